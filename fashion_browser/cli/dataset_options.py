@@ -7,9 +7,12 @@ from typer import Argument, BadParameter, Option
 
 from fashion_browser.cli.options import library_dir
 from fashion_browser.cli.output import remark
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.setup import SavedSetup, Setup, lost_columns_note
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.options import FRAMES, Frame, ReadOptions
+from fashion_browser.library.library import Library
 from fashion_browser.wording import plural
 
 _PROBLEMS_LISTED = 20
@@ -51,8 +54,12 @@ def open_dataset(
     frame: str | None = None,
     photos: Path | None = None,
     keep_placeholders: bool = False,
+    library: Path | None = None,
 ) -> Dataset:
-    """Reads a dataset, and remarks on what was assumed and on the rows that couldn't be read."""
+    """Reads a dataset as it was set up in the window, but for the options given here.
+
+    It remarks on what was assumed, and on the rows that couldn't be read.
+    """
     if frame is not None and frame not in FRAMES:
         raise BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
     if not all("=" in column for column in columns or ()):
@@ -63,7 +70,10 @@ def open_dataset(
     options = ReadOptions(
         encoding, roles, cast(Frame | None, frame), photos=photos, keep_placeholders=keep_placeholders
     )
-    dataset = load_dataset(source, options)
+    saved = _saved_options(source, library)
+    dataset = load_dataset(source, options.over(saved))
+    if saved != ReadOptions():
+        remark(lost_columns_note(saved, dataset) or "Reading the dataset as it was set up in the window.")
     for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
         remark(line)
     if (more := len(dataset.problems) - _PROBLEMS_LISTED) > 0:
@@ -71,11 +81,15 @@ def open_dataset(
     return dataset
 
 
+def _saved_options(source: Path, library: Path | None) -> ReadOptions:
+    if not Library.exists(folder := library_dir(library)):
+        return ReadOptions()
+    with Library(folder) as opened:
+        return (SavedSetup(source, opened).load() or Setup()).options
+
+
 def with_review_edits(dataset: Dataset, library: Path | None, edits: bool) -> Dataset:
     """Returns the dataset with the Review page's edits applied, if `edits` is set."""
-    from fashion_browser.curation.edits.session import ReviewSession
-    from fashion_browser.library.library import Library
-
     if not edits:
         return dataset
     with Library(library_dir(library)) as opened:

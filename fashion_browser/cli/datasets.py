@@ -45,7 +45,7 @@ def audit(
 
     if unknown := [name for name in field or () if name not in FIELD_TITLES]:
         raise BadParameter(f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field")
-    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
     labelled = with_review_edits(labelled, library, edits)
     chosen = options.open_model(model, backbone_dir)
     with FeatureStore(options.library_dir(library)) as store:
@@ -84,6 +84,7 @@ def convert(
     frame: dataset_options.FrameOption = None,
     photos: dataset_options.PhotosOption = None,
     keep_placeholders: dataset_options.PlaceholdersOption = False,
+    library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a dataset in another format, and name whatever that format can't hold."""
@@ -92,7 +93,7 @@ def convert(
         format = {".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl"}.get(out.suffix.lower(), "csv")
     if format not in _TITLES:
         raise BadParameter(f"choose from sheet, {', '.join(_TITLES)}.", param_hint="--to")
-    source = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    source = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
     with progress_bar("Writing") as progress:
         written = write_dataset(source, format, out, progress, overwrite=force, afresh=True)
     photo_total, annotations = len(source.photos), int((~source.bare).sum())

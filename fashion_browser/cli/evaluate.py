@@ -102,7 +102,7 @@ def evaluate(
     if against and by_words:
         raise BadParameter("runs are compared by their tags; leave out --words.", param_hint="--against")
     accepted = _parse_accepted(accept or [])
-    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
     labelled = with_review_edits(labelled, library, edits)
     chosen = options.open_model(model, backbone_dir)
     earlier = against and options.open_model(

@@ -77,7 +77,7 @@ def ablate(
         )
     if backbone and model and not baselines:
         raise BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
-    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
     if search:
         labelled = baseline_scores.with_searched(labelled, load_dataset(search))
 

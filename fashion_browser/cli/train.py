@@ -119,7 +119,7 @@ def train(
     if python:
         choose_python(python)
     with redirect_stderr(StringIO() if rank() else sys.stderr):
-        labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+        labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
         labelled = with_review_edits(labelled, library, edits)
     finished = run_job(
         labelled,

@@ -89,6 +89,14 @@ class ReadOptions:
     terms: str | None = None  # Limits on the data's use.
     labels: LabelSchema | None = None  # Names that are known beforehand, in their order and groups.
     supercategories: dict[str, str] = field(default_factory=dict)
+    group_by: str | None = None  # The column whose photos a split keeps together, or "" for none.
+
+    def over(self, saved: "ReadOptions") -> "ReadOptions":
+        """Returns the saved options, overridden by whatever is set here."""
+        given = {name: value for name, value in vars(self).items() if value != getattr(ReadOptions(), name)}
+        taken = set(self.roles.values()) & {"photo", "category", "split", "item"}
+        kept = {heading: role for heading, role in saved.roles.items() if role not in taken}
+        return replace(replace(saved, **given), roles=kept | self.roles)
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,7 @@ class Guesses:
     format: str
     encoding: str | None = None  # None where there is none to choose.
     columns: tuple[ColumnGuess, ...] = ()  # Only a sheet has them.
+    group_by: str | None = None  # The column that a split would keep photos together by.
 
 
 SUFFIX = ".reading"  # Not ".json": other tools take every such file beside the labels for labels.
@@ -136,8 +145,7 @@ def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
         raise DatasetError(cause.format(file=file)) from error
     if saved.photos and not saved.photos.is_dir():  # The labels have moved on, perhaps with their photos.
         saved = replace(saved, photos=None)
-    given = {name: value for name, value in vars(chosen).items() if value != getattr(ReadOptions(), name)}
-    return replace(replace(saved, **given), roles=saved.roles | chosen.roles)
+    return chosen.over(saved)
 
 
 def _options_file(labels: Path, suffix: str = SUFFIX) -> Path:

@@ -16,8 +16,10 @@ from fashion_browser.files import content_hash
 from fashion_browser.translation import _
 
 RowGroups = Iterable[Sequence[int] | np.ndarray]
+# "Product group" and "style name" are classes, and hold far too many photos to keep together.
 _GROUP_WORDS = re.compile(
-    r"sender|photographer|author|owner|user|seller|contributor|person|shoot|session|group|batch"
+    r"sender|photographer|author|owner|user|seller|contributor|person|shoot|session|batch"
+    r"|^group\W?_?(id)?$|(product|style|model)\W?_?(code|id|no|number)$"
 )
 _FEWEST_GROUPS = 8
 
@@ -52,8 +54,21 @@ def item_numbers(dataset: Dataset) -> np.ndarray:
     return _numbers(map(label_key, dataset.items))
 
 
+def chosen_group(dataset: Dataset) -> str | None:
+    """Returns the column that a person has chosen to keep photos together by, if it is still there."""
+    wanted = label_key(dataset.options.group_by or "")
+    return next((heading for heading in dataset.columns if wanted and label_key(heading) == wanted), None)
+
+
+def grouped_by(dataset: Dataset, column: str | None) -> Dataset:
+    """Returns the dataset with this column, or none, chosen to keep photos together by."""
+    return replace(dataset, options=replace(dataset.options, group_by=column or ""))
+
+
 def suggest_group(dataset: Dataset) -> str | None:
-    """Returns a column, such as sender_id, whose photos are likely to share a background."""
+    """Returns the column to keep photos together by: the set-up's, or else one such as sender_id."""
+    if dataset.options.group_by == "" or chosen_group(dataset):
+        return chosen_group(dataset)
     for heading, values in dataset.columns.items():
         if _GROUP_WORDS.search(heading.lower()):
             counts = Counter(_key(values[rows[0]]) for rows in dataset.photo_rows)
@@ -106,6 +121,7 @@ def _identical_files(dataset: Dataset) -> np.ndarray:
 
 
 SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
+_UNEVEN = 1 / 3  # Of a split's wanted size: a larger miss is worth a word.
 # In the order in which a model meets them. Queries share their items with the gallery by design.
 _SIDES = {"train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
 
@@ -147,6 +163,25 @@ def with_new_splits(
     wanted = {name: share for name, share in shares.items() if share > 0}
     _fill_splits(splits, related_photos(dataset, together, group_by), _strata(dataset), wanted, seed)
     return replace(dataset, splits=splits.tolist())
+
+
+def uneven_split_note(
+    dataset: Dataset, group_by: str | None = None, shares: Mapping[str, float] = SHARES
+) -> str:
+    """Returns a sentence if a new split is far from the shares that were asked for, and otherwise none."""
+    counts, total = Counter(dataset.splits[rows[0]] for rows in dataset.photo_rows), len(dataset.photos)
+    if all(
+        abs(counts[split] - share * total) < max(_UNEVEN * share * total, 2)
+        for split, share in shares.items()
+    ):
+        return ""
+    if group_by:
+        note = _("With the photos of each “{column}” kept together, the split is {got}, and not {wanted}.")
+    else:
+        note = _("With related photos kept together, the split is {got}, and not {wanted}.")
+    got = " / ".join(f"{counts[split]:,}" for split in shares)
+    wanted = " / ".join(f"{round(share * total):,}" for share in shares.values())
+    return note.format(column=group_by, got=got, wanted=wanted)
 
 
 def counts_by_split(dataset: Dataset) -> dict[str, np.ndarray]:

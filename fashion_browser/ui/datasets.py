@@ -1,6 +1,6 @@
 """Opening a dataset, for Review and the training wizard alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -10,16 +10,15 @@ from PySide6 import QtWidgets
 from PySide6.QtCore import QAbstractItemModel, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QStyleOptionViewItem, QTableWidgetItem, QWidget
 
-from fashion_browser.curation.opening import DatasetRequest, read_dataset
+from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, read_dataset
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.load import guess_reading
 from fashion_browser.datasets.options import ENCODINGS, FRAMES, ROLES, Guesses, ReadOptions, role_title
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.forms import ModelIndex, form, set_up_table
+from fashion_browser.ui import dialogs, theme, widgets
+from fashion_browser.ui.forms import ModelIndex, Slot, form, set_up_table
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, row
+from fashion_browser.wording import listed, photo_count, plural
 
 
 class DatasetOpener(QtWidgets.QStackedWidget):
@@ -29,12 +28,10 @@ class DatasetOpener(QtWidgets.QStackedWidget):
     opened = Signal(object)  # An OpenedDataset.
     stopped = Signal(str)  # Why the dataset was refused; empty where the user cancelled.
 
-    def __init__(
-        self, context: AppContext, icon: str, title: str, invitation: str, *more_buttons: QWidget
-    ) -> None:
+    def __init__(self, context: AppContext, icon: str, title: str, invitation: str) -> None:
         super().__init__()
         self._context, self._worker, self._message = context, context.worker(self), (title, invitation)
-        self.welcome = EmptyState(icon, title, invitation, *self._open_buttons(), *more_buttons)
+        self.welcome = EmptyState(icon, title, invitation, *self._open_buttons())
         self._waiting = EmptyState("hourglass", _("Reading the dataset…"), "", button(_("Cancel"), self.stop))
         for screen in (self.welcome, self._waiting):
             self.addWidget(screen)
@@ -102,7 +99,8 @@ class ReadingPanel(QWidget):
         self._headings: list[str] = []
         self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
         self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
-        self._form = form(self.encoding, self.frame)
+        self.group = choice_box(_("Keep together, when splitting"), {})
+        self._form = form(self.encoding, self.frame, self.group)
         self._form.setFieldGrowthPolicy(QtWidgets.QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
         self.placeholders = QtWidgets.QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
         self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
@@ -122,6 +120,7 @@ class ReadingPanel(QWidget):
         self.setLayout(layout)
         self.encoding.activated.connect(lambda: self._change(encoding=self.encoding.currentData()))
         self.frame.activated.connect(lambda: self._change(frame=self.frame.currentData()))
+        self.group.activated.connect(lambda: self._change(group_by=self.group.currentData()))
         self.placeholders.clicked.connect(lambda keep: self._change(keep_placeholders=keep))
         self.columns.clicked.connect(lambda index: self.columns.edit(index.siblingAtColumn(_READ_AS)))
         self.columns.itemChanged.connect(
@@ -133,6 +132,9 @@ class ReadingPanel(QWidget):
         has_coordinates = dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all())
         self._form.setRowVisible(self.encoding, encoding is not None)
         self._form.setRowVisible(self.frame, bool(guesses and has_coordinates))
+        self._form.setRowVisible(self.group, bool(guesses and dataset and dataset.columns))
+        if dataset:
+            offer_groups(self.group, list(dataset.columns), guesses and guesses.group_by)
         choose(self.encoding, encoding or "utf_8")
         choose(self.frame, (dataset and dataset.options.frame) or "upright")
         self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)
@@ -163,6 +165,15 @@ class ReadingPanel(QWidget):
         self.changed.emit(replace(self.options, **changes))
 
 
+def offer_groups(box: QComboBox, columns: Sequence[str], chosen: str | None) -> None:
+    """Lists the columns that a split may keep photos together by. The entry for none has "" as its data."""
+    box.clear()
+    box.addItem(_("Only copies, and photos of one item"), "")
+    for heading in columns:
+        box.addItem(_("Photos with the same “{heading}”").format(heading=heading), heading)
+    box.setCurrentIndex(max(box.findData(chosen), 0))
+
+
 def _translated(titles: Mapping[Any, str]) -> dict[str, str]:
     return {key: _(title) for key, title in titles.items()}
 
@@ -188,33 +199,45 @@ class _RoleEditor(QtWidgets.QStyledItemDelegate):
         self.closeEditor.emit(editor)
 
 
-class ReadingDialog(Dialog):
-    """Asks how to read a dataset; the answer is `panel.options`. `dataset` is None if it won't load."""
+class SetupScreen(QWidget):
+    """Shows how a dataset was read, for a person to change and accept. Each change reads it again."""
 
-    def __init__(
-        self,
-        parent: QWidget,
-        context: AppContext,
-        source: Path,
-        options: ReadOptions,
-        dataset: Dataset | None,
-    ) -> None:
-        panel = ReadingPanel()
-        super().__init__(parent, _("How the dataset is read"), panel, accept=_("Read it again"))
-        self.panel, self._source, self._dataset = panel, source, dataset
-        self._worker = context.worker(self)
-        panel.show_guesses(None, None)
-        panel.changed.connect(self._guess)
-        self.resize(720, 440)
-        self._guess(options)
+    def __init__(self, opener: DatasetOpener, accept: Slot, cancel: Slot) -> None:
+        super().__init__()
+        self.opened, self._opener = OpenedDataset(DatasetRequest(), None), opener
+        self._title, self.summary = widgets.ElidedLabel(role="heading"), widgets.TextLabel(wrap=True)
+        self.remarks, self.panel = widgets.StatusLabel(), ReadingPanel()
+        self.accept_button = button(_("Check the labels"), accept, "primary")
+        kept = _("This is kept with your edits, for Review, Train and the command line.")
+        ends = row(widgets.ElidedLabel(kept, "muted"), None, button(_("Cancel"), cancel), self.accept_button)
+        content = column(
+            self._title, self.summary, self.remarks, self.panel, ends, spacing=6, grow=self.panel
+        )
+        self.setLayout(column(widgets.centred(content, 960)))
+        self.setFocusProxy(self.accept_button)
+        self.panel.changed.connect(self._read_again)
 
-    def _guess(self, options: ReadOptions) -> None:
+    def show_opened(self, opened: OpenedDataset) -> None:
+        self.opened, dataset, source = opened, opened.dataset, opened.request.source
+        self._title.setText(_("How “{name}” is read").format(name=source.name if source else ""))
+        self.summary.setText(_summary(dataset) if dataset else "")
+        self.remarks.say(opened.problem, "warning" if dataset else "danger")
+        self.panel.options = opened.request.options
+        self.panel.show_guesses(opened.guesses, dataset)
+        self.accept_button.setEnabled(dataset is not None)
+
+    def _read_again(self, options: ReadOptions) -> None:
         self.panel.options = options
-        self._worker.latest(lambda task: guess_reading(self._source, options), self._show)
+        self.accept_button.setEnabled(False)
+        self.summary.setText(_("Reading the dataset…"))
+        self._opener.read(replace(self.opened.request, options=options))
 
-    def _show(self, guesses: Guesses) -> None:
-        self.panel.show_guesses(guesses, self._dataset)
-        options = self.panel.options  # The panel shows the dataset's, which hasn't been read with these yet.
-        self.panel.placeholders.setChecked(options.keep_placeholders)
-        if options.frame:
-            choose(self.panel.frame, options.frame)
+
+def _summary(dataset: Dataset) -> str:
+    classes, groups = len(dataset.schema.categories), [group.name for group in dataset.schema.groups]
+    facts = (
+        photo_count(len(dataset.photos)),
+        plural("{count} category", "{count} categories", classes) if classes else _("No category"),
+        groups and _("attributes: {groups}").format(groups=listed(groups)),
+    )
+    return " · ".join(fact for fact in facts if fact)

@@ -3,7 +3,7 @@
 The classifiers are fitted afresh for each fold, and expect some of their labels to be wrong.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.splits import related_photos
+from fashion_browser.datasets.splits import chosen_group, related_photos
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
@@ -86,6 +86,7 @@ _LABEL_WEIGHT = 0.4
 _MOST_HINTS = 64
 _RESTATES = 0.97
 _PRIOR_WEIGHT = 50
+_LARGEST_FAMILY = 0.2  # Holding out a larger group would leave its classes with nothing to learn from.
 _NEARLY_ALL = 0.85
 _MOST_NAMES, _MOST_VALUES = 150, 24  # The text encoder takes a fifth of a second for each.
 
@@ -107,10 +108,12 @@ class AuditInputs:
         model: Model,
         table: FeatureTable,
         rows: np.ndarray,
-        copies: Iterable[np.ndarray],
+        copies: Sequence[np.ndarray],
     ) -> "AuditInputs":
         reduced = _reduced(table.vectors, rows, model.card.layout)
-        families = related_photos(dataset, copies)[rows]
+        families = related_photos(dataset, copies, chosen_group(dataset))[rows]
+        if chosen_group(dataset) and np.bincount(families).max() > _LARGEST_FAMILY * len(rows):
+            families = related_photos(dataset, copies)[rows]
         inputs = np.hstack([reduced, _box_hints(dataset.boxes[rows], table.sizes[rows])])
         return cls(rows, table.vectors, families, inputs, nearest_unrelated(reduced, families))
 

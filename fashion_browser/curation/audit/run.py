@@ -16,6 +16,7 @@ from fashion_browser.curation.audit.photo_check import counterparts, rank_copies
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import DatasetEdits
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.splits import grouped_by
 from fashion_browser.garments import Box
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
@@ -128,8 +129,9 @@ class AuditRun:
         model: Model,
         store: FeatureStore,
         corrections: Callable[[], DatasetEdits] | None = None,
+        group_by: str | None = None,
     ) -> None:
-        self._model, self._store = model, store
+        self._model, self._store, self._group_by = model, store, group_by
         self._corrections = corrections or (lambda: DatasetEdits(source))
         self.features = self._stored(self._corrections().dataset)
 
@@ -157,7 +159,7 @@ class AuditRun:
 
     def audit(self, progress: Progress = no_progress) -> Audit:
         corrections, before = self._corrections(), self.features
-        dataset = corrections.dataset
+        dataset = grouped_by(corrections.dataset, self._group_by) if self._group_by else corrections.dataset
         if not np.array_equal(dataset.boxes, before.dataset.boxes, equal_nan=True):
             self.features = self._stored(dataset)
             redrawn = np.setdiff1d(self.features.waiting, before.waiting).tolist()

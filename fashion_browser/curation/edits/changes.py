@@ -1,6 +1,6 @@
 """An annotation's labels, changes to them, an undoable edit, and the dataset with all edits applied."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -142,6 +142,18 @@ def is_about_photo(key_or_topic: str) -> bool:
     return key_or_topic.partition(":")[0] in PHOTO_KEYS + PHOTO_TOPICS
 
 
+def relabels(change: Change) -> bool:
+    """Returns whether anything but the split changes. A new split changes most photos."""
+    return len(change) > (SPLIT in change)
+
+
+def names_in(change: Change) -> list[tuple[str, Any]]:
+    """Returns the keys and values of a change that give a category or an attribute."""
+    return [
+        pair for pair in change.items() if pair[1] and split_key(pair[0])[0] in (CATEGORY, "choice", "tag")
+    ]
+
+
 def set_attribute(group: AttributeGroup, name: str) -> Change:
     return {choice_key(group.name): name} if group.exclusive else {tag_key(group.name, name): True}
 
@@ -176,9 +188,11 @@ class Edit:
     def rows(self) -> list[int]:
         return list({**self.changes, **self.kept})
 
-    @property
+    @cached_property
     def topics(self) -> list[Topic]:
-        changed = [(row, topic_of(key)) for row, change in self.changes.items() for key in change]
+        """What it settles. A split settles nothing."""
+        keys = ((row, key) for row, change in self.changes.items() for key in change)
+        changed = [(row, topic_of(key)) for row, key in keys if key != SPLIT]
         return [*changed, *self.kept.items()]
 
     @property
@@ -229,6 +243,7 @@ class DatasetEdits:
     source: Dataset
     changes: Mapping[int, Change] = field(default_factory=dict)  # Only where they differ from the source.
     added: Sequence[int] = ()  # For each row past the source's, one of the source's on the same photo.
+    names: Collection[tuple[str, Any]] | None = None  # `names_in` all the changes, where that is known.
 
     @cached_property
     def schema(self) -> LabelSchema:
@@ -236,10 +251,12 @@ class DatasetEdits:
         schema = self.source.schema
         categories = dict.fromkeys(schema.categories)
         groups = {group.name: (dict.fromkeys(group.values), group.exclusive) for group in schema.groups}
-        for _row, what, group, name, value in self._changed_values():
-            if what == CATEGORY and value:
+        found = (pair for change in self.changes.values() for pair in names_in(change))
+        for key, value in found if self.names is None else self.names:
+            what, group, name = split_key(key)
+            if what == CATEGORY:
                 categories[value] = None
-            elif what in ("choice", "tag") and value:
+            else:
                 groups.setdefault(group, ({}, what == "choice"))[0][name or value] = None
         extended = (AttributeGroup(name, tuple(values), is_one) for name, (values, is_one) in groups.items())
         return LabelSchema(tuple(categories), tuple(extended), schema.garment_types)
@@ -298,7 +315,7 @@ class DatasetEdits:
     @cached_property
     def relabelled(self) -> list[int]:
         """The rows with any change but their split."""
-        return [row for row, change in self.changes.items() if len(change) > (SPLIT in change)]
+        return [row for row, change in self.changes.items() if relabels(change)]
 
     @property
     def is_first(self) -> np.ndarray:

@@ -292,7 +292,7 @@ class SavedEdits:
 
     def _was_read_as_folder(self, locations: list[str]) -> bool:
         """Returns whether the log is of a folder that opens this dataset, whose labels were once missed."""
-        source, paths = _path_of(self._dataset_key), list(map(_path_of, locations))
+        source, paths = path_of(self._dataset_key), list(map(path_of, locations))
         for path in filter(Path.is_dir, () if any(map(Path.is_file, paths)) else paths):
             with suppress(DatasetError, OSError):
                 is_near = source.is_relative_to(path) or path.is_relative_to(folder_of(source))
@@ -302,7 +302,7 @@ class SavedEdits:
 
     def _was_one_split(self, key: str) -> bool:
         """Returns whether the log is of a list of classes in this YOLO dataset, which was once read alone."""
-        folder, file = self._source.source, _path_of(key)
+        folder, file = self._source.source, path_of(key)
         is_list = self._source.format == "yolo" and file.name in ("classes.txt", "obj.names")
         return bool(is_list and folder and file.is_relative_to(folder.resolve()))
 
@@ -313,7 +313,7 @@ class SavedEdits:
         present = sum(wanted.labels in (0, references.labels(match.photo)) for wanted, match in matches)
         return 2 * present > len(sample) and not any(
             self._library.features.content_hash(folder_of(source) / wanted.path) == wanted.content
-            for source in (_path_of(location) for location in locations if location != self._dataset_key)
+            for source in (path_of(location) for location in locations if location != self._dataset_key)
             if source.exists()
             for wanted in sample
         )
@@ -332,7 +332,7 @@ class SavedEdits:
 
     def _old_references(self, entry: LogEntry, key: str) -> dict[str, PhotoReference]:
         """Returns a format 1 entry's photos by key. The library remembers which picture lay at each path."""
-        folders = [_path_of(key), _path_of(key).parent] if key.startswith("file:") else []
+        folders = [path_of(key), path_of(key).parent] if key.startswith("file:") else []
         if key == self._dataset_key and self._references.folder:
             folders.append(self._references.folder)  # As it was opened, perhaps through a link.
         references, seen = {}, self._library.features.rows.seen_in_format_1
@@ -347,5 +347,6 @@ def dataset_key(dataset: Dataset) -> str:
     return Path(os.path.realpath(dataset.source)).as_uri() if dataset.source else dataset.name
 
 
-def _path_of(key: str) -> Path:
+def path_of(key: str) -> Path:
+    """Returns the location that a `dataset_key` names."""
     return Path(url2pathname(key.removeprefix("file:")))

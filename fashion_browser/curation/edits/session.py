@@ -24,6 +24,8 @@ from fashion_browser.curation.edits.changes import (
     Edit,
     Topic,
     is_about_photo,
+    names_in,
+    relabels,
     split_key,
     topic_of,
 )
@@ -40,8 +42,8 @@ from fashion_browser.progress import Progress, no_progress
 class ReviewSession:
     """The edits to one dataset. A row is one annotation, and added ones follow the source's.
 
-    Change it from one thread only. Each edit is saved before its method returns, unless `request_save` is
-    replaced by a function that has `save` called on another thread.
+    Change it from one thread at a time. Each edit is saved before its method returns, unless `request_save`
+    is replaced by a function that has `save` called on another thread.
     """
 
     def __init__(self, source: Dataset, library: Library) -> None:
@@ -51,6 +53,9 @@ class ReviewSession:
         self._saved = SavedEdits(source, library)
         self._codec, self.remember_pictures = self._saved.codec, self._saved.remember_pictures
         self._changes: dict[int, Change] = {}  # Only where they differ from the source.
+        # These two are kept up as it goes, so that a key press costs the same after 300,000 changes.
+        self._names: Counter[tuple[str, Any]] = Counter()
+        self.relabelled_count = 0
         self._history: dict[int, list[Edit]] = defaultdict(list)  # By row.
         self._settled: Counter[Topic] = Counter()
         self._done: list[Edit] = []
@@ -79,8 +84,12 @@ class ReviewSession:
 
     @property
     def touched_rows(self) -> set[int]:
-        """The rows with an edit or a decision."""
+        """The rows with a decision, or an edit other than a split."""
         return {row for row, _ in self._settled}
+
+    @property
+    def decided_count(self) -> int:
+        return len(self._settled)
 
     @property
     def decisions(self) -> list[bool]:
@@ -105,9 +114,8 @@ class ReviewSession:
         return {key: labels for key, labels in siblings.items() if not (labels.deleted or labels.is_bare)}
 
     def is_relabelled(self, row: int, *, whole_photo: bool) -> bool:
-        """Returns whether anything but the split has changed. A new split changes most photos."""
         rows = self._rows_of(row) if whole_photo else [row]
-        return any(key != SPLIT for sibling in rows for key in self._changes.get(sibling, ()))
+        return any(relabels(self._changes.get(sibling, {})) for sibling in rows)
 
     def is_excluded(self, row: int) -> bool:
         return EXCLUDED in self._changes.get(self.first_row(row), ())
@@ -200,7 +208,7 @@ class ReviewSession:
         return edit
 
     def _snapshot(self) -> DatasetEdits:
-        return DatasetEdits(self.source, dict(self._changes), tuple(self._codec.added))
+        return DatasetEdits(self.source, dict(self._changes), tuple(self._codec.added), tuple(+self._names))
 
     def _store(self, write: Callable[[], object]) -> None:
         self.corrections = self._snapshot()
@@ -216,9 +224,13 @@ class ReviewSession:
 
     def _merge(self, row: int) -> None:
         latest = {key: value for edit in self._history[row] for key, value in edit.changes[row].items()}
-        self._changes[row] = {key: new for key, new in latest.items() if new != self._original(row, key)}
-        if not self._changes[row]:
-            del self._changes[row]
+        change = {key: new for key, new in latest.items() if new != self._original(row, key)}
+        before = self._changes.pop(row, {})
+        if change:
+            self._changes[row] = change
+        self._names.subtract(names_in(before))
+        self._names.update(names_in(change))
+        self.relabelled_count += relabels(change) - relabels(before)
 
     def _original(self, row: int, key: str) -> Any:
         if key == SPLIT:  # A sheet may give one photo's rows different splits, and then any is a change.

@@ -241,9 +241,14 @@ class OpenPhoto:
 
     @property
     def alike(self) -> dict[int, Change]:
-        """The finding's remedy for every finding like it, by row. Empty where there is no other."""
-        alike = self.queue.pair_changes(self.waiting) if self.queue and self.waiting else {}
-        return alike if len(alike) > 1 else {}
+        """The remedy for every finding like this one, by row. Empty where there is no other.
+
+        Nobody will have seen them all, so they count as model-labelled.
+        """
+        waiting = self.waiting
+        rows = self.queue.rows_like(waiting) if self.queue and waiting else []
+        marked = {**((waiting and waiting.change) or {}), changes.MODEL_LABELLED: True}
+        return dict.fromkeys(rows, marked) if len(rows) > 1 else {}
 
     def select_next(self, step: int) -> None:
         keys = list(dict.fromkeys([*self.boxes, self.selected]))
@@ -255,11 +260,6 @@ class OpenPhoto:
         if offer.added:
             return self.session.add({offer.row: offer.added}, hit=True if self._suspect else None)
         return self.session.edit({offer.row: offer.change}, self._suspect)
-
-    def accept_alike(self) -> Edit | None:
-        """Accepts every finding like this one. Nobody has seen them all, so they count as model-labelled."""
-        marked = {row: {**change, changes.MODEL_LABELLED: True} for row, change in self.alike.items()}
-        return self.session.edit(marked) if marked else None
 
     def keep(self) -> Edit | None:
         if not (waiting := self.waiting):

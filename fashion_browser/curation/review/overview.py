@@ -18,7 +18,7 @@ from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.classes import match_categories
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
-from fashion_browser.datasets.splits import counts_by_split, suggest_group, with_new_splits, without_leaks
+from fashion_browser.datasets.splits import counts_by_split, uneven_split_note, with_new_splits, without_leaks
 from fashion_browser.desk.map import lay_out_points
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
@@ -171,7 +171,6 @@ class SplitCounts:
         self.names = dataset.schema.categories
         self.annotations = counts_by_split(dataset)  # By split, a count for each of `names`.
         self.photos = Counter(dataset.splits[rows[0]] for rows in dataset.photo_rows)
-        self.columns, self.suggested_column = list(dataset.columns), suggest_group(dataset)
 
     @property
     def is_split(self) -> bool:
@@ -199,8 +198,10 @@ class Splitter:
         self._copies = [[dataset.photo_rows[photo][0] for photo in group.ids] for group in groups]
         self._group_by = group_by
 
-    def remake(self, shares: Mapping[str, float], seed: int) -> dict[int, Change]:
-        return self._moves(with_new_splits(self._dataset, seed, self._group_by, self._copies, shares))
+    def remake(self, shares: Mapping[str, float], seed: int) -> tuple[dict[int, Change], str]:
+        """Returns the changes, and a sentence if the groups can't give these shares."""
+        after = with_new_splits(self._dataset, seed, self._group_by, self._copies, shares)
+        return self._moves(after), uneven_split_note(after, self._group_by, shares)
 
     def leak_moves(self) -> dict[int, Change]:
         return self._moves(without_leaks(self._dataset, self._group_by, self._copies))

@@ -25,7 +25,7 @@ class ReviewQueue:
     """An audit's suspects, worst first, then its blanks, surest first. Indices point into `entries`."""
 
     def __init__(self, audit: Audit) -> None:
-        """Sorts every entry, so build it off the UI thread, and then `refresh` it."""
+        """Sorts every entry, so build it off the UI thread, and then have it `catch_up`."""
         self.audit = audit
         self.entries = np.concatenate([audit.suspects, audit.blanks])
         self.waiting = np.ones(len(self.entries), bool)
@@ -41,6 +41,10 @@ class ReviewQueue:
         for row in firsts.union(*map(self.audit.copies_of, firsts)):
             for index in self.indices_of_photo(row):
                 self.waiting[index] = self._is_open(session, self.entries[index])
+
+    def catch_up(self, session: ReviewSession) -> None:
+        """Updates `waiting` for all that was decided before or during the audit."""
+        self.refresh(session, session.touched_rows.union(self.entries["row"][self.suspects("leak")].tolist()))
 
     def suspects(self, field: str | None = None) -> np.ndarray:
         """Returns the indices of the suspects in one field, or in all."""
@@ -85,8 +89,8 @@ class ReviewQueue:
             return proposals[0]
         return self.finding(indices[0]) if len(indices) else None
 
-    def pair_changes(self, finding: Finding) -> dict[int, Change]:
-        """Returns a finding's remedy for each waiting row with the same given and suggested label."""
+    def rows_like(self, finding: Finding) -> list[int]:
+        """Returns the waiting rows with this finding's given and suggested label."""
         entries = self.entries
         same = [
             entries[index]
@@ -96,7 +100,7 @@ class ReviewQueue:
             and self.finding(index).change == finding.change
         ]
         if not (same and finding.change and finding.field in ("category", "attribute")):
-            return {}
+            return []
         alike = self.waiting.copy()
         for name in ("fault", "target", "suggested", "blank"):
             alike &= entries[name] == same[0][name]
@@ -104,7 +108,7 @@ class ReviewQueue:
         if same[0]["fault"] == Fault.CHOICE:
             given = self.audit.guesses[int(same[0]["target"])].given
             rows = rows[given[rows] == given[finding.row]]
-        return dict.fromkeys(rows.tolist(), finding.change)
+        return rows.tolist()
 
     def has_judged(self, undone: Edit) -> bool:
         """Returns whether the audit saw an edit that is now undone, and so should run again."""

@@ -1,6 +1,7 @@
 """The view of one photo, with its finding, annotations and neighbours, and the loading of the next ones."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -120,8 +121,9 @@ class DetailView(QWidget):
             self.decided.emit()
 
     def accept_alike(self) -> None:
-        if self._review.announce(self.photo.accept_alike(), notify=True):
-            self.decided.emit()
+        if alike := self.photo.alike:
+            make = partial(self._review.session.edit, alike)
+            self._review.apply(make, len(alike), lambda _edit: self.decided.emit(), notify=True)
 
     def keep(self) -> None:
         self._review.announce(self.photo.keep())

@@ -226,12 +226,13 @@ class BlanksTab(GridTab):
 
     def fill(self) -> None:
         """Fills the selected blanks, or else all that are shown."""
+        review = self._review
         if blanks := self._blanks:
             indices = self._indices[self.grid.selected] if len(self.grid.selected) > 1 else self._indices
             self.fill_button.setEnabled(False)
             self._worker.latest(
                 lambda task: blanks.filling(indices),
-                lambda fill: self._review.announce(fill(self._review.session), notify=True),
+                lambda fill: review.apply(partial(fill, review.session), len(indices), notify=True),
             )
 
     def refresh(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -166,6 +167,7 @@ class SplitsTab(Tab):
         self.counts: SplitCounts | None = None
         self._splitting, self._seeds = review.context.worker(self), count()
         self._leaks: _Moves = {}
+        columns = review.session.source.columns
         self.table = QTableWidget()
         set_up_table(self.table, _("Each category by split"))
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
@@ -175,14 +177,22 @@ class SplitsTab(Tab):
             split: number_box(label_title(split), maximum=45, suffix="%", value=round(100 * SHARES[split]))
             for split in ("val", "test")
         }
-        self.group = widgets.named(QComboBox(), _("Keep together by"))
+        self.group = widgets.choice_box(
+            _("Keep together by"), {"": _("Item only")} | {name: name for name in columns}
+        )
+        self.group.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        widgets.choose(self.group, review.group_by)
         self._form = form(*self.shares.values(), self.group)
+        self._uneven: _Moves = {}  # A split that misses its shares, and waits for the curator's word.
+        self.warning, self.anyway = widgets.StatusLabel(), button(_("Use it anyway"), self._use_uneven)
         self.remake_button = button("", self.remake, "primary")
         self.leaks_button = button("", self.move_leaks)
         self._show_leaks = button(_("Show them"), self._open_leaks, "link")
         self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip(None)
         self._lay_out()
-        self.group.activated.connect(self._find_leaks)
+        self._form.setRowVisible(self.group, bool(columns))
+        self._offer_uneven({}, "")
+        self.group.activated.connect(self._choose_group)
         for signal in (self.table.cellClicked, self.table.cellActivated):
             signal.connect(self._open_cell)
 
@@ -198,12 +208,31 @@ class SplitsTab(Tab):
         shares, seed = {"train": 1 - sum(held.values()), **held}, next(self._seeds)
         self._run(
             lambda splitter: splitter.remake(shares, seed),
-            lambda moves: self._review.edit(moves, notify=True),
+            lambda made: self._take_split(*made),
             self._splitting.queue,  # A new audit starts another search for leaks, which mustn't cancel this.
         )
 
     def move_leaks(self) -> None:
         self._review.edit(self._leaks, notify=True)
+
+    def _take_split(self, moves: _Moves, warning: str) -> None:
+        self._offer_uneven(moves, warning)
+        if not warning:
+            self._review.edit(moves, notify=True)
+
+    def _offer_uneven(self, moves: _Moves, warning: str) -> None:
+        self._uneven = moves
+        advice = _("{warning} Nothing has changed; try another grouping, or other shares.")
+        self.warning.say(warning and advice.format(warning=warning), "warning")
+        self.anyway.setVisible(bool(warning))
+
+    def _use_uneven(self) -> None:
+        self._take_split(self._uneven, "")
+
+    def _choose_group(self) -> None:
+        self._review.choose_group(self.group.currentData())
+        self._offer_uneven({}, "")
+        self._find_leaks()
 
     def _lay_out(self) -> None:
         method = _(
@@ -212,19 +241,14 @@ class SplitsTab(Tab):
         )
         new_split = TextLabel(_("New split"), "heading"), TextLabel(method, "caption", wrap=True), self._form
         leaks = TextLabel(_("Leaks"), "heading"), self.leaks, row(self.leaks_button, self._show_leaks, None)
-        side = column(*new_split, self.remake_button, 18, *leaks, self._progress, None, margin=14)
+        outcome = self.remake_button, self.warning, self.anyway
+        side = column(*new_split, *outcome, 18, *leaks, self._progress, None, margin=14)
         title = TextLabel(_("Each category by split"), "heading")
         advice = _("Click a count to see its photos. A category that a split lacks is marked.")
         main = column(title, TextLabel(advice, "caption"), 4, self.table, spacing=4, margin=14)
         self.setLayout(row(main, side_panel(side, _PANEL_WIDTH), spacing=0))
 
     def _show(self, counts: SplitCounts) -> None:
-        if self.counts is None:
-            self.group.addItem(_("Item only"), None)
-            for name in counts.columns:
-                self.group.addItem(name, name)
-            self.group.setCurrentIndex(max(self.group.findData(counts.suggested_column), 0))
-            self._form.setRowVisible(self.group, bool(counts.columns))
         self.counts, table = counts, self.table
         table.setRowCount(len(counts.names) + 1)
         table.setColumnCount(len(counts.annotations) + 1)
@@ -262,12 +286,12 @@ class SplitsTab(Tab):
             control.setVisible(bool(moves))
 
     def _run(
-        self, work: Callable[[Splitter], _Moves], done: Callable[[_Moves], object], start: Callable[..., Task]
+        self, work: Callable[[Splitter], Any], done: Callable[[Any], object], start: Callable[..., Task]
     ) -> None:
-        review, group_by = self._review, self.group.currentData()
+        review, group_by = self._review, self._review.group_by
         corrections, store = review.session.corrections, review.context.library.features
 
-        def run(task: Task) -> _Moves:
+        def run(task: Task) -> object:
             return work(Splitter(corrections, store, group_by, task.progress))
 
         def end(then: Callable[..., object], outcome: object) -> None:

@@ -1,6 +1,7 @@
 """The Review page: opening and exporting a dataset, and the menu entries and keys that act on it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -14,11 +15,13 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.curation.edits.changes import EXCLUDED
 from fashion_browser.curation.edits.session import ReviewExport, ReviewSession, export_review
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
+from fashion_browser.curation.setup import SavedSetup, Setup
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.splits import grouped_by
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, page, widgets
-from fashion_browser.ui.datasets import DatasetOpener, ReadingDialog
+from fashion_browser.ui.datasets import DatasetOpener, SetupScreen
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.forms import set_working
 from fashion_browser.ui.review.detail import DetailView
@@ -26,7 +29,7 @@ from fashion_browser.ui.review.grid_tabs import PhotosTab
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.workbench import VIEWS, Workbench
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, column, plain_caption, plain_tooltip
+from fashion_browser.ui.widgets import TextLabel, column, plain_caption, plain_tooltip
 from fashion_browser.wording import plural
 
 KEYS = (
@@ -113,7 +116,11 @@ class ReviewActions(QObject):
     def _on_bench(
         self, text: str, act: Callable[[Workbench], object], shortcut: page.Shortcut | None, icon: str = ""
     ) -> QAction:
-        action = page.make_action(self, text, lambda: self._bench and act(self._bench), shortcut, icon)
+        def trigger() -> None:
+            if self._bench and not self._bench.review.applying:
+                act(self._bench)
+
+        action = page.make_action(self, text, trigger, shortcut, icon)
         action.setAutoRepeat(False)  # A key held too long mustn't decide on photos that nobody has seen.
         return action
 
@@ -202,17 +209,13 @@ class ExportDialog(Dialog):
         self.adjustSize()
 
 
-_STORED_OPTIONS = TypeAdapter(ReadOptions)
-
-
 class ReviewPage(page.Page):
     def __init__(self, context: page.AppContext) -> None:
         super().__init__(context)
         self.bench: Workbench | None = None
-        self._request = DatasetRequest()  # The open dataset's, or that of the last sheet that wouldn't load.
+        self._opened = OpenedDataset(DatasetRequest(), None)  # The dataset on the bench.
         self._first_view = 0
         self._worker = context.worker(self)
-        self._reread = button(_("How to read it…"), self.choose_reading, icon="table")
         invitation = _(
             "Drop a dataset here: a sheet of labels, COCO, YOLO, Pascal VOC, DeepFashion, or a folder with "
             "one folder a class. Its files are never changed."
@@ -220,8 +223,9 @@ class ReviewPage(page.Page):
         if context.demo:
             invitation += "\n\n" + _("The demo's dataset is drawn, and has errors planted in it.")
         title = _("Find the wrong labels in a dataset")
-        self.opener = opener = DatasetOpener(context, "check-square-offset", title, invitation, self._reread)
-        self._stack = widgets.stack(opener)
+        self.opener = opener = DatasetOpener(context, "check-square-offset", title, invitation)
+        self.setup = SetupScreen(opener, lambda: self._load_edits(self.setup.opened), self._cancel_setup)
+        self._stack = widgets.stack(opener, self.setup)
         self.setLayout(column(self._stack))
         self.commands = ReviewActions(self)
         self._openers = (
@@ -236,7 +240,7 @@ class ReviewPage(page.Page):
             self.action(_("Close the dataset"), self.close_dataset),
         )
         opener.started.connect(self._wait)
-        opener.opened.connect(self._load_edits)
+        opener.opened.connect(self._take_dataset)
         opener.stopped.connect(self._settle)
         self.close_dataset()
 
@@ -250,11 +254,9 @@ class ReviewPage(page.Page):
         self.opener.open(subject)
 
     def choose_reading(self) -> None:
-        if source := self._request.source:
-            dataset = self.bench.review.session.source if self.bench else None
-            dialog = ReadingDialog(self, self.context, source, self._request.options, dataset)
-            dialog.accepted.connect(lambda: self.opener.open(DatasetRequest(source, dialog.panel.options)))
-            dialog.open()
+        if self.bench and self._opened.guesses:
+            guesses = replace(self._opened.guesses, group_by=self.bench.review.group_by)
+            self._show_setup(replace(self._opened, request=self._request, guesses=guesses))
 
     def export(self) -> None:
         if self.bench:
@@ -262,9 +264,10 @@ class ReviewPage(page.Page):
 
     def train(self) -> None:
         if self.bench:
-            corrections = self.bench.review.session.corrections
+            corrections, group_by = self.bench.review.session.corrections, self.bench.review.group_by
             self._worker.queue(
-                lambda task: corrections.corrected(), lambda done: self.context.open_in("train", done)
+                lambda task: grouped_by(corrections.corrected(), group_by),
+                lambda dataset: self.context.open_in("train", dataset),
             )
 
     def close_dataset(self) -> None:
@@ -279,17 +282,15 @@ class ReviewPage(page.Page):
     def save_state(self) -> dict[str, Any]:
         if not self.bench:
             return {}
-        source, options = self._request.source, self._request.options
-        return {
-            "source": source and str(source.absolute()),
-            "options": _STORED_OPTIONS.dump_python(options, mode="json", exclude_defaults=True),
-            "view": self.bench.tabs.currentIndex(),
-        }
+        source = self._opened.request.source
+        return {"source": source and str(source.absolute()), "view": self.bench.tabs.currentIndex()}
 
     def restore_state(self, state: dict[str, Any]) -> None:
         if "source" in state:
-            source, options = state["source"], _STORED_OPTIONS.validate_python(state.get("options", {}))
-            self.opener.open(DatasetRequest(source and Path(source), options))
+            # Earlier versions kept the open dataset's options here, and nowhere else.
+            options = TypeAdapter(ReadOptions).validate_python(state.get("options", {}))
+            source = state["source"] and Path(state["source"])
+            self.opener.open(DatasetRequest(source, options, sets_up="options" in state))
             self._first_view = state["view"] if state.get("view") in range(len(VIEWS)) else 0
 
     def closing_warning(self) -> str | None:
@@ -307,29 +308,67 @@ class ReviewPage(page.Page):
         self._stack.setCurrentWidget(self.opener)
         self.commands.attach(None)
 
-    def _load_edits(self, opened: OpenedDataset) -> None:
-        if (dataset := opened.dataset) is None:
-            self.opener.stop(opened.problem)
-            if self.bench is None:
-                self._request = opened.request
-                self._reread.show()
-            return
-        library, saving = self.context.library, self.bench and self.bench.review.session
+    @property
+    def _request(self) -> DatasetRequest:
+        """The open dataset's, with the grouping that may since have been chosen under Splits."""
+        request = self._opened.request
+        return replace(request, options=self.bench.review.setup.options) if self.bench else request
 
-        def load(task: Task) -> ReviewSession:
+    def _take_dataset(self, opened: OpenedDataset) -> None:
+        """Opens a dataset on the bench. A sheet that is new, or won't load, first shows how it is read."""
+        demo = self.context.demo
+        is_demo = bool(demo and demo.dataset == opened.request.source)
+        is_guessed = opened.is_new and bool(opened.guesses and opened.guesses.columns) and not is_demo
+        if is_guessed or opened.dataset is None or self._stack.currentWidget() is self.setup:
+            self._show_setup(opened)
+        else:
+            self._load_edits(opened)
+            if opened.problem:
+                self.context.notify(opened.problem, (_("Show the set-up"), self.choose_reading), problem=True)
+
+    def _show_setup(self, opened: OpenedDataset) -> None:
+        self.commands.attach(None)
+        self.setup.show_opened(opened)
+        if self._stack.currentWidget() is not self.setup:
+            self._stack.setCurrentWidget(self.setup)
+            self.setup.setFocus()
+
+    def _cancel_setup(self) -> None:
+        """Goes back to the open dataset. If the changes were to its set-up, they are taken back."""
+        request, library = self._request, self.context.library
+        if self.bench and request.source and request.source == self.setup.opened.request.source:
+            self._worker.queue(
+                lambda task: SavedSetup(request.source, library).update(options=request.options)
+            )
+        self.opener.stop()
+
+    def _load_edits(self, opened: OpenedDataset) -> None:
+        dataset, source = opened.dataset, opened.request.source
+        library, saving = self.context.library, self.bench and self.bench.review.session
+        assert dataset is not None
+
+        def load(task: Task) -> tuple[ReviewSession, SavedSetup | None, Setup]:
             if saving:  # The same dataset may be opened again, and must find every edit.
                 saving.save()
-            return ReviewSession(dataset, library)
+            saved = source and SavedSetup(source, library)
+            return ReviewSession(dataset, library), saved, saved.update() if saved else Setup()
 
+        self.setup.accept_button.setEnabled(False)
         self._worker.latest(
             load,
-            lambda session: self._begin(opened.request, session),
+            lambda loaded: self._begin(opened, *loaded),
             failed=lambda error: self.opener.stop(page.sentence_for(error)),
         )
 
-    def _begin(self, request: DatasetRequest, session: ReviewSession) -> None:
-        history = self.commands.undo, self.commands.redo
-        self._request, bench = request, Workbench(self.context, session, self.export, self.train, *history)
+    def _begin(
+        self, opened: OpenedDataset, session: ReviewSession, saved: SavedSetup | None, setup: Setup
+    ) -> None:
+        suggested = opened.guesses and opened.guesses.group_by
+        review = OpenReview(self.context, session, saved, setup, suggested)
+        self._opened, bench = (
+            opened,
+            Workbench(review, self.export, self.train, self.commands.undo, self.commands.redo),
+        )
         self._set_bench(bench)
         bench.show_view(self._first_view)
         if session.unplaced:
@@ -348,7 +387,7 @@ class ReviewPage(page.Page):
         self.bench = bench
         if bench:
             self._stack.addWidget(bench)
-        self._reading.setEnabled(bool(bench and self._request.source))
+        self._reading.setEnabled(bool(bench and self._opened.guesses))
         for action in self._with_dataset:
             action.setEnabled(bench is not None)
         self.opener.reset()
@@ -357,7 +396,6 @@ class ReviewPage(page.Page):
     def _settle(self, problem: str = "") -> None:
         """Stops opening anything, and shows the dataset that is open, if any."""
         self._worker.cancel()
-        self._reread.hide()
         self._stack.setCurrentWidget(self.bench or self.opener)
         self.commands.attach(self.bench)
         if problem and self.bench:

@@ -1,6 +1,10 @@
 """The state that the tabs of an open review share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -8,38 +12,56 @@ from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.changes import Change, Edit
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.errors import BackboneMissingError
+from fashion_browser.curation.setup import SavedSetup, Setup
+from fashion_browser.errors import BackboneMissingError, FashionBrowserError
 from fashion_browser.translation import _
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ProgressStrip
+
+_Result = TypeVar("_Result")
+_LARGE = 1000  # Rows. Fewer are edited within a few frames.
 
 
 class OpenReview(QObject):
     edited = Signal(object)  # The Edit that was made or undone.
     restored = Signal(object)  # After `edited`, for an undo or a redo.
     audited = Signal()
-    checking_changed = Signal()
+    checking_changed = Signal()  # Or `applying` has changed.
+    setup_changed = Signal()
+    _save_wanted = Signal()  # From any thread.
 
-    def __init__(self, context: AppContext, session: ReviewSession, parent: QObject) -> None:
-        super().__init__(parent)
-        self.context, self.session = context, session
+    def __init__(
+        self,
+        context: AppContext,
+        session: ReviewSession,
+        saved: SavedSetup | None,
+        setup: Setup,
+        group_by: str | None,
+    ) -> None:
+        """`saved` is None for a dataset that has no files. `group_by` is the set-up's column, or a guess."""
+        super().__init__()
+        self.context, self.session, self.setup, self.group_by = context, session, setup, group_by
+        self._saved_setup = saved
+        self.applying = 0  # Large edits that a worker is making. Meanwhile the session must only be read.
         self.queue: ReviewQueue | None = None
         self.checking = self.save_failed = False
         self.complete = False  # The queue covers every photo.
         self.progress = ProgressStrip(_("Stop"))
         self.progress.cancelled.connect(self.stop)
         self._auditor, self._saver = context.worker(self), context.worker(self)
-        self._thumbnailer = context.worker(self)
-        session.request_save = self._save
+        self._editor, self._thumbnailer = context.worker(self), context.worker(self)
+        self._save_wanted.connect(self._save)
+        session.request_save = self._save_wanted.emit
         self._remember_pictures()
 
     def check(self) -> None:
         """Analyses the remaining photos, and audits the labels as they stand."""
         session, model, store = self.session, self.context.model, self.context.library.features
+        group_by = self.setup.options.group_by
 
         def work(task: Task) -> ReviewQueue:
-            run = AuditRun(session.source, model, store, lambda: session.corrections)
+            run = AuditRun(session.source, model, store, lambda: session.corrections, group_by)
             if run.unanalysed:
                 task.post(self.progress.start, _("Analysing photos"))
             try:
@@ -60,32 +82,86 @@ class OpenReview(QObject):
         self.progress.finish()
         self._set_checking(False)
 
+    def set_up(self, **changes: Any) -> None:
+        """Changes and saves fields of the set-up."""
+        setup = self.setup = replace(self.setup, **changes)
+        if saved := self._saved_setup:
+            self._saver.queue(lambda task: saved.save(setup))
+        self.setup_changed.emit()
+
+    def choose_group(self, column: str) -> None:
+        self.group_by = column or None
+        self.set_up(options=replace(self.setup.options, group_by=column))
+
     def edit(self, changes: Mapping[int, Change], *, notify: bool = False) -> None:
         if changes:
-            self.announce(self.session.edit(changes), notify=notify)
+            self.apply(partial(self.session.edit, changes), len(changes), notify=notify)
 
-    def announce(self, edit: Edit | None, *, notify: bool = False) -> bool:
-        """Tells the tabs of an edit that the session has made. Returns False where there was none."""
-        if edit is None:
-            return False
-        if self.queue:
-            self.queue.refresh(self.session, edit.rows)
-        self.edited.emit(edit)
-        if notify:
-            undo = _("Undo"), lambda: self.undo() if self.session.next_undo is edit else None
-            self.context.notify(edit.title, undo)
-        return True
+    def apply(
+        self,
+        make: Callable[[], Edit | None],
+        size: int,
+        then: Callable[[Edit], object] | None = None,
+        *,
+        notify: bool = False,
+    ) -> None:
+        """Has the session make an edit of about `size` rows, announces it, and calls `then` with it."""
+
+        def work() -> Edit | None:
+            if (edit := make()) and self.queue:
+                self.queue.refresh(self.session, edit.rows)
+            return edit
+
+        def finish(edit: Edit | None) -> None:
+            if edit:
+                self.edited.emit(edit)
+                if notify:
+                    undo = _("Undo"), lambda: self.undo() if self.session.next_undo is edit else None
+                    self.context.notify(edit.title, undo)
+                if then:
+                    then(edit)
+
+        self._run(work, size, finish)
+
+    def announce(self, edit: Edit | None) -> bool:
+        """Tells the tabs of a small edit that the session has made. Returns False where there was none."""
+        self.apply(lambda: edit, 0)
+        return edit is not None
 
     def undo(self) -> None:
-        if edit := self.session.undo():
-            self.announce(edit)
+        def finish(edit: Edit) -> None:
             self.restored.emit(edit)
             if self.complete and not self.checking and self.queue and self.queue.has_judged(edit):
                 self.check()
 
+        if edit := self.session.next_undo:
+            self.apply(self.session.undo, len(edit.changes), finish)
+
     def redo(self) -> None:
-        if self.announce(edit := self.session.redo()):
-            self.restored.emit(edit)
+        if edit := self.session.next_redo:
+            self.apply(self.session.redo, len(edit.changes), self.restored.emit)
+
+    def _run(self, work: Callable[[], _Result], size: int, done: Callable[[_Result], object]) -> None:
+        """Does small work on the session at once, and large work on a worker, while the tabs are locked."""
+        if size < _LARGE and not self.applying:
+            done(work())
+            return
+
+        def run(task: Task) -> None:
+            try:
+                result = work()
+            finally:
+                task.post(self._count_applying, -1)
+            task.post(done, result)
+            with suppress(FashionBrowserError, OSError):  # `_save` reports it, unless the window is closing.
+                self.session.save()
+
+        self._count_applying(1)
+        self._editor.queue(run)
+
+    def _count_applying(self, more: int) -> None:
+        self.applying += more
+        self.checking_changed.emit()
 
     def _save(self) -> None:
         def finish(error: Exception | None) -> None:
@@ -101,9 +177,11 @@ class OpenReview(QObject):
         self._thumbnailer.latest(lambda task: self.session.remember_pictures(task.progress))
 
     def _set_queue(self, queue: ReviewQueue) -> None:
-        queue.refresh(self.session, self.session.touched_rows)
-        self.queue = queue
-        self.audited.emit()
+        def work() -> None:
+            queue.catch_up(self.session)
+            self.queue = queue
+
+        self._run(work, self.session.decided_count, lambda _none: self.audited.emit())
 
     def _finish(self, queue: ReviewQueue) -> None:
         self.complete = True

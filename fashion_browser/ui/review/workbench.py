@@ -3,13 +3,11 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QTabBar, QWidget
 
-from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import widgets
 from fashion_browser.ui.dialogs import show_errors
-from fashion_browser.ui.forms import Slot
-from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.forms import Slot, set_working
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import BlanksTab, PhotosTab
 from fashion_browser.ui.review.overview_tabs import ChartsTab, MapTab, SplitsTab
@@ -23,11 +21,10 @@ VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"),
 
 
 class Workbench(QWidget):
-    def __init__(
-        self, context: AppContext, session: ReviewSession, export: Slot, train: Slot, *history: QAction
-    ) -> None:
+    def __init__(self, review: OpenReview, export: Slot, train: Slot, *history: QAction) -> None:
         super().__init__()
-        self.review = review = OpenReview(context, session, self)
+        self.review = review
+        review.setParent(self)
         self.suspects, self.photos, self.charts = SuspectsTab(review), PhotosTab(review), ChartsTab(review)
         self.blanks, self.splits, self.map = BlanksTab(review), SplitsTab(review), MapTab(review)
         self._views = (self.suspects, self.photos, self.charts, self.blanks, self.splits, self.map)
@@ -37,7 +34,7 @@ class Workbench(QWidget):
             self.tabs.addTab(_(title))
             view.rows_chosen.connect(self._show_rows)
             view.photo_requested.connect(self._show_photo)
-        source = session.source
+        source = review.session.source
         name, self._summary = ElidedLabel(source.title, "section"), ElidedLabel(role="muted")
         name.setToolTip(widgets.plain_tooltip("\n".join((str(source.source or source.title), *source.notes))))
         problems = plural("{count} bad row", "{count} bad rows", len(source.problems))
@@ -48,13 +45,14 @@ class Workbench(QWidget):
         ends = (*map(widgets.action_button, history), self.export_button, self.train_button)
         bar = row(self.tabs, 16, name, self._summary, problems_button, self._resume, None, *ends, spacing=6)
         bar.setContentsMargins(10, 5, 10, 5)
-        self._progress = container(column(review.progress, margin=8), "bar")
+        self._applying = widgets.ProgressStrip(None)
+        self._progress = container(column(review.progress, self._applying, margin=8), "bar")
         self.setLayout(column(container(bar, "bar"), self._progress, self._stack, spacing=0))
         problems_button.setVisible(bool(source.problems))
 
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
         self.tabs.tabBarClicked.connect(self.show_view)
-        context.model_changed.connect(review.check)
+        review.context.model_changed.connect(review.check)
         for signal in (review.edited, review.checking_changed):
             signal.connect(self._describe)
         review.check()
@@ -91,8 +89,12 @@ class Workbench(QWidget):
     def _describe(self) -> None:
         review, session = self.review, self.review.session
         summary = photo_count(len(session.source.photos))
-        if changed := len(session.corrections.relabelled):
+        if changed := session.relabelled_count:
             summary = _("{photos} · {count:,} changed").format(photos=summary, count=changed)
         self._summary.setText(summary)
-        self._progress.setVisible(review.checking)
+        self._progress.setVisible(review.checking or bool(review.applying))
+        if bool(review.applying) == self._stack.isEnabled():
+            set_working(self._applying, _("Applying the change") if review.applying else None, self._stack)
+            if self.isVisible() and not review.applying:
+                self.view.take_keyboard()
         self._resume.setVisible(not (review.checking or review.complete))

@@ -160,4 +160,4 @@ def test_suggestions_accepted_in_bulk_are_marked(outfits, library):
     dataset.categories[[PHOTOS + 1, PHOTOS + 2]] = 2
     photo = opened(dataset, audit(), library, 1)
     marked = {"category": "Jeans", "model_labelled": True}
-    assert photo.accept_alike().changes == {PHOTOS + 1: marked, PHOTOS + 2: marked}
+    assert photo.alike == {PHOTOS + 1: marked, PHOTOS + 2: marked}

@@ -11,12 +11,12 @@ def test_the_queue_follows_decisions_and_keeps_them(clusters, library, tiny_mode
     queue = ReviewQueue(audit_dataset(source, tiny_model, table))
     session = ReviewSession(source, library)
     shorts, tee = (queue.finding(queue.index_of(row, "category")) for row in (70, 130))
-    assert queue.pair_changes(shorts) == {row: {"category": "Shorts"} for row in (70, 71, 72)}
+    assert sorted(queue.rows_like(shorts)) == [70, 71, 72]
 
     session.edit({70: shorts.change}, shorts.about)
     session.keep(tee.about)
     session = ReviewSession(source, library)
-    queue.refresh(session, session.touched_rows)
+    queue.catch_up(session)
     assert (queue.waiting_by_field()["category"], session.decisions) == (2, [True, False])
     queue.refresh(session, session.undo().rows)
     assert (queue.waiting_by_field()["category"], session.decisions) == (3, [True])

@@ -62,7 +62,7 @@ class Curator:
     def session(self):
         return self.bench.review.session
 
-    def start(self, dataset=None, demo=None):
+    def start(self, dataset=None, demo=None, accept_setup=True):
         self.quit()
         self.window = MainWindow()
         self.window.resize(1280, 720)
@@ -73,6 +73,9 @@ class Curator:
             self.window.activateWindow()
         self.context.open_in("review", dataset)
         self.wait()
+        if accept_setup and self.page.setup.isVisible():
+            self.click(self.page.setup.accept_button)
+            self.wait()
 
     def quit(self):
         if self.window:

@@ -1,4 +1,5 @@
 import csv
+import re
 import threading
 
 import numpy as np
@@ -10,8 +11,8 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.datasets import ReadingDialog
 from fashion_browser.ui.page import Demo
+from fashion_browser.ui.review import state
 from fashion_browser.ui.review.page import ExportDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -98,6 +99,8 @@ def test_labels_can_be_edited_before_any_analysis(curator, sheet, qtbot, tiny_mo
     monkeypatch.setattr(tiny_model, "extract", lambda *a, **k: gate.wait() and extract(*a, **k))
     try:
         curator.page.open(sheet)
+        curator.wait()
+        curator.click(curator.page.setup.accept_button)
         qtbot.waitUntil(lambda: bool(curator.bench and len(curator.bench.photos.rows)), timeout=60_000)
         curator.press("2")
         curator.bench.photos.grid.select([2, 3, 4])
@@ -151,7 +154,7 @@ def test_an_unlabelled_folder_starts_from_predictions_a_whole_pair_at_a_time(cur
     assert curator.session.changes == {first.row: {"category": first.suggested}} and not labels.landmarks
 
     queue = curator.bench.review.queue
-    name, alike = detail.photo.finding.suggested, list(queue.pair_changes(detail.photo.finding))
+    name, alike = detail.photo.finding.suggested, queue.rows_like(detail.photo.finding)
     curator.press("a", SHIFT)
     assert len(alike) > 1 and {curator.session.labels(row).category for row in alike} == {name}
     curator.press("z", CONTROL)
@@ -197,21 +200,53 @@ def test_a_dataset_that_cannot_be_opened_says_why(curator, tmp_path):
     assert curator.bench is None and "nowhere.csv" in curator.page.opener.welcome.text.text()
 
 
-def test_a_sheets_columns_can_be_set_and_stay_so_after_a_restart(curator, sheet):
+def test_the_guess_shows_before_the_first_audit_and_the_set_up_lasts(curator, sheet):
     odd = sheet.with_name("odd.csv")
     odd.write_text(sheet.read_text("utf-8").replace("category", "Rayon", 1), "utf-8")
-    curator.start(odd)
-    assert curator.session.labels(FIRST_COAT).category == "Coat"
+    curator.start(odd, accept_setup=False)
+    setup = curator.page.setup
+    assert curator.bench is None and "4 categories" in setup.summary.text()
+    setup.panel.set_role("Rayon", "description")
+    curator.wait()
+    curator.click(setup.accept_button)
+    curator.wait()
+    curator.bench.review.choose_group("note")
+
     curator.page.choose_reading()
-    dialog = curator.page.findChild(ReadingDialog)
-    dialog.panel.set_role("Rayon", "description")
+    setup.panel.set_role("Rayon", "category")
     curator.wait()
-    curator.click(dialog.accept_button)
-    curator.wait()
-    assert curator.session.labels(FIRST_COAT).category is None
-    curator.start()
-    assert curator.session.labels(FIRST_COAT).category is None
+    curator.click(next(each for each in setup.findChildren(QAbstractButton) if each.text() == "Cancel"))
+    curator.page.close_dataset()
+    curator.start(odd, accept_setup=False)
+    assert (curator.session.labels(FIRST_COAT).category, curator.bench.splits.group.currentData()) == (
+        None,
+        "note",
+    )
     assert curator.session.source.descriptions[FIRST_COAT] == "Coat"
+
+
+def test_a_split_that_misses_its_shares_waits_and_a_large_one_leaves_the_ui_thread(
+    curator, sheet, monkeypatch
+):
+    sheet.write_text(re.sub(r"note \d+", "same", sheet.read_text("utf-8")), "utf-8")
+    curator.start(sheet)
+    monkeypatch.setattr(state, "_LARGE", 2)
+    threads, edit = [], curator.session.edit
+    monkeypatch.setattr(
+        curator.session, "edit", lambda moves: threads.append(threading.current_thread()) or edit(moves)
+    )
+    curator.press("5")
+    splits = curator.bench.splits
+    curator.bench.review.choose_group("note")
+    curator.click(splits.remake_button)
+    curator.wait()
+    assert "“note” kept together, the split is 41 / 0 / 0" in splits.warning.text() and not threads
+    curator.click(splits.anyway)
+    curator.wait()
+    assert splits.counts.photos == {"train": 41} and threads != [threading.main_thread()]
+    curator.press("z", CONTROL)
+    curator.wait()
+    assert curator.session.changes == {} and splits.isEnabled()
 
 
 def test_the_users_own_tags_can_be_reviewed(curator, sheet):
