@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fashion_browser.cli import options, output
-from fashion_browser.cli.library_options import FolderFilter, TagFilter, choose_filters, open_library
+from fashion_browser.cli import library_options, options, output
+from fashion_browser.cli.library_options import choose_filters, open_library, open_with_model
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
@@ -126,15 +126,15 @@ def _print_report(report: IndexReport) -> None:
 
 
 def duplicates(
-    tag: TagFilter = None,
-    folder: FolderFilter = None,
+    tag: library_options.TagFilter = None,
+    folder: library_options.FolderFilter = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List exact and near copies (resized, recompressed), the largest picture first. Nothing is deleted."""
-    with open_library(library, options.open_model(model, backbone_dir, fetch=False)) as opened:
+    with open_with_model(library, model, backbone_dir) as opened:
         with output.progress_bar("Comparing") as progress:
             groups = opened.duplicates(choose_filters(opened, tag, folder), progress)
         for group in groups:
@@ -143,9 +143,8 @@ def duplicates(
                 output.print_json({"exact": group.exact, "paths": [record.path for record in records]})
             else:
                 rows = [(f"{r.width}×{r.height}", describe_size(r.size), r.path) for r in records]
-                output.print_table(
-                    ("Pixels", "Size", "Photo"), rows, "Identical" if group.exact else "Near copies"
-                )
+                title = "Identical" if group.exact else "Near copies"
+                output.print_table(("Pixels", "Size", "Photo"), rows, title)
     if not as_json:
         output.say(f"{len(groups):,} group{'s' * (len(groups) != 1)} of copies.")
 
@@ -176,7 +175,7 @@ def tidy(
     as_json: JsonOption = False,
 ) -> None:
     """Free the space that no photo or model needs. Your photos, tags and boards stay."""
-    with open_library(library, options.open_model(model, backbone_dir, fetch=False)) as opened:
+    with open_with_model(library, model, backbone_dir) as opened:
         unused = (opened.unused if dry_run else opened.drop_unused)(other_models=other_models)
     if as_json:
         output.print_json(asdict(unused))

@@ -156,8 +156,9 @@ def search(
             total = searching.count(archive, filters)
 
             def answer_shared(name: Path | str, query: Query) -> None:
-                found = searching.search(archive, query, filters, k)
-                print_shared(name, found, total if asked or len(found) == k else len(found), as_json)
+                hits = list(map(_shared_hit, searching.search(archive, query, filters, k)))
+                count = total if asked or len(hits) == k else len(hits)
+                _print_hits(name, hits, count, count, as_json)
 
             ask(answer_shared, lambda path: active.analyze(load_photo(path)))
         return
@@ -167,7 +168,7 @@ def search(
 
         def answer(name: Path | str, query: Query) -> None:
             results = opened.search(query, filters, k=k, exact=exact, fold_duplicates=fold_duplicates)
-            print_local(opened, name, results, as_json)
+            _print_local(opened, name, results, as_json)
 
         if asked:
             ask(answer, opened.analyze)
@@ -176,7 +177,7 @@ def search(
             page = ids[:k]
             pieces = opened.pieces.matching(page, filters) if filters.on_garments else [None] * len(page)
             listing = Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces))
-            print_local(opened, "", listing, as_json)
+            _print_local(opened, "", listing, as_json)
 
 
 def _with_photo(analyze: Callable[[Path], Analysis], query: Query, path: Path, region: str | None) -> Query:
@@ -215,7 +216,7 @@ class Hit(NamedTuple):
         }
 
 
-def print_local(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
+def _print_local(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
     copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
     found = zip(library.photos.records(results.ids), results.scores.tolist(), results.pieces, strict=True)
     hits = [
@@ -225,18 +226,10 @@ def print_local(library: Library, query: Path | str, results: Results, as_json: 
     _print_hits(query, hits, results.searched, results.total, as_json)
 
 
-def print_shared(query: Path | str, found: "Sequence[ArchiveHit]", total: int, as_json: bool) -> None:
-    hits = [
-        Hit(h.path, h.score, h.entry.whole.category, _piece_record(h), (h.entry.width, h.entry.height))
-        for h in found
-    ]
-    _print_hits(query, hits, total, total, as_json)
-
-
-def _piece_record(found: "ArchiveHit") -> PieceRecord | None:
-    if (piece := found.piece) is None:
-        return None
-    return PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
+def _shared_hit(found: "ArchiveHit") -> Hit:
+    entry, piece = found.entry, found.piece
+    record = piece and PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
+    return Hit(found.path, found.score, entry.whole.category, record, (entry.width, entry.height))
 
 
 def _print_hits(query: Path | str, hits: Sequence[Hit], searched: int, total: int, as_json: bool) -> None:

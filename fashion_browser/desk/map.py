@@ -77,21 +77,15 @@ class ArchiveMap:
 
 def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress = no_progress) -> ArchiveMap:
     """Returns the map of the pieces that pass the filters. Each keeps its position in the whole map."""
-    whole = library.pieces.table(NO_FILTERS)
-    table = whole if filters == NO_FILTERS else library.pieces.table(filters)
-    # The filtered table comes first, as photos may have been analysed since the whole was read.
-    keys, shown = np.concatenate([table.keys, whole.keys]), len(table)
-    kinds = np.concatenate([table.kinds, whole.kinds])
+    whole = library.pieces.table()
+    shown = whole.passing(filters)
 
     def vectors_of(rows: np.ndarray) -> np.ndarray:
-        in_table = rows < shown
-        vectors = np.concatenate([table.vectors(rows[in_table]), whole.vectors(rows[~in_table] - shown)])
-        of_kind = _KIND_WEIGHT * np.eye(len(PIECE_KINDS) + 1, dtype=np.float32)[kinds[rows]]
-        return np.hstack([vectors[np.argsort(np.argsort(~in_table, kind="stable"))], of_kind])
+        of_kind = _KIND_WEIGHT * np.eye(len(PIECE_KINDS) + 1, dtype=np.float32)[whole.kinds[rows]]
+        return np.hstack([whole.vectors(rows), of_kind])
 
-    positions = lay_out_points(
-        keys, vectors_of, _cache_file(library), wanted=np.arange(shown), progress=progress
-    )
+    positions = lay_out_points(whole.keys, vectors_of, _cache_file(library), wanted=shown, progress=progress)
+    table = whole.take(shown)
     return ArchiveMap(table, positions, name_regions(positions, label_masks(table)))
 
 
@@ -292,7 +286,7 @@ def _region_name(keys: list[tuple[str, str]], masks: np.ndarray, inside: np.ndar
 
 
 # Mid tones, which show on light and on dark.
-_GROUP_COLOURS = (
+_GROUP_COLOURS = [
     "#4e79d9",
     "#f28e2b",
     "#2fa37a",
@@ -303,7 +297,7 @@ _GROUP_COLOURS = (
     "#f08cb8",
     "#9c6b4a",
     "#8ab83c",
-)
+]
 _YEAR = r"[\W_]{0,2}(?:(?:19|20)?(\d\d)(?!\d))?"
 _SEASONS = [
     re.compile(rf"(?<![a-z])(?:(?:{words})(?![a-z])|(?:{codes})(?=[\W_]{{0,2}}\d\d)){_YEAR}", re.IGNORECASE)

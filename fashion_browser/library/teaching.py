@@ -179,9 +179,8 @@ class Teaching:
             )
             raise LibraryError(message.format(name=label.name))
         if not any(_answers(self._database, label).values()):
-            raise LibraryError(
-                _("No photo is tagged “{name}”; tag about five that show it first.").format(name=name)
-            )
+            message = _("No photo is tagged “{name}”; tag about five that show it first.")
+            raise LibraryError(message.format(name=name))
 
         def plan(connection: Connection) -> Edit:
             return {"taught_tags": {(Labels(connection).id(label),): (latest_revision(connection)[0],)}}

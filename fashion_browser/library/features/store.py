@@ -192,13 +192,6 @@ class FeatureStore:
             table.vectors.flush()
         return table
 
-    def missing(self, model: Model, paths: Sequence[Path], boxes: Boxes = None) -> int:
-        """Counts the photos that `collect` would have to open."""
-        return sum(
-            not (known and (known.error or self.rows.vector(model, known.content_hash, box)))
-            for known, box in zip(map(self._known, paths), _box_list(boxes, len(paths)), strict=True)
-        )
-
     def analyze(self, model: Model, source: Path | bytes | Photo, box: Box | None = None) -> Analysis:
         """Analyses one photo that a user is waiting for. Background work gives way to it."""
         with self.priority.urgent():

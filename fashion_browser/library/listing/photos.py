@@ -186,9 +186,8 @@ class Pieces:
 
     def table(self, filters: Filters = NO_FILTERS) -> "PieceTable":
         gallery = self._snapshots.gallery(self._model())
-        snapshot, masks = gallery.snapshot, passing(gallery.snapshot, filters)
-        passed = masks.garments | (snapshot.wholes & masks.photos[snapshot.photo_of])
-        ids = np.flatnonzero(gallery.among("pieces") & passed)
+        snapshot = gallery.snapshot
+        ids = np.flatnonzero(gallery.among("pieces") & _passing_rows(snapshot, filters))
         order = np.lexsort((snapshot.regions["position"][ids], snapshot.photo_of[ids]))
         return PieceTable(self, gallery, ids[order])
 
@@ -197,6 +196,11 @@ class Pieces:
             {piece.id: PieceRecord(int(photo), *piece.ref, piece.category) for piece in regions[1:]}
             for photo, regions in zip(photos, self.regions(photos), strict=True)
         ]
+
+
+def _passing_rows(snapshot: Snapshot, filters: Filters) -> np.ndarray:
+    masks = passing(snapshot, filters)
+    return masks.garments | (snapshot.wholes & masks.photos[snapshot.photo_of])
 
 
 class PieceTable:
@@ -232,6 +236,13 @@ class PieceTable:
     def taken(self) -> np.ndarray:
         """The date taken in seconds, or 0 where it isn't known."""
         return self._snapshot.photos["taken"][self.photos]
+
+    def passing(self, filters: Filters) -> np.ndarray:
+        """Returns the rows that pass further filters."""
+        return np.flatnonzero(_passing_rows(self._snapshot, filters)[self._ids])
+
+    def take(self, rows: np.ndarray) -> "PieceTable":
+        return PieceTable(self._pieces, self.gallery, self._ids[rows])
 
     def folders(self) -> tuple[list[Path], np.ndarray]:
         """Returns the folders, and each row's position among them."""

@@ -301,7 +301,7 @@ class FolderTree:
                 return np.load(file)
         ids = listing_rows.in_name_order(self.catalog.database)
         if len(ids) >= _WORTH_SAVING:
-            write_cache(path, lambda file: write_arrays(file, np.array(self.revision), ids))
+            write_cache(path, [np.array(self.revision), ids])
         return ids
 
     @cached_property

@@ -1,7 +1,6 @@
 """Keeps the catalog in memory up to date, whichever process changes it, by reading only what changed."""
 
 import threading
-from typing import BinaryIO
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.snapshot import NO_PHOTOS, NO_REGIONS, Columns, FolderTree, Snapshot
 from fashion_browser.library.storage import listing_rows
-from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
+from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_cache
 from fashion_browser.library.storage.catalog import Catalog, latest_revision
 from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.feature_rows import FeatureRows
@@ -50,7 +49,8 @@ class Snapshots:
             self._latest = Snapshot(photos, regions, Labels(connection), self.schema, tree)
             self._revision = revision
             if np.count_nonzero(photos["revision"] > self._saved_revision) >= _WORTH_SAVING:
-                self._save(self._latest)
+                write_cache(self.path, [np.array(revision)], photos.write, regions.write)
+                self._saved_revision = revision
             return self._latest
 
     def gallery(self, model: Model) -> LibraryGallery:
@@ -83,15 +83,6 @@ class Snapshots:
             others = [item for item in self._analysed.items() if item[0] != model.features_key][-1:]
             self._analysed = dict([*others, (model.features_key, (photos, hashes))])
             return hashes
-
-    def _save(self, snapshot: Snapshot) -> None:
-        def fill(file: BinaryIO) -> None:
-            write_arrays(file, np.array(self._revision))
-            snapshot.photos.write(file)
-            snapshot.regions.write(file)
-
-        write_cache(self.path, fill)
-        self._saved_revision = self._revision
 
     def _load(self, connection: Connection) -> tuple[Columns, Columns]:
         """Returns the saved columns, or empty ones unless they are from this catalog's past."""

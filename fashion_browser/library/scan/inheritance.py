@@ -219,7 +219,7 @@ class Inheritance:
             moves = self._pictures.box_moves(self._unsaved_heirs)
             with self._catalog.changing(paths=True, back_up=bool(self._unsaved_heirs)) as change:
                 heirs.add_comparisons(change, self._unsaved_comparisons)
-                photo_rows.set_offline(change, self._unsaved_heirs)
+                photo_rows.set_state(change, self._unsaved_heirs, State.OFFLINE)
                 heirs.pass_on(change, self._unsaved_heirs, moves)
         self._unsaved_heirs, self._unsaved_comparisons, self._saved_at = {}, [], time.monotonic()
 

@@ -153,7 +153,7 @@ class _Scan:
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):
             return
         with self._catalog.changing(paths=True) as change:
-            photo_rows.set_offline(change, offline)
+            photo_rows.set_state(change, offline, State.OFFLINE)
             if walk.root in folder_rows.roots(change.connection):  # It may have been removed meanwhile.
                 folder_rows.set_root(change, walk.root, offline=root_offline)
             folder_rows.note_drives(change, walk.changed_drives)

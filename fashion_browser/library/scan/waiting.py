@@ -81,10 +81,6 @@ class WaitingWork:
         self.give_to(files)
         return len(set(files.values()))
 
-    def give_back(self, *formers: int) -> None:
-        """Gives the work of these photos to their likeliest files."""
-        self.give_to({x.former: x.likely[0].photo for x in self.all() if x.former in formers and x.likely})
-
     def give_back_sure(self) -> int:
         """Gives back all the work whose new file is beyond doubt, and returns for how many photos."""
         files = {kept.former: kept.likely[0].photo for kept in self.all() if kept.sure}

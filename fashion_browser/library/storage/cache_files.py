@@ -1,7 +1,7 @@
 """Files that can be made again: a damaged one reads as absent, and failing to write one is no error."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,12 +25,15 @@ class _Summing:
         return self._file.write(data)
 
 
-def write_cache(path: Path, fill: Callable[[Any], object]) -> None:
-    """Writes what `fill` writes, after a checksum of it and of the file's name."""
+def write_cache(path: Path, arrays: Iterable[np.ndarray], *writers: Callable[[Any], object]) -> None:
+    """Writes the arrays and then what each writer writes, after a checksum of that and of the file's name."""
     # FAISS passes on a failed write as a RuntimeError.
     with suppress(OSError, RuntimeError), atomic_write(path) as file:
         file.write(bytes(4))
-        fill(summing := _Summing(file, path.name))
+        summing: Any = _Summing(file, path.name)
+        write_arrays(summing, *arrays)
+        for write in writers:
+            write(summing)
         file.seek(0)
         file.write(summing.checksum.to_bytes(4))
 

@@ -357,8 +357,7 @@ class Database:
                 if found and self._durable:  # A cache can be made again, and may be very large.
                     copy = self.path.parent / BACKUPS / f"{self.path.stem}-format-{version}.sqlite"
                     copy.parent.mkdir(exist_ok=True)
-                    with closing(sqlite3.connect(copy)) as target:
-                        connection.backup(target)
+                    copy_database(self.path, copy)
                 connection.executescript(
                     f"BEGIN IMMEDIATE; {migrations[version]}; PRAGMA user_version = {version + 1}; COMMIT"
                 )

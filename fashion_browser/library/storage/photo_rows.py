@@ -167,17 +167,10 @@ def forget_analyses(change: Change, ids: list[int]) -> None:
 
 
 def set_state(change: Change, ids: Iterable[int], state: State) -> None:
+    """Marks photos as gone or offline. Only one that was present goes offline."""
     change.connection.execute(
-        f"UPDATE photos SET state = ?, revision = ? WHERE id {IN_LIST}", (state, change.revision, listed(ids))
-    )
-
-
-def set_offline(change: Change, ids: Iterable[int]) -> None:
-    """Marks those of the photos that were present."""
-    change.connection.execute(
-        f"UPDATE photos SET state = {State.OFFLINE}, revision = ? "
-        f"WHERE id {IN_LIST} AND state = {State.PRESENT}",
-        (change.revision, listed(ids)),
+        f"UPDATE photos SET state = ?, revision = ? WHERE id {IN_LIST} AND (state = {State.PRESENT} OR ?)",
+        (state, change.revision, listed(ids), state != State.OFFLINE),
     )
 
 

@@ -51,7 +51,7 @@ def test_a_cancelled_run_keeps_what_it_did(store, model, tmp_path):
     with pytest.raises(CancelledError):
         store.collect(model, paths, progress=stop)
     assert store.stored(model, paths).ready[:5].all()
-    assert store.missing(model, paths) == 30 - model.passes
+    assert store.stored(model, paths).ready.sum() == model.passes
     assert store.collect(model, paths).ready.all() and model.passes == 30
 
 

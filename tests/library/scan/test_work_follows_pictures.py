@@ -113,7 +113,7 @@ def test_a_new_picture_under_an_old_name_is_offered_the_work_and_not_given_it(an
         return shoot.tags(), shoot.on_board(), shoot.offers(), library.stars.of([photo])
 
     assert state() == before
-    library.kept_aside.give_back(library.kept_aside.all()[0].former)
+    library.kept_aside.give_to({library.kept_aside.all()[0].former: photo})
     assert state() == (UNTOUCHED, [shoot[2], shoot[0]], [], [4])
     library.history.undo()
     assert state() == before

@@ -62,7 +62,7 @@ def test_kills_during_indexing_lose_no_finished_photo(tmp_path, photos, model):
         child = start("index", tmp_path / "library", "x", tmp_path / "photos", model.folder)
         said = killed(child, lines, moments.uniform(0, 0.01))
         with Library(tmp_path / "library", model) as library:
-            stored = len(photos) - library.features.missing(model, photos)
+            stored = library.features.stored(model, photos).ready.sum()
             confirmed = max((int(words[1]) for words in said if words[0] == "analysing"), default=0)
             assert stored >= max(finished_photos, confirmed)
             finished_photos = stored

@@ -10,7 +10,6 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
@@ -27,7 +26,6 @@ from fashion_browser.library.storage.cache_files import (
     CACHES,
     file_size,
     read_cache,
-    write_arrays,
     write_cache,
 )
 from fashion_browser.library.storage.database import chunks
@@ -114,7 +112,8 @@ class SpaceIndex:
                 self._unsaved += len(sound)
             self._synced_mask = wanted
             if index.cells > 1 and (self._unsaved >= _WORTH_SAVING or not self.path.exists()):
-                self._save(index)
+                write_cache(self.path, [self._indexed_keys], index.write)
+                self._unsaved = 0
             return index
 
     def _blank(self, gallery: Gallery) -> VectorIndex:
@@ -134,14 +133,6 @@ class SpaceIndex:
                 with suppress(RuntimeError):  # It was written by a FAISS that this one can't read.
                     return VectorIndex.read(file)
         return None
-
-    def _save(self, index: VectorIndex) -> None:
-        def fill(file: BinaryIO) -> None:
-            write_arrays(file, self._indexed_keys)
-            index.write(file)
-
-        write_cache(self.path, fill)
-        self._unsaved = 0
 
 
 class Indexes:
