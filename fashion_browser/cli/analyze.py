@@ -16,6 +16,7 @@ from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay, shown_la
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.outputs import check_output, output_file
+from fashion_browser.wording import label_text
 
 
 def analyze(
@@ -77,7 +78,7 @@ def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> Non
     if analysis.tagged:
         for title, tags in (("Category", analysis.categories[:3]), ("Attributes", analysis.tags)):
             if tags:
-                say(f"{title:<12}" + ", ".join(f"{display_name(tag.name)} {tag.score:.0%}" for tag in tags))
+                say(f"{title:<12}" + ", ".join(f"{label_text(tag.name)} {tag.score:.0%}" for tag in tags))
     if not analysis.garment:
         say("No garment found.")
     elif analysis.colours:
@@ -88,13 +89,16 @@ def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> Non
         say(f"{'Overlay':<12}{overlay}")
     say()
     if analysis.pieces:
-        print_table(("Piece", "Score", "Box", "Category", "Colours"), map(_piece_row, analysis.pieces))
+        print_table(
+            ("Piece", "Score", "Box", "Category", "Colours", "Tags"), map(_piece_row, analysis.pieces)
+        )
     if marks := shown_landmarks(analysis):
         print_table(("Landmark", "x", "y"), [(display_name(m.name), round(m.x), round(m.y)) for m in marks])
 
 
 def _piece_row(piece: Piece) -> tuple[str, ...]:
     analysis = piece.analysis
-    category = display_name(analysis.categories[0].name) if analysis.tagged and analysis.categories else ""
+    category = label_text(analysis.categories[0].name) if analysis.tagged and analysis.categories else ""
     colours = ", ".join(dict.fromkeys(colour.family for colour in analysis.colours))
-    return piece.kind, f"{piece.score:.0%}", ",".join(f"{edge:.0f}" for edge in piece.box), category, colours
+    box, tags = ",".join(f"{edge:.0f}" for edge in piece.box), (label_text(x.name) for x in analysis.tags)
+    return piece.kind, f"{piece.score:.0%}", box, category, colours, ", ".join(tags)

@@ -16,11 +16,10 @@ from fashion_browser.cli.library_options import (
     photo_ids,
 )
 from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption
-from fashion_browser.garments import display_name
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.outputs import check_output
-from fashion_browser.wording import percent, photo_count, plural
+from fashion_browser.wording import label_text, percent, photo_count, plural
 
 if TYPE_CHECKING:
     from fashion_browser.desk.comparison import SetComparison
@@ -136,8 +135,10 @@ def compare(
         if not as_json:
             _print_comparison(opened, comparison)
     for share in comparison.shares if as_json else ():
-        sides = {"a": share.tallies[0].share, "b": share.tallies[1].share}
-        output.print_json({"facet": share.facet, "name": share.name, **sides, "notable": share.notable})
+        (a_count, a_of, _), (b_count, b_of, _) = share.tallies
+        sides = {"a": share.tallies[0].share, "b": share.tallies[1].share, "notable": share.notable}
+        counts = {"a_count": a_count, "a_of": a_of, "b_count": b_count, "b_of": b_of}
+        output.print_json({"facet": share.facet, "name": share.name} | sides | counts)
 
 
 def _piece_count(count: int) -> str:
@@ -153,11 +154,12 @@ def _print_comparison(library: Library, comparison: "SetComparison") -> None:
         output.say("  " + ", ".join(colours))
     output.say()
     rows = []
-    for share in comparison.shares:
-        figures = [percent(tally.share) for tally in share.tallies]
-        change = ("grew" if share.change > 0 else "shrank") if share.notable else ""
-        rows.append((share.facet, display_name(share.name), *figures, change))
-    output.print_table(("Facet", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
+    for chart in comparison.charts:
+        for share in chart.shares:
+            figures = [f"{percent(x.share)} ({x.having:,} of {x.pieces:,})" for x in share.tallies]
+            change = ("grew" if share.change > 0 else "shrank") if share.notable else ""
+            rows.append((chart.title.partition(":")[0], label_text(share.name), *figures, change))
+    output.print_table(("Group", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
     for side in comparison.sides:
         output.say(f"Only in {side.name}: {_piece_count(len(side.unmatched))}")
         for shown in side.unmatched[:_LISTED]:

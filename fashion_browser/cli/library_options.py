@@ -1,6 +1,6 @@
 """Opening a library from the command line, and choosing photos, filters and boards in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -11,16 +11,34 @@ from fashion_browser.cli.options import library_dir, open_model, photo_paths
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
+from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
-from fashion_browser.library.records import Board
+from fashion_browser.library.records import Board, PieceRecord
+
+
+def one_of(*choices: str) -> Callable[[str | None], str | None]:
+    """Returns a check that accepts any of the choices, in any case, singular or plural."""
+    spellings = {
+        spelling: choice
+        for choice in choices
+        for spelling in (choice.removesuffix("s"), f"{choice}s", f"{choice}es", choice)
+    }
+
+    def check(text: str | None) -> str | None:
+        if text is not None and text.strip().lower() not in spellings:
+            raise BadParameter(f"choose {', '.join(choices[:-1])} or {choices[-1]}.")
+        return text and spellings[text.strip().lower()]
+
+    return check
+
 
 PhotosArgument = Annotated[list[Path], Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")]
 TagFilter = Annotated[
     list[str] | None,
-    Option("--tag", metavar="NAME", help="Only photos with this category, attribute or tag. Repeatable."),
+    Option("--tag", metavar="NAME", help="Only photos with this garment, detail or tag. Repeatable."),
 ]
 FolderFilter = Annotated[
     list[Path] | None, Option("--folder", metavar="DIR", help="Only photos in this folder. Repeatable.")
@@ -32,6 +50,12 @@ ColourFilter = Annotated[
         "--in-color",
         metavar="NAME",
         help=f"Only garments in {', '.join(FAMILIES)}, or a shade such as camel. Repeatable.",
+    ),
+]
+PieceOption = Annotated[
+    str | None,
+    Option(
+        "--piece", metavar="KIND", callback=one_of(*PIECE_KINDS), help="Each photo's main piece of this kind."
     ),
 ]
 BoardFilter = Annotated[str | None, Option("--board", metavar="NAME", help="Only photos on this board.")]
@@ -88,6 +112,23 @@ def photo_ids(library: Library, given: Sequence[Path]) -> list[int]:
     """Returns the ids of the pictures that have these paths now. An unknown path fails the whole command."""
     ids = _ids_of(library, given)
     return _ids_of(library, given) if library.folders.catch_up(ids) else ids
+
+
+def photos_or_pieces(
+    library: Library, given: Sequence[Path], kind: str | None
+) -> list[int] | list[PieceRecord]:
+    """Returns the photos' ids or, with a kind, each one's most prominent piece of that kind.
+
+    Photos in a folder that have none are passed over, but one that was named fails the whole command.
+    """
+    ids = photo_ids(library, given)
+    if kind is None:
+        return ids
+    found = dict(zip(ids, library.pieces.matching(ids, Filters(kinds=frozenset({kind}))), strict=True))
+    for path in given:
+        if not any(found[photo] for photo in _ids_of(library, [path])):
+            raise LibraryError(f"No {kind} was found in {path}; “fashion-browser analyze” lists its pieces.")
+    return list(filter(None, found.values()))
 
 
 def _ids_of(library: Library, given: Sequence[Path]) -> list[int]:

@@ -11,10 +11,11 @@ import typer
 from typer import Argument, BadParameter, Option
 
 from fashion_browser.cli import library_options, options
+from fashion_browser.cli.library_options import one_of
 from fashion_browser.cli.options import open_model, photo_paths
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import PARTS, PIECE_KINDS, Box, display_name
+from fashion_browser.garments import PARTS, PIECE_KINDS, Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
@@ -22,25 +23,10 @@ from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query, Results
 from fashion_browser.library.records import PieceRecord
+from fashion_browser.wording import label_text, plural
 
 if TYPE_CHECKING:
     from fashion_browser.cluster.archive.searching import ArchiveHit
-
-
-def _one_of(*choices: str) -> Callable[[str | None], str | None]:
-    """Returns a check that accepts any of the choices, in any case, singular or plural."""
-    spellings = {
-        spelling: choice
-        for choice in choices
-        for spelling in (choice.removesuffix("s"), f"{choice}s", f"{choice}es", choice)
-    }
-
-    def check(text: str | None) -> str | None:
-        if text is not None and text.strip().lower() not in spellings:
-            raise BadParameter(f"choose {', '.join(choices[:-1])} or {choices[-1]}.")
-        return text and spellings[text.strip().lower()]
-
-    return check
 
 
 def _date_range(text: str | None, option: str) -> DateRange:
@@ -62,18 +48,18 @@ def search(
         str | None,
         Option(
             metavar="KIND",
-            callback=_one_of(*PIECE_KINDS),
+            callback=one_of(*PIECE_KINDS),
             help=f"Search for this piece: {', '.join(PIECE_KINDS)}.",
         ),
     ] = None,
     whole_look: Annotated[bool, Option("--whole-look", help="Find similar outfits, not one piece.")] = False,
     part: Annotated[
-        str | None, Option(metavar="|".join(PARTS), callback=_one_of(*PARTS), help="Match this part.")
+        str | None, Option(metavar="|".join(PARTS), callback=one_of(*PARTS), help="Match this part.")
     ] = None,
     box: options.BoxOption = None,
     region: Annotated[
         str | None,
-        Option(metavar="top|bottom", callback=_one_of("top", "bottom"), help="One piece of an outfit."),
+        Option(metavar="top|bottom", callback=one_of("top", "bottom"), help="One piece of an outfit."),
     ] = None,
     colour: Annotated[
         str | None, Option("--colour", "--color", metavar="COLOUR", help="A name, or #rrggbb, to find.")
@@ -223,7 +209,7 @@ def _print_local(library: Library, query: Path | str, results: Results, as_json:
         Hit(r.path, score, r.category, piece, (r.width, r.height), r.offline, copies.get(r.id, []))
         for r, score, piece in found
     ]
-    _print_hits(query, hits, results.searched, results.total, as_json)
+    _print_hits(query, hits, results.searched, results.total, as_json, results.labelled)
 
 
 def _shared_hit(found: "ArchiveHit") -> Hit:
@@ -232,20 +218,30 @@ def _shared_hit(found: "ArchiveHit") -> Hit:
     return Hit(found.path, found.score, entry.whole.category, record, (entry.width, entry.height))
 
 
-def _print_hits(query: Path | str, hits: Sequence[Hit], searched: int, total: int, as_json: bool) -> None:
+def _print_hits(
+    query: Path | str,
+    hits: Sequence[Hit],
+    searched: int,
+    total: int,
+    as_json: bool,
+    labelled: dict[str, int] | None = None,
+) -> None:
     if as_json:
         results = [hit.to_json() for hit in hits]
-        print_json({"query": query, "results": results, "searched": searched, "total": total})
+        counts = {"labelled": labelled} if labelled else {}
+        print_json({"query": query, "results": results, "searched": searched, "total": total} | counts)
         return
     rows = []
     for hit in hits:
         name = (hit.piece.category or hit.piece.kind) if hit.piece else hit.category or ""
         marks = " (offline)" * hit.offline + (f" (+{len(hit.copies)})" if hit.copies else "")
-        rows.append((hit.score, display_name(name), f"{hit.path}{marks}"))
+        rows.append((hit.score, label_text(name), f"{hit.path}{marks}"))
     if rows:
         print_table(("Score", "Category", "Photo"), rows, str(query))
     else:
         say(f"{query}: nothing found." if query else "No photo passes these filters.")
+    for label, count in (labelled or {}).items():
+        say(f"Tagged {label_text(label)}: {plural('{count} piece', '{count} pieces', count)}.")
     if not query and len(rows) < total:
         say(f"These are the first {len(rows):,} of {total:,}; -k N shows more.")
     if searched < total:

@@ -7,7 +7,14 @@ import typer
 from typer import Argument, BadParameter, Option
 
 from fashion_browser.cli import output
-from fashion_browser.cli.library_options import PhotosArgument, open_library, open_with_model, photo_ids
+from fashion_browser.cli.library_options import (
+    PhotosArgument,
+    PieceOption,
+    open_library,
+    open_with_model,
+    photo_ids,
+    photos_or_pieces,
+)
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.wording import plural
@@ -34,13 +41,16 @@ _SomePhotos = Annotated[list[Path] | None, Argument(metavar="PHOTO...", help="By
 @tags.command("list")
 def list_tags(
     photos: _SomePhotos = None,
+    piece: PieceOption = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the photos' tags, and where each came from."""
     with open_with_model(library, model) as opened:
-        found = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
+        if piece and not photos:
+            raise BadParameter("name the photos, or their folder.", param_hint="--piece")
+        found = opened.tags.of(photos_or_pieces(opened, photos, piece) if photos else opened.photos.ids())
     records = [{"name": t.name, "kind": t.kind, "source": t.source, "photos": t.photos} for t in found]
     columns = {"Tag": "name", "Kind": "kind", "From": "source", "Photos": "photos"}
     output.print_records(records, columns, as_json)
@@ -50,13 +60,14 @@ def list_tags(
 def add(
     name: _Name,
     photos: PhotosArgument,
+    piece: PieceOption = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Give photos a tag. A category replaces the predicted one."""
+    """Give photos or their pieces a tag. It replaces its rival: the category, or another sleeve length."""
     with open_with_model(library, model) as opened:
-        ids = photo_ids(opened, photos)
+        ids = photos_or_pieces(opened, photos, piece)
         opened.tags.add(ids, name)
     output.print_outcome(f"Added “{name}”", len(ids), as_json)
 
@@ -65,13 +76,14 @@ def add(
 def remove(
     name: _Name,
     photos: PhotosArgument,
+    piece: PieceOption = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Take a tag off photos, whether yours or a predicted one."""
+    """Take a tag off photos or their pieces, whether yours or a predicted one."""
     with open_with_model(library, model) as opened:
-        ids = photo_ids(opened, photos)
+        ids = photos_or_pieces(opened, photos, piece)
         opened.tags.remove(ids, name)
     output.print_outcome(f"Removed “{name}”", len(ids), as_json)
 
@@ -120,7 +132,7 @@ def teach(
     with open_with_model(library, model, backbone_dir) as opened, output.progress_bar("Guessing") as progress:
         (opened.teaching.forget if forget else opened.teaching.teach)(name)
         opened.teaching.update(progress)
-        label, found = opened.tags.label(name), opened.tags.of(opened.photos.ids())
+        label, found = opened.tags.own(name), opened.tags.of(opened.photos.ids())
     photos = sum(tag.photos for tag in found if (tag.kind, tag.name, tag.source) == (*label, "model"))
     output.print_outcome(f"Predicted “{label.name}”", photos, as_json)
 

@@ -7,16 +7,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.desk.pieces import (
-    PhotoOrPiece,
-    label_masks,
-    photo_of,
-    photos_or_pieces_at,
-    table_palette,
-)
+from fashion_browser.desk.pieces import PhotoOrPiece, photo_of, photos_or_pieces_at, table_palette
+from fashion_browser.desk.shares import Chart, LabelShare, Tally, charts_of, whole_percents
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
 from fashion_browser.garments import Box
@@ -27,21 +21,8 @@ from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import FolderRecord, PieceRecord
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 from fashion_browser.wording import label_title, percent, photo_count, plural
-
-
-class Tally(NamedTuple):
-    """How many of a set's pieces have one label."""
-
-    having: int
-    pieces: int
-    evidence: float  # The effective sample size.
-
-    @property
-    def share(self) -> float:
-        return self.having / self.pieces if self.pieces else 0.0
-
 
 _SEARCH_RESULTS = 100  # A search ranks every photo, so only its best results are compared.
 
@@ -105,21 +86,8 @@ def side_named(library: Library, text: str) -> Side:
     )
 
 
-_FACET_ORDER = ("kind", "category", "attribute", "colour")
 _PALETTE_SIZE = 10
 _TINY_AREA = 0.04  # As a share of the photo.
-
-
-class LabelShare(NamedTuple):
-    facet: str
-    name: str
-    tallies: tuple[Tally, Tally]
-    photos: tuple[np.ndarray, np.ndarray]
-    notable: bool
-
-    @property
-    def change(self) -> float:
-        return self.tallies[1].share - self.tallies[0].share
 
 
 @dataclass(frozen=True)
@@ -134,8 +102,11 @@ class SideSummary:
 @dataclass(frozen=True)
 class SetComparison:
     sides: tuple[SideSummary, SideSummary]
-    shares: list[LabelShare]  # By facet, the commonest first.
-    groups: dict[str, str]  # Each attribute's group.
+    charts: list[Chart]
+
+    @property
+    def shares(self) -> list[LabelShare]:
+        return [share for chart in self.charts for share in chart.shares]
 
     @property
     def title(self) -> str:
@@ -156,9 +127,7 @@ def compare_sides(
         palette = table_palette(table.palettes, _PALETTE_SIZE)
         name = side.full_name if first.name == second.name else side.name
         summaries.append(SideSummary(name, len(np.unique(table.photos)), len(table), palette, shown))
-    schema = library.required_model().schema
-    groups = dict(zip(schema.attributes, schema.attribute_groups, strict=True))
-    return SetComparison((summaries[0], summaries[1]), shares_of(*tables), groups)
+    return SetComparison((summaries[0], summaries[1]), charts_of(*tables))
 
 
 def read_side(library: Library, side: Side) -> PieceTable:
@@ -167,69 +136,6 @@ def read_side(library: Library, side: Side) -> PieceTable:
         reason = _("“{name}” has no analysed photos; add some, or wait until they are indexed.")
         raise LibraryError(reason.format(name=side.name))
     return table
-
-
-def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
-    """Returns each label's share on both sides.
-
-    A share is of the pieces that have any label of that facet, so shoes don't dilute the patterns.
-    """
-    tables, labels = (first, second), (label_masks(first), label_masks(second))
-    keys = sorted({key for side in labels for key, mask in side.items() if mask.any()})
-    tallies, photos = [], []
-    for table, side in zip(tables, labels, strict=True):
-        none, pictures = np.zeros(len(table), bool), _picture_numbers(table)
-        _keys, of_piece, repeats = np.unique(table.keys, return_inverse=True, return_counts=True)
-        copies = repeats[of_piece]
-        counted = {
-            facet: np.any([none, *(mask for key, mask in side.items() if key[0] == facet)], axis=0)
-            for facet in _FACET_ORDER
-        }
-        tallies.append([tally(side.get(key, none), counted[key[0]], pictures, copies) for key in keys])
-        photos.append([np.unique(table.photos[side.get(key, none)]) for key in keys])
-    pairs = list(zip(*tallies, strict=True))
-    found = zip(keys, pairs, zip(*photos, strict=True), beyond_chance(pairs).tolist(), strict=True)
-    shares = [LabelShare(*key, pair, ids, notable) for key, pair, ids, notable in found]
-    return sorted(shares, key=lambda s: (_FACET_ORDER.index(s.facet), -sum(side.share for side in s.tallies)))
-
-
-def _picture_numbers(table: PieceTable) -> np.ndarray:
-    """Returns a number for each piece's picture, which copies of that picture share."""
-    _photos, first, of_piece = np.unique(table.photos, return_index=True, return_inverse=True)
-    return np.unique(table.keys[first], return_inverse=True)[1][of_piece]
-
-
-_SIGNIFICANCE = 0.05  # The chance of reporting any difference between sets that differ only by chance.
-_MIN_GAP = 0.02
-
-
-def tally(having: np.ndarray, counted: np.ndarray, pictures: np.ndarray, copies: np.ndarray) -> Tally:
-    """Counts a label, given arrays with a value for each piece.
-
-    Pieces of one picture are correlated, and so count for less in the sample size. Copies add nothing.
-    """
-    hits, sizes = np.bincount(pictures, having), np.bincount(pictures, counted)
-    count, total = int(hits.sum()), int(sizes.sum())
-    distinct = float((counted / copies).sum())
-    if not 0 < count < total:
-        return Tally(count, total, distinct)
-    # Rao and Scott's correction for clustered samples.
-    design_effect = ((hits - sizes * count / total) ** 2).sum() / (count * (1 - count / total))
-    return Tally(count, total, min(total / max(design_effect, 1), distinct))
-
-
-def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:
-    """Returns which pairs differ, by Fisher's exact test with Holm's correction for many labels."""
-    if not pairs:
-        return np.zeros(0, bool)
-    shares, sizes = np.array([[(side.share, round(side.evidence)) for side in pair] for pair in pairs]).T
-    hits = np.rint(shares * sizes)
-    table = (np.maximum(sizes.sum(axis=0), 1), hits.sum(axis=0), sizes[0])
-    p_values = 2 * np.minimum(hypergeom.cdf(hits[0], *table), hypergeom.sf(hits[0] - 1, *table))
-    order = np.argsort(p_values)
-    passed = np.zeros(len(pairs), bool)
-    passed[order] = np.logical_and.accumulate(p_values[order] * np.arange(len(pairs), 0, -1) <= _SIGNIFICANCE)
-    return passed & (np.abs(shares[0] - shares[1]) >= _MIN_GAP)
 
 
 _BATCH, _SAMPLE = 4000, 500
@@ -267,12 +173,7 @@ def _similarity_threshold(vectors: np.ndarray) -> float:
 
 _GUTTER, _LINE, _ROW, _BAR, _TILE = 36, 24, 34, 15, 96
 _MAX_ROWS, _MAX_CHANGES = 9, 6
-_TITLES = {
-    "kind": N_("Kinds"),
-    "category": N_("Categories"),
-    "attribute": N_("Other"),
-    "colour": N_("Colours"),
-}
+_FIGURE = 112  # The room for a share and its count.
 _SIDE_INKS = ("muted", "accent")  # Fields of the theme.
 
 
@@ -309,7 +210,7 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
     def changes(title: str, sign: int) -> Iterator[SheetElement]:
         shares = [share for share in comparison.shares if share.notable and share.change * sign > 0]
         shares.sort(key=lambda share: -abs(share.change))
-        return _bars(title.format(name=second.name), shares[:_MAX_CHANGES], comparison, half)
+        return _bars(title.format(name=second.name), list(map(_bar, shares[:_MAX_CHANGES])), comparison, half)
 
     bands = [beside(_summary(first, _SIDE_INKS[0], half), _summary(second, _SIDE_INKS[1], half))]
     line = Box(0, 0, width, _LINE)
@@ -318,16 +219,9 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
     else:
         bands.append([SheetElement("strong", line, _("No difference is larger than chance would give."))])
     bands.append(beside(_unmatched_tiles(first, second, half), _unmatched_tiles(second, first, half)))
-    sections: dict[str, list[LabelShare]] = {}
-    for share in comparison.shares:
-        group = comparison.groups.get(share.name) if share.facet == "attribute" else None
-        sections.setdefault(label_title(group) if group else _(_TITLES[share.facet]), []).append(share)
-    charts = []
-    for title, shares in sections.items():
-        shown = [share for rank, share in enumerate(shares) if rank < _MAX_ROWS or share.notable]
-        charts.append(_bars(title, shown[: 3 * _MAX_ROWS], comparison, half))
+    charts = [_bars(chart.title, _chart_bars(chart), comparison, half) for chart in comparison.charts]
     bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2])]
-    note = _("Shares are of pieces. An arrow marks a difference that chance is unlikely to give.")
+    note = _("A share is of the pieces that can have that label. An arrow marks a difference beyond chance.")
     return [*bands, [SheetElement("small", line, note, "muted")]]
 
 
@@ -343,27 +237,56 @@ def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement
         yield SheetElement("fill", swatch, ink=colour.hex)
 
 
+class _Bar(NamedTuple):
+    """A row of a chart, with a value for each side."""
+
+    name: str
+    arrow: str
+    tallies: Sequence[Tally]
+    percents: Sequence[int]
+    photos: Sequence[np.ndarray]
+
+
+def _bar(share: LabelShare) -> _Bar:
+    arrow = "" if not share.notable else " ↑" if share.change > 0 else " ↓"
+    percents = [round(100 * tally.share) for tally in share.tallies]
+    return _Bar(label_title(share.name), arrow, share.tallies, percents, share.photos)
+
+
+def _chart_bars(chart: Chart) -> list[_Bar]:
+    """Returns the commonest labels and the notable. Where they exclude each other, they add up."""
+    shown = [share for rank, share in enumerate(chart.shares) if rank < _MAX_ROWS or share.notable]
+    bars = list(map(_bar, shown[: 3 * _MAX_ROWS]))
+    if not chart.adds_up:
+        return bars
+    sides = list(zip(*(bar.tallies for bar in bars), strict=True))
+    rest = [Tally(side[0].pieces - sum(tally.having for tally in side), side[0].pieces, 0) for side in sides]
+    if any(tally.having for tally in rest):
+        bars.append(_Bar(_("Other, or not sure"), "", rest, (), [np.zeros(0)] * 2))
+    percents = (whole_percents([bar.tallies[side].having for bar in bars]) for side in (0, 1))
+    return [bar._replace(percents=pair) for bar, *pair in zip(bars, *percents, strict=True)]
+
+
 def _bars(
-    title: str, shares: Sequence[LabelShare], comparison: SetComparison, width: float
+    title: str, bars: Sequence[_Bar], comparison: SetComparison, width: float
 ) -> Iterator[SheetElement]:
     yield SheetElement("strong", Box(0, 0, width, _LINE), title)
-    if not shares:
+    if not bars:
         yield SheetElement("text", Box(0, _LINE, width, 2 * _LINE), _("Nothing beyond chance."), "muted")
     left = min(0.36 * width, 150)
-    longest = max((tally.share for share in shares for tally in share.tallies), default=1)
-    for row, share in enumerate(shares):
-        top, name = _LINE + 4 + row * _ROW, label_title(share.name)
-        arrow = "" if not share.notable else " ↑" if share.change > 0 else " ↓"
-        ink = "accent_text" if arrow else "text"
-        yield SheetElement("text", Box(0, top, left - 6, top + 2 * _BAR), name + arrow, ink)
+    longest = max((tally.share for bar in bars for tally in bar.tallies), default=1)
+    for row, bar in enumerate(bars):
+        top, ink = _LINE + 4 + row * _ROW, "accent_text" if bar.arrow else "text"
+        yield SheetElement("text", Box(0, top, left - 6, top + 2 * _BAR), bar.name + bar.arrow, ink)
         for index, side in enumerate(comparison.sides):
-            tally, photos = share.tallies[index], share.photos[index]
-            y, end = top + index * _BAR, left + max((width - left - 44) * tally.share / longest, 1)
-            figure = "<1%" if 0 < tally.share < 0.005 else percent(tally.share)
+            tally, photos, whole = bar.tallies[index], bar.photos[index], bar.percents[index]
+            y, end = top + index * _BAR, left + max((width - left - _FIGURE) * tally.share / longest, 1)
+            share = "<1%" if tally.having and not whole else percent(whole / 100)
+            figure = f"{share} · {tally.having:,}/{tally.pieces:,}" if tally.pieces else "–"
             yield SheetElement("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[index])
             yield SheetElement("small", Box(end + 6, y, width, y + _BAR), figure, "muted")
             if len(photos):
-                text = f"{name} · {side.name} · {photo_count(len(photos))}"
+                text = f"{bar.name} · {side.name} · {photo_count(len(photos))}"
                 yield SheetElement("link", Box(left, y, width, y + _BAR), text, photos=photos)
 
 

@@ -16,15 +16,16 @@ from PIL import Image, ImageDraw
 from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial import KDTree
 
-from fashion_browser.desk.pieces import label_masks
+from fashion_browser import vocabulary
+from fashion_browser.datasets.values import label_key
 from fashion_browser.files import atomic_write
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.search.neighbours import nearest
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, TAG, Label
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import label_title
@@ -38,12 +39,14 @@ class Colouring(NamedTuple):
 class MapArea(NamedTuple):
     x: float
     y: float
-    labels: tuple[str, ...]  # A category or kind, and perhaps an attribute or colour.
+    labels: tuple[str, ...]  # A category or kind, and perhaps an attribute, a colour or a tag of the user's.
     level: int  # 0 shows from afar.
 
 
-ColourBy = Literal["category", "colour", "folder", "season"]
+ColourBy = Literal["category", "colour", "pattern", "fabric", "tag", "folder", "season"]
 _KIND_WEIGHT = 0.45  # Or a red coat would lie nearer to red shoes than to a black coat.
+_NAMED_FROM = 30_000  # Pieces. A mask of each label over millions would take gigabytes.
+_GREY = "#9a9aa0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +56,54 @@ class ArchiveMap:
     regions: list[MapArea]
 
     def colouring(self, by: ColourBy) -> Colouring:
-        table = self.table
+        """Returns the points' colours. The legend counts each one's points, and those that are left grey."""
         if by == "colour":
-            return _by_colour_family(table)
-        if by == "category":
+            families = [(label_title(name), shades[0]) for name, shades in FAMILIES.items()]
+            groups, legend = self.table.families, families
+        else:
+            groups, legend = commonest(self._names(by))
+        others, *counts = np.bincount(groups + 1, minlength=len(legend) + 1).tolist()
+        counted = [*zip(legend, counts, strict=True), *[((_("Other"), _GREY), others)] * bool(others)]
+        return Colouring(groups, [(f"{name} {count:,}", colour) for (name, colour), count in counted])
+
+    def _names(self, by: ColourBy) -> list[str | None]:
+        table = self.table
+        if by not in ("folder", "season"):
             names = np.full(len(table), None)
-            # Kinds come first, so they name only the pieces that have no category.
-            for (facet, name), mask in label_masks(table).items():
-                if facet in ("kind", "category"):
-                    names[mask] = label_title(name)
-            return commonest(names.tolist())
+            for kind in PIECE_KINDS if by == "category" else ():  # For the pieces that have no category.
+                names[table.of_kinds([kind])] = label_title(kind)
+            for label in _labels_to_colour(table, by):
+                names[table.having(label, narrower=False)] = label_title(_broadest_telling(label.name))
+            return names.tolist()
         folders, of_row = table.folders()
         if by == "folder":
-            return commonest(np.array(folder_names(folders))[of_row].tolist())
+            return np.array(folder_names(folders))[of_row].tolist()
         named, dated = [season_named(folder) for folder in folders], cache(season_on)
         days = (table.taken // 86400 + date(1970, 1, 1).toordinal()).tolist()
-        seasons = [
+        return [
             named[folder] or (dated(date.fromordinal(day)) if taken else None)
             for folder, day, taken in zip(of_row.tolist(), days, table.taken.tolist(), strict=True)
         ]
-        return commonest(seasons)
+
+
+def _labels_to_colour(table: PieceTable, by: ColourBy) -> list[Label]:
+    """Returns labels in the order of painting. A choice's come last: lace satin is satin."""
+    if by in (CATEGORY, TAG):
+        return [label for label in table.labels() if label.kind == by]
+    schema, words = table.gallery.model.schema, vocabulary.labels()
+    in_group = {
+        name
+        for name, group in zip(schema.attributes, schema.attribute_groups, strict=True)
+        if (words[name].group if name in words else group) == by
+    }
+    labels = [label for label in table.labels() if label.kind == ATTRIBUTE and label.name in in_group]
+    return sorted(labels, key=lambda x: x.name in words and bool(words[_broadest_telling(x.name)].choice))
+
+
+def _broadest_telling(name: str) -> str:
+    """With few colours to go round, Chelsea boots count as boots, though not as mere shoes."""
+    vague = (*PIECE_KINDS, "patterned")
+    return next((x for x in reversed(vocabulary.with_broader(name)) if label_key(x) not in vague), name)
 
 
 def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress = no_progress) -> ArchiveMap:
@@ -86,7 +117,18 @@ def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress =
 
     positions = lay_out_points(whole.keys, vectors_of, _cache_file(library), wanted=shown, progress=progress)
     table = whole.take(shown)
-    return ArchiveMap(table, positions, name_regions(positions, label_masks(table)))
+    sample = np.arange(0, len(table), len(table) // _NAMED_FROM + 1)
+    return ArchiveMap(table, positions, name_regions(positions[sample], _label_masks(table.take(sample))))
+
+
+def _label_masks(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
+    """Returns a mask for each (facet, name) that occurs, narrower labels before broader ones."""
+    labels = sorted(table.labels(), key=lambda label: -len(vocabulary.with_broader(label.name)))
+    masks: dict[tuple[str, str], np.ndarray] = {
+        ("kind", kind): table.of_kinds([kind]) for kind in PIECE_KINDS
+    }
+    masks |= {label: table.having(label) for label in labels}
+    return {key: mask for key, mask in masks.items() if mask.any()}
 
 
 def forget_layout(library: Library) -> None:
@@ -268,11 +310,12 @@ def name_regions(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndar
 
 
 def _region_name(keys: list[tuple[str, str]], masks: np.ndarray, inside: np.ndarray) -> tuple[str, ...]:
-    """Returns what most of an area is, and a label that is commoner there than in others of that sort."""
+    """Returns the narrowest thing that most of an area is, and what sets it apart from others of those."""
     shares = masks[:, inside].mean(axis=1)
     by_share = np.argsort(-shares, kind="stable").tolist()
     categories, kinds = ([index for index in by_share if keys[index][0] == facet] for facet in _NOUNS)
-    noun = next((index for index in (*categories, *kinds) if shares[index] >= _MIN_SHARE), None)
+    common = [index for index in (*categories, *kinds) if shares[index] >= _MIN_SHARE]
+    noun = min(common, key=lambda index: (index not in categories, shares[index], index), default=None)
     if noun is None:
         colours = [index for index in by_share if keys[index][0] == "colour" and shares[index] >= _MIN_SHARE]
         return tuple(keys[index][1] for index in colours[:1])
@@ -345,17 +388,6 @@ def season_on(day: date) -> str:
 
 def _season(cold: bool, year: str) -> str:
     return (_("Autumn/Winter {year}") if cold else _("Spring/Summer {year}")).format(year=year).strip()
-
-
-def _by_colour_family(table: PieceTable) -> Colouring:
-    """Colours each piece by the family of its main colour."""
-    names = list(FAMILIES)
-    _codes, first, of_row = np.unique(
-        table.palettes & swatches.FIRST_COLOUR, return_index=True, return_inverse=True
-    )
-    palettes = map(swatches.unpack, table.palettes[first].tolist())
-    groups = np.array([names.index(colours[0].family) if colours else -1 for colours in palettes], int)
-    return Colouring(groups[of_row], [(label_title(name), shades[0]) for name, shades in FAMILIES.items()])
 
 
 _SPACING_SAMPLE = 2000

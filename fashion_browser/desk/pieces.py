@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.errors import FashionBrowserError, PhotoError
-from fashion_browser.garments import PART_LANDMARKS, PIECE_KINDS, Box
+from fashion_browser.garments import PART_LANDMARKS, Box
 from fashion_browser.imaging.colours import Colour, colour_distance
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.inference.analysis import Analysis, Piece
@@ -24,12 +24,6 @@ PhotoOrPiece = int | PieceRecord  # A whole photo by its id, or one of its piece
 
 def photo_of(shown: PhotoOrPiece) -> int:
     return shown.photo if isinstance(shown, PieceRecord) else shown
-
-
-def label_masks(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
-    """Returns a mask over the table's rows for each (facet, name) that occurs."""
-    kinds = {("kind", kind): table.kinds == number for number, kind in enumerate(PIECE_KINDS)}
-    return {key: mask for key, mask in (kinds | dict(table.labels())).items() if mask.any()}
 
 
 def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiece]:

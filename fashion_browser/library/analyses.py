@@ -1,29 +1,41 @@
 """Analyses of any photo that a search can be by, with the pieces as a person has corrected them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, load_photo
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.analysis import Analysis, Tag
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Source
 from fashion_browser.library.records import PhotoRecord, PieceRef
-from fashion_browser.library.storage import regions
+from fashion_browser.library.storage import regions, verdicts
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.feature_rows import drawn_key, found_key
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER, Label, Labels
+from fashion_browser.library.storage.verdicts import ShownPiece
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.tagging import tagged_pieces
 
 _MENDED_AT_ONCE = 20  # Indexing sees to any more.
 
 _PiecesByKey = dict[int, PieceFeatures]
+
+
+class _Corrected(NamedTuple):
+    """A photo's pieces as a person left them, by the keys of their stored features."""
+
+    pieces: dict[int, ShownPiece]
+    features: _PiecesByKey
+    fresh: _PiecesByKey  # Those that were analysed just now.
 
 
 class Analyses:
@@ -41,8 +53,14 @@ class Analyses:
             return analysis
         if (corrected := self._corrected(model, self._photos.record(photo), analysis.features)) is None:
             return analysis
-        features = replace(analysis.features, pieces=tuple(corrected[0].values()))
-        return model.describe(features, analysis.width, analysis.height, identified=True)
+        found = _refs(analysis.features)
+        features = replace(analysis.features, pieces=tuple(corrected.features.values()))
+        analysis = model.describe(features, analysis.width, analysis.height, identified=True)
+        pieces = (
+            replace(piece, analysis=_as_judged(model, piece.analysis, corrected.pieces[key], found))
+            for piece, key in zip(analysis.pieces, corrected.features, strict=True)
+        )
+        return replace(analysis, pieces=tuple(pieces))
 
     def decode(self, source: Source, box: Box | None = None) -> Photo:
         """Decodes a photo, with enough pixels for the box."""
@@ -83,51 +101,70 @@ class Analyses:
             return replace(load_photo(thumbnail), width=record.width, height=record.height)
         return record.path
 
-    def _corrected(
-        self, model: Model, record: PhotoRecord, features: Features
-    ) -> tuple[_PiecesByKey, _PiecesByKey] | None:
-        """Returns the pieces to show, and those of them that were analysed just now, in one pass.
-
-        Returns None where a person has done nothing to the photo's pieces.
-        """
+    def _corrected(self, model: Model, record: PhotoRecord, features: Features) -> _Corrected | None:
+        """Returns None where a person has done nothing to the photo's pieces. New boxes share one pass."""
         with self._catalog.database.reading() as connection:
-            corrections = regions.corrections_of(connection, [record.id])[record.id]
-            labelled = regions.piece_verdicts_of(connection, [record.id])[record.id]
-        if not (model.finds_pieces and (corrections or labelled)):
+            work = regions.work_of(connection, Labels(connection), [record.id]).get(record.id)
+        if not (model.finds_pieces and work and work.concerns_pieces):
             return None
-        found = [PieceRef(piece.kind, piece.box) for piece in features.pieces]
-        refs, known, old = {}, {}, {}
-        for ref, position in regions.corrected_pieces(found, corrections, labelled):
-            key = drawn_key(model, record.content_hash, ref)
-            if position is not None and regions.keeps_features(found[position], ref):
+        found, shown, known, old = _refs(features), {}, {}, {}
+        for piece in verdicts.shown_pieces(found, work):
+            key, position = drawn_key(model, record.content_hash, piece.boxed), piece.found
+            if position is not None and verdicts.keeps_features(found[position], piece.boxed):
                 key = found_key(model, record.content_hash, position)
                 known[key] = features.pieces[position]
             elif position is not None:
                 old[key] = features.pieces[position]
-            refs[key] = ref
-        known |= self._features.rows.drawn(model, refs.keys() - known.keys())
+            shown[key] = piece
+        known |= self._features.rows.drawn(model, shown.keys() - known.keys())
         fresh: _PiecesByKey = {}
-        if lacking := [key for key in refs if key not in known]:
+        if lacking := {key: piece.boxed for key, piece in shown.items() if key not in known}:
             with suppress(PhotoError), self._features.priority.urgent():
                 photo = self.decode(record.id)
-                boxes = [(refs[key].kind, refs[key].box.scaled(photo.width, photo.height)) for key in lacking]
+                boxes = [(kind, box.scaled(photo.width, photo.height)) for kind, box in lacking.values()]
                 fresh = dict(zip(lacking, model.extract_pieces(photo, boxes), strict=True))
         known = old | known | fresh
-        shown = {
-            key: replace(known[key], kind=kind, box=box) for key, (kind, box) in refs.items() if key in known
-        }
-        return shown, fresh
+        placed = {key: replace(known[key], **x.ref._asdict()) for key, x in shown.items() if key in known}
+        return _Corrected(shown, placed, fresh)
 
     def _store_drawn(self, model: Model, record: PhotoRecord) -> None:
         rows, content_hash = self._features.rows, record.content_hash
         stored = rows.get(model, content_hash)
-        if not (
-            stored and (corrected := self._corrected(model, record, *model.identified([stored.features])))
-        ):
+        corrected = stored and self._corrected(model, record, *model.identified([stored.features]))
+        if not corrected:
             return
-        shown, fresh = corrected
+        _pieces, features, fresh = corrected
         if fresh and self._features.content_hash(record.path) == content_hash:  # And not from its thumbnail.
             rows.put_drawn(model, content_hash, fresh)
-        kept = rows.drawn(model, shown)
-        drawn = tagged_pieces(model, {key: shown[key] for key in kept}, regions.Role.DRAWN)
+        kept = rows.drawn(model, features)
+        drawn = tagged_pieces(model, {key: features[key] for key in kept}, regions.Role.DRAWN)
         regions.save_drawn(self._catalog, record.id, (content_hash, regions.pieces_version(model)), drawn)
+
+
+def _refs(features: Features) -> list[PieceRef]:
+    return [PieceRef(piece.kind, piece.box) for piece in features.pieces]
+
+
+def _as_judged(model: Model, analysis: Analysis, piece: ShownPiece, found: Sequence[PieceRef]) -> Analysis:
+    """Returns a piece's analysis with the category and tags that hold for it. A person's score 1."""
+    best = analysis.categories[0].name if analysis.categories else None
+    predicted = [Label(CATEGORY, best)] if best else []
+    present = [x.name for x in analysis.attributes if x.present]
+    predicted += [Label(ATTRIBUTE, x) for x in present if model.card.vocabulary or model.schema.is_tag(x, best)]
+    before = dict.fromkeys(predicted if analysis.tagged else (), 0)
+    if (after := piece.labels(before, found)) == before:
+        return analysis
+    categories: tuple[Tag, ...] = ()
+    for (kind, name), score in after.items():
+        if kind == CATEGORY:
+            others = (tag for tag in analysis.categories if tag.name != name)
+            categories = (Tag(name, 1.0), *others) if score == FROM_USER else analysis.categories
+    held = {name: score for (kind, name), score in after.items() if kind == ATTRIBUTE}
+    attributes = {
+        x.name: replace(x, present=x.name in held, score=1.0 if held.get(x.name) == FROM_USER else x.score)
+        for x in analysis.attributes
+    }
+    tags = tuple(attributes[name] for name in model.card.worth_showing([x for x in attributes if x in held]))
+    return replace(
+        analysis, tagged=True, categories=categories, attributes=tuple(attributes.values()), tags=tags
+    )

@@ -35,7 +35,7 @@ from fashion_browser.library.scan.waiting import WaitingWork
 from fashion_browser.library.search.searcher import Searcher, compare
 from fashion_browser.library.storage import database, migrations
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
-from fashion_browser.library.storage.database import SIGNS_OF_DAMAGE, LibraryDamagedError, chunks
+from fashion_browser.library.storage.database import SIGNS_OF_DAMAGE, Ids, LibraryDamagedError, chunks
 from fashion_browser.library.storage.labels import Labels
 from fashion_browser.library.storage.metadata_rows import parent_tags
 from fashion_browser.library.storage.paths import stored_path
@@ -67,7 +67,7 @@ class Library:
         self.label_logs = LabelLogs(stores.catalog)
         self.history = History(stores.catalog, self.pictures.remember)
         catalog_file = stores.catalog.database
-        self.tags = Tags(stores, self.photos, self.history)
+        self.tags = Tags(stores, self.photos, self.history, self._store_drawn)
         self.boards = Boards(catalog_file, self.photos, self.history)
         self.stars = Stars(catalog_file, self.history)
         self.notes = Notes(catalog_file, self.history)
@@ -160,7 +160,7 @@ class Library:
     def analyze(self, source: Source, box: Box | None = None) -> Analysis:
         """Analyses a photo from its stored features or, with none, ahead of any background work."""
         if box is None and (photo := self.photos.id_of(source)):
-            self._store_drawn(photo)  # Undo may have brought back a box that has no vector any more.
+            self._store_drawn([photo])  # Undo may have brought back a box that has no vector any more.
         return self._analyses.of(self.required_model(), source, box)
 
     def search(
@@ -209,9 +209,9 @@ class Library:
             raise ModelError(_("No model is in use; choose one first."))
         return self.model
 
-    def _store_drawn(self, photo: int) -> None:
+    def _store_drawn(self, photos: Ids) -> None:
         if self.model and self.model.backbone.can_run:
-            self._analyses.store_drawn(self.model, [photo])
+            self._analyses.store_drawn(self.model, photos)
 
 
 def recover(folder: Path) -> str:

@@ -16,7 +16,9 @@ from fashion_browser.library.records import PieceRecord
 
 # A photo's id in the library, a file, a file's bytes, or a decoded photo.
 Source = int | Path | bytes | Photo
-Sort = Literal["folder", "name", "newest", "oldest", "added", "largest", "colour", "stars", "taken"]
+Sort = Literal[
+    "folder", "name", "newest", "oldest", "added", "largest", "colour", "stars", "taken", "confidence"
+]
 
 
 class DateRange(NamedTuple):
@@ -33,8 +35,8 @@ ANY_DATE = DateRange()
 class Filters:
     """What a photo must pass: every field that is set. Those about garments must hold in one piece."""
 
-    categories: frozenset[str] = frozenset()  # Any of them.
-    attributes: frozenset[str] = frozenset()  # All of them, but any within a one-of-N group.
+    categories: frozenset[str] = frozenset()  # Any of them, or a narrower one.
+    attributes: frozenset[str] = frozenset()  # All of them, but any of those that are rivals.
     tags: frozenset[str] = frozenset()  # All of them: the user's tags, and keywords.
     colours: frozenset[str] = frozenset()  # Any of them, from imaging.colours.COLOUR_NAMES.
     folders: frozenset[Path] = frozenset()  # Any of them, with their subfolders.
@@ -66,6 +68,8 @@ class Counts:
     folders: dict[Path, int]
     kinds: dict[str, int] = field(default_factory=dict)
     stars: dict[int, int] = field(default_factory=dict)  # With at least so many.
+    # By group, the attributes that are worth offering for the kinds in view.
+    groups: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +103,9 @@ class Results:
     named: int = 0  # The first so many matched by file name, folder name or the user's tag.
     folded: dict[int, list[int]] = field(default_factory=dict)  # Copies hidden behind a result, by its id.
     pieces: tuple[PieceRecord | None, ...] = ()  # What matched in each photo; None where the whole did.
+    labelled: dict[str, int] = field(
+        default_factory=dict
+    )  # For each word that is a label, the pieces that have it.
 
 
 @dataclass(frozen=True)

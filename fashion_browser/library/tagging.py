@@ -13,11 +13,18 @@ from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.tags import Kinds
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
 from fashion_browser.library.storage.feature_rows import PhotoFeatures, found_key
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, Label, Labels, Scores
+from fashion_browser.library.storage.labels import (
+    COLOUR,
+    Label,
+    Labels,
+    Scores,
+    labels_of,
+)
 from fashion_browser.library.storage.metadata_rows import set_metadata
 from fashion_browser.library.storage.regions import (
     WHOLE_BOX,
@@ -27,6 +34,7 @@ from fashion_browser.library.storage.regions import (
     save_predicted,
     update_shown,
 )
+from fashion_browser.library.storage.verdicts import main_garment
 
 
 class TaggedPhoto(NamedTuple):
@@ -50,11 +58,19 @@ def tagged_photos(
         for position, piece in enumerate(features.pieces)
     }
     all_pieces = iter(tagged_pieces(model, found, Role.FOUND))
-    all_scores = _predict(model, [features.vector for features in identified.values()])
+    # Under the vocabulary a photo has its main garment's labels, so that filters agree with its caption.
+    judged_whole = {
+        x: photo.vector for x, photo in identified.items() if not (model.card.vocabulary and photo.pieces)
+    }
+    of_wholes = dict(zip(judged_whole, predicted_labels(model, list(judged_whole.values())), strict=True))
     version, tagged = pieces_version(model) if complete else 0, {}
-    for (content_hash, features), scores in zip(identified.items(), all_scores, strict=True):
+    for content_hash, features in identified.items():
         pieces = [next(all_pieces) for _ in features.pieces]
-        _share_with_pieces(model, scores, pieces)
+        if (scores := of_wholes.get(content_hash)) is None:
+            main = pieces[main_garment([piece.ref for piece in pieces])]
+            scores = {label: score for label, score in main.labels.items() if label.kind != COLOUR}
+        elif pieces:
+            _share_with_pieces(model, scores, pieces)
         palette, colours = _colours(features.main.colours)
         whole = Region(Role.WHOLE, None, WHOLE_BOX, content_hash, palette, scores | colours)
         _features, width, height = photos[content_hash]
@@ -69,13 +85,13 @@ def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) ->
         [piece.kind for piece in pieces.values()],
     )
     regions = []
-    for (key, piece), scores in zip(pieces.items(), _predict(model, vectors, kinds), strict=True):
+    for (key, piece), scores in zip(pieces.items(), predicted_labels(model, vectors, kinds), strict=True):
         palette, colours = _colours(piece.features.colours)
         regions.append(Region(role, piece.kind, piece.box, key, palette, scores | colours))
     return regions
 
 
-def _predict(model: Model, vectors: Sequence[np.ndarray], kinds: Sequence[str] | None = None) -> list[Scores]:
+def predicted_labels(model: Model, vectors: Sequence[np.ndarray], kinds: Kinds | None = None) -> list[Scores]:
     """Returns the labels that hold for each, with its category first."""
     if not vectors:
         return []
@@ -83,8 +99,7 @@ def _predict(model: Model, vectors: Sequence[np.ndarray], kinds: Sequence[str] |
     categories = np.zeros(predictions.categories.shape, bool)
     if schema.categories:
         categories[np.arange(len(vectors)), predictions.categories.argmax(axis=1)] = predictions.categorised
-    labels = [Label(CATEGORY, name) for name in schema.categories]
-    labels += [Label(ATTRIBUTE, name) for name in schema.attributes]
+    labels = labels_of(schema)
     holding = np.hstack([categories, predictions.shown])
     percents = np.rint(100 * np.hstack([predictions.categories, predictions.attributes])[holding])
     scores: list[Scores] = [{} for _ in vectors]
@@ -98,8 +113,6 @@ def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> Non
 
     That is only for a user's model, which may have learned from whole photos alone.
     """
-    if model.card.vocabulary or not pieces:
-        return
     learned = model.card.labels
     missing = {*learned.categories, *learned.attributes} - {x.name for piece in pieces for x in piece.labels}
     if lacking := {label: score for label, score in whole.items() if label.name in missing}:

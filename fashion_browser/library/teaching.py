@@ -152,7 +152,7 @@ class Teaching:
         return [tag.name for tag in self._taught()]
 
     def lesson(self, name: str) -> Lesson:
-        return self._lesson(self._reader(), self._tags.label(name))
+        return self._lesson(self._reader(), self._tags.own(name))
 
     def answer(self, name: str, answers: Sequence[tuple[Guess, bool]]) -> None:
         pieces = [guess.piece for guess, right in answers if right]
@@ -162,7 +162,7 @@ class Teaching:
         """Returns chances by id, likeliest first, among the photos that nobody has answered for."""
         from scipy.special import expit
 
-        reader, label = self._reader(), self._tags.label(name)
+        reader, label = self._reader(), self._tags.own(name)
         classifier = self._lesson(reader, label).learn().classifier
         photos = np.setdiff1d(reader.photos, list(_answers(self._database, label)))
         batches = [logits[0] for _batch, logits in _batch_logits(reader, photos, [classifier], progress)]
@@ -172,7 +172,7 @@ class Teaching:
 
     def teach(self, name: str) -> None:
         """Has the tag predicted from the next `update` on, as the answers so far have taught it."""
-        label = self._tags.label(name)
+        label = self._tags.own(name)
         if label.kind != TAG:
             message = _(
                 "“{name}” is a category or an attribute, which the model predicts; choose another name."
@@ -189,7 +189,7 @@ class Teaching:
 
     def forget(self, name: str) -> None:
         """Stops predicting the tag. The photos that a person tagged keep it."""
-        label = self._tags.label(name)
+        label = self._tags.own(name)
         self._history.edit(
             _("Stop predicting “{name}”").format(name=label.name),
             lambda connection: {"taught_tags": {(Labels(connection).find(label),): None}},

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fashion_browser.cli import library as library_commands
-from fashion_browser.cli import search
+from fashion_browser.cli import library_options, search
 from fashion_browser.cli.main import main
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.library.library import Library
@@ -18,7 +17,7 @@ OUTFITS = {"a": ("white top", "black trousers"), "b": ("black top", "white trous
 def ask(tmp_path, tiny_model_dir, monkeypatch, capsys):
     """Runs a command on a library with known pieces, and gives its line of JSON or its complaint."""
     model = BandModel(tiny_model_dir)
-    for command in (search, library_commands):
+    for command in (search, library_options):
         monkeypatch.setattr(command, "open_model", lambda *arguments, **options: model)
     monkeypatch.chdir(tmp_path)
     for name, pieces in OUTFITS.items():
@@ -48,7 +47,7 @@ def test_each_result_names_its_piece_in_pixels(ask):
     assert ask("search", "street.png", "--region", "bottom") == answer
     assert found(ask("search", "street.png"))[0] == ("b", "top")
     assert found(ask("search", "w/a.png", "--whole-look"))[0] == ("a", None)
-    refusal = ask("search", "street.png", "--piece", "scarf")
+    refusal = ask("search", "street.png", "--piece", "umbrella")
     assert refusal.startswith("2") and all(kind in refusal for kind in PIECE_KINDS)
 
 
@@ -69,3 +68,12 @@ def test_tidy_says_what_it_frees(ask, tmp_path):
     planned = ask("tidy", "--dry-run")
     assert planned["photos"] == 1 and ask("tidy") == planned
     assert ask("tidy") == {"photos": 0, "bytes": 0}
+
+
+def test_a_tag_goes_to_the_piece_that_is_named(ask):
+    assert ask("tags", "add", "Kilt", "w/a.png", "--piece", "skirt").startswith("1 ")
+    assert ask("tags", "add", "skirt", "w", "--piece", "Trousers")["photos"] == 2
+    for filters in (("--piece", "skirt"), ("--tag", "半身裙"), ("--tag", "JUPES")):
+        assert found(ask("search", *filters, "--in-colour", "white")) == [("b", "skirt")]
+    assert ask("tags", "remove", "Skirt", "w/b.png", "--piece", "skirt")["photos"] == 1
+    assert found(ask("search", "--piece", "trousers")) == [("b", "trousers")]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fashion_browser.desk.comparison import beyond_chance, tally
+from fashion_browser.desk.shares import beyond_chance, tally
 
 
 def counted(flags, copies=1):

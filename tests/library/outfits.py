@@ -6,11 +6,13 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
+from fashion_browser import vocabulary
 from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.spaces import SearchSpaces
+from fashion_browser.inference.tags import Predictions
 from tests.library.helpers import CountingModel
 
 SIDE = 64
@@ -64,3 +66,21 @@ class BandModel(CountingModel):
             shares = box.scaled(1 / photo.width, 1 / photo.height)
             pieces.append(PieceFeatures(kind, 1.0, shares, np.full((2, 2), 255, np.uint8), shares, features))
         return tuple(pieces)
+
+
+class VocabularyModel(BandModel):
+    """It has the vocabulary's labels, and gives each kind the scores in `scores`, which a test may change."""
+
+    def __init__(self, folder, scores):
+        super().__init__(folder)
+        self.card = self.card.model_copy(update={"vocabulary": True, "labels": vocabulary.schema_of()})
+        self.schema, self.scores, self.tags_key = self.card.labels, scores, str(scores)
+
+    def predict(self, vectors, kinds=None):
+        given = [self.scores.get(kind, {}) for kind in kinds or [None] * len(vectors)]
+        categories, attributes = (
+            np.array([[row.get(name, 0) for name in names] for row in given], np.float32)
+            for names in (self.schema.categories, self.schema.attributes)
+        )
+        known = categories.any(axis=1)
+        return Predictions(categories, attributes, attributes >= 0.5, attributes >= 0.5, known, known, known)

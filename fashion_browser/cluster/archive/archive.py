@@ -30,6 +30,7 @@ from fashion_browser.library.query import Filters
 from fashion_browser.library.sentences import kinds_named
 from fashion_browser.library.storage.feature_rows import dequantised, quantised
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
+from fashion_browser.library.storage.meanings import found_by
 from fashion_browser.library.storage.paths import search_terms
 from fashion_browser.translation import _
 
@@ -124,10 +125,10 @@ def on_photos(filters: Filters) -> Iterator[str]:
 def on_garments(filters: Filters, schema: LabelSchema) -> Iterator[str]:
     """Yields conditions that pass all that the filters do, and a little more: shades are told apart later."""
     yield any_of(KIND, filters.kinds)
-    yield any_of(CATEGORY, filters.categories)
+    yield any_of(CATEGORY, found_by(filters.categories))
     if filters.colours <= set(FAMILIES):
         yield any_of(COLOUR, filters.colours)
-    yield from (any_of(ATTRIBUTE, names) for names in attribute_alternatives(filters, schema))
+    yield from (any_of(ATTRIBUTE, found_by(names)) for names in attribute_alternatives(filters, schema))
 
 
 def _mark(kind: str, name: str) -> int:

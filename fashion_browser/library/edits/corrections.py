@@ -7,11 +7,12 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.records import Correction, PieceRef
-from fashion_browser.library.storage import regions
+from fashion_browser.library.storage import meanings, regions
 from fashion_browser.library.storage.catalog import latest_revision
 from fashion_browser.library.storage.database import Connection, Database, Ids
-from fashion_browser.library.storage.labels import Labels, Verdicts
+from fashion_browser.library.storage.labels import CATEGORY, FROM_USER, Labels, Verdicts
 from fashion_browser.library.storage.regions import shown_regions, stored_piece
+from fashion_browser.library.storage.verdicts import find_piece, match_pieces
 from fashion_browser.library.storage.work_rows import Edit, Rows, existing_photos, rows_of
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
@@ -26,7 +27,7 @@ class Corrections:
     `analyse` is given each corrected photo, to store the vector and labels of a new box.
     """
 
-    def __init__(self, database: Database, history: History, analyse: Callable[[int], None]) -> None:
+    def __init__(self, database: Database, history: History, analyse: Callable[[Ids], None]) -> None:
         self._database, self._history, self._analyse = database, history, analyse
 
     def of(self, photo: int) -> list[Correction]:
@@ -66,14 +67,17 @@ class Corrections:
             # Unlike a count, a revision stays unique when two photos' corrections are joined.
             made, _of_paths = latest_revision(connection)
             verdicts, removal = take_verdicts(connection, photo, old) if old else ({}, {})
+            misfits = _misfits(connection, photo, old, new) if old else []
+            verdicts = {label: present for label, present in verdicts.items() if label not in misfits}
             return {
                 _TABLE: {(photo, made): (stored_piece(old), stored_piece(new))},
                 "piece_labels": removal | label_rows(photo, new, verdicts),
+                "user_tags": {(photo, label): None for label in misfits},
             }
 
         if old != new:
             self._history.edit(title, plan, [photo])
-            self._analyse(photo)
+            self._analyse([photo])
 
 
 def shown_pieces(connection: Connection, photo: int) -> list[PieceRef]:
@@ -85,9 +89,11 @@ def take_verdicts(connection: Connection, photo: int, piece: PieceRef) -> tuple[
 
     They may be stored under several boxes, if the photo was analysed again between two of them.
     """
-    shown, labelled = shown_pieces(connection, photo), regions.piece_verdicts_of(connection, [photo])[photo]
-    wanted, verdicts, removal = regions.find_piece(shown, piece), Verdicts(), Rows()
-    for ref, position in regions.match_pieces(shown, labelled).items():
+    if not (labelled := regions.piece_verdicts_of(connection, [photo])[photo]):
+        return {}, {}
+    shown = shown_pieces(connection, photo)
+    wanted, verdicts, removal = find_piece(shown, piece), Verdicts(), Rows()
+    for ref, position in match_pieces(shown, labelled).items():
         if ref == piece or (position is not None and position == wanted):
             verdicts |= labelled[ref]
             removal |= dict.fromkeys(label_rows(photo, ref, labelled[ref]))
@@ -99,10 +105,22 @@ def label_rows(photo: int, piece: PieceRef | None, verdicts: Verdicts) -> Rows:
     return {(photo, stored_piece(piece), label): (present,) for label, present in verdicts.items() if piece}
 
 
+def _misfits(connection: Connection, photo: int, old: PieceRef, new: PieceRef | None) -> list[int]:
+    """Returns the categories that a person gave a piece, and that would now change its kind or another's."""
+    labels = Labels(connection)
+    pieces = shown_regions(connection, labels, [photo])[photo][1:]
+    if (position := find_piece([piece.ref for piece in pieces], old)) is None:
+        return []
+    given = [label for label, score in pieces[position].labels.items() if score == FROM_USER]
+    if new is None:
+        return [labels.id(label) for label in given if label.kind == CATEGORY and len(pieces) > 1]
+    return [labels.id(label) for label in given if meanings.kind_with(label.name, new.kind) != new.kind]
+
+
 def _as_found(piece: PieceRef, corrections: list[Correction]) -> PieceRef | None:
     """Returns what a piece was before the corrections, or None if one of them added it."""
     for old, new in reversed(corrections):
-        if regions.find_piece([new], piece) is not None:
+        if find_piece([new], piece) is not None:
             if old is None:
                 return None
             piece = old

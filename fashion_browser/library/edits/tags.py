@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from fashion_browser.library.listing.filtering import FILTER_FIELDS
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import PhotoTag, PieceRecord, TagKind, TagSource
+from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Ids, chunks
 from fashion_browser.library.storage.labels import (
@@ -31,19 +32,19 @@ from fashion_browser.library.storage.labels import (
     Label,
     Labels,
     Verdicts,
+    by_key,
+    labels_of,
     photos_with_keyword,
     verdicts_of,
 )
 from fashion_browser.library.storage.listing_rows import whole_labels
 from fashion_browser.library.storage.metadata_rows import parent_tags
 from fashion_browser.library.storage.regions import (
-    find_piece,
-    main_garment,
-    match_pieces,
     piece_verdicts_of,
     shown_regions,
     stored_piece,
 )
+from fashion_browser.library.storage.verdicts import find_piece, match_pieces, owner, ruled_out_by
 from fashion_browser.library.storage.work_rows import Edit, Rows, existing_photos, rows_of
 from fashion_browser.library.stores import Stores
 from fashion_browser.translation import N_, _
@@ -55,32 +56,21 @@ Subjects = Ids | Sequence[int | PieceRecord]
 _KINDS = (CATEGORY, ATTRIBUTE, TAG)
 _SOURCES: dict[int, TagSource] = {FROM_USER: "user", FROM_FILE: "file"}
 _READ_AT_ONCE = 2000
-
-
-class _Judgement(NamedTuple):
-    """New verdicts, to be laid over those on a photo or piece."""
-
-    verdicts: Verdicts
-    sets_category: bool = False  # Any category that the person gave before is then removed.
-
-    def applied_to(self, before: Verdicts, labels: Labels) -> Verdicts:
-        displaced = [label for label in before if self.sets_category and labels.by_id[label].kind == CATEGORY]
-        return before | dict.fromkeys(displaced, False) | self.verdicts
-
-    def only(self, keeps: Callable[[int], bool]) -> "_Judgement":
-        verdicts = {label: present for label, present in self.verdicts.items() if keeps(label)}
-        return _Judgement(verdicts, self.sets_category and any(verdicts.values()))
+_RETAGGED_AT_AN_EDIT = 20  # Indexing sees to any more.
 
 
 class Tags:
     """Wherever it takes `ids`, a `PieceRecord` may stand among them.
 
     A category or attribute then concerns just that piece. Any other tag is always about the photo.
+    `analyse` is given each edited photo, to retag a piece whose category has changed its kind.
     """
 
-    def __init__(self, stores: Stores, photos: Photos, history: History) -> None:
+    def __init__(
+        self, stores: Stores, photos: Photos, history: History, analyse: Callable[[Ids], None]
+    ) -> None:
         self._snapshots, self._photos, self._history = stores.snapshots, photos, history
-        self._database = stores.catalog.database
+        self._database, self._analyse = stores.catalog.database, analyse
 
     def of(self, ids: Subjects) -> list[PhotoTag]:
         """Returns what is shown now: categories, attributes, then other tags, the commonest first."""
@@ -118,21 +108,29 @@ class Tags:
         return sorted({*used, *snapshot.schema.categories, *known}, key=label_key)
 
     def label(self, name: str, kind: TagKind | None = None) -> Label:
-        """Returns the label that a name means, however it is spelt. An unknown name is a new tag."""
+        """Returns the label that a name means, in any spelling or language. An unknown name is a new tag.
+
+        A taught tag comes before a model's label of that name, and any of a person's before a mere synonym.
+        """
         name, snapshot = checked_name(name), self._snapshots.current()
-        for label in (
-            *(Label(CATEGORY, known) for known in snapshot.schema.categories),
-            *(Label(ATTRIBUTE, known) for known in snapshot.schema.attributes),
-            *(label for label in snapshot.in_use.values() if label.kind != COLOUR),
-        ):
-            if kind in (None, label.kind) and label_key(label.name) == label_key(name):
-                return label
-        return Label(kind or TAG, name)
+        kinds, taught = [kind] if kind else _KINDS, dict(self._database.rows("SELECT * FROM taught_tags"))
+        namesakes = {x: label for x, label in self._in_use(name).items() if label.kind in kinds}
+        given = [x for x in namesakes if (snapshot.regions.with_label(x).scores != FROM_FILE).any()]
+        known = [
+            *map(namesakes.__getitem__, reversed(given)),
+            *(label for label in reversed(labels_of(snapshot.schema)) if label.kind in kinds),
+            *(namesakes[x] for x in given if x in taught),
+        ]
+        return meanings.meant(name, by_key(known)) or next(iter(namesakes.values()), Label(kind or TAG, name))
+
+    def own(self, name: str) -> Label:
+        """Does as `label`, but prefers a tag or keyword in use to a model's label of the same name."""
+        return next((x for x in self._in_use(name).values() if x.kind == TAG), None) or self.label(name)
 
     def add(
         self, ids: Subjects, name: str, kind: TagKind | None = None, pieces: Iterable[PieceRecord | None] = ()
     ) -> None:
-        """Adds a label. A category, or a value of a one-of-N group, replaces the one before it.
+        """Adds a label, in place of its rivals. A category of another kind changes its piece's kind too.
 
         `pieces` are those that the person meant, should the tag be taught.
         """
@@ -146,34 +144,35 @@ class Tags:
 
     def answer(self, name: str, answers: dict[int, bool], pieces: Iterable[PieceRecord | None] = ()) -> None:
         """Adds a label to some photos and removes it from others, as one edit."""
-        label = self.label(name)
+        label = self.own(name)
 
         def plan(connection: Connection, labels: Labels) -> Edit:
             yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
             added = _judged(connection, labels, yes, [self._adding(labels, label)])
-            removed = _judged(connection, labels, no, [_removing(labels, label.name, label.kind)])
-            return {table: added[table] | removed[table] for table in added} | _piece_links(
-                labels, label, pieces
-            )
+            removed = _judged(connection, labels, no, [{labels.id(label): False}])
+            edit = {table: added[table] | removed[table] for table in added}
+            return edit | _piece_links(labels, label, pieces)
 
         self._edit(_("Answers on “{name}”").format(name=label_text(label.name)), list(answers), plan)
 
     def remove(self, ids: Subjects, name: str, kind: TagKind | None = None) -> None:
-        """Removes a label for good, whatever a model predicts or the file says."""
+        """Removes a label and its narrower ones for good, whatever a model predicts or the file says."""
+        label = self.label(name, kind)
 
         def plan(connection: Connection, labels: Labels) -> Edit:
-            return _judged(connection, labels, ids, [_removing(labels, name, kind)])
+            return _judged(connection, labels, ids, [_removing(labels, label, name, kind)])
 
-        self._edit(_("Remove “{name}”").format(name=label_text(name)), ids, plan)
+        self._edit(_("Remove “{name}”").format(name=label_text(label.name)), ids, plan)
 
     def replace(self, ids: Subjects, old: str, new: str) -> None:
         """Removes one label and adds another, as one edit. Whatever replaces a category is a category."""
-        label = self.label(new)
-        if label.kind == TAG and self.label(old).kind == CATEGORY:
+        wrong, label = self.label(old), self.label(new)
+        if label.kind == TAG and wrong.kind == CATEGORY:
             label = Label(CATEGORY, label.name)
 
         def plan(connection: Connection, labels: Labels) -> Edit:
-            return _judged(connection, labels, ids, [_removing(labels, old), self._adding(labels, label)])
+            steps = [_removing(labels, wrong, old), self._adding(labels, label)]
+            return _judged(connection, labels, ids, steps)
 
         title = _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name))
         self._edit(title, ids, plan)
@@ -198,7 +197,7 @@ class Tags:
 
         Giving it another label's name merges the two.
         """
-        source, target = self.label(old), self.label(new)
+        source, target = self.own(old), self.label(new)
         if target == source or target.kind == TAG:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
         old, new = label_text(source.name), label_text(target.name)
@@ -237,17 +236,25 @@ class Tags:
         photos, pieces = _split(ids)
         photos += [piece.photo for piece in pieces]
         self._history.edit(title, lambda connection: plan(connection, Labels(connection)), photos)
+        self._analyse(photos[:_RETAGGED_AT_AN_EDIT])
 
-    def _adding(self, labels: Labels, label: Label) -> _Judgement:
-        added = labels.id(label)
+    def _in_use(self, name: str) -> dict[int, Label]:
+        """Returns the labels in use that are spelt like this, by id."""
+        snapshot, key = self._snapshots.current(), label_key(name)
+        named = {x: snapshot.in_use[x] for x in snapshot.labels.named([name]) if x in snapshot.in_use}
+        return {x: label for x, label in named.items() if label_key(label.name) == key}
+
+    def _adding(self, labels: Labels, label: Label) -> Verdicts:
+        """The vocabulary's rivals need no verdicts, unlike the other values of a user's one-of-N group."""
         groups = self._snapshots.schema.groups if label.kind == ATTRIBUTE else ()
         others = [
             labels.id(Label(ATTRIBUTE, value))
             for group in groups
             if group.exclusive and label.name in group.values
             for value in group.values
+            if value not in meanings.rivals(label.name)
         ]
-        return _Judgement(dict.fromkeys(others, False) | {added: True}, label.kind == CATEGORY)
+        return dict.fromkeys(others, False) | {labels.id(label): True}
 
     def _renaming(self, source: Label, target: Label, connection: Connection) -> Edit:
         labels = Labels(connection)
@@ -266,7 +273,7 @@ class Tags:
 
         def renamed(before: Verdicts, in_file: bool) -> Verdicts:
             after = dict(before)
-            after = adding.applied_to(after, labels) if after.pop(old, True) else {new: False} | after
+            after = _applied(labels, after, adding) if after.pop(old, True) else {new: False} | after
             # The file goes on saying the old name, and the model may go on predicting it.
             return after | {old: False} if in_file or (source.kind != TAG and not before[old]) else after
 
@@ -310,10 +317,20 @@ def _as_tags(codes: Counter[int], labels: Labels) -> list[PhotoTag]:
     return tags
 
 
-def _removing(labels: Labels, name: str, kind: str | None = None) -> _Judgement:
-    namesakes = [x for x in labels.named([name]) if labels.by_id[x].kind in ([kind] if kind else _KINDS)]
+def _removing(labels: Labels, label: Label, typed: str, kind: str | None = None) -> Verdicts:
+    """Returns the verdicts that remove a label, and any other of the name that was typed."""
+    namesakes = [x for x in labels.named([typed]) if labels.by_id[x].kind in ([kind] if kind else _KINDS)]
     # Even with no such tag yet, it is an answer to teach from.
-    return _Judgement(dict.fromkeys(namesakes or [labels.id(Label(kind or TAG, checked_name(name)))], False))
+    itself = [] if namesakes and label.kind == TAG else [labels.id(label)]
+    return dict.fromkeys([*namesakes, *itself], False)
+
+
+def _applied(labels: Labels, before: Verdicts, *steps: Verdicts) -> Verdicts:
+    """Returns the verdicts after each of the steps. What a step rules out is no longer added."""
+    for step in steps:
+        ruled_out = ruled_out_by(labels.said(step))
+        before = {x: kept and not ruled_out(labels.by_id[x]) for x, kept in before.items()} | step
+    return before
 
 
 def _piece_links(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Edit:
@@ -326,39 +343,36 @@ def _piece_links(labels: Labels, label: Label, pieces: Iterable[PieceRecord | No
     return {"tagged_pieces": rows}
 
 
-def _judged(connection: Connection, labels: Labels, subjects: Subjects, judgements: list[_Judgement]) -> Edit:
-    """Returns the edit that applies the judgements, in turn, to photos and pieces."""
-
-    def applied(verdicts: Verdicts, keeps: Callable[[int], bool] = lambda label: True) -> Verdicts:
-        for judgement in judgements:
-            verdicts = judgement.only(keeps).applied_to(verdicts, labels)
-        return verdicts
-
-    def is_tag(label: int) -> bool:
-        return labels.by_id[label].kind == TAG
-
+def _judged(connection: Connection, labels: Labels, subjects: Subjects, steps: list[Verdicts]) -> Edit:
+    """Returns the edit that lays the steps' verdicts, in turn, over those on photos and pieces."""
+    of_tags, of_garments = (
+        [{x: kept for x, kept in step.items() if (labels.by_id[x].kind == TAG) == side} for step in steps]
+        for side in (True, False)
+    )
     photos, pieces = _split(subjects)
     on_photos, on_pieces = Rows(), Rows()
     verdicts = verdicts_of(connection, [*photos, *(piece.photo for piece in pieces)])
+    shown = shown_regions(connection, labels, [piece.photo for piece in pieces])
     for piece in pieces:
-        if find_piece(shown_pieces(connection, piece.photo), piece.ref) is None:
+        photo, refs = piece.photo, [region.ref for region in shown[piece.photo][1:]]
+        if find_piece(refs, piece.ref) is None:
             raise LibraryError(_("This photo has no such piece; choose one of its pieces."))
-        before, removal = take_verdicts(connection, piece.photo, piece.ref)
-        on_pieces |= removal | label_rows(piece.photo, piece.ref, applied(before, lambda x: not is_tag(x)))
-        on_photos |= _changes((piece.photo,), verdicts[piece.photo], applied(verdicts[piece.photo], is_tag))
+        before, removal = take_verdicts(connection, photo, piece.ref)
+        on_pieces |= removal | label_rows(photo, piece.ref, _applied(labels, before, *of_garments))
+        on_photos |= _changes((photo,), verdicts[photo], _applied(labels, verdicts[photo], *of_tags))
     for photo in existing_photos(connection, photos):
-        on_photos |= _changes((photo,), verdicts[photo], applied(verdicts[photo]))
+        on_photos |= _changes((photo,), verdicts[photo], _applied(labels, verdicts[photo], *steps))
     # A piece's verdicts outrank its photo's, so those that a newer one on the photo contradicts must go.
-    adds = any(present for judgement in judgements for present in judgement.verdicts.values())
-    removed = {
-        x for judgement in judgements if not any(judgement.verdicts.values()) for x in judgement.verdicts
-    }
     for photo, labelled in piece_verdicts_of(connection, photos).items():
-        shown = shown_pieces(connection, photo)
-        for ref, position in match_pieces(shown, labelled).items():
-            before = labelled[ref]
-            after = applied(before) if adds and position == main_garment(shown) else before
-            kept = {x: present for x, present in before.items() if after[x] == present and x not in removed}
+        refs = shown_pieces(connection, photo)
+        for ref, position in match_pieces(refs, labelled).items():
+            reaching = [
+                step
+                for step in steps
+                if all(owner(refs, labels.by_id[x]) == position for x, added in step.items() if added)
+            ]
+            before, after = labelled[ref], _applied(labels, labelled[ref], *reaching)
+            kept = {x: present for x, present in before.items() if after[x] == present}
             on_pieces |= _changes((photo, stored_piece(ref)), before, kept)
     return {"user_tags": on_photos, "piece_labels": on_pieces}
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fashion_browser import vocabulary
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
@@ -21,7 +22,8 @@ from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.snapshot import PhotoSet, Snapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
+from fashion_browser.library.storage import meanings
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, by_key, labels_of
 from fashion_browser.translation import _
 
 KIND = "kind"
@@ -56,7 +58,7 @@ def showing_any(photo_set: PhotoSet, names: Collection[str], subjects: np.ndarra
     """
     regions, labels = photo_set.regions, photo_set.labels
     by_kind: dict[str, list[int]] = defaultdict(list)
-    for label in (named := labels.named(names)):
+    for label in (named := labels.named(_found_by(photo_set, names))):
         by_kind[labels.by_id[label].kind].append(label)
     # Denim is a colour only in a library that has no such label.
     shades = [shade for name in names if (shade := colour_name(name)) and not labels.named([name])]
@@ -68,23 +70,34 @@ def showing_any(photo_set: PhotoSet, names: Collection[str], subjects: np.ndarra
     return Masks(photo_set.photos_with(counted) | photo_set.photos_showing(by_kind[TAG]), garments)
 
 
-def _apply(photo_set: PhotoSet, filters: Filters) -> Masks:
-    def showing(kind: str, names: Iterable[str]) -> np.ndarray:
-        return photo_set.regions.showing(photo_set.labels.find(Label(kind, name)) for name in names)
+def showing(photo_set: PhotoSet, kind: str, names: Iterable[str]) -> np.ndarray:
+    """Returns a mask of the regions that have any of these categories or attributes, or a narrower one."""
+    labels = (Label(kind, name) for name in _found_by(photo_set, names))
+    return photo_set.regions.showing(map(photo_set.labels.find, labels))
 
+
+def _found_by(photo_set: PhotoSet, names: Iterable[str]) -> set[str]:
+    """A name of the user's own, such as a class "Slim", isn't taken for the vocabulary's synonym."""
+    labels, ids, names = photo_set.labels, vocabulary.labels(), set(names)
+    own = {x for x in names - ids.keys() if any(labels.by_id[at].name not in ids for at in labels.named([x]))}
+    return own | meanings.found_by(names - own)
+
+
+def _apply(photo_set: PhotoSet, filters: Filters) -> Masks:
     photos = photo_set.listed.copy()
     for mask in _photo_conditions(photo_set, filters):
         photos &= mask
     garments = photo_set.of_kinds(filters.kinds) if filters.kinds else photo_set.garments.copy()
     if filters.categories:
-        garments &= showing(CATEGORY, filters.categories)
+        garments &= showing(photo_set, CATEGORY, filters.categories)
     if filters.without:
         subjects = garments if filters.kinds or filters.categories else None
         photos &= ~showing_any(photo_set, filters.without, subjects).photos
     if filters.colours:
-        garments &= showing(COLOUR, filters.colours) | _in_shades(photo_set, filters.colours)
+        families = (photo_set.labels.find(Label(COLOUR, name)) for name in filters.colours)
+        garments &= photo_set.regions.showing(families) | _in_shades(photo_set, filters.colours)
     for names in attribute_alternatives(filters, photo_set.schema):
-        garments &= showing(ATTRIBUTE, names)
+        garments &= showing(photo_set, ATTRIBUTE, names)
     if filters.on_garments:
         photos &= photo_set.photos_with(garments)
     return Masks(photos, garments & photos[photo_set.photo_of])
@@ -114,17 +127,21 @@ def _in_shades(photo_set: PhotoSet, names: Collection[str]) -> np.ndarray:
 
 
 def attribute_alternatives(filters: Filters, schema: LabelSchema) -> list[list[str]]:
-    """Returns the chosen attributes in lists, of each of which a garment must show one."""
-    groups = one_of_n(schema) if filters.attributes else {}
-    alternatives: dict[object, list[str]] = defaultdict(list)
-    for name in filters.attributes:
-        alternatives[groups.get(name, (name,))].append(name)
-    return list(alternatives.values())
+    """Returns the chosen attributes in lists of rivals, of each of which a garment must show one."""
+    alternatives: list[list[str]] = []
+    for name in sorted(filters.attributes):
+        rivals = _rivals(name, schema)
+        if names := next((names for names in alternatives if rivals.intersection(names)), None):
+            names.append(name)
+        else:
+            alternatives.append([name])
+    return alternatives
 
 
-def one_of_n(schema: LabelSchema) -> dict[str, str]:
-    """Returns the group of each attribute that excludes the others in it."""
-    return {value: group.name for group in schema.groups if group.exclusive for value in group.values}
+def _rivals(attribute: str, schema: LabelSchema) -> set[str]:
+    """Returns the attributes that can't hold beside it, by the vocabulary or in its one-of-N group."""
+    groups = (group.values for group in schema.groups if group.exclusive and attribute in group.values)
+    return set(meanings.rivals(attribute)).union(*groups)
 
 
 def date_limits(filters: Filters) -> Iterator[tuple[str, int, int]]:
@@ -147,16 +164,13 @@ def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
     """
     widened = {kind: replace(filters, **{FILTER_FIELDS[kind]: _NO_CHOICE}) for kind in (CATEGORY, COLOUR)}
     counts: dict[str, dict[str, int]] = {kind: {} for kind in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
-    groups = one_of_n(snapshot.schema)
-    for label, (kind, name) in snapshot.in_use.items():
+    for (kind, name), labels in snapshot.implied.items():
         among = widened.get(kind, filters)
-        if kind == ATTRIBUTE and (group := groups.get(name)):
-            others = (value for value in filters.attributes if groups.get(value) != group)
-            among = replace(filters, attributes=frozenset(others))
-        masks, ids = passing(snapshot, among), snapshot.regions.with_label(label).ids
+        if kind == ATTRIBUTE and filters.attributes:
+            among = replace(filters, attributes=filters.attributes - _rivals(name, snapshot.schema) - {name})
+        masks, ids = passing(snapshot, among), snapshot.regions.ids_with(labels)
         ids = ids[masks.photos[snapshot.photo_of[ids]] if kind == TAG else masks.garments[ids]]
-        # A photo's regions lie side by side, so each change of photo is one more.
-        counts[kind][name] = int(np.count_nonzero(np.diff(snapshot.photo_of[ids], prepend=0)))
+        counts[kind][name] = int(np.count_nonzero(snapshot.photos_with(ids)))
 
     anywhere = snapshot.folder_totals(snapshot.listed)
     folders = snapshot.folder_totals(passing(snapshot, replace(filters, folders=_NO_CHOICE)).photos)
@@ -166,7 +180,32 @@ def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
         folders={path: count for path, count in folders.items() if anywhere[path]},
         kinds=_count_kinds(snapshot, filters),
         stars=_count_stars(snapshot, filters),
+        groups=_by_group(counts[ATTRIBUTE], snapshot.schema, filters),
     )
+
+
+def _by_group(counts: dict[str, int], schema: LabelSchema, filters: Filters) -> dict[str, dict[str, int]]:
+    """Returns the counts of the attributes that are chosen, or that say something of the kinds in view."""
+    words = [vocabulary.labels().get(name) for name in filters.categories]
+    of_categories = [kind for word in words for kind in PIECE_KINDS if not word or word.fits(kind)]
+    kinds = filters.kinds or of_categories or PIECE_KINDS
+
+    def is_offered(name: str) -> bool:
+        telling = not meanings.is_quiet(name) and any(meanings.fits(name, kind) for kind in kinds)
+        return name in counts and (telling or name in filters.attributes)
+
+    groups = {x.name: {name: counts[name] for name in filter(is_offered, x.values)} for x in schema.groups}
+    return {group: offered for group, offered in groups.items() if offered}
+
+
+def least_sure(snapshot: Snapshot, filters: Filters) -> np.ndarray:
+    """Returns each photo's lowest score for a category, among the garments by which it passes."""
+    lowest, garments = np.full(len(snapshot.photos), 255, np.uint8), passing(snapshot, filters).garments
+    for label, (kind, _name) in snapshot.in_use.items():
+        if kind == CATEGORY:
+            ids, scores = snapshot.regions.with_label(label)
+            np.minimum.at(lowest, snapshot.photo_of[ids[garments[ids]]], scores[garments[ids]])
+    return lowest
 
 
 def _count_kinds(snapshot: Snapshot, filters: Filters) -> dict[str, int]:
@@ -190,28 +229,44 @@ def _count_stars(snapshot: Snapshot, filters: Filters) -> dict[int, int]:
 def with_names(
     base: Filters, names: Iterable[str], schema: LabelSchema, in_use: Iterable[Label], *, without: bool
 ) -> Filters:
-    """Adds a filter for each name that a person typed: a tag, category, attribute, colour or kind."""
+    """Adds a filter for each name that a person typed: a tag, category, attribute, colour or kind.
+
+    The vocabulary's words may be in any of its languages.
+    """
     in_use = list(in_use)
     nested = [name.split(PATH_SEPARATOR) for kind, name in in_use if kind == TAG and PATH_SEPARATOR in name]
     possible = [
         *(Label(KIND, name) for name in PIECE_KINDS),
         *(Label(COLOUR, name) for name in COLOUR_NAMES),
-        *(Label(ATTRIBUTE, name) for name in schema.attributes),
-        *(Label(CATEGORY, name) for name in schema.categories),
+        *reversed(labels_of(schema)),
         *(Label(TAG, terms[-1]) for terms in nested),
         # Of two with one name, the later wins.
         *sorted(in_use, key=lambda label: -list(FILTER_FIELDS).index(label.kind)),
     ]
-    known = {label_key(label.name): label for label in possible}
+    known = by_key(possible)
     for name in (term for typed in names for term in _keyword_tags(typed, known, nested, without)):
-        if (label := known.get(label_key(name)) or known.get(colour_name(name) or "")) is None:
-            if close := get_close_matches(label_key(name), known, 1):
-                reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
-                raise LibraryError(reason.format(name=name, close=known[close[0]].name))
-            raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
-        field = "without" if without else FILTER_FIELDS[label.kind]
-        base = replace(base, **{field: getattr(base, field) | {label.name}})
+        for label in _labels_typed(name, known):
+            field = "without" if without else FILTER_FIELDS[label.kind]
+            base = replace(base, **{field: getattr(base, field) | {label.name}})
     return base
+
+
+def _labels_typed(name: str, known: dict[str, Label]) -> list[Label]:
+    """Returns what a name stands for, which is one label unless the word joins several."""
+    if label := meanings.meant(name, known) or known.get(colour_name(name) or ""):
+        return [label]
+    if word := meanings.word_for(name):
+        if word.role == vocabulary.COLOUR and (colour := colour_name(word.name)):
+            return [Label(COLOUR, colour)]
+        if word.role == vocabulary.KIND and not word.id:
+            parts = [meanings.meant(part, known) for part in word.name.split()]  # As in "mini skirt".
+            return list(filter(None, parts)) if all(parts) else [Label(KIND, kind) for kind in word.kinds]
+    usual = (word.name for word in vocabulary.labels().values() if label_key(word.id) in known)
+    names = {key: label.name for key, label in known.items()} | {label_key(name): name for name in usual}
+    if close := get_close_matches(label_key(name), names, 1):
+        reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
+        raise LibraryError(reason.format(name=name, close=names[close[0]]))
+    raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
 
 
 def keyword_terms(typed: str) -> list[str]:

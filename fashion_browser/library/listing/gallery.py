@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fashion_browser.datasets.values import label_key
+from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.snapshot import Memo, PhotoSet, Snapshot
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.labels import labels_of
 from fashion_browser.library.storage.regions import pieces_version
 
 # Which regions to search. Among "pieces", a photo that has none stands as one.
@@ -55,10 +58,41 @@ class Gallery(ABC):
                 products[rows] = np.where(members[:, None], vectors @ wanted.T, -np.inf)
         return cosines
 
+    def likelihoods(self, labels: Sequence[Sequence[str]], ids: np.ndarray) -> np.ndarray:
+        """Returns, for each list of names, how likely the model finds it that each region has one of them."""
+        keys, categories = (
+            [label_key(x.name) for x in labels_of(self.model.schema)],
+            self.model.schema.categories,
+        )
+        columns = np.array([np.isin(keys, list(map(label_key, names))) for names in labels])
+        likelihoods, split = np.zeros((len(labels), len(ids)), np.float32), len(categories)
+        for rows in chunks(np.arange(len(ids) if columns.any() else 0), READ_AT_ONCE):
+            scores = self._label_scores(ids[rows])
+            for named, likelihood in zip(columns, likelihoods, strict=True):
+                of_categories = scores[:, :split][:, named[:split]].sum(axis=1)  # They exclude each other.
+                of_attributes = scores[:, split:][:, named[split:]].max(axis=1, initial=0)
+                likelihood[rows] = np.maximum(of_categories.clip(max=1), of_attributes)
+        return likelihoods
+
     def project(self, space: str, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns stored vectors in a search space, and a mask of those that belong in it."""
         spaces = self.model.spaces
         return spaces.vectors(space, stored), spaces.members(space, stored) & stored.any(axis=1)
+
+    def _label_scores(self, ids: np.ndarray) -> np.ndarray:
+        """Returns the regions' scores for every category, and then for every attribute."""
+        kinds = [PIECE_KINDS[kind] if kind >= 0 else None for kind in self.photo_set.regions["kind"][ids]]
+        predictions = self.model.predict(self.read(self._tagged_from[ids]), kinds)
+        return np.hstack([predictions.categories, predictions.attributes]) * predictions.tagged[:, None]
+
+    @cached_property
+    def _tagged_from(self) -> np.ndarray:
+        """The region whose vector gives each one's tags. For a photo's only piece, that is the whole."""
+        wholes, photos = np.flatnonzero(self.photo_set.wholes), len(self.photo_set.photos)
+        whole_of = np.zeros(photos, np.int32)
+        whole_of[self.photo_of[wholes]] = wholes
+        alone = np.bincount(self.photo_of, minlength=photos)[self.photo_of] == 2
+        return np.where(alone, whole_of[self.photo_of], np.arange(len(alone), dtype=np.int32))
 
     @cached_property
     def _among(self) -> dict[str, np.ndarray]:
@@ -103,3 +137,11 @@ class MemoryGallery(Gallery):
             products = vectors[ids] @ wanted.T if len(ids) < READ_AT_ONCE else (vectors @ wanted.T)[ids]
             cosines.append(np.where(members[ids, None], products, -np.inf))
         return cosines
+
+    def _label_scores(self, ids: np.ndarray) -> np.ndarray:
+        return self._all_label_scores[ids]
+
+    @cached_property
+    def _all_label_scores(self) -> np.ndarray:
+        batches = chunks(np.arange(len(self._stored)), READ_AT_ONCE)
+        return np.vstack([Gallery._label_scores(self, ids) for ids in batches])

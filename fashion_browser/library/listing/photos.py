@@ -10,23 +10,25 @@ import numpy as np
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import with_true_name
+from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.filtering import count_choices, passing, with_names
+from fashion_browser.library.listing.filtering import count_choices, least_sure, passing, with_names
 from fashion_browser.library.listing.gallery import READ_AT_ONCE, LibraryGallery
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.listing.snapshots import Snapshots
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, PieceRecord, SkippedFile
-from fashion_browser.library.storage import listing_rows
+from fashion_browser.library.storage import listing_rows, meanings
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Ids, chunks
 from fashion_browser.library.storage.feature_rows import content_hash_of
-from fashion_browser.library.storage.labels import TAG, Label, Labels
+from fashion_browser.library.storage.labels import FROM_FILE, TAG, Label, Labels
 from fashion_browser.library.storage.paths import as_path, stored_path
 from fashion_browser.library.storage.regions import Region, shown_regions
 from fashion_browser.progress import Progress, no_progress
@@ -76,6 +78,8 @@ class Photos:
                 keys = -np.where(photos["taken"][ids], photos["taken"][ids], photos["mtime"][ids] // 10**9)
             case "colour":
                 keys = swatches.rainbow_order(snapshot.palettes(ids))
+            case "confidence":  # The categories that most need checking come first.
+                keys = least_sure(snapshot, filters)[ids]
             case _:
                 return ids
         return ids[np.argsort(keys, kind="stable")]
@@ -249,13 +253,39 @@ class PieceTable:
         folders, positions = np.unique(self._snapshot.photos["folder"][self.photos], return_inverse=True)
         return [as_path(self._snapshot.folder_tree.paths[folder]) for folder in folders.tolist()], positions
 
-    def labels(self) -> dict[Label, np.ndarray]:
-        """Returns a mask of rows for each category, attribute and colour."""
-        return {
-            label: self._snapshot.regions.showing([label_id])[self._ids]
-            for label_id, label in self._snapshot.in_use.items()
-            if label.kind != TAG
-        }
+    @cached_property
+    def families(self) -> np.ndarray:
+        """The position in FAMILIES of each main colour's family, or -1 where there is no colour."""
+        codes = self.palettes & swatches.FIRST_COLOUR
+        _codes, first, of_row = np.unique(codes, return_index=True, return_inverse=True)
+        names, palettes = list(FAMILIES), map(swatches.unpack, self.palettes[first].tolist())
+        return np.array([names.index(colours[0].family) if colours else -1 for colours in palettes], int)[
+            of_row
+        ]
+
+    def labels(self) -> list[Label]:
+        """Returns the library's labels that tell something, with broader ones and without files' keywords."""
+        snapshot = self._snapshot
+
+        def is_keyword(label_id: int) -> bool:
+            return bool((snapshot.regions.with_label(label_id).scores == FROM_FILE).all())
+
+        return [
+            label
+            for label, ids in snapshot.implied.items()
+            if not (is_keyword(ids[0]) if label.kind == TAG else meanings.is_quiet(label.name))
+        ]
+
+    def having(self, label: Label, *, narrower: bool = True) -> np.ndarray:
+        """Returns a mask of the rows that have a label. A photo's tag holds for all of its pieces."""
+        snapshot = self._snapshot
+        ids = snapshot.implied.get(label, []) if narrower else [snapshot.labels.find(label) or 0]
+        if label.kind == TAG:
+            return snapshot.photos_showing(ids)[self.photos]
+        return snapshot.regions.showing(ids)[self._ids]
+
+    def of_kinds(self, kinds: Iterable[str]) -> np.ndarray:
+        return np.isin(self.kinds, [PIECE_KINDS.index(kind) for kind in kinds])
 
     def stored(self, rows: Ids) -> np.ndarray:
         return self.gallery.read(self._ids[np.asarray(rows, np.int64)]).astype(np.float16)

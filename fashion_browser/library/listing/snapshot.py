@@ -29,6 +29,8 @@ from fashion_browser.library.storage.paths import (
     stored_path,
 )
 from fashion_browser.library.storage.regions import NO_KIND, Region, kind_number
+from fashion_browser.library.storage.verdicts import ON_GARMENTS
+from fashion_browser.vocabulary import with_broader
 
 NAME_ORDER_CACHE = "name-order-1.cache"
 _WORTH_SAVING = 100_000  # Photos, from which their order by name is kept in a file.
@@ -69,6 +71,10 @@ class Columns:
 
     def with_label(self, label: int | None) -> Postings:
         return self.postings.get(label or 0, _NO_POSTINGS)
+
+    def ids_with(self, labels: Iterable[int | None]) -> np.ndarray:
+        """Returns the rows that have each of the labels in turn."""
+        return np.concatenate([_NO_POSTINGS.ids, *(self.with_label(label).ids for label in labels)])
 
     def showing(self, labels: Iterable[int | None]) -> np.ndarray:
         """Returns a mask of the rows that have any of the labels."""
@@ -150,7 +156,7 @@ class PhotoSet:
 
     def __init__(self, photos: Columns, regions: Columns, labels: LabelIds, schema: LabelSchema) -> None:
         self.photos, self.regions, self.labels, self.schema = photos, regions, labels, schema
-        self.filtered = Memo(24)  # Counting needs a result for each one-of-N group in use.
+        self.filtered = Memo(24)  # Counting needs a result for each set of rivals that is filtered by.
 
     @staticmethod
     def of(photos: Sequence[Sequence[Region]], schema: LabelSchema, **columns: Sequence[int]) -> "PhotoSet":
@@ -197,6 +203,15 @@ class PhotoSet:
             if any(self.listed[self.photo_of[some]].any() for some in (ids[:100], ids))
         }
 
+    @cached_property
+    def implied(self) -> dict[Label, list[int]]:
+        """The labels in use and those broader than them, each with the ids in use that it stands for."""
+        implied: dict[Label, list[int]] = {}
+        for label, (kind, name) in self.in_use.items():
+            for above in with_broader(name) if kind in ON_GARMENTS else (name,):
+                implied.setdefault(Label(kind, above), []).append(label)
+        return implied
+
     def pieces_or_wholes(self, pieces: np.ndarray) -> np.ndarray:
         """Returns a mask of these pieces, and of the whole of each photo that has none of them."""
         return pieces | (self.wholes & ~self.photos_with(pieces)[self.photo_of])
@@ -207,8 +222,7 @@ class PhotoSet:
 
     def photos_showing(self, labels: Iterable[int | None]) -> np.ndarray:
         """Returns a mask of the photos in which some region has any of the labels."""
-        ids = [self.regions.with_label(label).ids for label in labels]
-        return self.photos_with(np.concatenate([_NO_POSTINGS.ids, *ids]))
+        return self.photos_with(self.regions.ids_with(labels))
 
     def of_kinds(self, kinds: Iterable[str]) -> np.ndarray:
         """Returns a mask of the pieces of these kinds."""

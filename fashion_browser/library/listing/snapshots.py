@@ -16,7 +16,7 @@ from fashion_browser.library.storage.feature_rows import FeatureRows
 from fashion_browser.library.storage.labels import Labels
 from fashion_browser.workers import return_freed_memory
 
-COLUMNS_CACHE = "columns-3.cache"
+COLUMNS_CACHE = "columns-4.cache"
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 
 

@@ -20,6 +20,7 @@ from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
 from fashion_browser.library.search.ranking import Names, SearchPlan, Target
 from fashion_browser.library.sentences import LONGEST_SEARCH, UNKNOWN, Phrase, Sentence, read_sentence
+from fashion_browser.library.storage import meanings
 from fashion_browser.translation import _
 from fashion_browser.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
 from fashion_browser.wording import comma_list, label_text
@@ -69,6 +70,12 @@ def name_searches(query: Query) -> tuple[str, list[str]]:
     excluded = [phrase for phrase in sentence.phrases if phrase.excluded]
     literal = not (query.by_photo or query.colour or (excluded and " -" in f" {sentence.text}"))
     return sentence.text if literal else "", [phrase.text for phrase in excluded if phrase.role == FREE_TEXT]
+
+
+def labels_asked(query: Query) -> list[str]:
+    """Returns the ids of the vocabulary's labels that the words ask for."""
+    wanted = (phrase for phrase in read_sentence(query.words).phrases if not phrase.excluded)
+    return list(dict.fromkeys(x.words[0].id for x in wanted if x.role in (KIND, TAG) and x.words[0].id))
 
 
 # The photo's side of a query.
@@ -191,6 +198,14 @@ def _by_words(
         ]
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.words[0].kinds)
     anywhere = free_text and not kinds  # "Beach" may be anywhere in a photo, but "floral" is on its clothes.
+    details = [phrase.words[0] for phrase in wanted if phrase.role == TAG and phrase.words[0].kinds]
+    wearers = tuple(kind for kind in PIECE_KINDS if details and all(kind in word.kinds for word in details))
+
+    def label_weight(phrase: Phrase) -> float:
+        # "Lace top" asks for any top, and not only for one whose category is just Top.
+        is_kind = label_key(phrase.words[0].id) in PIECE_KINDS and len(sentence.phrases) > 1
+        return scale * ranking.HINT_WEIGHT if free_text or is_kind or scale != 1 else ranking.LABEL_WEIGHT
+
     return Target(
         queries=(SpaceQuery(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
         colours=tuple(
@@ -198,12 +213,8 @@ def _by_words(
             for phrase in phrases
             if phrase.role == COLOUR
         ),
-        labels=tuple(
-            (_label_names(phrase), scale * ranking.LABEL_WEIGHT)
-            for phrase in wanted
-            if phrase.role in (KIND, TAG)
-        ),
-        kinds=kinds or (tuple(CLOTHES) if phrases and not anywhere else ()),
+        labels=tuple((_label_names(x), label_weight(x)) for x in wanted if x.role in (KIND, TAG)),
+        kinds=kinds or (wearers or tuple(CLOTHES) if phrases and not anywhere else ()),
         kind_weight=scale * (ranking.KIND_WEIGHT if kinds or not wanted else ranking.ACCESSORY_LOSS),
         without=tuple(name for phrase in excluded for name in _label_names(phrase)),
         among="both" if anywhere else "photos" if excluded and not wanted else "pieces",
@@ -270,9 +281,11 @@ def _garment_name(query: Query, example: _Example | None) -> str:
 
 
 def _label_names(phrase: Phrase) -> Names:
-    """Returns the label names that match this phrase."""
-    synonyms = phrase.words[0].synonyms if phrase.role in (KIND, TAG) else ()
-    return tuple(dict.fromkeys((phrase.name, phrase.text, *synonyms)))
+    """Returns the label names that match this phrase. A user's model may have any synonym as a label."""
+    word = phrase.words[0]
+    ids = sorted(meanings.with_narrower(word.id)) if word.id else []
+    known = (*word.synonyms, *ids) if phrase.role in (KIND, TAG) else ()
+    return tuple(dict.fromkeys((phrase.name, phrase.text, *known)))
 
 
 def _caption_vector(

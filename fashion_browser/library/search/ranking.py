@@ -13,15 +13,18 @@ import numpy as np
 
 from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.colours import Colour
+from fashion_browser.inference.tags import LIKELY
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import passing, showing_any
 from fashion_browser.library.listing.gallery import Among, Gallery, SpaceQuery
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.sentences import kinds_named
-from fashion_browser.library.storage.labels import CATEGORY
+from fashion_browser.library.storage.labels import CATEGORY, FROM_USER
+from fashion_browser.vocabulary import labels as vocabulary_labels
 
 # Weights in a search by words, beside cosines with text, which span about 0.2.
-KIND_WEIGHT, COLOUR_WEIGHT, LABEL_WEIGHT = 0.35, 0.3, 0.02
+KIND_WEIGHT, COLOUR_WEIGHT, LABEL_WEIGHT = 0.35, 0.3, 0.3
+HINT_WEIGHT = 0.03  # A label's, where it mustn't drown a photo, or words that only the text encoder reads.
 ACCESSORY_LOSS = 0.1  # Where no garment is named, a colour or a pattern means clothes.
 EXCLUDED_WEIGHT = 1.0  # An exclusion is a filter, and also pushes down what the tags missed.
 
@@ -51,7 +54,7 @@ class Target:
 
     queries: tuple[SpaceQuery, ...] = ()
     colours: tuple[tuple[Colour | str, float], ...] = ()  # Colours or their names, with weights.
-    labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by showing any of the names.
+    labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by surely having any of the names.
     kinds: Names = ()
     kind_weight: float = 0  # What a piece of another kind loses.
     related: Names = ()  # Other kinds, which lose only a little of that.
@@ -206,14 +209,29 @@ class _Scorer:
         scores = np.zeros(len(ids), np.float32)
         for colour, weight in target.colours:
             scores += weight * swatches.closeness(self._photo_set.regions["palette"][ids], colour)
-        for names, weight in target.labels:
-            scores += weight * self._mask(_with_labels, names)[ids]
+        if target.labels:
+            scores += np.array([weight for _names, weight in target.labels], np.float32) @ self._labelled(
+                target, ids
+            )
         if target.kinds:
             scores -= target.kind_loss(lambda kinds: self._mask(_of_kinds, kinds)[ids])
         for cosines in self._gallery.cosines(target.queries, ids):
             nearest, mean = cosines.max(axis=1), cosines.mean(axis=1)
             scores += NEAREST_EXAMPLE_SHARE * nearest + (1 - NEAREST_EXAMPLE_SHARE) * mean
         return Hits(self._photo_of[ids], ids, scores)
+
+    def _labelled(self, target: Target, ids: np.ndarray) -> np.ndarray:
+        """Returns a row for each label, from 0 to 1: half for having it, and half by its calibrated score.
+
+        With no query vector, no index has narrowed the regions, so they are too many to score.
+        """
+        labels = [names for names, _weight in target.labels]
+        having, given = (
+            np.array([self._mask(x, names)[ids] for names in labels]) for x in (_with_labels, _given)
+        )
+        likely = self._gallery.likelihoods(labels, ids) if target.queries else having
+        refused = self._photo_set.regions["edited"][ids] & ~having & (likely >= LIKELY)
+        return (having + np.where(given, 1.0, likely * ~refused)) / 2
 
     def _proposed(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
         """Returns the ids of the regions that are worth scoring."""
@@ -236,7 +254,7 @@ class _Scorer:
         return self._remembered(key, partial(_passing_regions, self._gallery, *key))
 
     def _preferred(self, target: Target) -> list[np.ndarray]:
-        """Returns ever narrower masks: by kind, then by colour, and then beside the other targets."""
+        """Returns ever narrower masks: by kind, label and colour, and then beside the other targets."""
         others = [_preferences(other) for other in self._targets if not (other is target or other.unwanted)]
         key, tiers = self._allowed_key(target), [self._allowed(target)]
         for condition in (*_preferences(target), *((_in_photos_with, preferences) for preferences in others)):
@@ -267,7 +285,8 @@ def _passing_regions(
 def _preferences(target: Target) -> tuple[tuple[Callable[[Gallery, tuple], np.ndarray], tuple], ...]:
     colours = tuple(colour for colour, weight in target.colours if weight > 0)
     related = target.related and target.kinds + target.related
-    pairs = (_of_kinds, related), (_of_kinds, target.kinds), (_in_colours, colours)
+    labels = [(_with_labels, names) for names, weight in target.labels if weight >= LABEL_WEIGHT]
+    pairs = (_of_kinds, related), (_of_kinds, target.kinds), *labels, (_in_colours, colours)
     return tuple(pair for pair in pairs if pair[1])
 
 
@@ -279,11 +298,23 @@ def _of_kinds(gallery: Gallery, kinds: Names) -> np.ndarray:
     categories = [
         label
         for label, (kind, name) in photo_set.labels.by_id.items()
-        if kind == CATEGORY and set(kinds).intersection(kinds_named(name))
+        if kind == CATEGORY and set(kinds).intersection(_kinds_of(name))
     ]
     pieces = photo_set.of_kinds(kinds)
     wholes = photo_set.regions.showing(categories) | photo_set.photos_with(pieces)[gallery.photo_of]
     return pieces | (wholes & photo_set.wholes)
+
+
+def _kinds_of(category: str) -> Names:
+    word = vocabulary_labels().get(category)
+    return word.kinds if word else kinds_named(category)
+
+
+def _given(gallery: Gallery, names: Names) -> np.ndarray:
+    """Returns a mask of the regions to which a person gave any of the labels."""
+    regions = gallery.photo_set.regions
+    postings = map(regions.with_label, gallery.photo_set.labels.named(names))
+    return regions.mask(np.concatenate([_no_ids(), *(ids[scores == FROM_USER] for ids, scores in postings)]))
 
 
 def _with_labels(gallery: Gallery, names: Names) -> np.ndarray:

@@ -5,21 +5,27 @@ from functools import partial
 
 import numpy as np
 
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PARTS
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, unit
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.listing.filtering import passing
+from fashion_browser.library.listing.filtering import passing, showing
 from fashion_browser.library.listing.photos import Photos, Pieces
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.model_switch import ModelChooser
 from fashion_browser.library.query import Comparison, Filters, Query, Results
 from fashion_browser.library.search.local.indexes import Indexes
-from fashion_browser.library.search.planning import name_searches, plan_search, require_answerable
+from fashion_browser.library.search.planning import (
+    labels_asked,
+    name_searches,
+    plan_search,
+    require_answerable,
+)
 from fashion_browser.library.search.ranking import Candidates, Hits, rank
-from fashion_browser.library.storage.labels import TAG
+from fashion_browser.library.storage.labels import TAG, by_key, labels_of
 from fashion_browser.library.storage.listing_rows import named_exactly, with_words_holding
 from fashion_browser.library.storage.paths import name_words, search_terms
 from fashion_browser.library.stores import Stores
@@ -86,6 +92,7 @@ class Searcher:
             named=int(np.isin(hits.photos, named).sum()),
             folded=folded,
             pieces=tuple(self._pieces.records(hits.photos, hits.regions)),
+            labelled=_labelled(snapshot, filters, labels_asked(query)),
         )
 
     def _named(self, snapshot: Snapshot, passed: np.ndarray, words: str) -> np.ndarray:
@@ -114,6 +121,13 @@ class Searcher:
         shown = hits.take(np.delete(np.arange(len(hits.photos)), hidden)[:k])
         copies = (hits.photos[rows].tolist() for rows in groups)
         return shown, {first: rest for first, *rest in copies if first in shown.photos}
+
+
+def _labelled(snapshot: Snapshot, filters: Filters, ids: list[str]) -> dict[str, int]:
+    """Counts the pieces that pass and have each label, for those of the ids that the model knows."""
+    known, garments = by_key(labels_of(snapshot.schema) if ids else ()), passing(snapshot, filters).garments
+    labels = [known[key] for key in map(label_key, ids) if key in known]
+    return {name: int(np.count_nonzero(garments & showing(snapshot, kind, [name]))) for kind, name in labels}
 
 
 def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:

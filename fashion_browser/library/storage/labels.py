@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from fashion_browser.datasets.values import label_key
+from fashion_browser.garments import LabelSchema
 from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 
@@ -29,6 +30,17 @@ def leaf_key(name: str) -> str:
 class Label(NamedTuple):
     kind: str
     name: str
+
+
+def by_key(labels: Iterable[Label]) -> dict[str, Label]:
+    """Returns labels by their `label_key`s. Of two with one name, the later wins."""
+    return {_label_key(label.name): label for label in labels}
+
+
+def labels_of(schema: LabelSchema) -> list[Label]:
+    """Returns a model's categories and then its attributes, in the order of their scores."""
+    categories = [Label(CATEGORY, name) for name in schema.categories]
+    return categories + [Label(ATTRIBUTE, name) for name in schema.attributes]
 
 
 Scores = dict[Label, int]  # Only the labels that hold.
@@ -64,6 +76,9 @@ class LabelIds:
 
     def decode(self, codes: Iterable[int]) -> Scores:
         return {self.by_id[code // SCORE_BASE]: code % SCORE_BASE for code in codes}
+
+    def said(self, verdicts: Verdicts) -> dict[Label, bool]:
+        return {self.by_id[label]: present for label, present in verdicts.items()}
 
     def _add(self, label: Label) -> int:
         return len(self.by_id) + 1

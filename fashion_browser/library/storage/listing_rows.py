@@ -41,6 +41,7 @@ REGION_COLUMNS = {
     "kind": ("kind", np.int8),
     "key": ("key", np.int64),
     "palette": ("palette", np.int64),
+    "edited": ("(coalesce(shown, predicted) != predicted)", np.bool_),
 }
 _PHOTOS_AT_ONCE = 4_000  # Parsing holds up other threads.
 _SHOWN = "coalesce(shown, predicted)"

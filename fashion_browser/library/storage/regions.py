@@ -13,16 +13,16 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import CLOTHES, PIECE_KINDS, Box
+from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.inference.model import Model
 from fashion_browser.library.records import Correction, PieceRef
+from fashion_browser.library.storage import verdicts
 from fashion_browser.library.storage.catalog import Catalog, Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, chunks, listed
 from fashion_browser.library.storage.labels import (
     CATEGORY,
     FROM_FILE,
-    FROM_USER,
-    TAG,
+    Label,
     Labels,
     Scores,
     Verdicts,
@@ -31,12 +31,11 @@ from fashion_browser.library.storage.labels import (
     leaf_key,
     verdicts_of,
 )
+from fashion_browser.library.storage.verdicts import ON_GARMENTS, ShownPiece, Work
 
 WHOLE_BOX = Box(0, 0, 1, 1)
 NO_KIND = -1  # A whole photo's, where kinds are stored as positions in PIECE_KINDS.
 
-# Overlaps (IoU) from which two boxes mark the same piece: of one kind, of two kinds, and unchanged.
-_SAME_PIECE, _SAME_CLOTH, _SAME_BOX = 0.5, 0.7, 0.99
 _TAUGHT_SCORE = 50  # A taught tag is only known to be more likely than not.
 _EDGE_STEPS = 2**15 - 1  # So that a box's four edges fit one integer.
 _UPDATED_AT_ONCE = 5000
@@ -149,11 +148,25 @@ def corrections_of(connection: Connection, ids: Ids) -> dict[int, list[Correctio
 
 def piece_verdicts_of(connection: Connection, ids: Ids) -> dict[int, PieceVerdicts]:
     """Returns the labels that the user has added to or removed from each photo's pieces."""
-    verdicts: dict[int, PieceVerdicts] = defaultdict(dict)
+    labelled: dict[int, PieceVerdicts] = defaultdict(dict)
     sql = f"SELECT photo, piece, label, present FROM piece_labels WHERE photo {IN_LIST}"
     for photo, piece, label, present in connection.execute(sql, (listed(ids),)):
-        verdicts[photo].setdefault(restored_piece(piece), {})[label] = bool(present)
-    return verdicts
+        labelled[photo].setdefault(restored_piece(piece), {})[label] = bool(present)
+    return labelled
+
+
+def work_of(connection: Connection, labels: Labels, ids: Ids) -> dict[int, Work]:
+    """Returns the work on those of the photos that have any."""
+    on_photos, on_pieces = verdicts_of(connection, ids), piece_verdicts_of(connection, ids)
+    corrections = corrections_of(connection, ids)
+    return {
+        photo: Work(
+            corrections[photo],
+            labels.said(on_photos[photo]),
+            {ref: labels.said(given) for ref, given in on_pieces[photo].items()},
+        )
+        for photo in {*on_photos, *on_pieces, *corrections}
+    }
 
 
 def stored_piece(piece: PieceRef | None) -> str | None:
@@ -163,61 +176,6 @@ def stored_piece(piece: PieceRef | None) -> str | None:
 def restored_piece(text: str) -> PieceRef:
     kind, *edges = json.loads(text)
     return PieceRef(kind, Box(*edges))
-
-
-class CorrectedPiece(NamedTuple):
-    ref: PieceRef
-    found: int | None  # The position of the found piece that it began as; None if a person added it.
-
-
-def corrected_pieces(
-    found: Sequence[PieceRef], corrections: Sequence[Correction], labelled: Iterable[PieceRef]
-) -> list[CorrectedPiece]:
-    """Returns the pieces to show: those found, after the corrections, and any labelled one that is lost."""
-    pieces = [CorrectedPiece(ref, position) for position, ref in enumerate(found)]
-    for old, new in corrections:
-        refs = [piece.ref for piece in pieces]
-        at = find_piece(refs, old) if old else None
-        if at is None and new:  # A later model may have learned what the person told this one.
-            at = find_piece([ref if ref in found else None for ref in refs], new)
-        if at is None:
-            pieces += [CorrectedPiece(new, None)] if new else []
-        else:
-            pieces[at : at + 1] = [CorrectedPiece(new, pieces[at].found)] if new else []
-    positions = match_pieces([piece.ref for piece in pieces], labelled)
-    pieces += [CorrectedPiece(ref, None) for ref, position in positions.items() if position is None]
-    return list({piece.ref: piece for piece in pieces}.values())
-
-
-def find_piece(pieces: Sequence[PieceRef | None], wanted: PieceRef) -> int | None:
-    """Returns the position of the piece of the same kind that overlaps the wanted one most, if enough."""
-    same_kind = [piece if piece and piece.kind == wanted.kind else None for piece in pieces]
-    return _most_overlapping(same_kind, wanted.box, _SAME_PIECE)
-
-
-def match_pieces(pieces: Sequence[PieceRef], labelled: Iterable[PieceRef]) -> dict[PieceRef, int | None]:
-    """Returns each labelled piece's position among the pieces. Another model may give it another kind."""
-    positions = {ref: find_piece(pieces, ref) for ref in labelled}
-    for ref in [ref for ref, position in positions.items() if position is None]:
-        free = [None if at in positions.values() else piece for at, piece in enumerate(pieces)]
-        positions[ref] = _most_overlapping(free, ref.box, _SAME_CLOTH)
-    return positions
-
-
-def keeps_features(found: PieceRef, corrected: PieceRef) -> bool:
-    """A top that becomes outerwear keeps its landmarks, but a bag that becomes a skirt has none to keep."""
-    same_type = CLOTHES.get(found.kind) == CLOTHES.get(corrected.kind)
-    return same_type and found.box.iou(corrected.box) >= _SAME_BOX
-
-
-def main_garment(pieces: Sequence[PieceRef]) -> int:
-    """Returns the position of the piece that a photo's category and attributes are about."""
-    return next((position for position, piece in enumerate(pieces) if piece.kind in CLOTHES), 0)
-
-
-def _most_overlapping(pieces: Sequence[PieceRef | None], box: Box, least: float) -> int | None:
-    overlaps = [piece.box.iou(box) if piece else 0 for piece in pieces]
-    return overlaps.index(max(overlaps)) if max(overlaps, default=0) >= least else None
 
 
 # The one writer of what is shown.
@@ -256,98 +214,80 @@ def _reset_shown(change: Change, ids: Ids) -> None:
 
 
 def _apply_work(connection: Connection, labels: Labels, ids: Ids) -> None:
-    verdicts, on_pieces = verdicts_of(connection, ids), piece_verdicts_of(connection, ids)
-    corrections = corrections_of(connection, ids)
+    all_work = work_of(connection, labels, ids)
     taught = {label for (label,) in connection.execute("SELECT label FROM taught_tags")}
     photos = connection.execute(
         f"SELECT id, pieces_version, guessed, keywords FROM photos WHERE id {IN_LIST} "
         f"AND (guessed != '' OR keywords != '' OR id {IN_LIST})",
-        (listed(ids), listed({*verdicts, *on_pieces, *corrections})),
+        (listed(ids), listed(all_work)),
     ).fetchall()
     # Tags concern only the whole photo, so most photos' pieces needn't be read.
-    pieces_affected = {*on_pieces, *corrections} | {
-        photo for photo in verdicts if any(labels.by_id[label].kind != TAG for label in verdicts[photo])
-    }
+    with_pieces = [photo for photo, work in all_work.items() if work.concerns_pieces]
     where = f"photo {IN_LIST} AND (role = {Role.WHOLE} OR photo {IN_LIST}) ORDER BY photo, role, number"
-    stored = _read(
-        connection, labels, "predicted", where, listed(row[0] for row in photos), listed(pieces_affected)
-    )
+    stored = _read(connection, labels, "predicted", where, listed(x[0] for x in photos), listed(with_pieces))
     hidden, shown = [], []
     for photo, version, guessed, keywords in photos:
+        work = all_work.get(photo) or Work((), {}, {})
         whole, *rows = stored[photo] or [_insert(connection, labels, photo, BLANK_WHOLE)]
-        # An exported sidecar repeats the user's categories and attributes as keywords.
-        judged = {label_key(labels.by_id[label].name) for label in verdicts[photo]}
-        # A removed keyword stays removed when a namesake changes its tag from "Coral" to "Colour › Coral".
-        removed = {labels.by_id[label].name for label, present in verdicts[photo].items() if not present}
-        removed_names, judged = set(map(label_key, removed)), judged | set(map(leaf_key, removed))
-        scores = whole.labels | {labels.by_id[x]: _TAUGHT_SCORE for x in as_ids(guessed) if x in taught}
-        for keyword in map(labels.by_id.__getitem__, as_ids(keywords)):
-            name = keyword.name
-            if not (judged and (label_key(name) in judged or leaf_key(name) in removed_names)):
-                scores[keyword] = FROM_FILE
-        regions = [whole._replace(labels=_judged(labels, scores, verdicts[photo]))]
-        if version and photo in pieces_affected:
+        scores, said, pieces = whole.labels, work.on_photo, []
+        if version and work.concerns_pieces:
             hidden += [(row.id,) for row in rows]
-            regions += _corrected_rows(connection, labels, photo, rows, corrections[photo], on_pieces[photo])
-            _label_pieces(labels, regions, verdicts[photo], on_pieces[photo])
+            found = [row.ref for row in rows if row.role == Role.FOUND]
+            left = verdicts.shown_pieces(found, work)
+            pieces = [_row_of(connection, labels, photo, rows, piece) for piece in left]
+            pieces = [
+                row._replace(labels=x.labels(row.labels, found)) for row, x in zip(pieces, left, strict=True)
+            ]
+            scores, said = _with_main_garment(scores, found, pieces), verdicts.said_of_photo(left, work)
+        scores = scores | {labels.by_id[x]: _TAUGHT_SCORE for x in as_ids(guessed) if x in taught}
+        scores |= _standing_keywords(map(labels.by_id.__getitem__, as_ids(keywords)), work)
+        regions = [whole._replace(labels=verdicts.holding(scores, said)), *pieces]
         shown += [(at, as_text(labels.encode(region.labels)), region.id) for at, region in enumerate(regions)]
     connection.executemany("UPDATE regions SET position = NULL WHERE id = ?", hidden)
     connection.executemany("UPDATE regions SET position = ?, shown = ? WHERE id = ?", shown)
 
 
-def _corrected_rows(
-    connection: Connection,
-    labels: Labels,
-    photo: int,
-    rows: list[Region],
-    corrections: list[Correction],
-    labelled: Iterable[PieceRef],
-) -> list[Region]:
-    """Returns the rows of the pieces to show, after adding one for each that is newly drawn.
+def _standing_keywords(keywords: Iterable[Label], work: Work) -> Scores:
+    """Returns a file's keywords without those that the person has judged.
+
+    An exported sidecar repeats their categories and attributes. A removed keyword stays removed when a
+    namesake changes its tag from "Coral" to "Colour › Coral".
+    """
+    if not work.on_photo:
+        return dict.fromkeys(keywords, FROM_FILE)
+    removed = {label.name for label, present in work.on_photo.items() if not present}
+    judged = {label_key(label.name) for label in work.on_photo} | set(map(leaf_key, removed))
+    gone = set(map(label_key, removed))
+    return {
+        x: FROM_FILE for x in keywords if label_key(x.name) not in judged and leaf_key(x.name) not in gone
+    }
+
+
+def _row_of(
+    connection: Connection, labels: Labels, photo: int, rows: list[Region], piece: ShownPiece
+) -> Region:
+    """Returns a piece's row, after adding one if it is newly drawn, or has another kind or box.
 
     A new row is pending: until it has been analysed, it has the vector and labels of the piece that it was.
     """
-    found = [row for row in rows if row.role == Role.FOUND]
-    drawn = {(row.kind, _pack_box(row.box)): row for row in rows if row.role == Role.DRAWN}
-    shown = []
-    for ref, position in corrected_pieces([row.ref for row in found], corrections, labelled):
-        row = BLANK_WHOLE if position is None else found[position]
-        if not (row.kind == ref.kind and keeps_features(row.ref, ref)):
-            new = row._replace(role=Role.DRAWN, kind=ref.kind, box=ref.box)
-            row = drawn.get((ref.kind, _pack_box(ref.box))) or _insert(connection, labels, photo, new)
-        shown.append(row)
-    return shown
+    (kind, box), row = piece.ref, BLANK_WHOLE if piece.found is None else rows[piece.found]
+    if row.kind == kind and verdicts.keeps_features(row.ref, piece.ref):
+        return row
+    drawn = (x for x in rows if (x.role, x.kind, _pack_box(x.box)) == (Role.DRAWN, kind, _pack_box(box)))
+    new = row._replace(role=Role.DRAWN, kind=kind, box=box)
+    return next(drawn, None) or _insert(connection, labels, photo, new)
 
 
-def _label_pieces(
-    labels: Labels, regions: list[Region], on_photo: Verdicts, on_pieces: PieceVerdicts
-) -> None:
-    """Applies a person's verdicts to the pieces, in place. The photo and its main garment share theirs.
-
-    A label that was removed from the photo is removed from every piece. A piece's verdicts come last.
-    """
-    refs = [region.ref for region in regions[1:]]
-    main = 1 + main_garment(refs)
-
-    def judge(at: int, verdicts: Verdicts) -> None:
-        regions[at] = regions[at]._replace(labels=_judged(labels, regions[at].labels, verdicts))
-
-    on_garment = {label: present for label, present in on_photo.items() if labels.by_id[label].kind != TAG}
-    removed = {label: False for label, present in on_garment.items() if not present}
-    for at in range(1, len(regions)):
-        judge(at, on_garment if at == main else removed)
-    for ref, position in match_pieces(refs, on_pieces).items():
-        if position is not None:
-            for at in {position + 1, 0} if position + 1 == main else {position + 1}:
-                judge(at, on_pieces[ref])
-
-
-def _judged(labels: Labels, scores: Scores, verdicts: Verdicts) -> Scores:
-    """Returns the labels that hold after a person's verdicts. A category of theirs replaces any other."""
-    judged = {labels.by_id[label]: present for label, present in verdicts.items()}
-    added = {label: FROM_USER for label, present in judged.items() if present}
-    replaced = CATEGORY if any(label.kind == CATEGORY for label in added) else None
-    return {x: score for x, score in scores.items() if x not in judged and x.kind != replaced} | added
+def _with_main_garment(whole: Scores, found: Sequence[PieceRef], pieces: Sequence[Region]) -> Scores:
+    """Returns the whole's labels, with those of its main garment if a person has made that another."""
+    if not pieces:
+        return whole
+    main = pieces[verdicts.main_garment([piece.ref for piece in pieces])]
+    if main.role == Role.FOUND and main.ref == found[verdicts.main_garment(found)]:
+        return whole
+    return {x: score for x, score in main.labels.items() if x.kind in ON_GARMENTS} | {
+        x: score for x, score in whole.items() if x.kind not in ON_GARMENTS
+    }
 
 
 # Rows.

@@ -208,6 +208,9 @@ class MapView(ZoomView):
 _COLOURINGS: dict[ColourBy, str] = {
     "category": N_("Category"),
     "colour": N_("Colour"),
+    "pattern": N_("Pattern"),
+    "fabric": N_("Fabric"),
+    "tag": N_("Your tags"),
     "folder": N_("Folder"),
     "season": N_("Season"),
 }

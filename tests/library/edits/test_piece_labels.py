@@ -77,19 +77,19 @@ def test_a_word_of_ones_own_goes_to_the_photo(library):
 
 
 def test_labels_follow_a_piece_through_corrections(library):
-    library.tags.add([skirt := piece(library, "skirt")], "Kilt", "category")
+    library.tags.add([skirt := piece(library, "skirt")], "Lavalava", "category")
     library.corrections.rename(1, skirt.ref, "shorts")
     library.corrections.rebox(1, piece(library, "shorts").ref, Box(0.1, 0.7, 0.9, 1))
-    assert kinds_with(library, categories="Kilt") == ["shorts"]
+    assert kinds_with(library, categories="Lavalava") == ["shorts"]
     library.corrections.add(1, PieceRef("hat", Box(0, 0, 1, 0.1)))
     library.tags.add([piece(library, "hat")], "Toque", "category")
-    assert [kinds_with(library, categories=name) for name in ("Kilt", "Toque")] == [["shorts"], ["hat"]]
+    assert [kinds_with(library, categories=name) for name in ("Lavalava", "Toque")] == [["shorts"], ["hat"]]
     library.corrections.reset([1])
-    assert [kinds_with(library, categories=name) for name in ("Kilt", "Toque")] == [["skirt"], []]
+    assert [kinds_with(library, categories=name) for name in ("Lavalava", "Toque")] == [["skirt"], []]
     library.corrections.remove(1, skirt.ref)
     assert [found.kind for found in library.pieces.of([1])[0]] == ["outerwear", "bag"]
     library.history.undo()
-    library.tags.rename("Kilt", "Sarong")
+    library.tags.rename("Lavalava", "Sarong")
     assert kinds_with(library, categories="Sarong") == ["skirt"]
 
 
@@ -103,13 +103,13 @@ class LaterModel(BandModel):
 
 
 def test_labels_outlast_another_model_and_a_lost_catalog(library, tiny_model_dir, tmp_path):
-    names = {"outerwear": "Haori", "skirt": "Kilt", "bag": "Clutch"}
+    names = {"outerwear": "Haori", "skirt": "Lavalava", "bag": "Clutch"}
     for kind, name in names.items():
         library.tags.add([piece(library, kind)], name, "category")
     later = LaterModel(with_other_labels(tiny_model_dir, tmp_path / "other").folder, "a later head")
     library.use_model(later)
     library.index()
-    expected = [("shorts", "Kilt"), ("outerwear", "Haori"), ("bag", "Clutch")]
+    expected = [("shorts", "Lavalava"), ("outerwear", "Haori"), ("bag", "Clutch")]
     assert [(found.kind, found.category) for found in library.pieces.of([1])[0]] == expected
     assert [found.kind for found in library.analyze(1).pieces] == ["shorts", "outerwear", "bag"]
     library.tags.replace([piece(library, "outerwear")], "Haori", "Cape")
@@ -140,7 +140,8 @@ def test_predicted_labels_keep_their_scores(library):
 def test_a_renamed_piece_is_tagged_as_its_new_kind_without_a_pass(library):
     library.model.passes = 0
     library.corrections.rename(1, piece(library, "skirt").ref, "shorts")
-    assert piece(library, "shorts").category == library.analyze(1).pieces[1].analysis.categories[0].name
+    categories = library.analyze(1).pieces[1].analysis.categories
+    assert piece(library, "shorts").category == (categories[0].name if categories else None)
     assert library.model.passes == 0
 
 

@@ -96,7 +96,7 @@ def test_the_whole_look_and_a_photo_with_nothing_to_wear(outfits, wardrobe):
 def test_a_faint_kind_is_guessed_and_an_unknown_one_is_refused(outfits, model):
     assert found(outfits, Query(outfit("blue top", "red lawn"), piece="shoes"))[0] == "a shoes"
     with pytest.raises(PhotoError, match="top, outerwear, dress, skirt, trousers, shorts, shoes, bag, hat"):
-        outfits.search(Query(outfit("blue top"), piece="scarf"))
+        outfits.search(Query(outfit("blue top"), piece="umbrella"))
     outfits.use_model(model)
     with pytest.raises(ModelError, match="finds no pieces"):
         outfits.search(Query(outfit("blue top"), piece="shoes"))
@@ -250,7 +250,7 @@ def test_the_table_has_every_piece_and_each_photo_without_any(outfits):
     table = outfits.pieces.table()
     assert (len(table), len(set(table.keys)), np.count_nonzero(table.kinds < 0)) == (18, 18, 1)
     assert np.linalg.norm(table.vectors(), axis=1) == pytest.approx(1, abs=1e-3)
-    (red,) = (flags for label, flags in table.labels().items() if label == ("colour", "red"))
+    (red,) = (table.having(label) for label in table.labels() if label == ("colour", "red"))
     assert [piece.kind for piece in table.records(np.flatnonzero(red))] == ["shoes", "top", "dress"]
 
 

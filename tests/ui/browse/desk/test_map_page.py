@@ -60,7 +60,9 @@ def test_the_dots_are_coloured_by_choice(browser, photos):
     for by in ("folder", "season", "colour", "category"):
         choose(page.colour_by, by)
         browser.settle()
-        legends[by] = {name for name, _ in page.view.legend}
+        counts = dict(name.rsplit(" ", 1) for name, _ in page.view.legend)
+        assert sum(map(int, counts.values())) == len(page.view.positions)
+        legends[by] = counts.keys() - {"Other"}
     assert legends["folder"] == {path.name for path in photos.iterdir() if path.is_dir()}
     assert legends["season"] == {"Spring/Summer", "Autumn/Winter"}
     assert "Blue" in legends["colour"]
