@@ -214,7 +214,9 @@ def _print_local(library: Library, query: Path | str, results: Results, as_json:
 
 def _shared_hit(found: "ArchiveHit") -> Hit:
     entry, piece = found.entry, found.piece
-    record = piece and PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
+    record = None
+    if piece:
+        record = PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
     return Hit(found.path, found.score, entry.whole.category, record, (entry.width, entry.height))
 
 

@@ -67,7 +67,7 @@ def charts_of(first: PieceTable, second: PieceTable) -> list[Chart]:
     for title, adds_up, labels in _sections(first.gallery.model.schema, {*first.labels(), *second.labels()}):
         counted = zip(labels, *(counter.count(labels, adds_up) for counter in counters), strict=True)
         shares = [
-            LabelShare(*label, (tally_a, tally_b), (photos_a, photos_b))
+            LabelShare(label.kind, label.name, (tally_a, tally_b), (photos_a, photos_b))
             for label, (tally_a, photos_a), (tally_b, photos_b) in counted
             if tally_a.having or tally_b.having
         ]

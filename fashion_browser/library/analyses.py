@@ -150,7 +150,9 @@ def _as_judged(model: Model, analysis: Analysis, piece: ShownPiece, found: Seque
     best = analysis.categories[0].name if analysis.categories else None
     predicted = [Label(CATEGORY, best)] if best else []
     present = [x.name for x in analysis.attributes if x.present]
-    predicted += [Label(ATTRIBUTE, x) for x in present if model.card.vocabulary or model.schema.is_tag(x, best)]
+    predicted += [
+        Label(ATTRIBUTE, x) for x in present if model.card.vocabulary or model.schema.is_tag(x, best)
+    ]
     before = dict.fromkeys(predicted if analysis.tagged else (), 0)
     if (after := piece.labels(before, found)) == before:
         return analysis

@@ -68,8 +68,6 @@ class Counts:
     folders: dict[Path, int]
     kinds: dict[str, int] = field(default_factory=dict)
     stars: dict[int, int] = field(default_factory=dict)  # With at least so many.
-    # By group, the attributes that are worth offering for the kinds in view.
-    groups: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -124,7 +124,11 @@ def test_corrections_stay_on_a_piece_that_retagging_gives_another_kind(library, 
 
 def test_filters_take_any_word_and_find_what_is_narrower(library):
     for names, photos, others in (
-        (("BOOTS", "bottines", "靴子", "Stiefel", "shoes", "jacket", "noir", "silk", "no_dress"), [1], [2, 3]),
+        (
+            ("BOOTS", "bottines", "靴子", "Stiefel", "shoes", "jacket", "noir", "silk", "no_dress"),
+            [1],
+            [2, 3],
+        ),
         (("lattice", "Plaid", "t-shirts", "Tee", "camiseta", "半袖"), [2, 3], [1]),
         (("mini skirt", "内衣"), [], [1, 2, 3]),
     ):
@@ -140,13 +144,12 @@ def test_filters_take_synonyms_as_they_are_and_rivals_mean_either(library):
         tagged(library, "plaidd")
 
 
-def test_counts_are_grouped_for_the_kinds_in_view(library):
+def test_counts_cover_narrower_labels_and_the_least_sure_come_first(library):
     counts = library.photos.counts()
-    assert (counts.categories["Boots"], counts.groups["sleeve"]["short_sleeve"]) == (1, 2)
-    assert "no_dress" in counts.attributes and "length" not in counts.groups
-    shoes = library.photos.counts(Filters(categories=frozenset({"Boots"}))).groups
-    assert shoes["fabric"] == {"leather": 1} and "sleeve" not in shoes
-    assert library.photos.counts(Filters(attributes=frozenset({"satin"}))).groups["fabric"]["denim"] == 2
+    assert (counts.categories["Boots"], counts.attributes["short_sleeve"]) == (1, 2)
+    on_boots = library.photos.counts(Filters(categories=frozenset({"Boots"}))).attributes
+    assert {name: count for name, count in on_boots.items() if count} == {"leather": 1}
+    assert library.photos.counts(Filters(attributes=frozenset({"satin"}))).attributes["denim"] == 2
     assert library.photos.ids(sort="confidence").tolist() == [1, 2, 3]
     library.tags.add(library.pieces.of([1])[0][1:2], "Cutoffs")
     assert library.photos.ids(sort="confidence").tolist() == [2, 1, 3]

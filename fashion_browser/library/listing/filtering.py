@@ -180,22 +180,7 @@ def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
         folders={path: count for path, count in folders.items() if anywhere[path]},
         kinds=_count_kinds(snapshot, filters),
         stars=_count_stars(snapshot, filters),
-        groups=_by_group(counts[ATTRIBUTE], snapshot.schema, filters),
     )
-
-
-def _by_group(counts: dict[str, int], schema: LabelSchema, filters: Filters) -> dict[str, dict[str, int]]:
-    """Returns the counts of the attributes that are chosen, or that say something of the kinds in view."""
-    words = [vocabulary.labels().get(name) for name in filters.categories]
-    of_categories = [kind for word in words for kind in PIECE_KINDS if not word or word.fits(kind)]
-    kinds = filters.kinds or of_categories or PIECE_KINDS
-
-    def is_offered(name: str) -> bool:
-        telling = not meanings.is_quiet(name) and any(meanings.fits(name, kind) for kind in kinds)
-        return name in counts and (telling or name in filters.attributes)
-
-    groups = {x.name: {name: counts[name] for name in filter(is_offered, x.values)} for x in schema.groups}
-    return {group: offered for group, offered in groups.items() if offered}
 
 
 def least_sure(snapshot: Snapshot, filters: Filters) -> np.ndarray:

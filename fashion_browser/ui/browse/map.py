@@ -209,7 +209,7 @@ _COLOURINGS: dict[ColourBy, str] = {
     "category": N_("Category"),
     "colour": N_("Colour"),
     "pattern": N_("Pattern"),
-    "fabric": N_("Fabric"),
+    "fabric": N_("Cloth"),
     "tag": N_("Your tags"),
     "folder": N_("Folder"),
     "season": N_("Season"),
