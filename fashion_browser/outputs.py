@@ -1,5 +1,6 @@
 """The one rule for every file that a user asks for: whole or not at all, and nothing is replaced unasked."""
 
+import itertools
 import os
 import shutil
 import stat
@@ -62,6 +63,18 @@ def check_output(path: Path, *, force: bool, is_original: IsOriginal | None = No
     else:
         return
     raise OutputError(reason.format(path=path))
+
+
+def path_for(data: bytes, wanted: Path) -> Path:
+    """Returns a free name like `wanted`, or that of a file which already has these bytes."""
+
+    def suits(path: Path) -> bool:
+        if path.is_file():
+            return path.stat().st_size == len(data) and path.read_bytes() == data
+        return not os.path.lexists(path)
+
+    numbered = (wanted.with_stem(f"{wanted.stem} ({number})") for number in itertools.count(2))
+    return next(filter(suits, itertools.chain([wanted], numbered)))
 
 
 def _keep_permissions(old: Path, new: Path) -> None:

@@ -1,10 +1,11 @@
 """The `boards` and `compare` commands."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from fashion_browser.cli import output
 from fashion_browser.cli.library_options import (
@@ -16,8 +17,10 @@ from fashion_browser.cli.library_options import (
     photo_ids,
 )
 from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption
+from fashion_browser.desk.pages import PAGE_SIZES, Page
+from fashion_browser.exports.line_sheet import CAPTIONS, GROUPINGS, MOST_A_PAGE, LineSheet, write_line_sheet
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import PieceRecord
+from fashion_browser.library.records import PieceRecord, SkippedFile
 from fashion_browser.outputs import check_output
 from fashion_browser.wording import label_text, percent, photo_count, plural
 
@@ -71,38 +74,65 @@ def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = Fal
     output.print_outcome(f"Deleted “{board.name}”", board.photos, as_json)
 
 
+def _one_of(choices: Collection[str], option: str, given: str) -> str:
+    """Returns the choice that was given, whatever its case and however it spells colour."""
+    wanted = given.strip().lower().replace("color", "colour")
+    if found := next((choice for choice in choices if choice.lower() == wanted), None):
+        return found
+    raise BadParameter(f"“{given}” is none of {', '.join(choices)}.", param_hint=option)
+
+
 @boards.command()
 def export(
     name: _Name,
-    out: Annotated[Path, Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A .pdf, .png, .csv, .xlsx or .ase file, or a folder.")],
     layout: Annotated[bool, Option("--layout", help="Draw it as it is arranged, as a PDF or PNG.")] = False,
+    page: Annotated[str | None, Option(metavar="SIZE", help=f"One of {', '.join(PAGE_SIZES)}.")] = None,
+    portrait: Annotated[bool | None, Option("--portrait/--landscape", help="How the page is turned.")] = None,
+    per_page: Annotated[
+        int, Option(metavar="N", min=1, max=MOST_A_PAGE, help="Pictures on a line sheet's page.")
+    ] = LineSheet.per_page,
+    group_by: Annotated[
+        str, Option(metavar="WHAT", help=f"Group a line sheet by {', '.join(GROUPINGS)}.")
+    ] = LineSheet.grouping,
+    show: Annotated[
+        str, Option(metavar="LIST", help=f"Under each picture: any of {', '.join(CAPTIONS)}, or none.")
+    ] = ",".join(LineSheet.captions),
     force: ForceOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Save a board as its layout, a contact sheet, a table, or a folder of copies."""
+    """Save a board as its layout, a line sheet, a table, Adobe swatches, or a folder of copies."""
+    from fashion_browser.desk.boards import pictures_on
     from fashion_browser.exports import photos as exports
+    from fashion_browser.exports.palettes import write_palette
 
-    out = out.parent.resolve() / out.name
+    page, grouping = page and _one_of(PAGE_SIZES, "--page", page), _one_of(GROUPINGS, "--group-by", group_by)
+    captions = tuple(_one_of([*CAPTIONS, "none"], "--show", caption) for caption in show.split(","))
+    out, suffix = out.parent.resolve() / out.name, out.suffix.lower()
     with open_with_model(library, model) as opened, output.progress_bar("Exporting") as progress:
         board = board_named(opened, name)
         opened.folders.catch_up(opened.boards.photos(board.id))
         ids = opened.boards.photos(board.id)
-        count = len(ids)
+        count, failed = len(ids), list[SkippedFile]()
         if layout:
             from fashion_browser.ui.browse.canvas.painting import export_layout
 
-            failed = export_layout(opened, board, out, progress, force)
+            failed = export_layout(opened, board, out, progress, force, page, portrait)
             # The layout includes missing photos, which `ids` leaves out.
             paths = {record.path for record in opened.photos.records(ids)}
             count = len(paths | {file.path for file in failed})
-        elif out.suffix.lower() in (".pdf", ".png"):
-            failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)
-        elif out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-            failed = exports.sheet(opened, ids, out, progress=progress, force=force)
+        elif suffix in (".pdf", ".png"):
+            paper, font = Page(page or "A4", portrait is not False), opened.canvases.style(board.id).font
+            sheet = LineSheet(board.name, paper, per_page, grouping, captions, font)
+            failed = write_line_sheet(opened, pictures_on(opened, board.id), sheet, out, progress, force)
+        elif suffix in (".csv", ".tsv", ".xlsx"):
+            failed = exports.sheet(opened, ids, out, progress, force)
+        elif suffix == ".ase":
+            write_palette(opened, board, out, force)
         else:
-            failed = exports.copies(opened, ids, out, progress=progress)
+            failed = exports.copies(opened, ids, out, progress)
     output.print_outcome(f"Exported to {out}", count, as_json, [(file.path, file.reason) for file in failed])
 
 

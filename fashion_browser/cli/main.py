@@ -4,6 +4,7 @@ import difflib
 import glob
 import importlib
 import io
+import keyword
 import os
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ COMMANDS = {
     "window": ("window", "Open the window; the same as giving no command."),
     "demo": ("window", "Try the program on an archive of drawn garments."),
     "index": ("library", "Add folders of photos to the library, or bring them up to date."),
+    "import": ("lookbooks", "Save a PDF lookbook's pictures as ordinary files."),
     "analyze": ("analyze", "Show the landmarks, tags and colours of photos."),
     "search": ("search", "Find garments by photo, words, part or colour."),
     "duplicates": ("library", "List exact and near copies in the library."),
@@ -102,7 +104,8 @@ def _run_command(name: str, arguments: list[str]) -> None:
     import typer
 
     module, summary = COMMANDS[name]
-    target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), name)
+    function = f"{name}_" if keyword.iskeyword(name) else name
+    target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), function)
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     if isinstance(target, typer.Typer):
         app.add_typer(target, name=name, help=summary)

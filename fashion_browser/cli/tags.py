@@ -15,7 +15,7 @@ from fashion_browser.cli.library_options import (
     photo_ids,
     photos_or_pieces,
 )
-from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.wording import plural
 
@@ -210,16 +210,25 @@ def export(
     copies: Annotated[
         Path | None, Option(metavar="DIR", help="Instead, save copies here with the tags inside them.")
     ] = None,
+    sheet: Annotated[
+        Path | None, Option(metavar="FILE", help="Instead, save a .csv, .tsv or .xlsx with a row a piece.")
+    ] = None,
+    force: ForceOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write tags and stars to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
     from fashion_browser.exports import photos as exports
+    from fashion_browser.exports.feed import write_feed
 
-    with open_with_model(library, model) as opened:
+    if sheet and copies:
+        raise BadParameter("It can't go with --copies; run the command once for each.", param_hint="--sheet")
+    with open_with_model(library, model) as opened, output.progress_bar("Exporting") as progress:
         ids = photo_ids(opened, photos)
-        if copies:
+        if sheet:
+            failed = write_feed(opened, ids, sheet.absolute(), progress, force)
+        elif copies:
             failed = exports.copies(opened, ids, copies.absolute(), tagged=True, predicted=predicted)
         else:
             failed = exports.sidecars(opened, ids, predicted=predicted)

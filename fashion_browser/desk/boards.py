@@ -1,5 +1,6 @@
 """A board's canvas and the library: reading its items, making new ones, and what its pictures share."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,11 +17,13 @@ from fashion_browser.desk.pieces import (
     shared_palette,
 )
 from fashion_browser.errors import FashionBrowserError, LibraryError
+from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _
+from fashion_browser.wording import label_title
 
 MOST_PHOTOS = 2000  # A larger board has only its grid and its map.
 _MAX_ANALYSED = 400
@@ -51,6 +54,15 @@ def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem
 
 def photo_items(library: Library, shown: Sequence[PhotoOrPiece]) -> list[CanvasItem]:
     return list(map(photo_item, library.photos.records([*map(photo_of, shown)]), map(piece_ref_of, shown)))
+
+
+def pictures_on(library: Library, board: int) -> list[CanvasItem]:
+    """Returns each different picture of a board, in the order of its grid."""
+    shown: dict[int | None, dict[PieceRef | None, CanvasItem]] = defaultdict(dict)
+    for item in library.canvases.read(board)[0]:
+        shown[item.photo][item.piece] = item
+    records = library.photos.records(library.boards.photos(board))
+    return [item for record in records for item in shown[record.id].values() or [photo_item(record)]]
 
 
 def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> None:
@@ -85,6 +97,17 @@ def cut_out(library: Library, items: canvas.Items) -> list[CanvasItem]:
 
 def swatch_item(colour: str) -> CanvasItem:
     return CanvasItem("swatch", 0.4 * canvas.PHOTO_HEIGHT, 0.54 * canvas.PHOTO_HEIGHT, colour=colour)
+
+
+def swatch_name(swatch: CanvasItem) -> str:
+    return swatch.text or label_title(Colour.parse(swatch.colour).name)
+
+
+def palette_of(library: Library, board: int) -> list[CanvasItem]:
+    """Returns the board's swatches in reading order or, if it has none, those of its pictures' colours."""
+    saved, unsaved = read_canvas(library, board)
+    swatches = canvas.in_reading_order([item for item in saved if item.shape == "swatch"])
+    return swatches or palette_items(library, [*saved, *unsaved])
 
 
 def palette_items(library: Library, items: canvas.Items) -> list[CanvasItem]:

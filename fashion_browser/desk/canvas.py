@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Literal, NamedTuple, get_args
 
+from fashion_browser.desk.pages import Page
 from fashion_browser.garments import Box
 from fashion_browser.imaging.overlay import nearest_free
 from fashion_browser.library.edits.boards import CanvasItem, new_item_id
@@ -121,12 +122,12 @@ _PAGE_ASPECT = 1.5
 _MAX_AVOIDED = 40
 
 
-def page_width(items: Items, gap: float = GAP) -> float:
-    """Returns a width at which the items make even rows, in a block shaped like a landscape page."""
+def page_width(items: Items, gap: float = GAP, aspect: float = _PAGE_ASPECT) -> float:
+    """Returns a width at which the items make even rows, in a block shaped like the page."""
     if not items:
         return 0
     length = sum(item.width + gap for item in items)
-    rows = max(math.isqrt(int(length / (_PAGE_ASPECT * (median(item.height for item in items) + gap)))), 1)
+    rows = max(math.isqrt(int(length / (aspect * (median(item.height for item in items) + gap)))), 1)
     return length / rows + 0.8 * max(item.width for item in items)
 
 
@@ -156,13 +157,13 @@ def placed_after(items: Items, others: Items) -> list[CanvasItem]:
     return first + in_rows(items[len(first) :], complex(box.x1, bounds([*others, *first]).y2 + GAP), width)
 
 
-def tidied(items: Items) -> list[CanvasItem]:
+def tidied(items: Items, page: Page | None = None) -> list[CanvasItem]:
     """Lays the items out upright and in reading order: headings, pictures at one height, swatches, notes."""
     box, ordered = bounds(items), [replace(item, angle=0) for item in in_reading_order(items)]
     height = median([item.height for item in items if item.shape == "photo"] or [PHOTO_HEIGHT])
     gap = GAP * height / PHOTO_HEIGHT
     pictures = [scaled([item], height / item.height, 0j)[0] for item in ordered if item.shape == "photo"]
-    width = page_width(pictures, gap)
+    width = page_width(pictures, gap, page.aspect if page else _PAGE_ASPECT)
     placed: list[CanvasItem] = []
     for shape in ("heading", "photo", "swatch", "note"):
         group = pictures if shape == "photo" else [item for item in ordered if item.shape == shape]

@@ -1,1 +1,1 @@
-"""Exports of a library's photos, tags and boards. `photos` has the functions to call."""
+"""What a library's photos, tags and boards are taken out as."""

@@ -1,56 +1,23 @@
-"""Exports photos and tags. Each export returns the photos that it had to leave out."""
+"""Exports photos as copies, a list or sidecars. Each export returns the photos that it had to leave out."""
 
-import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
-
-from PIL import Image
 
 from fashion_browser.datasets.answers import names_text
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.garments import display_name
-from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.metadata.read import read_metadata
 from fashion_browser.imaging.metadata.write import with_tags, write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, SkippedFile
 from fashion_browser.library.storage.database import Ids
-from fashion_browser.outputs import output_file
+from fashion_browser.outputs import output_file, path_for
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
 
 _UNREACHABLE = N_("This photo can't be read; plug in its drive, or locate its folder.")
-
-
-def contact_sheet(
-    library: Library,
-    ids: Ids,
-    out: Path,
-    progress: Progress = no_progress,
-    title: str = "",
-    force: bool = False,
-) -> list[SkippedFile]:
-    """Writes a PDF or a PNG, by the file's suffix. An offline photo appears as its thumbnail."""
-    from fashion_browser.exports.contact_sheet import PICTURE_SIDE, write_contact_sheet  # It loads Qt.
-
-    records, skipped = _records(library, ids), []
-
-    def cell(position: int) -> tuple[Image.Image | None, str]:
-        progress(position, len(records))
-        record = records[position]
-        try:
-            return load_photo(record.path, PICTURE_SIDE).image, record.path.stem
-        except PhotoError as error:
-            if thumbnail := library.photos.thumbnail(record.id):
-                return load_photo(thumbnail).image, record.path.stem
-            skipped.append(SkippedFile(record.path, str(error)))
-            return None, record.path.stem
-
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
-        write_contact_sheet(draft, title, len(records), cell)
-    return skipped
 
 
 def copies(
@@ -73,7 +40,7 @@ def copies(
             data = embedded or record.path.read_bytes()
         except OSError as error:
             raise PhotoError(_(_UNREACHABLE)) from error
-        if not (target := _name_for(data, folder / record.path.name)).exists():
+        if not (target := path_for(data, folder / record.path.name)).exists():
             with output_file(target, force=False) as draft:
                 draft.write_bytes(data)
             os.utime(target, (record.modified, record.modified))
@@ -138,11 +105,3 @@ def _records(library: Library, ids: Ids) -> list[PhotoRecord]:
     if not len(ids):
         raise LibraryError(_("There are no photos to export; add some first."))
     return library.photos.records(ids)
-
-
-def _name_for(data: bytes, wanted: Path) -> Path:
-    """Returns a free name like `wanted`, or that of a file which already has these bytes."""
-    target, numbers = wanted, itertools.count(2)
-    while target.exists() and not (target.stat().st_size == len(data) and target.read_bytes() == data):
-        target = wanted.with_stem(f"{wanted.stem} ({next(numbers)})")
-    return target

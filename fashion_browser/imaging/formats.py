@@ -19,6 +19,7 @@ RAW_SUFFIXES = _suffixes(
 PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes(
     "jpg jpeg jpe jfif mpo png webp avif heic heif hif jxl tif tiff bmp gif psd psb"
 )
+LOOKBOOK_SUFFIXES = _suffixes("pdf ai")
 OTHER_PICTURE_SUFFIXES = _suffixes("ai eps exr ico j2k jp2 pcx ppm svg tga xcf")
 
 # Windows' offline, recall-on-open and recall-on-access attributes, and macOS's dataless flag.

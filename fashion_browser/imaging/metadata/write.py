@@ -14,7 +14,15 @@ from fashion_browser.imaging.companions import ADOBE_SIDECAR_SUFFIXES
 from fashion_browser.imaging.metadata import iptc
 from fashion_browser.imaging.metadata.read import embedded_metadata, read_metadata, windows_keywords
 from fashion_browser.imaging.metadata.sidecars import edit_sidecars
-from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR, RATING, Keyword, Xmp, keyword_key, path_key
+from fashion_browser.imaging.metadata.xmp import (
+    PATH_SEPARATOR,
+    RATING,
+    Keyword,
+    Xmp,
+    clean_text,
+    keyword_key,
+    path_key,
+)
 from fashion_browser.imaging.readers.base import IPTC_RESOURCE, XMP_RESOURCE
 from fashion_browser.imaging.readers.pillow import PNG_SIGNATURE_SIZE, png_chunks
 
@@ -50,6 +58,18 @@ def with_tags(photo: Path, keywords: list[str], without: list[str], stars: int |
         return embed(data, bytes(packet), None if records == blocks.iptc else records)
     except (struct.error, IndexError, ValueError, OSError):  # An odd file, or more XMP than a JPEG holds.
         return None
+
+
+def with_source(data: bytes, source: str) -> bytes:
+    """Returns a JPEG's or PNG's bytes with where it came from, which is also shown as its caption."""
+    with Image.open(BytesIO(data)) as opened:
+        packet = Xmp.or_empty(opened.info.get("xmp") or b"")
+    for name in ("dc:source", "photoshop:Headline"):
+        packet.set_value(name, clean_text(source))
+    try:
+        return _EMBEDDERS[formats.format_of(data[: formats.SIGNATURE_SIZE])](data, bytes(packet), None)
+    except (struct.error, IndexError):  # An odd file, or more XMP than a JPEG holds.
+        return data
 
 
 def _tagging(

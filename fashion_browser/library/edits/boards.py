@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,7 +18,7 @@ from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.library.storage import work_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Database, Ids
-from fashion_browser.library.storage.work_rows import Edit, rows_of
+from fashion_browser.library.storage.work_rows import Edit, Rows, rows_of
 from fashion_browser.translation import _
 
 Shape = Literal["photo", "note", "heading", "swatch"]
@@ -137,7 +137,7 @@ class CanvasItem:
     photo: int | None = None
     piece: PieceRef | None = None  # The one piece to show, cropped to its box unless `cut_out`.
     cut_out: bool = False
-    text: str = ""
+    text: str = ""  # For a swatch, the name that a person gave it.
     text_size: float = 0
     colour: str = ""  # A swatch's colour, as #rrggbb.
     id: int = field(default_factory=new_item_id)
@@ -145,6 +145,12 @@ class CanvasItem:
 
 _ITEM_JSON = TypeAdapter(CanvasItem)
 _IN_COLUMNS = {"id", "photo"}
+
+
+class BoardStyle(NamedTuple):
+    page: str = ""  # One of `desk.pages.PAGE_SIZES`, or none.
+    portrait: bool = False
+    font: str = ""  # A family, or none for the window's.
 
 
 class Canvases:
@@ -165,10 +171,19 @@ class Canvases:
         placed = {item.photo for item in items}
         return sorted(items, key=lambda item: item.layer), [photo for photo in photos if photo not in placed]
 
+    def style(self, board: int) -> BoardStyle:
+        rows = self._database.rows("SELECT page, portrait, font FROM board_styles WHERE board = ?", board)
+        return next((BoardStyle(page, bool(portrait), font) for page, portrait, font in rows), BoardStyle())
+
     def change(
-        self, board: int, label: str, put: Sequence[CanvasItem], removed: Sequence[CanvasItem] = ()
+        self,
+        board: int,
+        label: str,
+        put: Sequence[CanvasItem],
+        removed: Sequence[CanvasItem] = (),
+        style: BoardStyle | None = None,
     ) -> None:
-        """Saves and removes items as one step, which Undo calls `label`."""
+        """Saves and removes items, and saves any new style, as one step, which Undo calls `label`."""
         photos = [item.photo for item in put if item.photo is not None]
 
         def plan(connection: Connection) -> Edit:
@@ -180,6 +195,7 @@ class Canvases:
             remaining = {row[0] for row in items.values() if row}
             gone = {(board, item.photo): None for item in removed if item.photo not in (None, *remaining)}
             appended = _appending(board, photos, connection)["board_photos"]
-            return {"canvas_items": rows, "board_photos": appended | gone}
+            styles: Rows = {(board,): tuple(style)} if style else {}
+            return {"canvas_items": rows, "board_photos": appended | gone, "board_styles": styles}
 
         self._history.edit(label, plan, photos)

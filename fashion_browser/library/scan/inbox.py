@@ -1,6 +1,5 @@
 """Keeps pasted and dragged pictures, as ordinary files in a folder of the user's."""
 
-import itertools
 import os
 import re
 from datetime import datetime
@@ -21,7 +20,8 @@ from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import as_path, stored_path
 from fashion_browser.library.storage.work_rows import write
 from fashion_browser.locations import default_inbox_dir
-from fashion_browser.outputs import output_file
+from fashion_browser.outputs import output_file, path_for
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
 _SETTING = "inbox"
@@ -46,29 +46,44 @@ class Inbox:
     def keep(self, data: bytes, address: str = "", name: str = "") -> int:
         """Saves the bytes as they are, once, and returns the photo's id. Indexing then analyses it."""
         load_photo(data, 64)
-        if chosen := self._chosen():
-            require_folder(chosen)  # Or an unplugged drive's mount point would be filled.
         address = _public_address(address)
-        path = _free_path(self.folder, _stem(name or unquote(urlsplit(address).path)), data)
+        path = _free_path(self._reachable_folder(), _stem(name or unquote(urlsplit(address).path)), data)
         if not path.exists():
             with output_file(path, force=False) as draft:
                 draft.write_bytes(data)
-        folder = self._folders.add(path.parent)
-        scan_folders(self._catalog, [os.fsencode(folder)], IndexReport(), lambda seen: None)
-        if (photo := self._photos.find(path)) is None:
-            message = _(
-                "The picture was saved as {path}, where the library doesn't look; choose another inbox."
-            )
-            raise LibraryError(message.format(path=path))
+        (photo,) = self._scanned(path.parent, [path])
         if address:
             with self._catalog.changing(back_up=True) as change:
                 write(change, {"addresses": {(photo,): (address,)}})
         Pictures(self._catalog).remember([photo])
         return photo
 
+    def keep_lookbook(self, lookbook: Path, progress: Progress = no_progress) -> list[int]:
+        """Saves a PDF's pictures in a folder with its name, and returns their ids, page by page."""
+        from fashion_browser.imaging import lookbooks  # PDFium would slow every start.
+
+        inbox = self._reachable_folder()
+        saved = lookbooks.save_pictures(lookbook, inbox / lookbooks.short_name(lookbook), progress)
+        return self._scanned(inbox, [picture.path for picture in saved])
+
     def address_of(self, photo: int) -> str:
         """Returns the web address that the photo came from, or an empty string."""
         return self._catalog.database.value("SELECT address FROM addresses WHERE photo = ?", int(photo)) or ""
+
+    def _reachable_folder(self) -> Path:
+        if chosen := self._chosen():
+            require_folder(chosen)  # Or an unplugged drive's mount point would be filled.
+        return self.folder
+
+    def _scanned(self, inbox: Path, paths: list[Path]) -> list[int]:
+        """Adds the inbox to the library, and returns the ids of these files in it."""
+        scan_folders(self._catalog, [os.fsencode(self._folders.add(inbox))], IndexReport(), lambda seen: None)
+        if None in (photos := [self._photos.find(path) for path in paths]):
+            message = _(
+                "The picture was saved as {path}, where the library doesn't look; choose another inbox."
+            )
+            raise LibraryError(message.format(path=paths[photos.index(None)]))
+        return list(filter(None, photos))
 
     def _chosen(self) -> Path | None:
         chosen = self._catalog.database.value("SELECT value FROM settings WHERE name = ?", _SETTING)
@@ -94,6 +109,4 @@ def _stem(source: str) -> str:
 def _free_path(folder: Path, stem: str, data: bytes) -> Path:
     """Returns an unused path, or that of the file which holds these bytes already."""
     kind = "avif" if data[4:11] == b"ftypavi" else format_of(data[:SIGNATURE_SIZE]) or "jpg"
-    suffix = _SUFFIXES.get(kind, kind)
-    paths = (folder / f"{stem}{f' ({n})' * (n > 1)}.{suffix}" for n in itertools.count(1))
-    return next(x for x in paths if not os.path.lexists(x) or (x.is_file() and x.read_bytes() == data))
+    return path_for(data, folder / f"{stem}.{_SUFFIXES.get(kind, kind)}")

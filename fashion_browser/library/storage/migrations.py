@@ -315,5 +315,15 @@ _FEATURES_3 = """
     INSERT OR IGNORE INTO files SELECT path, size, mtime_ns, 0, content, NULL, 0 FROM format_1_files
 """
 
-CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _REGIONS_3)
+# Format 3: a board's page and font. A board with no row has neither.
+_BOARDS_3 = """
+    CREATE TABLE board_styles (
+        board INTEGER PRIMARY KEY,
+        page TEXT NOT NULL,
+        portrait INTEGER NOT NULL,
+        font TEXT NOT NULL
+    );
+"""
+
+CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _BOARDS_3 + _REGIONS_3)
 FEATURES = (_FEATURES_1, _FEATURES_2, _FEATURES_3)

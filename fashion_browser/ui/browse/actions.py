@@ -304,7 +304,13 @@ class TaskBar(ProgressStrip):
         self.running_changed.emit()
 
 
-_FILE_KINDS = {".pdf": N_("PDF (*.pdf)"), ".png": N_("PNG picture (*.png)"), ".csv": N_("CSV sheet (*.csv)")}
+_FILE_KINDS = {
+    ".pdf": N_("PDF (*.pdf)"),
+    ".png": N_("PNG picture (*.png)"),
+    ".csv": N_("CSV sheet (*.csv)"),
+    ".xlsx": N_("Excel workbook (*.xlsx)"),
+    ".ase": N_("Adobe swatches (*.ase)"),
+}
 
 
 class ExportBar(TaskBar):

@@ -14,12 +14,13 @@ from PySide6.QtGui import QDrag, QImage, QImageWriter, QKeySequence, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.formats import PHOTO_SUFFIXES, format_of
+from fashion_browser.imaging.formats import LOOKBOOK_SUFFIXES, PHOTO_SUFFIXES, format_of
 from fashion_browser.library.records import Board, PhotoRecord, PieceRecord
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.actions import added_to_board
 from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.lookbooks import LookbookImporter
 from fashion_browser.ui.browse.navigation import Pieces
 from fashion_browser.ui.browse.state import CANVAS, PhotoSource, files_of, load_best_photo
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -53,7 +54,7 @@ class PhotoReceiver:
         self._context, self._navigator, self._parent = browse.context, browse.navigator, browse.page
         self._browse, self._library, self._add_folder = browse, browse.context.library, add_folder
         self._web_addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
-        self._worker = browse.context.worker(browse.page)
+        self._worker, self._lookbooks = browse.context.worker(browse.page), LookbookImporter(browse)
         commands, keys = browse.commands, QKeySequence.StandardKey
         keep = commands.on(
             self._query_outside_library, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray"
@@ -65,6 +66,7 @@ class PhotoReceiver:
             "file/open",
             commands.always(_("Open a photo…"), self.choose_photo, keys.Open),
             commands.always(_("Add a photo folder…"), choose_folder, "Ctrl+Shift+O"),
+            commands.always(_("Import a lookbook…"), self._lookbooks.choose),
         )
         commands.add("edit/clipboard", commands.always(_("Paste a photo"), self.paste, keys.Paste))
 
@@ -104,6 +106,11 @@ class PhotoReceiver:
         self._worker.queue(lambda _task: {path.absolute(): path.is_dir() for path in paths}, sort_out)
 
     def _search_or_keep(self, board: Board | None, address: str, pictures: Sequence[Path | bytes]) -> None:
+        lookbooks = [x for x in pictures if isinstance(x, Path) and x.suffix.lower() in LOOKBOOK_SUFFIXES]
+        if lookbooks:
+            self._lookbooks.offer(lookbooks, board)
+        if not (pictures := [picture for picture in pictures if picture not in lookbooks]):
+            return
         first = pictures[0]
         self._web_addresses[hash(first)] = address
         if board:

@@ -15,7 +15,8 @@ from fashion_browser.translation import _
 from fashion_browser.ui.browse.canvas.page import add_canvas
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.drag_drop import PhotoReceiver, PhotoSender, is_from_outside
-from fashion_browser.ui.browse.footer import ExportActions, Footer
+from fashion_browser.ui.browse.exporting import ExportActions
+from fashion_browser.ui.browse.footer import Footer
 from fashion_browser.ui.browse.header import Heading, OfflineBanner, SearchBar
 from fashion_browser.ui.browse.indexing import FolderBar, IndexingBar, MaintenanceBar, Throttle
 from fashion_browser.ui.browse.navigation import CentralView, ViewSpec
@@ -55,7 +56,7 @@ class BrowsePage(Page):
         for install in (add_tag_commands, add_board_commands, add_search_commands, add_desk, add_teaching):
             install(browse)
         # These show the views and commands that the others have added.
-        self.exporting = ExportActions(browse, lambda: self.results.found.ids, self.panel.view)
+        self.exporting = ExportActions(browse, lambda: self.results.found, self.panel.view)
         self.view_stack, self.heading, self.sidebar = ViewStack(browse), Heading(browse), Sidebar(browse)
         self.footer = Footer(browse, self.results.grid)
         self._throttle = Throttle(

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 from PySide6.QtCore import QEventLoop, QTimer
 
-from fashion_browser.exports.contact_sheet import write_contact_sheet
-from fashion_browser.garments import display_name
+from fashion_browser.exports.line_sheet import LineSheet, SheetEntry
+from fashion_browser.exports.line_sheet_pages import write_pages
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.overlay import draw_overlay
 from fashion_browser.inference.model import Model
@@ -19,6 +19,7 @@ from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.tasks import StageProgress
 from fashion_browser.ui.window import MainWindow
+from fashion_browser.wording import label_text, label_title
 
 _NEIGHBOURS = 7
 _QUIET_TURNS, _TURN_MILLISECONDS = 8, 50
@@ -75,8 +76,14 @@ def _draw_search(library: Library, photo: Path, overlay_file: Path, sheet_file: 
     overlay.save(overlay_file)
     results = library.search(Query(photo, analysis=analysis), k=_NEIGHBOURS)
     tags = [best.name for best in analysis.categories[:1]] + [tag.name for tag in analysis.tags[:3]]
-    cells = [(overlay, "The query")] + [
-        (load_photo(record.path).image, f"{record.category or record.path.stem}, {score:.0%}")
+    entries = [_entry(overlay, "The query")] + [
+        _entry(
+            load_photo(record.path).image, f"{label_title(record.category or record.path.stem)}, {score:.0%}"
+        )
         for record, score in zip(library.photos.records(results.ids), results.scores, strict=True)
     ]
-    write_contact_sheet(sheet_file, ", ".join(map(display_name, tags)), len(cells), cells.__getitem__)
+    write_pages(sheet_file, LineSheet(", ".join(map(label_text, tags)), per_page=16), entries)
+
+
+def _entry(picture: Image.Image, name: str) -> SheetEntry:
+    return SheetEntry(lambda side: ImageOps.contain(picture, (side, side)), name=name)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, Signal
@@ -12,13 +13,16 @@ from PySide6.QtWidgets import QColorDialog
 from fashion_browser.desk import boards
 from fashion_browser.desk import canvas as arranging
 from fashion_browser.desk.canvas import PHOTO_HEIGHT, Edge, Items
-from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.desk.pages import page_of
+from fashion_browser.exports.palettes import write_palette
+from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRecord, PieceRef
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import widgets
-from fashion_browser.ui.browse.canvas.painting import export_layout, with_text
+from fashion_browser.ui.browse.canvas.painting import export_layout, refitted, with_text
+from fashion_browser.ui.browse.canvas.styling import style_commands
 from fashion_browser.ui.browse.canvas.view import CanvasView, Presentation
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces
@@ -26,6 +30,7 @@ from fashion_browser.ui.browse.navigation import CentralView, ViewSpec, photos_o
 from fashion_browser.ui.browse.state import CANVAS, BrowseState
 from fashion_browser.ui.menus import add_entries, context_menu, enabled_entries
 from fashion_browser.ui.page import Entries
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import EmptyState, action_button, column, row
 from fashion_browser.ui.zoom import box_of
 from fashion_browser.wording import label_title
@@ -67,10 +72,21 @@ class CanvasPage(CentralView):
         self.refresh()
 
     def refresh(self) -> None:
-        if (board := self.board) is not None:
-            self._reader.latest(
-                lambda _task: (self._edits_saved, *boards.read_canvas(self._library, board)), self._on_read
-            )
+        def read(board: int, _task: Task) -> tuple[int, BoardStyle, Items, Items]:
+            library = self._library
+            return self._edits_saved, library.canvases.style(board), *boards.read_canvas(library, board)
+
+        if self.board is not None:
+            self._reader.latest(partial(read, self.board), self._on_read)
+
+    def restyle(self, label: str, **changes: Any) -> None:
+        """Changes the board's page or font, and fits its texts to that font."""
+        old, style = self.view.board_style, self.view.board_style._replace(**changes)
+        texts = refitted(self.canvas.items, old.font, style.font) if style.font != old.font else []
+        self.view.board_style = style
+        self.canvas.preview(texts)
+        self._save(label, texts, (), style)
+        self.view.fit()
 
     def shut_down(self) -> None:
         self.view.field.finish()
@@ -106,12 +122,12 @@ class CanvasPage(CentralView):
         self.edit_in_background(_("Add to the board"), items, new=True)
         event.acceptProposedAction()
 
-    def _save(self, label: str, put: Items, removed: Items) -> None:
+    def _save(self, label: str, put: Items, removed: Items, style: BoardStyle | None = None) -> None:
         assert self.board is not None
 
         def save(board: int) -> None:
             try:
-                self._library.canvases.change(board, label, put, removed)
+                self._library.canvases.change(board, label, put, removed, style)
             finally:  # After a failure too, so that the canvas shows what was really kept.
                 self._edits_saved += 1
                 self._edit_ended.emit()
@@ -119,14 +135,15 @@ class CanvasPage(CentralView):
         self._edits_made += 1
         self._browse.edits.apply(partial(save, self.board))
 
-    def _on_read(self, read: tuple[int, Items, Items]) -> None:
-        edits_saved, saved, unsaved = read
+    def _on_read(self, read: tuple[int, BoardStyle, Items, Items]) -> None:
+        edits_saved, style, saved, unsaved = read
         self._stale = self.view.in_use
         if edits_saved == self._edits_made and not self._stale:
             first, known, self.loaded = not self.loaded, {item.id for item in self.canvas.items}, True
             self.view.images.expire()
+            restyled, self.view.board_style = style != self.view.board_style, style
             self.canvas.show(saved, unsaved)
-            if first:
+            if first or restyled:
                 self.view.fit()
             elif arrived := [item for item in self.canvas.items if item.id not in known]:
                 self.view.reveal(arrived)
@@ -173,6 +190,10 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
     ) -> QAction:
         return commands.on(on, text, lambda items: canvas.put(text, change(items)), key, icon)
 
+    def swatch() -> CanvasItem | None:
+        items = selected() or ()
+        return items[0] if len(items) == 1 and items[0].shape == "swatch" else None
+
     def all_cut() -> bool:
         return all(item.cut_out for item in photos() or ()) and photos() is not None
 
@@ -207,6 +228,8 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
         edit(_("Bring to front"), stack, "Ctrl+]", "arrow-line-up"),
         edit(_("Send to back"), partial(stack, on_top=False), "Ctrl+["),
         None,
+        commands.on(swatch, _("Rename the swatch"), page.type_in, "F2"),
+        commands.on(swatch, _("Change the swatch's colour…"), partial(_recolour, page)),
         commands.when(selected, _("Duplicate"), canvas.duplicate_selected, "Ctrl+J"),
         commands.when(selected, _("Remove from the board"), canvas.remove_selected),
     ]
@@ -262,18 +285,22 @@ def add_canvas(browse: BrowseContext) -> None:
 
     def tidy() -> None:
         whole = len(canvas.selected) < 2
-        canvas.put(_("Tidy"), arranging.tidied(canvas.items if whole else canvas.selected))
+        canvas.put(
+            _("Tidy"), arranging.tidied(canvas.items if whole else canvas.selected, page_of(view.board_style))
+        )
         if whole:
             view.fit()
 
     def present(board: Board) -> None:
-        Presentation(browse.context.library, board.name, canvas.items, page).showFullScreen()
+        Presentation(
+            browse.context.library, board.name, canvas.items, view.board_style, page
+        ).showFullScreen()
 
     def find_more(board: Board) -> None:
         browse.navigator.start(like_board=board.id)
 
     def pop_up(point: QPoint) -> None:
-        entries = on_items if canvas.selected else [*additions, None, *whole]
+        entries = on_items if canvas.selected else [*additions, None, *whole, None, *styling]
         add_entries(context_menu(page), enabled_entries(entries)).popup(point)
 
     additions = [
@@ -285,6 +312,7 @@ def add_canvas(browse: BrowseContext) -> None:
     tidying = commands.when(filled, _("Tidy"), tidy, "Ctrl+Shift+T", "layout")
     select_all = commands.when(filled, _("Select everything"), canvas.select_all)
     whole = [tidying, select_all, commands.when(filled, _("Fit in the window"), view.fit)]
+    styling = style_commands(browse, filled, lambda: view.board_style, page.restyle)
     on_items = item_commands(browse, page)
     more = commands.on(board_with_photos, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
     show = commands.on(board_shown, _("Present"), present, "Ctrl+Return", "presentation")
@@ -292,17 +320,20 @@ def add_canvas(browse: BrowseContext) -> None:
         commands.on(board_with_photos, _(text), partial(_export, browse, suffix))
         for suffix, text in _LAYOUTS.items()
     ]
+    layouts.append(
+        commands.on(board_with_photos, _("Palette for Adobe's programs…"), partial(_export_palette, browse))
+    )
     export = commands.submenu(board_with_photos, _("Export"), "export", layouts).menuAction()
-    entries = [*additions, None, *whole, None, *on_items]
+    entries = [*additions, None, *whole, None, *styling, None, *on_items]
     menu = commands.submenu(lambda: page.showing, _("Canvas"), "stack", entries)
     commands.add("board/board", menu.menuAction(), show)
     commands.add("board/board board-row/share", more)
     commands.add("export/layout", *layouts)
 
     item_tools = [action for action in on_items if action and not action.icon().isNull()]
-    for action in (*additions, tidying, *item_tools):
+    for action in (*additions, tidying, *styling, *item_tools):
         page.tools.addWidget(action_button(action))
-    page.tools.insertSpacing(len(additions) + 1, 14)
+    page.tools.insertSpacing(len(additions) + 1 + len(styling), 14)
     page.tools.addStretch()
     for action in (more, show, export):
         page.tools.addWidget(tool := action_button(action))
@@ -351,8 +382,13 @@ def _add_palette(page: CanvasPage) -> None:
 def _activate(browse: BrowseContext, page: CanvasPage, item: CanvasItem) -> None:
     if item.photo is not None:
         browse.navigator.search_photo(item.photo, piece=item.piece)
-    elif colour := _choose_colour(page, item.colour):
-        page.canvas.put(_("Change the swatch"), [replace(item, colour=colour)])
+    else:
+        _recolour(page, item)
+
+
+def _recolour(page: CanvasPage, swatch: CanvasItem) -> None:
+    if colour := _choose_colour(page, swatch.colour):
+        page.canvas.put(_("Change the swatch"), [replace(swatch, colour=colour)])
 
 
 def _choose_colour(page: CanvasPage, first: str) -> str | None:
@@ -363,3 +399,10 @@ def _choose_colour(page: CanvasPage, first: str) -> str | None:
 def _export(browse: BrowseContext, suffix: str, board: Board) -> None:
     if out := browse.exports.ask_path(_("Export the board's layout"), board.name, suffix):
         browse.exports.run(partial(export_layout, browse.context.library, board, out, force=True), out)
+
+
+def _export_palette(browse: BrowseContext, board: Board) -> None:
+    if out := browse.exports.ask_path(_("Export the board's palette"), board.name, ".ase"):
+        browse.exports.run(
+            lambda _progress: write_palette(browse.context.library, board, out, force=True), out
+        )

@@ -1,13 +1,19 @@
 """The canvas's widgets: one to look at, one to present, and one to arrange by mouse or keyboard."""
 
+from dataclasses import replace
+
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeySequence, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QFont, QKeySequence, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from fashion_browser.datasets.values import tidy
 from fashion_browser.desk import canvas as arranging
+from fashion_browser.desk.boards import swatch_name
 from fashion_browser.desk.canvas import CORNERS, Canvas, Drag, DragAction, Items, Save
-from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.desk.pages import page_of
+from fashion_browser.garments import Box
+from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import theme
@@ -30,9 +36,16 @@ class CanvasDisplay(ZoomView):
         self.images = CanvasImages(library, self)
         self.images.loaded.connect(self.update)
         self.shown: Items = ()  # From the bottom layer up.
+        self.board_style = BoardStyle()
+
+    @property
+    def paper(self) -> Box | None:
+        """Where the board's page lies, if it has one. It follows the items, as an export does."""
+        page = page_of(self.board_style)
+        return page.around(arranging.bounds(self.shown)) if page and self.shown else None
 
     def fit(self) -> None:
-        box = arranging.bounds(self.shown)
+        box = self.paper or arranging.bounds(self.shown)
         across, down = (max(_MIN_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
         self.set_content(rect_of(box).adjusted(-across, -down / 1.5, across, down / 1.5))
         super().fit()
@@ -44,9 +57,9 @@ class CanvasDisplay(ZoomView):
 
     def item_at(self, point: QPointF) -> CanvasItem | None:
         """Returns the top item at a point of the view, looking through the gaps of cut-outs."""
-        at, under = self.to_scene(point), None
+        under = None
         for item in reversed(self.shown):
-            local = painting.transform_of(item).inverted()[0].map(at)
+            local = self._on_item(item, point)
             if painting.area_of(item).contains(local):
                 if not self._is_transparent(item, local):
                     return item
@@ -57,17 +70,23 @@ class CanvasDisplay(ZoomView):
         # A grey, on which both black and white cloth stand out.
         painter.fillRect(self.rect(), QColor(theme.colours().hover))
         to_screen, ink = self.to_screen, self.palette().text().color()
+        if paper := self.paper:
+            painter.fillRect(to_screen.mapRect(rect_of(paper)), QColor("white"))
+            ink = QColor(theme.LIGHT.text)
         seen = arranging.reaching(self.shown, box_of(self.visible_area))
         photos = [item for item in seen if item.shape == "photo"]
         self.images.want_items(photos, self.magnification * self.devicePixelRatioF())
         for item in seen:
             loaded = self.images.best(item) if item.shape == "photo" else None
             painter.setTransform(painting.transform_of(item) * to_screen)
-            painting.paint_item(painter, item, loaded.image if loaded else None, ink)
+            painting.paint_item(painter, item, loaded.image if loaded else None, ink, self.board_style.font)
             if loaded and loaded.problem:
                 side = min(item.width, item.height) / 4
                 icon = theme.icon("link-break", "muted").pixmap(96)
                 painter.drawPixmap(QRectF(-side / 2, -side / 2, side, side), icon, QRectF(icon.rect()))
+
+    def _on_item(self, item: CanvasItem, point: QPointF) -> QPointF:
+        return painting.transform_of(item).inverted()[0].map(self.to_scene(point))
 
     def _is_transparent(self, item: CanvasItem, local: QPointF) -> bool:
         loaded = self.images.best(item) if item.cut_out else None
@@ -81,14 +100,16 @@ class CanvasDisplay(ZoomView):
 class Presentation(CanvasDisplay):
     """A board on the whole screen. The arrows and Space step through its pictures and back to the whole."""
 
-    def __init__(self, library: Library, title: str, items: Items, parent: QWidget) -> None:
+    def __init__(
+        self, library: Library, title: str, items: Items, style: BoardStyle, parent: QWidget
+    ) -> None:
         super().__init__(library)
         self.setParent(parent, Qt.WindowType.Window)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._stops = [None, *(item for item in arranging.in_reading_order(items) if item.shape == "photo")]
         self._stop = 0
-        self.shown = items
+        self.shown, self.board_style = items, style
         self.fit()
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
@@ -113,7 +134,7 @@ _MIN_FIELD_WIDTH = 260
 
 
 class TextField(QPlainTextEdit):
-    """Edits a note or heading in place. Esc, a click elsewhere, or Enter in a heading keeps the text."""
+    """Edits an item's text in place. Esc, a click elsewhere or, but in a note, Enter keeps the text."""
 
     finished = Signal(object, str)  # The item, and its new text.
 
@@ -123,16 +144,20 @@ class TextField(QPlainTextEdit):
         self.item: CanvasItem | None = None
         self.hide()
 
-    def open(self, item: CanvasItem, area: QRectF, magnification: float) -> None:
+    def open(self, item: CanvasItem, area: QRectF, font: QFont) -> None:
         self.finish()
-        self.item, heading = item, item.shape == "heading"
-        self.setFont(painting.font_for(item.shape, min(max(round(item.text_size * magnification), 13), 48)))
-        self.setAccessibleName(_("Heading") if heading else pgettext("on a canvas", "Note"))
+        self.item, shape = item, item.shape
+        self.setFont(font)
+        names = {"heading": _("Heading"), "swatch": _("Name of the swatch")}
+        self.setAccessibleName(names.get(shape) or pgettext("on a canvas", "Note"))
         self.setPlaceholderText(self.accessibleName())
-        self.setPlainText(item.text)
+        self.setPlainText(swatch_name(item) if shape == "swatch" else item.text)
         self.selectAll()
-        room, lines = (QRectF(self._canvas.rect()), self.fontMetrics().lineSpacing() * (1 if heading else 4))
-        area.setWidth(min(max(area.width() + 24, _MIN_FIELD_WIDTH * (1 + heading)), room.width()))
+        room = QRectF(self._canvas.rect())
+        lines = self.fontMetrics().lineSpacing() * (4 if shape == "note" else 1)
+        area.setWidth(
+            min(max(area.width() + 24, _MIN_FIELD_WIDTH * (1 + (shape == "heading"))), room.width())
+        )
         area.setHeight(min(max(area.height(), lines) + 24, room.height()))
         area.moveLeft(min(max(area.left(), 0), room.width() - area.width()))
         area.moveTop(min(max(area.top(), 0), room.height() - area.height()))
@@ -169,11 +194,12 @@ class TextField(QPlainTextEdit):
     def _ends_editing(self, event: QtGui.QKeyEvent) -> bool:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             return event.key() == Qt.Key.Key_Escape
-        keys, heading = event.modifiers(), self.item is not None and self.item.shape == "heading"
-        return bool(keys & keys.ControlModifier) or (heading and not keys & keys.ShiftModifier)
+        keys, one_line = event.modifiers(), self.item is not None and self.item.shape != "note"
+        return bool(keys & keys.ControlModifier) or (one_line and not keys & keys.ShiftModifier)
 
 
 _HANDLE_REACH, _MIN_DRAG = 9, 4
+_LONGEST_NAME = 60
 _Cursor, _Keys = Qt.CursorShape, Qt.KeyboardModifier
 _DELETING = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 _ACTIONS = {
@@ -210,7 +236,11 @@ class CanvasView(CanvasDisplay):
 
     def type_in(self, item: CanvasItem) -> None:
         """Opens the text field on an item. A new item joins the canvas once it has text."""
-        self.field.open(item, self.to_screen.mapRect(rect_of(arranging.bounds([item]))), self.magnification)
+        area = self.to_screen.mapRect(rect_of(arranging.bounds([item])))
+        if item.shape == "swatch":
+            area.setTop(area.top() + min(area.width(), area.height()))
+        pixels = min(max(round(item.text_size * self.magnification), 13), 48)
+        self.field.open(item, area, painting.font_for(item.shape, self.board_style.font, pixels))
 
     def on_canvas(self, point: QPointF) -> complex:
         at = self.to_scene(point)
@@ -264,7 +294,7 @@ class CanvasView(CanvasDisplay):
             constrained = bool(event.modifiers() & _Keys.ShiftModifier)
             items = self._drag.to(self.on_canvas(point), constrained=constrained)
             if self._drag.action == "wrap":
-                items = [painting.with_text(items[0], items[0].text)]
+                items = [painting.with_text(items[0], items[0].text, self.board_style.font)]
             self.canvas.preview(items)
         else:
             self._rubber_band = QRectF(start, point).normalized()
@@ -283,10 +313,14 @@ class CanvasView(CanvasDisplay):
             canvas.select(canvas.selected_ids | {item.id for item in inside})
 
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
-        if item := self.item_at(event.position()):
-            self._activate(item)
-        else:
+        if not (item := self.item_at(event.position())):
             self.fit()
+        elif item.shape == "swatch" and not painting.chip_of(item).contains(
+            self._on_item(item, event.position())
+        ):
+            self.type_in(item)
+        else:
+            self._activate(item)
 
     def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
         item = self.item_at(QPointF(event.pos()))
@@ -358,7 +392,14 @@ class CanvasView(CanvasDisplay):
             self.activated.emit(item)
 
     def _on_typed(self, item: CanvasItem, text: str) -> None:
-        typed = (painting.with_unwrapped_text if item.shape == "heading" else painting.with_text)(item, text)
+        if item.shape == "swatch":
+            if (name := tidy(text)[:_LONGEST_NAME]) != swatch_name(
+                item
+            ):  # With none, it has its colour's again.
+                self.canvas.put(_("Rename the swatch"), [replace(item, text=name)])
+            return
+        fit = painting.with_unwrapped_text if item.shape == "heading" else painting.with_text
+        typed = fit(item, text, self.board_style.font)
         if text == item.text:
             self.settled.emit()
         elif not text:

@@ -2,12 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFont
+from pypdf import PdfReader
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QFont, QFontDatabase
 from PySide6.QtWidgets import QApplication, QColorDialog
 
-from fashion_browser.desk.canvas import bounds, centre_of, handles
+from fashion_browser.desk.boards import swatch_name
+from fashion_browser.desk.canvas import bounds, centre_of, frame_of, handles
+from fashion_browser.library.edits.boards import BoardStyle
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.canvas.painting import with_unwrapped_text
+from fashion_browser.ui.browse.canvas.styling import FontDialog
 from fashion_browser.ui.browse.canvas.view import Presentation
 from fashion_browser.ui.browse.drag_drop import mime_data_for
 from tests.ui.browse.desk.helpers import drag, open_board
@@ -160,3 +166,54 @@ def test_presenting_fills_the_screen_and_steps_through_the_pictures(desk):
     assert shown.centre == QPointF(desk.canvas.items[1].x, desk.canvas.items[1].y) and shown.zoom > 1
     desk.qtbot.keyClick(shown, Key.Key_Escape)
     desk.until(lambda: desk.window.findChild(Presentation) is None)
+
+
+def test_a_swatch_is_renamed_by_its_label_and_keeps_that_name_in_another_colour(desk, monkeypatch, tmp_path):
+    monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#123456"))
+    desk.choose("Board", "Canvas", "Add a swatch")
+    label = desk.view.on_screen(frame_of(desk.canvas.selected).at(0.8j)).toPoint()
+    desk.qtbot.mouseDClick(desk.view, Qt.MouseButton.LeftButton, pos=label)
+    assert desk.view.field.toPlainText() == "Navy"
+    desk.enter(desk.view.field, "Harbour  19-4027")
+    monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#ff0000"))
+    desk.choose("Board", "Canvas", "Change the swatch's colour")
+    monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: tmp_path / "mood")
+    desk.choose("File", "Export", "Palette")
+    assert "Harbour 19-4027".encode("utf_16_be") + b"\0\0RGB \x3f\x80" in (tmp_path / "mood.ase").read_bytes()
+
+    desk.choose("Board", "Canvas", "Rename the swatch")
+    desk.press(Key.Key_Delete)
+    desk.press(Key.Key_Return)
+    assert swatch_name(desk.library.canvases.read(desk.board)[0][-1]) == "Red"
+
+
+def test_a_page_and_a_font_show_are_exported_and_can_be_undone(desk, monkeypatch, tmp_path):
+    desk.choose("Board", "Canvas", "Add a heading")
+    desk.enter(desk.view.field, "Little lilies")
+    assert desk.view.paper is None
+    desk.choose("Board", "Canvas", "Page", "A4")
+    desk.choose("Board", "Canvas", "Page", "Portrait")
+    corner = desk.view.on_screen(complex(*desk.view.paper[:2])).toPoint()
+    inside, outside = (colour_at(desk.view, corner + QPoint(by, by)).name() for by in (4, -4))
+    assert inside == "#ffffff" != outside
+
+    font = QFontDatabase.addApplicationFontFromData(ImageFont.load_default().font_bytes)
+    (family,), before = QFontDatabase.applicationFontFamilies(font), desk.canvas.items
+    desk.choose("Board", "Canvas", "Font")
+    dialog = desk.window.findChild(FontDialog)
+    dialog.fonts.setCurrentFont(QFont(family))
+    desk.click(dialog.accept_button)
+    heading = desk.canvas.items[-1]
+    assert heading.width == pytest.approx(with_unwrapped_text(heading, heading.text, family).width)
+    monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: tmp_path / "mood.pdf")
+    desk.choose("File", "Export", "Board layout as PDF")
+    (page,) = PdfReader(tmp_path / "mood.pdf").pages
+    assert (
+        page.mediabox[2:] == [595, 842] and family.split()[0].encode() in (tmp_path / "mood.pdf").read_bytes()
+    )
+
+    desk.choose("Edit", "Undo")
+    assert desk.canvas.items == before
+    desk.restart()
+    assert desk.page.view_stack.currentWidget().view.board_style == BoardStyle("A4", portrait=True)
+    QFontDatabase.removeApplicationFont(font)

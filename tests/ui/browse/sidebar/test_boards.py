@@ -2,6 +2,7 @@ import csv
 
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
 
 from fashion_browser.library.query import Filters
 from fashion_browser.ui import dialogs
@@ -26,8 +27,16 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
         dialogs, "choose_save_path", lambda parent, title, suggestion, kinds: out / suggestion
     )
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: out)
-    for entry in ("Contact sheet as PDF", "Contact sheet as PNG", "CSV", "Folder of copies"):
+    for kind in ("PDF", "One long PNG"):
+        browser.choose("File", "Export", "Line sheet")
+        dialog = QApplication.activeModalWidget()
+        dialog.kind.setCurrentText(kind)
+        browser.click(dialog.accept_button)
+    for entry in ("Shop's feed as Excel", "List of photos", "Folder of copies"):
         browser.choose("File", "Export", entry)
+    assert (out / "Resort.xlsx").read_bytes().startswith(b"PK")
+    browser.window.activateWindow()
+    browser.until(browser.window.isActiveWindow)
     assert (out / "Resort.pdf").read_bytes().startswith(b"%PDF")
     assert Image.open(out / "Resort.png").width > 300
     rows = csv.DictReader((out / "Resort.csv").read_text("utf-8-sig").splitlines())

@@ -1,0 +1,161 @@
+"""A line sheet's choices, and what stands on it. `line_sheet_pages` paints it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from fashion_browser.datasets.values import label_key
+from fashion_browser.desk.pages import Page
+from fashion_browser.desk.pieces import load_piece_image
+from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.exports.descriptions import describe_region
+from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import PieceRef, SkippedFile
+from fashion_browser.library.storage.regions import BLANK_WHOLE, Region
+from fashion_browser.library.storage.verdicts import main_garment, match_pieces
+from fashion_browser.outputs import output_file
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import label_text, label_title
+
+CAPTIONS = {
+    "name": N_("File name"),
+    "category": N_("Category"),
+    "tags": N_("Tags"),
+    "colours": N_("Colour chips"),
+    "note": N_("Note"),
+}
+GROUPINGS = {
+    "none": N_("Nothing"),
+    "kind": N_("Kind of piece"),
+    "category": N_("Category"),
+    "colour": N_("Colour"),
+    "folder": N_("Folder"),
+}
+MOST_A_PAGE = 48
+MOST_PICTURES = {".png": 400, ".pdf": 2000}
+_LEAST_CHIP = 0.15  # A smaller share is mostly skin or backdrop.
+
+
+@dataclass(frozen=True)
+class LineSheet:
+    title: str = ""
+    page: Page = field(default_factory=Page)
+    per_page: int = 12
+    grouping: str = "none"
+    captions: tuple[str, ...] = ("name", "category", "tags", "colours")
+    font: str = ""
+
+
+@dataclass(frozen=True)
+class SheetEntry:
+    """A picture, and all that could stand under it."""
+
+    load: Callable[[int], Image.Image | None]  # Takes the longer side. No picture leaves a grey box.
+    aspect: float = 0.75
+    name: str = ""
+    category: str = ""
+    tags: Sequence[str] = ()
+    colours: Sequence[Colour] = ()
+    note: str = ""
+    heading: str = ""  # That of its group.
+
+
+def write_line_sheet(
+    library: Library,
+    pictures: Sequence[CanvasItem],
+    sheet: LineSheet,
+    out: Path,
+    progress: Progress = no_progress,
+    force: bool = False,
+) -> list[SkippedFile]:
+    """Writes a PDF, or one long PNG. An offline photo appears as its thumbnail."""
+    from fashion_browser.exports.line_sheet_pages import write_pages  # It loads Qt.
+
+    check_count(len(pictures), out.suffix.lower())
+    skipped: list[SkippedFile] = []
+    with output_file(out, force=force, is_original=library.photos.find) as draft:
+        write_pages(draft, sheet, entries_of(library, pictures, sheet.grouping, skipped.append), progress)
+    return list(dict.fromkeys(skipped))
+
+
+def check_count(count: int, suffix: str) -> None:
+    """Refuses a sheet that this kind of file can't hold."""
+    if suffix not in MOST_PICTURES:
+        raise LibraryError(_("A line sheet is a PDF or a PNG; give its name one of those endings."))
+    if not count:
+        raise LibraryError(_("There are no photos to export; add some first."))
+    if count > MOST_PICTURES[suffix]:
+        reason = _("A {format} line sheet holds up to {most:,} photos; choose fewer.")
+        raise LibraryError(reason.format(format=suffix[1:].upper(), most=MOST_PICTURES[suffix]))
+
+
+def entries_of(
+    library: Library,
+    pictures: Sequence[CanvasItem],
+    grouping: str,
+    skip: Callable[[SkippedFile], object] = lambda _file: None,
+) -> list[SheetEntry]:
+    """Returns the entries group by group, and otherwise in the pictures' order."""
+
+    def load(item: CanvasItem, path: Path, side: int) -> Image.Image | None:
+        try:
+            return load_piece_image(library, item.photo or 0, item.piece, side, cut_out=item.cut_out).image
+        except PhotoError as error:
+            skip(SkippedFile(path, str(error)))
+            return None
+
+    ids, groups = [item.photo or 0 for item in pictures], dict[str, list[SheetEntry]]()
+    described = zip(pictures, library.photos.records(ids), library.pieces.regions(ids), strict=True)
+    for item, record, (whole, *pieces) in described:
+        region = _region_shown(item.piece, whole, pieces)
+        said = describe_region(library, region, whole)
+        chips = [colour for colour in said.colours if colour.share >= _LEAST_CHIP]
+        group = {
+            "kind": region.kind or "",
+            "category": said.category,
+            "colour": chips[0].family if chips else "",
+            "folder": str(record.path.parent),
+        }.get(grouping, "")
+        entry = SheetEntry(
+            partial(load, item, record.path),
+            item.width / item.height,
+            record.path.stem,
+            label_title(said.category),
+            [*said.tags, *map(label_text, said.attributes)],
+            chips,
+            record.note,
+        )
+        groups.setdefault(group, []).append(entry)
+    headings = _headings(list(groups), grouping)
+    return [replace(entry, heading=heading) for group, heading in headings.items() for entry in groups[group]]
+
+
+def _region_shown(piece: PieceRef | None, whole: Region, pieces: list[Region]) -> Region:
+    """Returns the region that describes a picture. A whole photo goes by its main garment."""
+    refs = [region.ref for region in pieces]
+    if piece is None:
+        main = pieces[main_garment(refs)] if pieces else whole
+        return whole._replace(kind=main.kind, palette=main.palette)
+    position = match_pieces(refs, [piece])[piece]
+    return BLANK_WHOLE._replace(kind=piece.kind) if position is None else pieces[position]
+
+
+def _headings(groups: list[str], grouping: str) -> dict[str, str]:
+    """Returns each group's heading, in the order of the sheet."""
+    if grouping == "none":
+        return {"": ""}
+    if grouping == "folder":
+        names = Counter(Path(folder).name for folder in groups)
+        # Seasons have subfolders of the same names.
+        return {x: " / ".join(Path(x).parts[-1 - (names[Path(x).name] > 1) :]) for x in sorted(groups)}
+    usual = {"kind": PIECE_KINDS, "colour": FAMILIES}.get(grouping)
+    ordered = usual or sorted(filter(None, groups), key=lambda name: label_key(label_title(name)))
+    return {name: label_title(name) or _("Other") for name in (*ordered, "") if name in groups}

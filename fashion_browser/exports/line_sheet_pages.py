@@ -1,0 +1,252 @@
+"""Lays a line sheet out, and paints it. Lengths are in the paper's dots."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby, pairwise
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QTextLayout
+
+from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.values import tidy
+from fashion_browser.exports import paper
+from fashion_browser.exports.line_sheet import LineSheet, SheetEntry
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.wording import label_title
+
+_MM = paper.DOTS_A_MILLIMETRE
+_MARGIN, _TITLE, _FOOT, _HEADING = 14 * _MM, 17 * _MM, 2 * _MM, 8.5 * _MM
+_INK, _MUTED, _RULE, _BLANK = "#1c1c1e", "#6c6c72", "#c9c9ce", "#eeeef0"
+_LINE_SPACING, _CAPTION_SHARE, _LEAST_SHRUNK = 1.42, 0.38, 0.8
+_MOST_LINES = {"name": 1, "category": 1, "colours": 1, "tags": 2, "note": 3}
+_PDF_DPI, _PNG_DPI = 240, 200
+_PDF_PIXELS, _PNG_PIXELS = 1.5e9, 100e6  # Beyond these, the pictures get a lower resolution.
+_LEFT, _CENTRE, _RIGHT = (
+    Qt.AlignmentFlag.AlignLeft,
+    Qt.AlignmentFlag.AlignHCenter,
+    Qt.AlignmentFlag.AlignRight,
+)
+
+
+class _Grid(NamedTuple):
+    columns: int
+    cell: QSizeF  # With a heading, the picture and its caption.
+    gap: float
+    picture_height: float
+    text_size: float
+    spare: float  # The height that a cell doesn't use.
+
+
+def write_pages(
+    out: Path, sheet: LineSheet, entries: Sequence[SheetEntry], progress: Progress = no_progress
+) -> None:
+    """Writes PDF pages or, by the suffix of `out`, one PNG with pictures of the same size."""
+    grid, count, title = _grid(sheet, entries), len(entries), _one_line(sheet.title)
+    if out.suffix.lower() == ".png":
+        columns = min(count, max(grid.columns, math.ceil(math.sqrt(count * 1.6))))
+        width = 2 * _MARGIN + columns * (grid.cell.width() + grid.gap) - grid.gap
+        height = _MARGIN + _TITLE + math.ceil(count / columns) * (grid.cell.height() + grid.gap) + _MARGIN / 2
+        dpi = min(_PNG_DPI, int(paper.DPI * math.sqrt(_PNG_PIXELS / (width * height))))
+        pages = _Pages(sheet, entries, grid._replace(columns=columns), count, dpi, progress)
+        paper.png_page(out, title, QSizeF(width, height) / _MM, [partial(pages.paint, 0)], dpi)
+    else:
+        area = count * grid.cell.width() * grid.picture_height
+        dpi = min(_PDF_DPI, int(paper.DPI * math.sqrt(_PDF_PIXELS / area)))
+        pages = _Pages(sheet, entries, grid, sheet.per_page, dpi, progress)
+        paints = [partial(pages.paint, number) for number in range(pages.count)]
+        paper.pdf_pages(out, title, QSizeF(*sheet.page.millimetres), paints)
+
+
+def first_page(sheet: LineSheet, entries: Sequence[SheetEntry], side: int, progress: Progress) -> QImage:
+    """Returns the first page as a picture with a longer side of about `side`."""
+    dpi = round(side * 25.4 / max(sheet.page.millimetres))
+    pages = _Pages(sheet, entries, _grid(sheet, entries), sheet.per_page, dpi, progress)
+    return paper.page_image(QSizeF(*sheet.page.millimetres), partial(pages.paint, 0), dpi)
+
+
+def _grid(sheet: LineSheet, entries: Sequence[SheetEntry]) -> _Grid:
+    """Returns the rows and columns in which the pictures come out largest."""
+    page = QSizeF(*sheet.page.millimetres) * _MM
+    across, down = page.width() - 2 * _MARGIN, page.height() - 2 * _MARGIN - _TITLE - _FOOT
+    lines = sum(
+        most
+        for name, most in _MOST_LINES.items()
+        if name in sheet.captions and any(getattr(x, name) for x in entries)
+    )
+    aspect, heading = median(entry.aspect for entry in entries), _HEADING * bool(entries[0].heading)
+
+    def with_columns(columns: int) -> _Grid:
+        rows = math.ceil(sheet.per_page / columns)
+        gap = min(0.12 * across / columns, 0.12 * down / rows, 8 * _MM)
+        cell = QSizeF((across + gap) / columns - gap, (down + gap) / rows - gap)
+        caption = _LINE_SPACING * (lines + 0.5) * bool(lines)  # In sizes of its text.
+        size = min(
+            math.sqrt(across * down / sheet.per_page) / 23, _CAPTION_SHARE * cell.height() / (caption or 1)
+        )
+        size = min(max(size, 1.8 * _MM), 4 * _MM)
+        room = cell.height() - heading - caption * size
+        height = min(room, cell.width() / aspect)
+        return _Grid(columns, cell, gap, height, size, room - height)
+
+    def worth(grid: _Grid) -> float:
+        """Large pictures count most, but a page looks better with full rows, and filled to its foot."""
+        filled = 1 - grid.spare / grid.cell.height()
+        return grid.picture_height * filled * (0.75 if sheet.per_page % grid.columns else 1)
+
+    return max(map(with_columns, range(1, sheet.per_page + 1)), key=worth)
+
+
+class _Pages:
+    def __init__(
+        self,
+        sheet: LineSheet,
+        entries: Sequence[SheetEntry],
+        grid: _Grid,
+        per_page: int,
+        dpi: int,
+        progress: Progress,
+    ) -> None:
+        self._sheet, self._entries, self._grid = sheet, entries, grid
+        self._per_page, self._dpi, self._progress = per_page, dpi, progress
+        self.count = math.ceil(len(entries) / per_page)
+
+    def paint(self, number: int, painter: QPainter) -> None:
+        grid, entries, first = self._grid, self._entries, number * self._per_page
+        step = grid.cell + QSizeF(grid.gap, grid.gap)
+        top = QRectF(_MARGIN, _MARGIN - 2 * _MM, grid.columns * step.width() - grid.gap, 11 * _MM)
+        counted = f"{number + 1} / {self.count}" * (self.count > 1)
+        title = top.adjusted(0, 0, -20 * _MM * bool(counted), 0)
+        self._text(painter, title, self._sheet.title, self._font(6.5 * _MM, bold=True), _INK, _LEFT)
+        self._text(painter, top, counted, self._font(2.8 * _MM), _MUTED, _RIGHT)
+
+        def cell_of(position: int) -> QRectF:
+            row, column = divmod(position - first, grid.columns)
+            corner = QPointF(_MARGIN + column * step.width(), _MARGIN + _TITLE + row * step.height())
+            return QRectF(corner, grid.cell)
+
+        # Groups follow on from each other, and each run of one within a row has its heading.
+        positions = range(len(entries))[first : first + self._per_page]
+        runs = groupby(positions, lambda at: ((at - first) // grid.columns, entries[at].heading))
+        for (_row, heading), group in runs:
+            run = list(group)
+            if heading:
+                continued = run[0] > first and entries[run[0] - 1].heading == heading
+                self._heading(painter, cell_of(run[0]) | cell_of(run[-1]), heading, continued)
+            for position in run:
+                self._progress(position, len(entries))
+                self._entry(
+                    painter, cell_of(position).translated(0, _HEADING * bool(heading)), entries[position]
+                )
+
+    def _heading(self, painter: QPainter, area: QRectF, text: str, continued: bool) -> None:
+        line = QRectF(area.topLeft(), QSizeF(area.width(), 0.68 * _HEADING))
+        font = self._font(min(1.25 * self._grid.text_size, 3.8 * _MM), bold=not continued)
+        self._text(painter, line, text, font, _MUTED if continued else _INK, _LEFT)
+        painter.setPen(QPen(QColor(_RULE if continued else _INK), 0.18 * _MM))
+        painter.drawLine(line.bottomLeft(), line.bottomRight())
+
+    def _entry(self, painter: QPainter, cell: QRectF, entry: SheetEntry) -> None:
+        size, shown = self._grid.text_size, self._sheet.captions
+        frame = QRectF(cell.topLeft(), QSizeF(cell.width(), self._grid.picture_height))
+        self._picture(painter, frame, entry)
+        line = QRectF(
+            cell.left(), frame.bottom() + size * _LINE_SPACING / 2, cell.width(), size * _LINE_SPACING
+        )
+        name, plain, note = self._font(size, bold=True), self._font(size), self._font(0.92 * size)
+        small = QFont(note)
+        note.setItalic(True)
+        texts = {
+            "name": ([entry.name], name, _INK),
+            "category": ([entry.category], plain, _INK),
+            "tags": (_listed(entry.tags, small, cell.width()), small, _MUTED),
+            "note": (_wrapped(entry.note, note, cell.width()), note, _INK),
+        }
+        for caption in (x for x in _MOST_LINES if x in shown and getattr(entry, x)):
+            if caption == "colours":
+                self._chips(painter, line, entry.colours, small)
+                line.translate(0, line.height())
+                continue
+            lines, font, ink = texts[caption]
+            for text in lines:
+                self._text(painter, line, text, font, ink, _CENTRE)
+                line.translate(0, line.height())
+
+    def _picture(self, painter: QPainter, frame: QRectF, entry: SheetEntry) -> None:
+        def fitted(size: QSizeF) -> QRectF:
+            area = QRectF(QPointF(), size.scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio))
+            area.moveCenter(frame.center())
+            return area
+
+        area = fitted(QSizeF(entry.aspect, 1))
+        if picture := entry.load(math.ceil(max(area.width(), area.height()) * self._dpi / paper.DPI)):
+            painter.drawImage(fitted(QSizeF(*picture.size)), picture.toqimage())
+        else:
+            painter.fillRect(area, QColor(_BLANK))
+
+    def _chips(self, painter: QPainter, line: QRectF, colours: Sequence[Colour], font: QFont) -> None:
+        """Paints a row of chips, each with its name where there is room for all."""
+        side, metrics = self._grid.text_size, QFontMetricsF(font)
+        chips = {label_title(colour.family): colour for colour in reversed(colours)}
+        names = list(dict.fromkeys(label_title(colour.family) for colour in colours))
+        widths = [2.2 * side + metrics.horizontalAdvance(name) for name in names]
+        named = sum(widths) <= line.width()
+        widths = widths if named else [1.4 * side] * len(names)
+        x = line.center().x() - (sum(widths) - (0.8 if named else 0.4) * side) / 2
+        for name, width in zip(names, widths, strict=True):
+            painter.setPen(QPen(QColor(_RULE), 0.12 * _MM))
+            painter.setBrush(QColor(chips[name].hex))
+            painter.drawRect(QRectF(x, line.center().y() - side / 2, side, side))
+            beside = QRectF(x + 1.4 * side, line.top(), width, line.height())
+            self._text(painter, beside, name * named, font, _MUTED, _LEFT)
+            x += width
+
+    def _font(self, size: float, *, bold: bool = False) -> QFont:
+        return paper.font_of(self._sheet.font, round(size), bold=bold)
+
+    @staticmethod
+    def _text(
+        painter: QPainter, area: QRectF, text: str, font: QFont, ink: str, side: Qt.AlignmentFlag
+    ) -> None:
+        """Paints one line. A long one shrinks, and then loses its middle, as file names differ at the end."""
+        text, font = _one_line(text), QFont(font)
+        if (needed := QFontMetricsF(font).horizontalAdvance(text)) > area.width() + 1:
+            font.setPixelSize(int(font.pixelSize() * max(area.width() / needed, _LEAST_SHRUNK)))
+        painter.setFont(font)
+        painter.setPen(QColor(ink))
+        text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, area.width() + 1)
+        flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignAbsolute
+        painter.drawText(area, int(flags) | int(Qt.TextFlag.TextDontClip), text)
+
+
+def _listed(tags: Sequence[str], font: QFont, width: float) -> list[str]:
+    """Returns lines of as many whole tags as fit."""
+    lines, metrics = list[str](), QFontMetricsF(font)
+    for tag in tags:
+        if lines and metrics.horizontalAdvance(longer := f"{lines[-1]} · {tag}") <= width:
+            lines[-1] = longer
+        elif len(lines) < _MOST_LINES["tags"]:
+            lines.append(tag)
+    return lines
+
+
+def _wrapped(text: str, font: QFont, width: float) -> list[str]:
+    """Returns a note's lines, the last of which ends in an ellipsis if there is more."""
+    text, starts = _one_line(text), list[int]()
+    layout, units = QTextLayout(text, font), text.encode("utf_16_le")  # Qt counts in those.
+    layout.beginLayout()
+    while len(starts) < _MOST_LINES["note"] and (line := layout.createLine()).isValid():
+        line.setLineWidth(width)
+        starts.append(2 * line.textStart())
+    layout.endLayout()
+    lines = [units[start:end].decode("utf_16_le").strip() for start, end in pairwise([*starts, len(units)])]
+    return [QFontMetricsF(font).elidedText(line, Qt.TextElideMode.ElideRight, width + 1) for line in lines]
+
+
+def _one_line(text: str) -> str:
+    """Returns the text without line breaks, and without the bytes of a file name that aren't text."""
+    return printable(tidy(text))
