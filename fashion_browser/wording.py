@@ -1,5 +1,6 @@
 """Words counts, durations, sizes and labels in the window's language."""
 
+import re
 from collections.abc import Sequence
 
 from fashion_browser import vocabulary
@@ -7,6 +8,7 @@ from fashion_browser.garments import display_name
 from fashion_browser.translation import _, language_in_use, ngettext, pgettext
 
 _MOST_LISTED = 12
+_SHAPE_LETTER = re.compile("(?<![a-z])[a-z](?![a-zà-ÿ])")  # As in V-neck, A-line and 深V领.
 
 
 def plural(one: str, many: str, count: int, **fields: object) -> str:
@@ -47,14 +49,39 @@ def label_text(label: str) -> str:
     The vocabulary's labels, kinds and groups have translations, and any other shows as it is.
     """
     if word := vocabulary.labels().get(label):
-        name = word.spellings[language_in_use().partition("_")[0]][0]
-        return name[0].upper() + name[1:] if word.group == vocabulary.CATEGORY else name
+        name = _SHAPE_LETTER.sub(lambda letter: letter[0].upper(), _spellings_in_use(word)[0])
+        return _capitalised(name) if word.group == vocabulary.CATEGORY else name
     return pgettext("label", display_name(label))
 
 
 def label_title(label: str) -> str:
     """Returns `label_text` with a capital, for the start of a line."""
-    text = label_text(label)
+    return _capitalised(label_text(label))
+
+
+def label_spellings(label: str) -> tuple[str, ...]:
+    """Returns what a person may call a label, in English and in the window's language."""
+    word = vocabulary.labels().get(label)
+    return label, label_text(label), *((*word.synonyms, *_spellings_in_use(word)) if word else ())
+
+
+def group_title(group: str) -> str:
+    """Returns the heading for one of the vocabulary's groups, as a product description would put it."""
+    titles = {
+        "type": pgettext("group", "Type"),
+        "fabric": pgettext("group", "Cloth"),
+        "neckline": pgettext("group", "Neck"),
+        "sleeve": pgettext("group", "Sleeve"),
+        "making": pgettext("group", "Details"),
+    }
+    return titles.get(group) or label_title(group)
+
+
+def _spellings_in_use(word: vocabulary.Word) -> tuple[str, ...]:
+    return word.spellings.get(language_in_use().partition("_")[0]) or word.synonyms
+
+
+def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 

@@ -1,16 +1,19 @@
 import json
+import re
 import sys
 
 import pytest
 
+from fashion_browser import vocabulary
 from fashion_browser.errors import FashionBrowserError
+from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.trainer import ChildProcess
 from fashion_browser.translation import ENGLISH, _, closest_language, use_language
-from fashion_browser.wording import label_text, listed, photo_count
+from fashion_browser.wording import group_title, label_text, listed, photo_count
 
 
 @pytest.fixture
@@ -43,6 +46,12 @@ def test_phrases_labels_and_errors_are_in_chinese_and_users_words_stay(chinese, 
     assert _("") == ""
     with pytest.raises(FashionBrowserError, match="不是模型"):
         read_card(tmp_path)
+
+
+def test_every_label_kind_and_group_has_a_chinese_name(chinese):
+    groups = {word.group for word in vocabulary.labels().values()} - {vocabulary.CATEGORY}
+    names = [*map(label_text, (*vocabulary.labels(), *PIECE_KINDS)), *map(group_title, groups)]
+    assert [name for name in names if name.isascii() or re.search("(?<![A-Za-z])[a-z]", name)] == []
 
 
 def test_labels_that_are_chosen_from_one_list_stay_distinct(chinese):

@@ -3,7 +3,7 @@ from gettext import NullTranslations
 import pytest
 
 from fashion_browser import translation
-from fashion_browser.wording import describe_duration, label_title, plural
+from fashion_browser.wording import describe_duration, label_text, label_title, plural
 
 
 def test_a_count_chooses_the_form_and_users_text_is_no_template():
@@ -26,11 +26,12 @@ def test_a_label_is_translated_apart_from_the_window_s_phrases(monkeypatch):
             return "Retour"
 
         def pgettext(self, context, message):
-            return {"long sleeve": "manche longue"}.get(message, message)
+            return {"left hem": "ourlet gauche"}.get(message, message)
 
     monkeypatch.setattr(translation, "_catalog", French())
-    assert [label_title(name) for name in ("long_sleeve", "Back", "AW27")] == [
-        "Manche longue",
-        "Back",
-        "AW27",
-    ]
+    assert [*map(label_title, ("left_hem", "Back", "AW27"))] == ["Ourlet gauche", "Back", "AW27"]
+
+
+def test_a_label_shows_as_designers_say_it():
+    names = ("lattice", "v_neckline", "Tee", "crepe", "Button-Down")
+    assert [*map(label_text, names)] == ["plaid", "V-neck", "T-shirt", "crêpe", "Shirt"]

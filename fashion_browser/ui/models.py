@@ -31,6 +31,24 @@ def terms_of(card: ModelCard) -> str:
     return " ".join(map(_, card.terms)) or _("Its card names no limits on its use.")
 
 
+def terms_in_brief(card: ModelCard) -> str:
+    if card.is_under_deepfashions_terms:
+        return _("Not for commercial work")
+    if card.terms:
+        return _("Limited by its terms")
+    # Nothing is known of the terms of the photos that a user trained on.
+    return _("For commercial work too") if card.vocabulary else _("Its card names no limits")
+
+
+class TermsLabel(widgets.TextLabel):
+    """A model's terms in a few words, to stand beside its name."""
+
+    def show_card(self, card: ModelCard) -> None:
+        theme.set_role(self, "warning" if card.terms else "muted")
+        self.setText(terms_in_brief(card))
+        self.setToolTip(widgets.plain_tooltip(terms_of(card)))
+
+
 def origin_of(model: StoredModel) -> str:
     if model.shipped:
         return _("Comes with the program")
@@ -260,7 +278,8 @@ class ModelsDialog(dialogs.HeadedDialog):
             in_use = model.folder == self._context.model.folder
             icon = theme.icon("check-circle-fill", "accent_text") if in_use else theme.icon("cube", "muted")
             origin = _("In use") if in_use else origin_of(model)
-            self.list.addItem(QListWidgetItem(icon, f"{model_title(model.name)}\n{origin}"))
+            lines = [model_title(model.name), *([terms_in_brief(model.card)] if model.card else []), origin]
+            self.list.addItem(QListWidgetItem(icon, "\n".join(lines)))
         self.list.setCurrentRow(next((at for at, model in enumerate(models) if model.folder == chosen), 0))
 
     def _show_chosen(self, position: int) -> None:

@@ -239,7 +239,8 @@ def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: Ma
     return layout
 
 
-_PAD, _ICON_SIZE, _GAP = 8, 11, 4
+CHIP_PADDING = 8
+_ICON_SIZE, _GAP = 11, 4
 _DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 _HOVER_EVENTS = {
     QEvent.Type.Enter: True,
@@ -253,8 +254,8 @@ _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 class Chip(QtWidgets.QAbstractButton):
     """A small rounded button: a tag, a colour or a filter.
 
-    `strong` fills it with the accent, and `excluded` gives it a warning's colour. With `remove`, it answers
-    to Delete and shows a cross, which replaces the note under the pointer.
+    `strong` fills it with the accent, and `excluded` gives it a warning's colour. A `flat` one reads as
+    plain text. With `remove`, it answers to Delete and shows a cross, in place of any note under the pointer.
     """
 
     menu_requested = Signal(QPoint)  # On the screen.
@@ -270,13 +271,14 @@ class Chip(QtWidgets.QAbstractButton):
         swatch: str | None = None,
         strong: bool = False,
         excluded: bool = False,
+        flat: bool = False,
         remove: Callable[[], object] | None = None,
         hint: str = "",
     ) -> None:
         super().__init__()
         self.label, self.note, self.strong, self.excluded = label, note, strong, excluded
         self._icon, self._swatch = ("prohibit", None) if excluded else (icon, swatch)
-        self._remove = remove
+        self._remove, self._flat = remove, flat
         self.lit = False  # As if under the pointer.
         self.setAccessibleName(f"{label} {note}".strip())
         self.setAccessibleDescription(hint)
@@ -290,7 +292,7 @@ class Chip(QtWidgets.QAbstractButton):
     def sizeHint(self) -> QSize:
         metrics = self.fontMetrics()
         width = self._text_left + metrics.horizontalAdvance(self.label) + 1 + self._after_text
-        return QSize(width, metrics.height() + 9)
+        return QSize(width, metrics.height() + (5 if self._flat else 9))
 
     def minimumSizeHint(self) -> QSize:
         return QSize(self._text_left + self._after_text, self.sizeHint().height())
@@ -302,12 +304,13 @@ class Chip(QtWidgets.QAbstractButton):
         edge = colours.accent_text if self.hasFocus() or self.lit else fill if self.strong else colours.border
         ink, quiet = ("accent_text", "accent_text") if self.strong else ("text", "muted")
         ink, quiet = ("danger", "danger") if self.excluded else (ink, quiet)
-        mark = QRect(_PAD - 1, (height - _ICON_SIZE) // 2, _ICON_SIZE, _ICON_SIZE)
+        mark = QRect(CHIP_PADDING - 1, (height - _ICON_SIZE) // 2, _ICON_SIZE, _ICON_SIZE)
         text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             outline = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
-            theme.paint_rounded(painter, outline, height / 2, QColor(fill), QColor(edge))
+            if not self._flat or self.strong or hovered or self.hasFocus():
+                theme.paint_rounded(painter, outline, height / 2, QColor(fill), QColor(edge))
             if self._swatch:
                 painter.setPen(QColor(colours.strong_border))
                 painter.setBrush(QColor(self._swatch))
@@ -319,13 +322,15 @@ class Chip(QtWidgets.QAbstractButton):
             painter.drawText(text, _LEFT, label)
             painter.setPen(QColor(getattr(colours, quiet)))
             if self._remove and (self.underMouse() or self.hasFocus() or not self.note):
-                mark.moveRight(self.width() - _PAD + 1)
+                mark.moveRight(self.width() - CHIP_PADDING + 1)
                 theme.paint_icon(painter, mark, "x", quiet)
             else:
                 painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
-        on_cross = self.isDown() and self.width() - _PAD - _ICON_SIZE <= event.position().x() < self.width()
+        on_cross = (
+            self.isDown() and self.width() - CHIP_PADDING - _ICON_SIZE <= event.position().x() < self.width()
+        )
         if self._remove and on_cross:
             self.setDown(False)
             self._remove()
@@ -348,12 +353,12 @@ class Chip(QtWidgets.QAbstractButton):
 
     @property
     def _text_left(self) -> int:
-        return _PAD + (_ICON_SIZE + _GAP - 1 if self._icon or self._swatch else 0)
+        return CHIP_PADDING + (_ICON_SIZE + _GAP - 1 if self._icon or self._swatch else 0)
 
     @property
     def _after_text(self) -> int:
         note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
-        return max(note, _ICON_SIZE + _GAP if self._remove else 0) + _PAD
+        return max(note, _ICON_SIZE + _GAP if self._remove else 0) + CHIP_PADDING
 
 
 class Choice(QWidget):

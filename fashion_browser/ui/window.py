@@ -13,7 +13,7 @@ from fashion_browser.ui import dialogs, preferences, theme, widgets
 from fashion_browser.ui.archive.menu import ArchiveCommands
 from fashion_browser.ui.help import menu_keys, show_about, show_shortcuts
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
-from fashion_browser.ui.models import ModelsDialog
+from fashion_browser.ui.models import ModelsDialog, TermsLabel
 from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, accept_as_copy, make_action
 from fashion_browser.ui.start.demo import DemoBanner
 from fashion_browser.ui.start.flow import Launch, StartFlow
@@ -195,7 +195,9 @@ class Workspace(QWidget):
             self._tab_group.addButton(tab)
         self._model_button = button("", context.models_wanted.emit, "quiet", "cube")
         middle = [banner, None] if banner else []
-        bar = row(*self.tabs.values(), None, *middle, self._model_button, spacing=4, margin=(10, 4, 10, 5))
+        self.terms = TermsLabel()
+        model = self._model_button, self.terms
+        bar = row(*self.tabs.values(), None, *middle, *model, spacing=4, margin=(10, 4, 14, 5))
         self.setLayout(column(container(bar, "bar"), self._stack, spacing=0))
         context.page_requested.connect(self.show_page)
         context.model_changed.connect(self._show_model)
@@ -248,6 +250,7 @@ class Workspace(QWidget):
         return preferences.library_key(self.context.library.folder, name)
 
     def _show_model(self) -> None:
+        self.terms.show_card(self.context.model.card)
         name = model_title(self.context.model.card.name)
         short = widgets.shortened(name, _LONGEST_MODEL_NAME)
         self._model_button.setText(widgets.plain_caption(" " + _("Model: {name}").format(name=short)))

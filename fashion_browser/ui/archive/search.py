@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from fashion_browser.cluster.archive import searching
 from fashion_browser.cluster.archive.searching import ArchiveHit
 from fashion_browser.errors import BackboneMissingError, PhotoError
-from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.siglip import weights
@@ -19,6 +18,7 @@ from fashion_browser.library.storage.labels import TAG
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.archive.menu import OpenArchive
+from fashion_browser.ui.browse.labels import KINDS_IN_ORDER
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.menus import context_menu
@@ -168,7 +168,7 @@ class ArchiveSearchBar(QWidget):
         self.words = named(QLineEdit(placeholderText=_("Describe a garment, or drop a photo")), _("Search"))
         self.tag = named(QLineEdit(placeholderText=_("With the tag")), _("Tag"))
         self.tag.setMaximumWidth(150)
-        kinds, colours = ({name: label_title(name) for name in names} for names in (PIECE_KINDS, FAMILIES))
+        kinds, colours = ({name: label_title(name) for name in names} for names in (KINDS_IN_ORDER, FAMILIES))
         self.piece = widgets.choice_box(_("Piece"), {"": _("Any piece")} | kinds)
         self.colour = widgets.choice_box(_("Colour"), {"": _("Any colour")} | colours)
         self._choose = button(_("Photo…"), self._choose_photo, icon="image")

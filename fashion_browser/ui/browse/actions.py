@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QAbstractSlider, QMenu, QWidget
 
 from fashion_browser.desk.boards import add_pieces
 from fashion_browser.library.edits.remarks import MOST_STARS
-from fashion_browser.library.records import Board, PhotoTag, SkippedFile, TagKind
+from fashion_browser.library.edits.tags import Subjects
+from fashion_browser.library.records import Board, PhotoTag, SkippedFile
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
@@ -165,22 +166,21 @@ class Edits:
     def redo(self) -> None:
         self._step(self._library.history.redo, _("Redone: {edit}"))
 
-    def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
-        message = plural(
-            "Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=label_text(name)
-        )
-        self.apply(partial(self._library.tags.add, ids, name, kind, pieces), message)
+    def add_tag(self, subjects: Subjects, name: str) -> None:
+        count, tag = len(subjects), label_text(name)
+        message = plural("Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", count, tag=tag)
+        self.apply(partial(self._library.tags.add, subjects, name), message)
 
-    def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
-        name = label_text(tag.name)
+    def remove_tag(self, subjects: Subjects, tag: PhotoTag) -> None:
+        count, name = len(subjects), label_text(tag.name)
         message = plural(
-            "Removed “{tag}” from {count} photo.", "Removed “{tag}” from {count} photos.", len(ids), tag=name
+            "Removed “{tag}” from {count} photo.", "Removed “{tag}” from {count} photos.", count, tag=name
         )
-        self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), message)
+        self.apply(partial(self._library.tags.remove, subjects, tag.name, tag.kind), message)
 
-    def correct_tag(self, ids: np.ndarray, tag: PhotoTag, name: str) -> None:
+    def correct_tag(self, subjects: Subjects, tag: PhotoTag, name: str) -> None:
         message = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=label_text(name))
-        self.apply(partial(self._library.tags.replace, ids, tag.name, name), message)
+        self.apply(partial(self._library.tags.replace, subjects, tag.name, name), message)
 
     def reset_tags(self, ids: np.ndarray) -> None:
         message = plural(

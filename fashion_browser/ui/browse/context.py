@@ -10,6 +10,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui.browse import navigation
 from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
 from fashion_browser.ui.browse.describe import title_text
+from fashion_browser.ui.browse.labels import ModelLabels
 from fashion_browser.ui.browse.open_photo import ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource, piece_ref
 from fashion_browser.ui.page import AppContext
@@ -46,6 +47,10 @@ class BrowseContext(QObject):
     def view(self) -> navigation.ViewSpec:
         """The view that is showing."""
         return self.views.shown_at(self.navigator.state)
+
+    @property
+    def labels(self) -> ModelLabels:
+        return ModelLabels(self.context.model)
 
     @property
     def title(self) -> str:

@@ -1,25 +1,24 @@
-"""What Browse says, without Qt: the sidebar's rows, titles, filter chips and a photo's tags."""
+"""What Browse says, without Qt: the sidebar's rows, titles and filter chips."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser import vocabulary
 from fashion_browser.imaging.colours import COLOUR_NAMES
-from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import ANY_DATE, Counts, DateRange, Filters
-from fashion_browser.library.records import Board, FolderRecord, KeptAside, PhotoTag
+from fashion_browser.library.records import Board, FolderRecord, KeptAside
 from fashion_browser.library.sentences import read_words
 from fashion_browser.translation import N_, _
+from fashion_browser.ui.browse.labels import KINDS_IN_ORDER, ModelLabels, completions
 from fashion_browser.ui.browse.state import FACETS, GRID, BrowseState, Facet, ResultSet
-from fashion_browser.wording import comma_list, label_text, label_title, percent, photo_count, plural
+from fashion_browser.wording import comma_list, label_text, label_title, photo_count, plural
 
 FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
 FIRST_SHOWN = 6
@@ -57,29 +56,48 @@ def stars_text(minimum: int) -> str:
 
 
 def filter_rows(
-    counts: Counts, filters: Filters, schema: LabelSchema, wanted: str, limits: Mapping[Hashable, int]
+    counts: Counts,
+    filters: Filters,
+    labels: ModelLabels,
+    sought: Collection[str],
+    wanted: str,
+    limits: Mapping[Hashable, int],
 ) -> tuple[Node, ...]:
     """Returns the filter tree's sections, with only the rows that match the typed text `wanted`.
 
-    A row's key is its facet and its name. `limits` has the row limit of each section that was expanded.
+    `sought` are the kinds that a search is for. A row's key is its facet and its name. `limits` has the row
+    limit of each section that was expanded.
     """
-    wanted = label_key(wanted)
+    wanted = wanted.strip()
 
-    def section(title: str, facet: Facet, names: Iterable[str], group: str = "") -> Node:
-        counted, chosen = getattr(counts, facet), getattr(filters, facet) | filters.without
-        key = facet, group
-        if wanted and wanted not in label_key(title):
-            names = [name for name in names if wanted in label_key(f"{name} {facet_text(facet, name)}")]
-        ranked = sorted((name for name in names if name in counted), key=lambda name: (-counted[name], name))
-        limit = limits.get(key, FIRST_SHOWN)
-        if facet == "kinds":  # Few enough to show them all, each always in its place.
-            ranked, limit = [kind for kind in PIECE_KINDS if kind in ranked], len(ranked)
+    def is_offered(facet: Facet, name: str) -> bool:
+        if facet not in ("categories", "attributes"):
+            return True
+        if wanted:
+            return labels.tells(name)
+        repeats_kind = facet == "categories" and name.lower() in counts.kinds
+        has_photos = getattr(counts, facet)[name] > 0
+        return has_photos and not repeats_kind and labels.tells(name) and labels.fits(name, sought)
+
+    def section(title: str, facet: Facet, names: Iterable[str]) -> Node:
+        key, counted = (facet, title), getattr(counts, facet)
+        chosen = (getattr(filters, facet) | filters.without).intersection(names)
+        if wanted and vocabulary.folded(wanted) not in vocabulary.folded(title):
+            names = completions(names, wanted)
+        offered = [name for name in names if name in chosen or is_offered(facet, name)]
+        ranked = sorted(offered, key=lambda name: (-counted[name], name))
+        # Once a kind is chosen, the others make room for its groups.
+        limit = limits.get(key, 0 if facet == "kinds" and filters.kinds and not wanted else FIRST_SHOWN)
         listed = [n for i, n in enumerate(ranked) if i < limit or n in chosen or len(ranked) == limit + 1]
+        if facet == "kinds":
+            listed.sort(key=KINDS_IN_ORDER.index)
         rows = [Node((facet, name), facet_text(facet, name), look="check") for name in listed]
         if rest := len(ranked) - len(listed):
             rows.append(Node(More(key), _("{count:,} more…").format(count=rest), look="quiet"))
+        # The vocabulary's groups start closed, as there are a dozen.
+        is_open = facet != "attributes" or bool(wanted or chosen or labels.users.intersection(listed))
         # The typed text is part of the key, so a matching section opens even if the user had closed it.
-        return Node((*key, wanted), title, children=tuple(rows), look="section", open=True)
+        return Node((*key, wanted), title, children=tuple(rows), look="section", open=is_open)
 
     # A choice that would show the same photos as the one above it is left out.
     levels = range(MOST_STARS, 0, -1) if not wanted else ()
@@ -90,10 +108,17 @@ def filter_rows(
         Node("stars", _("Stars"), children=ratings, look="section", open=True),
         section(_("Your tags"), "tags", counts.tags),
         section(_("Category"), "categories", counts.categories),
-        *(section(label_title(g.name), "attributes", g.values, g.name) for g in schema.groups),
-        section(_("Other attributes"), "attributes", counts.attributes.keys() - set(schema.attributes)),
+        *(section(title, "attributes", names) for title, names in labels.grouped(counts.attributes).items()),
     ]
     return tuple(section for section in sections if section.children)
+
+
+def kinds_sought(state: BrowseState, piece_kind: str | None) -> set[str]:
+    """Returns the kinds that a search is for: the query piece's, or those that its words name."""
+    if state.photo is not None:
+        return {piece_kind} if piece_kind else set()
+    named = [phrase for phrase in read_words(state.words) if phrase.role == "kind" and not phrase.excluded]
+    return {kind for phrase in named for word in phrase.words for kind in word.kinds}
 
 
 @dataclass(frozen=True)
@@ -171,9 +196,17 @@ _SIMILAR = {
     "skirt": N_("Similar skirts"),
     "trousers": N_("Similar trousers"),
     "shorts": N_("Similar shorts"),
+    "jumpsuit": N_("Similar jumpsuits"),
+    "underwear": N_("Similar underwear"),
+    "swimwear": N_("Similar swimwear"),
+    "legwear": N_("Similar socks and tights"),
     "shoes": N_("Similar shoes"),
     "bag": N_("Similar bags"),
     "hat": N_("Similar hats"),
+    "belt": N_("Similar belts"),
+    "scarf": N_("Similar scarves"),
+    "glasses": N_("Similar glasses"),
+    "jewellery": N_("Similar jewellery"),
     "collar": N_("Similar collars"),
     "sleeve": N_("Similar sleeves"),
     "waistline": N_("Similar waistlines"),
@@ -258,6 +291,7 @@ class FilterChip(NamedTuple):
     icon: str | None = None
     swatch: str | None = None
     excluded: bool = False
+    note: str = ""
 
 
 def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) -> Iterator[FilterChip]:
@@ -309,8 +343,11 @@ def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts
     return comma_list([*filter(None, [state.words]), *filters]) or title_text(state, overview)
 
 
-def phrase_chips(state: BrowseState) -> list[list[FilterChip]]:
-    """Returns the search words as chips, a list for each garment, or nothing if none was recognised."""
+def phrase_chips(state: BrowseState, labelled: Mapping[str, int]) -> list[list[FilterChip]]:
+    """Returns the search words as chips, a list for each garment, or nothing if none was recognised.
+
+    `labelled` has the number of pieces with each label.
+    """
     phrases = read_words(state.words)
     if all(phrase.role == "words" and not phrase.excluded for phrase in phrases):
         return []
@@ -319,53 +356,11 @@ def phrase_chips(state: BrowseState) -> list[list[FilterChip]]:
         text = _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text
         targets = state.changed(words=phrase.removed), state.changed(words=phrase.turned)
         swatch = COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None
-        chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded)
+        count = None if phrase.excluded or phrase.role == "words" else labelled.get(phrase.words[0].id)
+        note = "" if count is None else plural("{count} piece", "{count} pieces", count)
+        chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded, note)
         garments[phrase.garment].append(chip)
     return [*garments.values()]
-
-
-# Whose tags show: the photo's, or those of its main garment or of another piece.
-TagOwner = Literal["photo", "main", "other"]
-_PLAUSIBLE = 0.05
-
-
-def predicted_tags(analysis: Analysis | None) -> list[PhotoTag]:
-    """Returns the likeliest category and the predicted attributes."""
-    if analysis is None or not analysis.tagged:
-        return []
-    category = [PhotoTag(tag.name, "category", "model") for tag in analysis.categories[:1]]
-    return category + [PhotoTag(tag.name, "attribute", "model") for tag in analysis.tags]
-
-
-def piece_tags(piece: Analysis, photo: list[PhotoTag], removed: list[str], *, main: bool) -> list[PhotoTag]:
-    """Returns a piece's tags, by the filters' rule.
-
-    Labels that the user gave belong to the main garment, and labels that they removed belong to no piece.
-    """
-    given = [tag for tag in photo if tag.kind == "tag" or (main and tag.source != "model")]
-    named = any(tag.kind == "category" for tag in given)
-    settled = {*removed, *(tag.name for tag in given)}
-    predicted = [tag for tag in predicted_tags(piece) if not (named and tag.kind == "category")]
-    return given + [tag for tag in predicted if tag.name not in settled]
-
-
-def ranked_tags(tags: list[PhotoTag], analysis: Analysis | None) -> list[tuple[PhotoTag, float | None]]:
-    """Returns the tags in display order, the user's first, each with its score if it is a prediction."""
-    scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
-    scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
-    ranked = sorted(
-        tags, key=lambda t: (t.source == "model", t.kind != "category", -t.photos, -scores.get(t.name, 1))
-    )
-    return [(tag, scores.get(tag.name) if tag.source == "model" else None) for tag in ranked]
-
-
-def runners_up(tags: list[PhotoTag], analysis: Analysis | None) -> str:
-    """Returns a line naming other likely categories, unless the user has set the category."""
-    if not (analysis and any(tag.kind == "category" and tag.source == "model" for tag in tags)):
-        return ""
-    likely = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
-    forms = ("", _("Could also be {0}"), _("Could also be {0} or {1}"))
-    return forms[len(likely)].format(*(f"{label_text(tag.name)} {percent(tag.score)}" for tag in likely))
 
 
 def tags_title(photos: int) -> str:

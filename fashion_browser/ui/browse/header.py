@@ -28,6 +28,7 @@ def make_chip(navigator: Navigator, chip: FilterChip) -> widgets.Chip:
     return widgets.Chip(
         chip.text,
         partial(navigator.visit, chip.inverted or chip.removed),
+        note=chip.note,
         icon=chip.icon,
         swatch=chip.swatch,
         strong=not chip.excluded,
@@ -47,6 +48,7 @@ _SORTS: dict[Sort, str] = {
     "added": N_("Recently added"),
     "largest": N_("Largest first"),
     "colour": N_("Colour"),
+    "confidence": N_("Least sure first"),
 }
 
 
@@ -185,8 +187,10 @@ class SearchBar(QWidget):
         self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
         colour = named(widgets.menu_button(_("Colour"), self.colour_menu, "palette"), _("Search by colour"))
         self.chips: list[widgets.Chip] = []
+        self._garments: list[list[FilterChip]] = []
         self._flow = widgets.FlowLayout(spacing=4)
         self._phrases = container(self._flow)
+        self._phrases.hide()
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
@@ -210,6 +214,10 @@ class SearchBar(QWidget):
             self._navigator.go(view=GRID, topic="")
         self.box.setFocus()
         self.box.selectAll()
+
+    def show_found(self, found: ResultSet) -> None:
+        if found.state == self._navigator.state:
+            self._show_phrases(phrase_chips(found.state, found.labelled))
 
     def search_colour(self, name: str) -> None:
         self._navigator.go(colour=Colour.parse(name))
@@ -246,7 +254,7 @@ class SearchBar(QWidget):
         if self.box.text().strip() != state.words:
             self._typing.stop()
             self.box.setText(state.words)
-        self._show_phrases(phrase_chips(state))
+        self._show_phrases(phrase_chips(state, {}))
         if not self._context.model.has_text:
             self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
         elif state.photo is not None:
@@ -255,6 +263,9 @@ class SearchBar(QWidget):
             self.box.setPlaceholderText(_("Describe a garment, or type a file or folder name"))
 
     def _show_phrases(self, garments: list[list[FilterChip]]) -> None:
+        if garments == self._garments:  # Indexing searches again and again, which must not move the focus.
+            return
+        self._garments = garments
         if any(chip.hasFocus() for chip in self.chips):
             self.box.setFocus()
         self._flow.clear()

@@ -1,6 +1,6 @@
 """The photo that is being looked at: loading its pixels and its analysis, and showing both."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
+from fashion_browser.library.verdicts import main_garment
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state import (
     NO_IDS,
@@ -63,6 +64,11 @@ def _analyse(
     return whole, library.analyze(source, box) if box else whole
 
 
+def _outline(pieces: Sequence[Piece]) -> list[object]:
+    """Returns what a person's correction can change in pieces."""
+    return [(piece.kind, piece.box, piece.analysis.categories) for piece in pieces]
+
+
 class ViewedPhoto(QObject):
     """One photo's pixels and analysis, which load in parallel off the UI thread."""
 
@@ -107,16 +113,26 @@ class ViewedPhoto(QObject):
         return None if self.chosen is None else self.pieces[self.chosen]
 
     @property
+    def described(self) -> int | None:
+        """The index of the piece whose tags show: the chosen one or, for a whole look, the main garment."""
+        if self.chosen is not None or self.box or not self.whole or not self.pieces:
+            return self.chosen
+        return main_garment([piece_ref(self.whole, index) for index in range(len(self.pieces))])
+
+    @property
     def piece_record(self) -> PieceRecord | None:
         """The chosen piece, if the photo is in the library."""
-        if self.record and self.whole and self.chosen is not None:
-            return PieceRecord(self.record.id, *piece_ref(self.whole, self.chosen), None)
-        return None
+        return self.record_of_piece(self.chosen)
 
     @property
     def shown(self) -> Analysis | None:
-        """The analysis that the heatmap, tags and swatches show: the piece's, the box's or the photo's."""
+        """The analysis that the heatmap and landmarks show: the piece's, the box's or the photo's."""
         return self.piece.analysis if self.piece else self.analysis
+
+    def record_of_piece(self, index: int | None) -> PieceRecord | None:
+        if self.record and self.whole and index is not None:
+            return PieceRecord(self.record.id, *piece_ref(self.whole, index))
+        return None
 
     def show(self, source: PhotoSource | None, piece: PieceRef | None = None) -> None:
         self.show_query(BrowseState(source, piece=piece, whole_look=piece is None))
@@ -145,7 +161,7 @@ class ViewedPhoto(QObject):
         """Analyses the photo again, and signals only if its pieces have changed."""
 
         def done(analyses: tuple[Analysis, Analysis]) -> None:
-            if [(p.kind, p.box) for p in analyses[0].pieces] != [(p.kind, p.box) for p in self.pieces]:
+            if _outline(analyses[0].pieces) != _outline(self.pieces):
                 self._on_analysed(analyses)
 
         if self.analysis and self.record:

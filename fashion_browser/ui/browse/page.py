@@ -172,6 +172,7 @@ class BrowsePage(Page):
         self.navigator.changed.connect(self._fit_view)
         self.context.model_changed.connect(self._switch_model)
         self.results.shown.connect(self.heading.show_found)
+        self.results.shown.connect(self.search_bar.show_found)
         self.results.shown.connect(self.browse.commands.update)
         self.results.waiting.connect(self.heading.count.setText)
         self.search_bar.box.picture_pasted.connect(self.incoming.paste)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from fashion_browser.desk.boards import examples_of
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import CLOTHES, Box
+from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.inference.analysis import Analysis, Piece
@@ -68,7 +68,11 @@ class BrowseState:
     @property
     def matches_pieces(self) -> bool:
         """Whether the results are pieces, rather than whole photos."""
-        return not self.whole_look if self.is_search else self.filters.on_garments
+        return not self.whole_look if self.is_search else self.filters.on_garments or self.least_sure_first
+
+    @property
+    def least_sure_first(self) -> bool:
+        return self.sort == "confidence" and not (self.is_search or self.duplicates)
 
     @property
     def single_tag(self) -> str | None:
@@ -181,6 +185,7 @@ class ResultSet:
     folded: dict[int, list[int]] = field(default_factory=dict)
     groups: np.ndarray | None = None  # For duplicates, each row's group.
     exact: tuple[bool, ...] = ()  # For each group, whether its files are identical.
+    labelled: dict[str, int] = field(default_factory=dict)  # The pieces with each label that was typed.
     problem: str = ""  # Why the search failed.
 
     def same_listing(self, other: "ResultSet") -> bool:
@@ -227,6 +232,7 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
         more=len(results.ids) >= count,
         named=frozenset(results.ids[: results.named].tolist()),
         folded=results.folded,
+        labelled=results.labelled,
     )
 
 
@@ -290,11 +296,6 @@ def stable_choice(analysis: Analysis, index: int) -> int | str:
     """Returns how a saved search should name a piece: by kind if that is enough, as indexes shift."""
     kind = analysis.pieces[index].kind
     return kind if piece_index(analysis, kind) == index else index
-
-
-def main_garment(analysis: Analysis) -> int | None:
-    """Returns the index of the piece that the user's categories and attributes apply to."""
-    return next((index for index, piece in enumerate(analysis.pieces) if piece.kind in CLOTHES), None)
 
 
 def piece_with_part(analysis: Analysis, part: str) -> int | None:

@@ -1,6 +1,6 @@
 """The library's photos as a grid's tiles: what each shows of its photo, and its caption."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class Tile(NamedTuple):
     record: PhotoRecord
     piece: PieceRecord | None  # The piece that matched.
     name: str  # Its category or kind, or else the photo's.
+    confidence: float | None = None  # In that category, where the grid is sorted by it.
 
     @property
     def image_key(self) -> object:
@@ -49,7 +50,8 @@ class LibraryTiles(GridSource):
         self._library = library
         self.found, state = found, found.state
         self._lists_pieces = state.matches_pieces and not state.is_search
-        self._framing = state.part, state.crop, state.filters if self._lists_pieces else None
+        listing = (state.filters, state.least_sure_first) if self._lists_pieces else None
+        self._framing = state.part, state.crop, listing
 
     def __len__(self) -> int:
         return len(self.found.ids)
@@ -105,17 +107,22 @@ class LibraryTiles(GridSource):
         elif name:
             title, detail = name, title
         badges = (*self._badges(row), *([Badge(_("Offline"))] if record.offline else []))
+        if (confidence := thumbnail.data.confidence) is not None:
+            badges = (Badge(percent(confidence)), *badges)
         marks = ("star-fill",) * record.stars + ("note-fill",) * bool(record.note)
         return Caption(title, detail, badges, f"{record.path}\n{record.note}".strip(), marks=marks)
 
     def _tile(self, row: int) -> Tile:
-        library, ids = self._library, [int(self.found.ids[row])]
-        listed = self._lists_pieces and library.pieces.matching(ids, self.found.state.filters)[0]
-        record, piece = library.photos.record(ids[0]), listed or self.piece(row, None)
+        library, ids, state = self._library, [int(self.found.ids[row])], self.found.state
+        filtered = self._lists_pieces and state.filters.on_garments
+        piece = library.pieces.matching(ids, state.filters)[0] if filtered else self.piece(row, None)
+        record, confidence = library.photos.record(ids[0]), None
+        if state.least_sure_first:
+            piece, confidence = _least_sure(library, record.id, piece)
         named = piece or (None if record.category else next(iter(library.pieces.of(ids)[0]), None))
         if named and not named.category:
             return Tile(record, piece, label_title(named.kind))
-        return Tile(record, piece, label_text((named or record).category or ""))
+        return Tile(record, piece, label_text((named or record).category or ""), confidence)
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
@@ -129,6 +136,21 @@ class LibraryTiles(GridSource):
             likeness = _("Identical") if found.exact[group] else _("Near copies")
             badges.append(Badge(f"{group + 1:,} · {likeness}"))
         return tuple(badges)
+
+
+def _least_sure(
+    library: Library, photo: int, matching: PieceRecord | None
+) -> tuple[PieceRecord | None, float | None]:
+    """Returns the matching piece, or else the one with the least sure category, and that category's score."""
+    pieces: Sequence[PieceRecord | None] = [matching] if matching else library.pieces.of([photo])[0]
+    scores = {
+        piece: tag.score
+        for piece in pieces or [None]
+        for tag in library.tags.of([piece or photo])
+        if tag.kind == "category" and tag.score is not None
+    }
+    piece = min(scores, key=scores.__getitem__, default=matching)
+    return piece, scores.get(piece)
 
 
 def tile_window(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:

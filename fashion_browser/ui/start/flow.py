@@ -17,10 +17,15 @@ from fashion_browser.library.library import Library, LibraryDamagedError, recove
 from fashion_browser.locations import default_library_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.models import terms_of
 from fashion_browser.ui.page import AppContext, Demo, dropped_paths, sentence_for
 from fashion_browser.ui.start.demo import demo_library_dir, open_demo
-from fashion_browser.ui.start.welcome import BackboneDialog, WelcomeScreen, draw_pictures
+from fashion_browser.ui.start.welcome import (
+    BackboneDialog,
+    StartScreen,
+    TermsScreen,
+    WelcomeScreen,
+    draw_pictures,
+)
 from fashion_browser.ui.tasks import Task, WorkerPool
 from fashion_browser.ui.widgets import EmptyState, ProgressStrip, TextLabel, button, centred, column
 from fashion_browser.wording import model_title
@@ -99,13 +104,13 @@ class StartFlow(QObject):
         if not self._close_pages():
             return
         self._retry = retry
-        chosen = self._welcome.chosen_model if self._welcome else None
+        if not (self._launch.model or store.has_chosen_model()) and _shipped_models():
+            self._ask_about_terms()
+            return
         if not self._welcome:
             self._show(QWidget())
 
         def open_model(_task: Task) -> tuple[Model, bool]:
-            if chosen:
-                store.activate(chosen)
             model = self._launch.open_model()
             self._unfinished_download = model.needs_download and weights.PUBLISHED.was_begun()
             return model, not model.backbone.can_run
@@ -157,19 +162,24 @@ class StartFlow(QObject):
         self.context_ready.emit(context, path)
         if self._unfinished_download:
             context.backbone_needed.emit()
-        if model.card.terms and not (demo or self._launch.model or store.has_chosen_model()):
-            context.notify(terms_of(model.card), (_("Choose a model…"), context.models_wanted.emit))
+
+    def _ask_about_terms(self) -> None:
+        screen = TermsScreen(_shipped_models())
+        screen.answered.connect(self._use)
+        self._show_with_pictures(screen)
 
     def _show_welcome(self, model: Model, needs_download: bool, path: Path | None) -> None:
-        shipped = [stored for stored in store.list_models() if stored.shipped]
-        free_to_choose = not self._launch.model and model.folder in [stored.folder for stored in shipped]
-        welcome = WelcomeScreen(shipped if free_to_choose else [], model.folder, needs_download, path)
+        welcome = WelcomeScreen(model.card, not self._launch.model, needs_download, path)
+        welcome.terms_wanted.connect(self._ask_about_terms)
         welcome.library_chosen.connect(self._create_library)
         welcome.demo_chosen.connect(self.open_demo)
         welcome.backbone_folder_wanted.connect(partial(self._take_backbone_from_folder, path))
-        self._show(welcome)
+        self._show_with_pictures(welcome)
         self._welcome = welcome
-        self._picture_worker.latest(lambda _task: draw_pictures(), welcome.pictures.show_images)
+
+    def _show_with_pictures(self, screen: StartScreen) -> None:
+        self._show(screen)
+        self._picture_worker.latest(lambda _task: draw_pictures(), screen.pictures.show_images)
 
     def _take_backbone_from_folder(self, path: Path | None) -> None:
         self._retry = partial(self.open_library, path)
@@ -179,10 +189,9 @@ class StartFlow(QObject):
         buttons = [button(_("Try again"), self._retry)]
         if isinstance(error, ModelError):
             title = _("The model can't be used")
-            for model in store.list_models():
-                if model.shipped:
-                    text = _("Use “{name}”").format(name=model_title(model.name))
-                    buttons.append(button(text, partial(self._fall_back_to, model)))
+            for model in _shipped_models():
+                text = _("Use “{name}”").format(name=model_title(model.name))
+                buttons.append(button(text, partial(self._use, model)))
         else:
             title = _("The library can't be opened")
             buttons.append(button(_("Open another library…"), self._choose_library))
@@ -190,7 +199,7 @@ class StartFlow(QObject):
                 buttons.append(button(_("Restore from a backup"), self.restore_library, "primary"))
         self._show(EmptyState("warning-circle", title, sentence_for(error), *buttons))
 
-    def _fall_back_to(self, model: store.StoredModel) -> None:
+    def _use(self, model: store.StoredModel) -> None:
         if self._launch.model:  # Named for this start only, so the choice isn't kept either.
             self._retry_with(model=model.folder)
         else:
@@ -222,3 +231,7 @@ class StartFlow(QObject):
         self._welcome = None
         self._picture_worker.cancel()
         self.screen_ready.emit(screen)
+
+
+def _shipped_models() -> list[store.StoredModel]:
+    return [model for model in store.list_models() if model.shipped]

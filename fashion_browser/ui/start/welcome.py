@@ -1,37 +1,38 @@
-"""The first start: the welcome screen, and getting the backbone in a dialog or under the open pages."""
+"""The first start: the question of terms, the welcome screen, and getting the backbone."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPaintEvent
-from PySide6.QtWidgets import QButtonGroup, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
+from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import COMMERCIAL, DEFAULT, StoredModel
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, widgets
-from fashion_browser.ui.models import BACKBONE_TERMS
+from fashion_browser.ui.models import TermsLabel
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.tasks import Task, Worker
 from fashion_browser.ui.widgets import TextLabel, button, column, container, row
-from fashion_browser.wording import describe_size
+from fashion_browser.wording import describe_size, model_title
 
-_OFFERS = {
+_ANSWERS = {
+    COMMERCIAL: (
+        N_("Yes, for commercial work"),
+        N_("You get the model that no non-commercial photo or label has shaped. It is less accurate."),
+    ),
     DEFAULT: (
-        N_("For research and education"),
+        N_("No, for research or education"),
         N_(
-            "The most accurate model. It learned from DeepFashion, "
+            "You get the most accurate model. It learned from DeepFashion, "
             "whose terms allow non-commercial research and education only."
         ),
-    ),
-    COMMERCIAL: (
-        N_("For commercial work"),
-        N_("No DeepFashion photo or label has shaped this model. Its tags and landmarks are less accurate."),
     ),
 }
 _PICTURED = ("Jacket", "Dress", "Tee", "Skirt", "Sweater", "Jeans")
@@ -39,23 +40,47 @@ _WIDTH = 780
 _PICTURE_HEIGHT = 160
 
 
-class WelcomeScreen(QWidget):
-    """The first screen. `path` is the folder or photo that the program was started on, if any."""
+class StartScreen(QWidget):
+    """Drawn garments and the program's name, over a screen's content."""
+
+    def lay_out(self, *content: widgets.Item) -> None:
+        self.pictures = _PictureRow()
+        slogan = _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments.")
+        titles = _centred_label("Fashion Browser", "title"), _centred_label(slogan, "muted")
+        page = column(None, self.pictures, 14, *titles, 12, *content, None, spacing=6)
+        self.setLayout(column(widgets.scrolling(widgets.centred(page, _WIDTH))))
+
+
+class TermsScreen(StartScreen):
+    """Asks whether this is for commercial work, which decides among the shipped models."""
+
+    answered = Signal(StoredModel)
+
+    def __init__(self, shipped: Sequence[StoredModel]) -> None:
+        super().__init__()
+        self.answers: dict[str, QPushButton] = {}
+        cards = row(spacing=12)
+        for model in sorted(shipped, key=lambda model: [*_ANSWERS].index(model.key)):
+            answer, effect = map(_, _ANSWERS[model.key])
+            self.answers[model.key] = button(answer, partial(self.answered.emit, model))
+            self.answers[model.key].setMinimumSize(260, 42)
+            content = row(None, self.answers[model.key], None), _centred_label(effect, "muted"), None
+            cards.addWidget(container(column(*content, spacing=10, margin=16), "card"), 1)
+        question = _centred_label(_("Is this for commercial work?"), "heading")
+        meaning = _("That includes any work for a brand, a shop or a client. You can change the model later.")
+        self.lay_out(8, question, _centred_label(meaning, "muted"), 8, cards)
+
+
+class WelcomeScreen(StartScreen):
+    """Offers a folder or the demo. `path` is the folder or photo that the program was started on, if any."""
 
     library_chosen = Signal(object)  # With a folder or photo to open, or None.
     demo_chosen = Signal()
+    terms_wanted = Signal()
     backbone_folder_wanted = Signal()
 
-    def __init__(
-        self, models: Sequence[StoredModel], active: Path, needs_download: bool, path: Path | None
-    ) -> None:
+    def __init__(self, card: ModelCard, may_change: bool, needs_download: bool, path: Path | None) -> None:
         super().__init__()
-        group = QButtonGroup(self)
-        self._models = models
-        self.choices = {model.key: widgets.Choice(group, *map(_, _OFFERS[model.key])) for model in models}
-        for model in models:
-            self.choices[model.key].radio.setChecked(model.folder == active)
-        self.pictures = _PictureRow()
         self.add_button = (
             button(_("Open {name}").format(name=path.name), lambda: self.library_chosen.emit(path), "primary")
             if path
@@ -66,28 +91,23 @@ class WelcomeScreen(QWidget):
         for large in (self.add_button, self.demo_button):
             large.setMinimumSize(200, 42)
 
-        slogan = _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments.")
-        titles = _centred_label("Fashion Browser", "title"), _centred_label(slogan, "muted")
         buttons = row(None, self.add_button, self.demo_button, None, spacing=12), row(None, skip, None)
-        content: list[widgets.Item] = [self.pictures, 14, *titles, 12, *buttons, 12]
-        if models:
-            terms = _("You can change the model later. {terms}").format(terms=_(BACKBONE_TERMS))
-            content += [row(*self.choices.values(), spacing=12), 2, _centred_label(terms, "caption")]
+        model = TextLabel(_("Model: {name}").format(name=model_title(card.name)), "muted")
+        self.terms, self.change_button = TermsLabel(), button(_("Change…"), self.terms_wanted.emit, "link")
+        self.terms.show_card(card)
+        change = [self.change_button] if may_change else []
+        content: list[widgets.Item] = [*buttons, 12, row(None, model, self.terms, *change, None)]
         if needs_download:
             have_files = button(_("I have its files already…"), self.backbone_folder_wanted.emit, "link")
             content += [6, _centred_label(download_note(), "caption"), row(None, have_files, None)]
-        page = widgets.centred(column(None, *content, None, spacing=6), _WIDTH)
-        self.setLayout(column(widgets.scrolling(page)))
-
-    @property
-    def chosen_model(self) -> StoredModel | None:
-        return next((model for model in self._models if self.choices[model.key].radio.isChecked()), None)
+        self.lay_out(*content)
 
     def _choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, _("Add a photo folder")):
             self.library_chosen.emit(folder)
 
 
+@cache
 def draw_pictures() -> list[QImage]:
     """Draws the welcome screen's garments. Call it off the UI thread."""
     from fashion_browser.demo.designs import choose_design

@@ -6,6 +6,8 @@ from PIL import Image
 
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.garments import LANDMARKS
+from fashion_browser.vocabulary import with_broader
+from fashion_browser.wording import label_text
 
 
 @pytest.fixture
@@ -29,7 +31,9 @@ def test_a_dropped_dress_gets_its_landmarks_its_category_and_the_other_dress(war
     errors = [np.hypot(*(dress.landmarks[0, LANDMARKS.index(m.name)] - (m.x, m.y))) for m in markers]
     assert len(markers) >= 6
     assert np.median(errors) < 16
-    assert next(iter(wardrobe.tags)) == wardrobe.shown_categories()[0] == "Dress"
+    assert "Dress" in with_broader(wardrobe.panel.photo.shown.categories[0].name)
+    assert next(iter(wardrobe.tags)) == label_text(wardrobe.panel.photo.shown.categories[0].name)
+    assert wardrobe.shown_categories()[0] == "Dress"
 
 
 def test_what_is_no_garment_gets_no_landmarks_or_tags_but_is_searched(wardrobe, tmp_path):
@@ -44,6 +48,10 @@ def test_words_find_garments_and_steer_a_photo(wardrobe):
     for words, category in searches.items():
         wardrobe.enter(box, words)
         assert wardrobe.shown_categories()[0] == category
+
+    wardrobe.enter(box, "jeans")
+    having = wardrobe.library.photos.counts().categories["Jeans"]
+    assert wardrobe.page.search_bar.chips[0].note.split()[0] == str(having)
 
     wardrobe.double_click_photo(wardrobe.shown_categories().index("Dress"))
     for words, category in searches.items():

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from fashion_browser.garments import AttributeGroup, LabelSchema, display_name
 from fashion_browser.inference.card import CLASSIFIER_FILE, Calibration, write_card
 from fashion_browser.inference.model import Model
+from fashion_browser.wording import label_text
 
 WEAVES = LabelSchema(
     groups=tuple(
@@ -68,8 +69,8 @@ def test_a_thousand_attributes_and_no_categories_stay_usable(open_browser, photo
 
     browser.click_photo(0)
     tags = sorted(browser.panel.photo.analysis.tags, key=lambda tag: -tag.score)
-    assert len(browser.tags) < 20 < len(tags)
-    browser.click(browser.panel.tags.more)
+    assert len(browser.tags) <= 25 < len(tags)
+    browser.click(browser.panel.tags.lines["Texture"][-1])
     assert set(browser.tags) > {display_name(tag.name) for tag in tags[:50]}
 
     browser.enter(filters.finder, display_name(tags[-1].name).upper())
@@ -82,9 +83,9 @@ def test_a_thousand_attributes_and_no_categories_stay_usable(open_browser, photo
 def test_a_new_model_retags_the_grid_and_keeps_the_user_s_tags(browser, model_with):
     browser.click_photo(0)
     browser.enter(browser.panel.tags.field, "mine")
-    browser.click(browser.tags[browser.records[0].category])
+    browser.click(browser.tags[label_text(browser.records[0].category)])
 
-    browser.context.set_model(model_with(LabelSchema(("Robe", "Jupe"))))
-    browser.until(lambda: len(browser.shown) == 24 and browser.grid.caption(1).title in ("Robe", "Jupe"))
+    browser.context.set_model(model_with(LabelSchema(("Gilet", "Jupe"))))
+    browser.until(lambda: len(browser.shown) == 24 and browser.grid.caption(1).title in ("Gilet", "Jupe"))
     browser.click_photo(0)
     assert browser.tags["mine"].strong

@@ -4,9 +4,9 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
-from fashion_browser.garments import display_name
 from fashion_browser.ui.browse import results
 from fashion_browser.ui.browse.results import MatchDialog
+from fashion_browser.wording import label_text
 from tests.ui.browse.helpers import Key
 
 
@@ -15,6 +15,10 @@ def test_sorting_and_thumbnail_size(browser):
     assert browser.shown == sorted(browser.shown, key=lambda path: path.name)
     browser.choose("View", "Sort by", "Largest")
     assert browser.shown == sorted(browser.shown, key=lambda path: -path.stat().st_size)
+
+    browser.choose("View", "Sort by", "Least sure")
+    scores = [int(browser.grid.caption(row).badges[0].text.rstrip("%")) for row in range(8)]
+    assert scores == sorted(scores)
 
     before = browser.grid.cell_rect(0).width()
     browser.qtbot.keyClick(browser.page.footer.findChild(QSlider), Key.Key_End)
@@ -63,7 +67,7 @@ def test_why_it_matched_shows_both_heatmaps_shared_tags_and_parts(browser, stran
     assert expected.parts
     for part, score in expected.parts.items():
         assert dialog.similarities[part].value() == max(round(100 * score), 0)
-    assert all(display_name(tag) in dialog.shared.text() for tag in expected.shared_tags)
+    assert all(label_text(tag) in dialog.shared.text() for tag in expected.shared_tags)
     dialog.close()
 
 

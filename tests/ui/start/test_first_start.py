@@ -19,7 +19,7 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.start import demo
 from fashion_browser.ui.start.demo import DemoBanner
 from fashion_browser.ui.start.flow import Launch
-from fashion_browser.ui.start.welcome import BackboneDialog, DownloadBar, WelcomeScreen
+from fashion_browser.ui.start.welcome import BackboneDialog, DownloadBar, TermsScreen, WelcomeScreen
 from fashion_browser.ui.widgets import EmptyState
 
 
@@ -28,6 +28,7 @@ def shipped(tiny_model_dir, tmp_path, monkeypatch):
     """Tiny models stand in for the two that come with the program."""
     models = shutil.copytree(tiny_model_dir, tmp_path / "models")
     commercial = shutil.copytree(tiny_model_dir, models / store.COMMERCIAL)
+    write_card(models, read_card(models).model_copy(update={"terms": ["DeepFashion: research only."]}))
     write_card(commercial, read_card(commercial).model_copy(update={"name": "Commercial"}))
     monkeypatch.setattr(store, "shipped_dir", lambda _: models)
     return models
@@ -35,29 +36,41 @@ def shipped(tiny_model_dir, tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(open_window, until):
-    def start(launch=None):
+    def start(launch=None, answer=store.DEFAULT):
         window = open_window(launch=launch)
         window.start.open_library()
+        if answer and isinstance(window.centralWidget(), TermsScreen):
+            window.centralWidget().answers[answer].click()
         until(lambda: not window.start.busy)
         return window
 
     return start
 
 
-def test_the_first_start_takes_a_model_and_a_folder_and_the_next_goes_straight_on(
+def test_the_first_start_asks_about_commercial_work_takes_a_folder_and_the_next_goes_straight_on(
     start, photo_folder, until, click, monkeypatch
 ):
-    window = start()
+    window = start(answer=None)
+    question = window.centralWidget()
+    assert [way.text() for way in question.findChildren(QPushButton) if not way.hasFocus()] == [
+        "Yes, for commercial work",
+        "No, for research or education",
+    ]
+    assert not store.has_chosen_model()
+    click(question.answers[store.DEFAULT])
+    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
+    assert window.centralWidget().terms.text() == "Not for commercial work"
+    click(window.centralWidget().change_button)
+    click(window.centralWidget().answers[store.COMMERCIAL])
+    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
     welcome = window.centralWidget()
-    assert "non-commercial" in welcome.choices[store.DEFAULT].text.text()
-    click(welcome.choices[store.COMMERCIAL])
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: photo_folder)
     click(welcome.add_button)
     until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
     window.workspace.show_page("review")
     window.close()
 
-    workspace = start().workspace
+    workspace = start(answer=None).workspace
     assert workspace.context.model.card.name == "Commercial"
     assert workspace.current is workspace.page("review")
 
@@ -142,10 +155,15 @@ def test_a_failed_download_for_the_demo_can_be_tried_again(
     until(lambda: window.workspace)
 
 
-def test_a_folder_dropped_on_the_icon_is_added(start, photo_folder, until):
-    window = start()
+def test_a_folder_dropped_on_the_icon_waits_for_the_answer_and_the_terms_stay_in_view(
+    start, photo_folder, until, click
+):
+    window = start(answer=None)
     window.open_path(photo_folder)
+    assert not Launch().library_dir.exists()
+    click(window.centralWidget().answers[store.DEFAULT])
     until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
+    assert window.workspace.terms.isVisible() and window.workspace.terms.text() == "Not for commercial work"
 
 
 def test_a_damaged_model_is_named_and_another_offered(start, tmp_path, until, click):

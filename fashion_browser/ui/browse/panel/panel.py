@@ -17,13 +17,13 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.actions import StarRating
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import TagOwner, tags_title
+from fashion_browser.ui.browse.describe import tags_title
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT
 from fashion_browser.ui.browse.kept_aside import KeptAsideBanner
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
 from fashion_browser.ui.browse.panel.pieces import PieceChips, PieceEditor
 from fashion_browser.ui.browse.panel.tags import TagEditor
-from fashion_browser.ui.browse.state import NO_IDS, main_garment, piece_ref, piece_with_part
+from fashion_browser.ui.browse.state import NO_IDS, piece_ref, piece_with_part
 from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import TextLabel, button, column, container, row
@@ -43,11 +43,11 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         self.editor = PieceEditor(browse, self.view)
         self.pieces = PieceChips(browse, self.view, self.editor)
         self.focus = FocusControls(browse)
-        self._tags_title = TextLabel(role="section")
+        self._tags_title = widgets.StatusLabel()
         self.colours = Palette()
         self.stars, self.note_field = StarRating(browse.context, browse.edits), NoteField(browse)
         self.caption = TextLabel(role="muted", wrap=True)
-        self.tags = TagEditor(browse, self._tags_title)
+        self.tags = TagEditor(browse)
 
         self.keep = widgets.action_button(cast(QAction, browse.commands.entries("panel")[0]))
         self.keep.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -56,13 +56,13 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         header = container(row(self.title, None, self.stars, self.keep, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
         upper = column(header, self.view, 4, self.pieces, spacing=2, margin=(14, 6, 14, 8))
-        searching = (self.note, self.kept_aside, self.focus, self.tags, self.colours)
-        details = (self.caption, self.note_field, self.address, self.overlay)
-        lower = column(*searching, *details, None, spacing=6, margin=(14, 10, 14, 8))
+        described = (self.note, self.kept_aside, self._tags_title, self.tags, self.colours)
+        details = (self.focus, self.caption, self.note_field, self.address, self.overlay)
+        lower = column(*described, *details, None, spacing=6, margin=(14, 6, 14, 8))
         self.splitter = QtWidgets.QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
         self.splitter.addWidget(widgets.scrolling(container(lower)))
-        self.splitter.setSizes([6300, 3700])
+        self.splitter.setSizes([5300, 4700])
         hint = _("See its pieces and tags, and the most similar ones. You can also paste one, or select one.")
         opener = button(_("Open a photo…"), open_photo)
         self.addWidget(widgets.EmptyState("image", _("Drop a photo"), hint, opener))
@@ -115,20 +115,15 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         self.caption.setVisible(bool(caption))
         self.note_field.show_photo(record.id if record and not several else None)
         if several:
-            self._tags_title.setText(tags_title(len(selected)))
-            self._tags_title.show()
-            self.tags.show_tags(selected, None)
+            self._tags_title.say(tags_title(len(selected)), "section")
+            self.tags.show_selection(selected, self._browse.selection.pieces)
         else:
-            # A box's predicted tags aren't the photo's, so they can't be edited.
-            ids = decoded.ids if decoded and photo.box is None else NO_IDS
-            self._tags_title.setText(_("Tags") if analysis or photo.error else _("Analysing…"))
-            main = photo.whole and photo.chosen == (main_garment(photo.whole) or 0)
-            owner: TagOwner = "photo" if photo.chosen is None else "main" if main else "other"
-            self.tags.show_tags(ids, analysis if decoded else None, owner)
-            self._tags_title.setVisible(len(ids) > 0 or not analysis or analysis.tagged)
+            self._tags_title.say("" if analysis or photo.error else _("Analysing…"))
+            self.tags.show_photo(photo)
         self.overlay.setVisible(bool(analysis and analysis.garment))
-        has_colours = analysis and (analysis.garment or photo.piece) and not several
-        self.colours.show_colours(analysis.colours if analysis and has_colours else ())
+        piece = None if photo.described is None else photo.pieces[photo.described].analysis
+        coloured = piece or (analysis if analysis and analysis.garment else None)
+        self.colours.show_colours(coloured.colours if coloured and not several else ())
 
     def _show_status(self) -> None:
         self.note.say(self.editor.prompt or self._status(), "section" if self.editor.prompt else "warning")

@@ -6,11 +6,12 @@ from functools import partial
 from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.records import PieceRef
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.labels import KINDS_IN_ORDER
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
 from fashion_browser.ui.browse.state import PhotoSource, piece_index, piece_names, piece_ref, relative_box
 from fashion_browser.ui.menus import context_menu
@@ -61,7 +62,7 @@ class PieceEditor(QObject):
             return
         photo, analysis = target
         kinds = self.menu.addMenu(_("Add the box as a piece") if self._photo.box else _("Add a piece"))
-        for kind in PIECE_KINDS:
+        for kind in KINDS_IN_ORDER:
             kinds.addAction(label_title(kind), partial(self._add, photo, analysis, kind))
         self.menu.addSeparator()
         for index, name in enumerate(piece_names(analysis.pieces)):
@@ -82,7 +83,7 @@ class PieceEditor(QObject):
             self._apply(change, _("Redrew the piece."), piece, piece._replace(box=box))
 
         kinds = menu.addMenu(_("Rename"))
-        for kind in PIECE_KINDS:
+        for kind in KINDS_IN_ORDER:
             kinds.addAction(label_title(kind), partial(rename, kind)).setEnabled(kind != piece.kind)
         menu.addAction(_("Redraw its box"), partial(self._ask_for_box, piece.kind, redraw))
         remove = partial(self._corrections.remove, photo, piece)

@@ -29,7 +29,7 @@ _MORE_SHOWN = 100
 class FilterPanel(QWidget):
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
+        self._browse, self._navigator = browse, browse.navigator
         navigator, commands = browse.navigator, browse.commands
         self._counts_by_key: dict[Hashable, int] = {}
         self._limits: dict[Hashable, int] = {}
@@ -52,7 +52,8 @@ class FilterPanel(QWidget):
         self.tree.menu_requested.connect(self._pop_up_menu)
         browse.overview.counted.connect(self._on_counted)
         self.tree.picked.connect(self._pick)
-        navigator.filters_changed.connect(self._show)
+        navigator.changed.connect(self._show)
+        browse.photo.analysed.connect(self._show)
         find = commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F")
         clear = commands.when(
             lambda: navigator.state.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
@@ -84,8 +85,9 @@ class FilterPanel(QWidget):
 
     def _show(self) -> None:
         counts, filters = self._browse.overview.counts, self._navigator.state.filters
-        wanted = self.finder.text()
-        nodes = describe.filter_rows(counts, filters, self._context.model.schema, wanted, self._limits)
+        wanted, piece = self.finder.text(), self._browse.photo.piece
+        sought = describe.kinds_sought(self._navigator.state, piece.kind if piece else None)
+        nodes = describe.filter_rows(counts, filters, self._browse.labels, sought, wanted, self._limits)
         self.tree.show_nodes(nodes, self._counts_by_key)
         chosen = {(facet, name) for facet in describe.FILTER_FACETS for name in getattr(filters, facet)}
         excluded = {(facet, name) for facet in describe.FILTER_FACETS for name in filters.without}

@@ -6,7 +6,7 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.overlay import shown_landmarks
 from fashion_browser.library.query import Query
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.describe import predicted_tags
+from fashion_browser.ui.browse.labels import predicted_tags
 from fashion_browser.ui.browse.state import piece_ref
 from fashion_browser.wording import label_text
 from tests.library.outfits import BandModel, outfit
@@ -115,16 +115,32 @@ def test_filters_hold_within_a_piece_and_show_it(looks):
     assert looks.panel.photo.piece.kind == looks.grid.thumbnail(0).data.piece.kind == "trousers"
 
 
-def test_tags_follow_the_piece_and_one_typed_for_the_trousers_leaves_the_top_alone(looks):
-    photo, category = looks.records[0], looks.model.schema.categories[0]
-    looks.click(looks.panel.pieces.chips[1])
-    assert set(looks.tags) == {
-        label_text(tag.name) for tag in predicted_tags(looks.panel.photo.pieces[1].analysis)
-    }
-    before = looks.library.pieces.of([photo.id])
-    looks.enter(looks.panel.tags.field, category)
-    assert looks.library.photos.counts().tags == {category: 1}
-    assert looks.library.pieces.of([photo.id]) == before
+def test_a_category_typed_for_the_trousers_changes_their_kind_caption_and_filters_and_nothing_else(looks):
+    photo, tree = looks.records[0], looks.page.sidebar.filters.tree
+    before, listed = looks.library.pieces.of([photo.id])[0], looks.shown
+    looks.click(looks.panel.tags.lines["Worn with"][0])
+    trousers = {label_text(tag.name) for tag in predicted_tags(looks.panel.photo.pieces[1].analysis)}
+    assert (set(looks.tags), looks.shown) == (trousers, listed)
+
+    looks.enter(looks.panel.tags.field, "skirt")
+    top, skirt, shoes = looks.library.pieces.of([photo.id])[0]
+    assert (top, shoes, skirt.kind, skirt.category) == (before[0], before[2], "skirt", "Skirt")
+    assert [chip.label for chip in looks.panel.pieces.chips] == ["Top", "Skirt", "Shoes"]
+    assert looks.tags["Skirt"].strong
+    looks.click_row(tree, ("kinds", "skirt"))
+    assert (looks.shown, looks.grid.caption(0).title) == ([photo.path], "Skirt")
+
+    looks.choose("Edit", "Undo")
+    assert (looks.library.pieces.of([photo.id])[0], looks.shown) == (before, [])
+
+
+def test_a_selection_of_pieces_is_tagged_without_the_rest_of_their_photos(looks):
+    looks.click_row(looks.page.sidebar.filters.tree, ("kinds", "trousers"))
+    looks.choose("Edit", "Select all")
+    looks.enter(looks.panel.tags.field, "Jeans")
+    pieces = [piece for worn in looks.library.pieces.of(looks.page.results.found.ids) for piece in worn]
+    given = [x.kind for x in pieces if any(tag.source == "user" for tag in looks.library.tags.of([x]))]
+    assert (given, looks.tags["Jeans"].note) == (["trousers"] * 3, "3")
 
 
 def test_results_go_on_a_board_as_their_pieces_and_the_board_finds_others(looks, monkeypatch):

@@ -1,17 +1,16 @@
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.garments import display_name
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.ui import dialogs
+from fashion_browser.wording import label_text
 from tests.ui.browse.helpers import CONTROL, found_by, row_rect
 
 
 def test_clicking_a_tag_filters_by_it(browser, stranger):
     browser.drop(stranger)
     name = browser.panel.photo.analysis.tags[0].name
-    browser.click(browser.tags[display_name(name)])
+    browser.click(browser.tags[label_text(name)])
     assert browser.shown == found_by(browser, Query(stranger), filters=Filters(attributes=frozenset({name})))
     browser.remove(browser.page.heading.chips[0])
     assert len(browser.shown) == 24
@@ -39,17 +38,16 @@ def test_a_wrong_category_is_corrected(browser):
     browser.click_photo(0)
     wrong = browser.records[0].category
     right = next(name for name in browser.model.schema.categories if name != wrong)
-    QApplication.sendEvent(
-        browser.tags[wrong], QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint())
-    )
-    menu = QApplication.activePopupWidget()
-    next(action for action in menu.actions() if action.text() == "Correct…").trigger()
-    menu.close()
-    browser.enter(browser.panel.tags.field, right)
+    browser.choose_in_menu_of(browser.tags[label_text(wrong)], "Correct")
+    offered = browser.panel.tags.field.completer().popup()
+    choices = offered.model()
+    row = [choices.index(row, 0).data() for row in range(choices.rowCount())].index(label_text(right))
+    offered.scrollTo(choices.index(row, 0))
+    browser.click(offered.viewport(), offered.visualRect(choices.index(row, 0)).center())
 
-    assert browser.tags[right].strong
-    assert wrong not in browser.tags
-    assert browser.grid.caption(0).title == right
+    assert browser.tags[label_text(right)].strong
+    assert label_text(wrong) not in browser.tags
+    assert browser.grid.caption(0).title == label_text(right)
 
 
 def test_a_whole_selection_is_tagged_at_once_with_one_undo(browser):

@@ -1,0 +1,142 @@
+"""A model's labels as Browse lays them out: in groups, for a kind of piece, and as a description. No Qt."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from fashion_browser import vocabulary
+from fashion_browser.garments import CLOTHES, PIECE_KINDS
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.tags import TYPE_GROUP
+from fashion_browser.library import meanings
+from fashion_browser.library.records import PhotoTag
+from fashion_browser.translation import _
+from fashion_browser.wording import comma_list, group_title, label_spellings, label_text, label_title, percent
+
+_WORN = (*CLOTHES, "underwear", "swimwear", "legwear")
+KINDS_IN_ORDER = tuple(dict.fromkeys((*_WORN, *PIECE_KINDS)))  # Clothes, and then accessories.
+
+# The vocabulary's groups in the order of a product description, each with the line that it is on there.
+_LINES = {
+    TYPE_GROUP: TYPE_GROUP,
+    "fabric": "fabric",
+    "pattern": "pattern",
+    "neckline": "neckline",
+    "sleeve": "sleeve",
+    "length": "shape",
+    "fit": "shape",
+    "shape": "shape",
+    "heel and toe": "shape",
+    "fastening": "making",
+    "pockets": "making",
+    "making": "making",
+}
+_PLAUSIBLE = 0.15
+
+
+class Line(NamedTuple):
+    """A line of a description, such as "Cloth: denim"."""
+
+    title: str
+    tags: list[PhotoTag]
+
+
+class ModelLabels:
+    """The labels that a model gives. The vocabulary's rules don't bind those that a user trained it on."""
+
+    def __init__(self, model: Model) -> None:
+        self._schema = model.schema
+        trained = model.card.labels
+        self.users = frozenset(() if model.card.vocabulary else (*trained.categories, *trained.attributes))
+
+    def grouped(self, attributes: Iterable[str], *, as_lines: bool = False) -> dict[str, list[str]]:
+        """Returns the attributes under their groups' titles, the user's groups first.
+
+        `as_lines` joins related groups, such as length and fit, into the lines of a description.
+        """
+        left, words = dict.fromkeys(attributes), vocabulary.labels()
+        groups: dict[str, list[str]] = {}
+
+        def take(title: str, names: Iterable[str]) -> None:
+            for name in names:
+                if name in left:
+                    del left[name]
+                    groups.setdefault(title, []).append(name)
+
+        for group in self._schema.groups:
+            take(label_title(group.name), (name for name in group.values if name in self.users))
+        for name, line in _LINES.items():
+            group_name = vocabulary.CATEGORY if name == TYPE_GROUP else name
+            take(group_title(line if as_lines else name), (x for x in words if words[x].group == group_name))
+        take(_("Other attributes"), sorted(left))
+        return groups
+
+    def fits(self, name: str, kinds: Collection[str]) -> bool:
+        """Whether a piece of one of these kinds can have the label. With no kinds, any label fits."""
+        return not kinds or name in self.users or any(meanings.fits(name, kind) for kind in kinds)
+
+    def tells(self, name: str) -> bool:
+        """Whether a label is worth offering. "Regular fit" is not."""
+        return name in self.users or not meanings.is_quiet(name)
+
+    def description(self, tags: Sequence[PhotoTag]) -> list[Line]:
+        """Returns the lines for these tags, without predictions that tell nothing or that others imply."""
+        attributes = {tag.name: tag for tag in tags if tag.kind == "attribute"}
+        telling = [name for name, tag in attributes.items() if tag.source != "model" or self.tells(name)]
+        groups = self.grouped(vocabulary.narrowest(telling), as_lines=True)
+        lines = [
+            Line(_("Category"), [tag for tag in tags if tag.kind == "category"]),
+            *(Line(title, [attributes[name] for name in names]) for title, names in groups.items()),
+            Line(_("Tags"), [tag for tag in tags if tag.kind == "tag"]),
+        ]
+        return [line for line in lines if line.tags]
+
+    def offered(self, names: Iterable[str], kinds: Collection[str]) -> list[str]:
+        """Returns the names that fit a piece, then other kinds' categories, as its kind may be wrong."""
+        telling, categories = [*filter(self.tells, names)], self._schema.categories
+        fitting = [name for name in telling if self.fits(name, kinds)]
+        return fitting + [name for name in telling if name in categories and name not in fitting]
+
+    def in_place_of(self, wrong: PhotoTag, kinds: Collection[str]) -> list[str]:
+        """Returns the likely corrections of a label: the others of its group that fit the piece."""
+        groups = (self._schema.categories, *(group.values for group in self._schema.groups))
+        names = next((names for names in groups if wrong.name in names), ())
+        return [name for name in names if name != wrong.name and self.fits(name, kinds) and self.tells(name)]
+
+
+def completions(names: Iterable[str], typed: str) -> list[str]:
+    """Returns the names with a spelling that holds the typed text, first those shown as starting with it."""
+    wanted = vocabulary.folded(typed.strip())
+    matching = [x for x in names if any(wanted in vocabulary.folded(text) for text in label_spellings(x))]
+    return sorted(matching, key=lambda name: not vocabulary.folded(label_text(name)).startswith(wanted))
+
+
+def predicted_tags(analysis: Analysis | None) -> list[PhotoTag]:
+    """Returns the likeliest category and the predicted attributes."""
+    if analysis is None or not analysis.tagged:
+        return []
+    category = [PhotoTag(tag.name, "category", "model", score=tag.score) for tag in analysis.categories[:1]]
+    return category + [PhotoTag(tag.name, "attribute", "model", score=tag.score) for tag in analysis.tags]
+
+
+def surest(tags: list[PhotoTag], limit: int) -> list[PhotoTag]:
+    """Returns up to `limit` of a line's tags, in its order. A person's, the commonest and the surest stay."""
+    kept = sorted(tags, key=lambda tag: (tag.source == "model", -tag.photos, -(tag.score or 0)))[:limit]
+    return sorted((tag for tag in tags if tag in kept), key=lambda tag: -tag.photos)
+
+
+def runners_up(category: PhotoTag, analysis: Analysis | None) -> str:
+    """Returns a note naming other likely categories, unless a person has set the category."""
+    if not analysis or category.source != "model":
+        return ""
+    likely = [
+        f"{label_text(tag.name)} {percent(tag.score)}"
+        for tag in analysis.categories[:3]
+        if tag.score >= _PLAUSIBLE and tag.name not in vocabulary.with_broader(category.name)
+    ]
+    return _("or {categories}").format(categories=comma_list(likely)) if likely else ""
+
+
+def piece_title(kind: str, analysis: Analysis) -> str:
+    """Returns a piece's category, or its kind where it has none."""
+    return label_title(analysis.categories[0].name if analysis.tagged and analysis.categories else kind)
