@@ -1,21 +1,14 @@
 """The base of every view that zooms and pans: a photo, the landmark editor, the canvas and the map."""
 
 from PySide6 import QtGui
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
-from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QSizePolicy, QWidget
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from fashion_browser.garments import Box
 from fashion_browser.ui.widgets import focused_by_tab
 
 _ZOOM_STEP = 1.25
 _PAN_STEP = 48
-_POINTER_EVENTS = (
-    QtGui.QMouseEvent,
-    QtGui.QWheelEvent,
-    QtGui.QContextMenuEvent,
-    QtGui.QDropEvent,
-    QtGui.QDragLeaveEvent,
-)
 ARROWS: dict[int, QPointF] = {
     Qt.Key.Key_Left: QPointF(-1, 0),
     Qt.Key.Key_Right: QPointF(1, 0),
@@ -32,8 +25,8 @@ def box_of(rect: QRectF) -> Box:
     return Box(rect.left(), rect.top(), rect.right(), rect.bottom())
 
 
-class ZoomView(QGraphicsView):
-    """A view that zooms and pans. Its scene only paints, and a drag that no subclass takes pans."""
+class ZoomView(QWidget):
+    """A view that zooms and pans. What it shows is its scene, and a drag that no subclass takes pans."""
 
     moved = Signal()  # It zoomed or panned.
 
@@ -49,23 +42,12 @@ class ZoomView(QGraphicsView):
         self.fitted = True  # While true, resizing fits the content again.
         self._panning_from: QPointF | None = None
         self._keyboard_focus = False
-        self.setScene(QGraphicsScene(self))
+        self._last_to_screen = QtGui.QTransform()  # As it was before any resizing.
         self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(120, 120)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
-        self.setTransformationAnchor(self.ViewportAnchor.NoAnchor)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
-        hints = QtGui.QPainter.RenderHint
-        self.setRenderHints(hints.Antialiasing | hints.SmoothPixmapTransform)
-        self.setInteractive(False)
-        self.setAcceptDrops(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        self.viewport().setAutoFillBackground(False)
-        self.viewport().setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     @property
     def to_screen(self) -> QtGui.QTransform:
@@ -116,35 +98,29 @@ class ZoomView(QGraphicsView):
                 _clamped_centre(centre.y(), visible.height(), whole.top(), whole.bottom()),
             )
         self.centre = centre
-        # Scroll bars move by whole pixels, so the transform pans, and the scene is cut to the view.
-        self.setTransform(self.to_screen)
-        view = QRectF(self.rect()).adjusted(0.2, 0.2, -2, -2)
-        self.setSceneRect(self.to_screen.inverted()[0].mapRect(view))
+        self._last_to_screen = self.to_screen
         self.update()
         self.moved.emit()
 
     def paint_under(self, painter: QtGui.QPainter) -> None:
-        """For subclasses: paints under the scene's items, in widget coordinates."""
+        """For subclasses: paints the scene, in widget coordinates."""
 
     def paint_over(self, painter: QtGui.QPainter) -> None:
-        """For subclasses: paints over the scene's items, in widget coordinates."""
+        """For subclasses: paints what lies over the scene, in widget coordinates."""
 
-    def drawBackground(self, painter: QtGui.QPainter, rect: QRectF | QRect) -> None:
-        painter.save()
-        painter.resetTransform()
-        self.paint_under(painter)
-        painter.restore()
-
-    def drawForeground(self, painter: QtGui.QPainter, rect: QRectF | QRect) -> None:
-        painter.resetTransform()
-        self.paint_over(painter)
-        if self._keyboard_focus:
-            ring = QRectF(self.rect()).adjusted(1, 1, -1, -1)
-            if self.confined:
-                ring &= self.to_screen.mapRect(self.content).adjusted(-1, -1, 1, 1)
-            painter.setPen(QtGui.QPen(self.palette().highlight(), 2))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRect(ring)
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
+        with QtGui.QPainter(self) as painter:
+            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
+            for paint in (self.paint_under, self.paint_over):
+                painter.save()
+                paint(painter)
+                painter.restore()
+            if self._keyboard_focus:
+                ring = QRectF(self.rect()).adjusted(1, 1, -1, -1)
+                if self.confined:
+                    ring &= self.to_screen.mapRect(self.content).adjusted(-1, -1, 1, 1)
+                painter.setPen(QtGui.QPen(self.palette().highlight(), 2))
+                painter.drawRect(ring)
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         if self.fitted:
@@ -152,13 +128,11 @@ class ZoomView(QGraphicsView):
         elif self.confined or not event.oldSize().isValid():
             self.look_at(self.centre, self.zoom)
         else:  # What is under the pointer stays there.
-            scale = self.transform().m11()
-            centre = self.transform().inverted()[0].map(QRectF(self.rect()).center())
+            scale = self._last_to_screen.m11()
+            centre = self._last_to_screen.inverted()[0].map(QRectF(self.rect()).center())
             self.look_at(centre, scale / self._fit_scale(self.content))
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, _POINTER_EVENTS):
-            return QWidget.event(self, event)  # A scroll area expects these only from its viewport.
         if isinstance(event, QtGui.QFocusEvent):
             self._keyboard_focus = event.gotFocus() and focused_by_tab(event)
             self.update()
