@@ -133,6 +133,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(_("{program}: demo").format(program=TITLE) if self._in_demo else TITLE)
         self._fill_menus()
         # Otherwise the first button would take the focus, and show its ring.
+        content.show()
         content.setFocus()
 
     @property

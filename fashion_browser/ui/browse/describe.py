@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, cast
 
 from fashion_browser import vocabulary
 from fashion_browser.imaging.colours import COLOUR_NAMES
+from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
@@ -17,7 +18,15 @@ from fashion_browser.library.records import Board, FolderRecord, KeptAside
 from fashion_browser.library.sentences import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER, ModelLabels, completions
-from fashion_browser.ui.browse.state import FACETS, GRID, BrowseState, Facet, ResultSet
+from fashion_browser.ui.browse.state import (
+    FACETS,
+    GRID,
+    SORTED_BY_KIND,
+    BrowseState,
+    Facet,
+    ResultSet,
+    is_of_kind,
+)
 from fashion_browser.wording import comma_list, label_text, label_title, photo_count, plural
 
 FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
@@ -237,6 +246,26 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
     if state.filters.photos is not None:
         return _("Chosen photos")
     return comma_list([folder.name or str(folder) for folder in state.filters.folders]) or _("All photos")
+
+
+_CLOSE = 0.3  # Under this similarity, pieces share little but their kind and colour.
+
+
+def result_headings(found: ResultSet) -> dict[int, str]:
+    """Returns the headings in a search's grid, by row: over related kinds, and where nothing is close."""
+    state, headings = found.state, {}
+    if found.scores is None or not len(found.ids):
+        return {}
+    if found.kind:
+        alike = [is_of_kind(piece, found.kind) for piece in found.pieces]
+        if (count := sum(alike[:SORTED_BY_KIND])) < len(alike[:SORTED_BY_KIND]):
+            headings[count] = _("Related pieces") if count else _("None was found. These pieces are related.")
+        if len(alike) > SORTED_BY_KIND and not all(alike):
+            headings[SORTED_BY_KIND] = _("Less alike")
+    by_piece_alone = found.kind and state.colour_weight == EVEN_COLOUR_WEIGHT
+    if by_piece_alone and found.scores.max() < _CLOSE:
+        headings.setdefault(0, _("Nothing is close. These are the nearest."))
+    return headings
 
 
 def count_text(found: ResultSet) -> str:

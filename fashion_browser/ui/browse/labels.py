@@ -8,8 +8,8 @@ from fashion_browser.garments import CLOTHES, PIECE_KINDS
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.tags import TYPE_GROUP
-from fashion_browser.library import meanings
 from fashion_browser.library.records import PhotoTag
+from fashion_browser.library.storage import meanings
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, group_title, label_spellings, label_text, label_title, percent
 

@@ -13,7 +13,7 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
-from fashion_browser.library.verdicts import main_garment
+from fashion_browser.library.storage.verdicts import main_garment
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state import (
     NO_IDS,

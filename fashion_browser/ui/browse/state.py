@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -168,6 +167,8 @@ def state_from_json(stored: dict[str, Any]) -> BrowseState:
 
 
 NO_IDS = np.zeros(0, np.int64)
+# So many results are sorted by kind. Later ones stay in order, so that fetching more moves nothing.
+SORTED_BY_KIND = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +179,7 @@ class ResultSet:
     ids: np.ndarray = field(default_factory=NO_IDS.copy)
     scores: np.ndarray | None = None
     pieces: tuple[PieceRecord | None, ...] = ()  # For a search, each row's matching piece, if any.
+    kind: str | None = None  # That of the query's piece, where its own kind comes before related ones.
     searched: int = 0
     total: int = 0
     more: bool = False  # The search has further results.
@@ -221,12 +223,17 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
         query_ids = np.array([record.id])
     count += max(len(query_ids) - 1, 0)
     results = library.search(query, state.filters, count, fold_duplicates=state.fold)
-    keep = ~np.isin(results.ids, query_ids)
+    rows = np.flatnonzero(~np.isin(results.ids, query_ids))
+    kind = _kind_that_leads(state, analysis)
+    if kind:
+        first = rows[:SORTED_BY_KIND]
+        first[:] = sorted(first, key=lambda row: not is_of_kind(results.pieces[row], kind))
     return ResultSet(
         state,
-        results.ids[keep],
-        results.scores[keep],
-        tuple(compress(results.pieces, keep)),
+        results.ids[rows],
+        results.scores[rows],
+        tuple(results.pieces[row] for row in rows if results.pieces),
+        kind,
         results.searched,
         results.total,
         more=len(results.ids) >= count,
@@ -234,6 +241,18 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
         folded=results.folded,
         labelled=results.labelled,
     )
+
+
+def _kind_that_leads(state: BrowseState, analysis: Analysis | None) -> str | None:
+    """Returns the kind of the query's piece, unless words, a part or a filter may ask for another."""
+    index, filters = state.query_piece(analysis), state.filters
+    if analysis is None or index is None or state.words or state.part or filters.kinds or filters.categories:
+        return None
+    return analysis.pieces[index].kind
+
+
+def is_of_kind(piece: PieceRecord | None, kind: str) -> bool:
+    return piece is not None and piece.kind == kind
 
 
 def record_of(library: Library, source: PhotoSource) -> PhotoRecord | None:

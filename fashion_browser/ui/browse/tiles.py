@@ -1,6 +1,6 @@
 """The library's photos as a grid's tiles: what each shows of its photo, and its caption."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord
 from fashion_browser.translation import _
+from fashion_browser.ui.browse.describe import result_headings
 from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.painting import paint_outline, shade_outside
@@ -51,6 +52,7 @@ class LibraryTiles(GridSource):
         self.found, state = found, found.state
         self._lists_pieces = state.matches_pieces and not state.is_search
         listing = (state.filters, state.least_sure_first) if self._lists_pieces else None
+        self._headings = result_headings(found)
         self._framing = state.part, state.crop, listing
 
     def __len__(self) -> int:
@@ -96,6 +98,9 @@ class LibraryTiles(GridSource):
 
     def group(self, row: int) -> int | None:
         return None if self.found.groups is None else int(self.found.groups[row])
+
+    def headings(self) -> Mapping[int, str]:
+        return self._headings
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         if not (thumbnail and thumbnail.data):

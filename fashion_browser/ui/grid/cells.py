@@ -1,8 +1,8 @@
 """Where a grid's cells lie, and how one is painted."""
 
 from dataclasses import dataclass
-from functools import reduce
-from itertools import groupby
+from functools import cached_property, reduce
+from itertools import groupby, pairwise
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
@@ -13,6 +13,7 @@ from fashion_browser.ui.grid.thumbnails import Badge, Caption, Thumbnail
 
 MARGIN = 14
 GAP = 12
+_HEADING_HEIGHT = 32
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,23 @@ class GridLayout:
     tile_width: int
     tile_height: int
     caption_height: int
+    headed: tuple[int, ...] = ()  # The rows that start a new line under a heading, in order.
 
     @classmethod
-    def fit(cls, count: int, width: int, size: int, shape: float, caption_height: int) -> "GridLayout":
+    def fit(
+        cls,
+        count: int,
+        width: int,
+        size: int,
+        shape: float,
+        caption_height: int,
+        headed: tuple[int, ...] = (),
+    ) -> "GridLayout":
         """Returns the layout that fills `width` with tiles as near as possible to `size` wide."""
         room = max(width - 2 * MARGIN + GAP, 4 * GAP)
         columns = max(round(room / (size + GAP)), 1)
         tile_width = min(room // columns - GAP, round(1.5 * size))
-        return cls(count, columns, tile_width, round(tile_width * shape), caption_height)
+        return cls(count, columns, tile_width, round(tile_width * shape), caption_height, headed)
 
     @property
     def pitch(self) -> int:
@@ -39,17 +49,22 @@ class GridLayout:
 
     @property
     def height(self) -> int:
-        return -(-self.count // self.columns) * self.pitch + 2 * MARGIN - GAP
+        rows, top = self._sections[-1]
+        return top + self._height_of(rows) + MARGIN - GAP
 
     def cell(self, row: int) -> QRect:
-        line, column = divmod(row, self.columns)
-        x, y = MARGIN + column * (self.tile_width + GAP), MARGIN + line * self.pitch
+        rows, top = next(section for section in reversed(self._sections) if section[0].start <= max(row, 0))
+        line, column = divmod(row - rows.start, self.columns)
+        x, y = MARGIN + column * (self.tile_width + GAP), top + line * self.pitch
         return QRect(x, y, self.tile_width, self.tile_height + self.caption_height)
 
+    def heading(self, row: int) -> QRect:
+        """Returns the area of the heading over one of the `headed` rows."""
+        width = self.columns * (self.tile_width + GAP) - GAP
+        return QRect(MARGIN, self.cell(row).top() - _HEADING_HEIGHT, width, _HEADING_HEIGHT - GAP // 2)
+
     def row_at(self, point: QPoint) -> int | None:
-        column = (point.x() - MARGIN) // (self.tile_width + GAP)
-        row = (point.y() - MARGIN) // self.pitch * self.columns + column
-        return row if 0 <= row < self.count and self.cell(row).contains(point) else None
+        return next((row for row in self._line_at(point.y()) if self.cell(row).contains(point)), None)
 
     def gap_at(self, point: QPoint) -> tuple[int, QRect]:
         """Returns the row that a drop here would come before, which may be `count`, and a line to mark it."""
@@ -61,8 +76,27 @@ class GridLayout:
         return first + column, QRect(x, MARGIN + line * self.pitch, 4, self.tile_height)
 
     def rows_between(self, top: int, bottom: int) -> range:
-        first, last = (max(y - MARGIN + GAP, 0) // self.pitch for y in (top, bottom))
-        return range(min(first * self.columns, self.count), min((last + 1) * self.columns, self.count))
+        return range(self._line_at(top).start, self._line_at(bottom).stop)
+
+    @cached_property
+    def _sections(self) -> list[tuple[range, int]]:
+        """Each section's rows, and the top of its first line."""
+        sections, top = [], MARGIN
+        for start, stop in pairwise([*sorted({0, *self.headed}), self.count]):
+            top += _HEADING_HEIGHT * (start in self.headed)
+            sections.append((range(start, stop), top))
+            top += self._height_of(range(start, stop))
+        return sections
+
+    def _height_of(self, rows: range) -> int:
+        return -(-len(rows) // self.columns) * self.pitch
+
+    def _line_at(self, y: int) -> range:
+        """Returns the rows of the line at this height. A gap or a heading belongs to the line under it."""
+        begun = [section for section in self._sections if section[1] - _HEADING_HEIGHT - GAP <= y]
+        rows, top = begun[-1] if begun else self._sections[0]
+        first = min(rows.start + max(y - top + GAP, 0) // self.pitch * self.columns, rows.stop)
+        return range(first, min(first + self.columns, rows.stop))
 
 
 _RADIUS = 6
@@ -137,6 +171,9 @@ class CellPainter:
         for index, icon in enumerate(icons):
             area = QRect(pill.left() + 5 + index * (_MARK_SIZE + 1), pill.top() + 3, _MARK_SIZE, _MARK_SIZE)
             theme.paint_icon(self.painter, area, icon, "on_accent")
+
+    def heading(self, area: QRect, text: str) -> None:
+        self._text(area, text, self.palette.text().color(), _LEFT)
 
     def gap(self, line: QRect) -> None:
         self._fill(line, 2, self.palette.highlight())

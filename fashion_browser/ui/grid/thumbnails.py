@@ -4,7 +4,7 @@ import logging
 import threading
 from abc import ABC, abstractmethod
 from collections import OrderedDict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,6 +71,10 @@ class GridSource(ABC):
     def group(self, row: int) -> int | None:
         """Returns a row's group, if any. Neighbouring rows of one group share a backdrop."""
         return None
+
+    def headings(self) -> Mapping[int, str]:
+        """Returns the headings that stand over some rows, each of which starts a new line."""
+        return {}
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:  # noqa: B027
         """Paints over a loaded thumbnail. `to_screen` maps pixels of the upright photo."""

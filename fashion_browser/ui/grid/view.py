@@ -111,7 +111,7 @@ class ThumbnailSheet(QAbstractScrollArea):
     def scroll_to(self, row: int) -> None:
         """Puts the row's line at the top."""
         top = self._layout.cell(row).top()
-        self.verticalScrollBar().setValue(top - GAP if top > MARGIN else 0)
+        self.verticalScrollBar().setValue(top - GAP if top > self._layout.cell(0).top() else 0)
         self._anchor = row
 
     def cell_rect(self, row: int) -> QRect:
@@ -146,6 +146,12 @@ class ThumbnailSheet(QAbstractScrollArea):
                     self._paint_cell(cells, row)
             if self._gap:
                 cells.gap(self._gap.translated(0, -self._top))
+            font = self.font()
+            font.setWeight(font.Weight.DemiBold)
+            painter.setFont(font)
+            cells.metrics = painter.fontMetrics()
+            for row, text in self.source.headings().items():
+                cells.heading(self._layout.heading(row).translated(0, -self._top), text)
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         self._lay_out()
@@ -189,8 +195,9 @@ class ThumbnailSheet(QAbstractScrollArea):
         before, anchor = self._layout, self._anchor
         line = QtGui.QFontMetrics(small_font(self.font())).height()
         captions = self._caption_lines and CAPTION_GAP + self._caption_lines * line
+        width, headed = self.viewport().width(), tuple(sorted(self.source.headings()))
         self._layout = layout = GridLayout.fit(
-            len(self.source), self.viewport().width(), self.thumbnail_size, self._shape, captions
+            len(self.source), width, self.thumbnail_size, self._shape, captions, headed
         )
         bar = self.verticalScrollBar()
         bar.setRange(0, max(layout.height - self.viewport().height(), 0))

@@ -79,6 +79,17 @@ def test_a_piece_is_outlined_chosen_and_searched_by_pointer_and_by_keys(looks):
     assert looks.shown == found_by(looks, Query(photo.id, whole_look=True))[1:]
 
 
+def test_the_query_s_kind_comes_first_and_related_kinds_under_a_heading_of_their_own(looks):
+    second = looks.records[1].id
+    looks.library.corrections.rename(second, looks.library.pieces.of([second])[0][0].ref, "outerwear")
+    looks.click(looks.panel.pieces.chips[0])
+    grid, kinds = looks.grid, [piece.kind for piece in looks.page.results.found.pieces]
+    assert (kinds[:2], grid.source.headings()[1]) == (["top", "outerwear"], "Related pieces")
+    assert grid.cell_rect(1).left() == grid.cell_rect(0).left()
+    looks.click_photo(1)
+    assert looks.page.browse.selection.current == second
+
+
 def test_pieces_are_renamed_redrawn_removed_and_added_with_undo(looks):
     def pieces():
         photo = looks.panel.photo
