@@ -59,6 +59,11 @@ def label_title(label: str) -> str:
     return _capitalised(label_text(label))
 
 
+def colour_text(name: str) -> str:
+    """Returns a colour's name for display. "Denim" alone would read as the cloth."""
+    return pgettext("label", "denim blue") if name == "denim" else label_text(name)
+
+
 def label_spellings(label: str) -> tuple[str, ...]:
     """Returns what a person may call a label, in English and in the window's language."""
     word = vocabulary.labels().get(label)

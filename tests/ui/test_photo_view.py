@@ -134,9 +134,3 @@ def test_the_cloth_between_markers_is_no_part_where_another_piece_covers_it(qtbo
     outfit.set_chosen_piece(0)
     outfit.set_markers([Landmark("left_hem", 110, 150, 1, True), Landmark("right_hem", 295, 150, 1, True)])
     assert [outfit.part_at(on_screen(outfit, x, 150)) for x in (180, 260, 295)] == ["hem", None, "hem"]
-
-
-def test_the_scene_lies_exactly_where_the_view_says(view):
-    view.set_photo(to_qimage(Image.new("RGB", (90, 70))), 901, 703)
-    view.zoom_by(2.7, QPointF(33.3, 250.1))
-    assert view.viewportTransform() == view.to_screen

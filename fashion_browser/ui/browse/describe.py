@@ -27,7 +27,7 @@ from fashion_browser.ui.browse.state import (
     ResultSet,
     is_of_kind,
 )
-from fashion_browser.wording import comma_list, label_text, label_title, photo_count, plural
+from fashion_browser.wording import colour_text, comma_list, label_text, label_title, photo_count, plural
 
 FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
 FIRST_SHOWN = 6
@@ -240,7 +240,7 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
     if state.words:
         return _("“{words}”").format(words=state.words)
     if state.colour:
-        return _("Garments in this {colour}").format(colour=label_text(state.colour.name))
+        return _("Garments in this {colour}").format(colour=colour_text(state.colour.name))
     if state.duplicates or board:
         return board.name if board else _("Duplicates")
     if state.filters.photos is not None:

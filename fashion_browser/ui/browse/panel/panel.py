@@ -27,7 +27,7 @@ from fashion_browser.ui.browse.state import NO_IDS, piece_ref, piece_with_part
 from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import TextLabel, button, column, container, row
-from fashion_browser.wording import label_text, label_title, percent
+from fashion_browser.wording import colour_text, label_title, percent
 
 
 class PhotoPanel(QtWidgets.QStackedWidget):
@@ -276,7 +276,7 @@ class _PaletteSwatch(QtWidgets.QAbstractButton):
     def __init__(self, colour: Colour) -> None:
         super().__init__()
         self._colour = colour
-        self.setText(label_text(colour.name))
+        self.setText(colour_text(colour.name))
         hint = _("{colour}, {share} of the garment. Click to find this colour.")
         self.setToolTip(hint.format(colour=colour.hex, share=percent(colour.share)))
         self.setAccessibleDescription(self.toolTip())

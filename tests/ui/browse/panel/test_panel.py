@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.query import Query
-from fashion_browser.wording import label_text
+from fashion_browser.wording import colour_text, label_text
 from tests.ui.browse.helpers import found_by
 
 
@@ -44,7 +44,7 @@ def test_an_unsure_model_suggests_a_box(browser, stranger, monkeypatch):
 def test_a_swatch_or_the_colour_menu_searches_by_colour(browser):
     browser.click_photo(1)
     colour = browser.panel.photo.analysis.colours[0]
-    assert browser.panel.colours.swatches[0].text() == colour.name
+    assert browser.panel.colours.swatches[0].text() == colour_text(colour.name)
     browser.click(browser.panel.colours.swatches[0])
     assert browser.shown == found_by(browser, Query(colour=Colour(colour.lab)))
 
