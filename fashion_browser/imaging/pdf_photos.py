@@ -20,6 +20,7 @@ _MOST_IMAGES = 5000  # A page with more is a drawing made of specks.
 _SHORTEST_SIDE, _LEAST_SHARE_OF_PAGE, _LONGEST_ASPECT = 100, 0.008, 6
 _GAP, _OVERLAP = 0.4, 2.0  # Between the slices of one photo, in points.
 _STRIP_ASPECT, _BAND_ASPECT = 4, 1.9
+_LEAST_DETAIL = 2  # A mean square of grey levels. A backdrop's shading has less.
 _DARKEST_CLOTH = 8  # What has nothing lighter and shows through is a drop shadow.
 _COMPARED_SIZE, _SAME_LOOK = (48, 48), 3
 
@@ -156,7 +157,7 @@ def _continues(first: PlacedImage, second: PlacedImage, axis: int) -> bool:
     if second.size[1 - axis] != length:
         return False
     aspects = [length / part.size[axis] for part in (first, second)]
-    if max(aspects) > _STRIP_ASPECT or min(first.size[axis], second.size[axis]) < 2:
+    if max(aspects) > _STRIP_ASPECT or min(*first.size, *second.size) < 4:
         return True
     before, after = (np.asarray(part.picture.convert("L")).swapaxes(0, 1 - axis) for part in (first, second))
     lines = np.vstack([before[-2:], after[:2]]).astype(float)
@@ -165,7 +166,8 @@ def _continues(first: PlacedImage, second: PlacedImage, axis: int) -> bool:
         return False
     # Two shots on one backdrop meet smoothly too, but no detail runs from one into the other.
     ending, starting = lines[1:3, 3:] - lines[1:3, :-3]
-    return min(aspects) > _BAND_ASPECT or ending @ starting > 0.3 * (ending @ ending + starting @ starting)
+    shared, whole = (ending * starting).mean(), (ending**2 + starting**2).mean() / 2
+    return min(aspects) > _BAND_ASPECT or shared > max(0.6 * whole, _LEAST_DETAIL)
 
 
 def _extent(parts: list[PlacedImage]) -> tuple[Box, np.ndarray]:
