@@ -1,6 +1,7 @@
 """`fashion-browser evaluate`."""
 
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
@@ -9,17 +10,59 @@ from fashion_browser.cli import dataset_options, options
 from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.described import Described
+from fashion_browser.datasets.report import THIRDS, TOP_KS, ClassReport
 from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import retrieval
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs, differences
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
-from fashion_browser.evaluation.labels import TOP_KS
 from fashion_browser.evaluation.run import LEAST_IOU, Evaluation, evaluate_model
 from fashion_browser.inference.store import find_model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.wording import photo_count
 
 _LISTED = 20
+
+
+def with_described_labels(dataset: Dataset, examples: int = 0) -> Dataset:
+    """Adds the labels that the dataset's descriptions name, and remarks on what was read."""
+    if not dataset.description_columns:
+        return dataset
+    described = Described.of(dataset)
+    remark(described.sentence)
+    for row in described.examples(examples) if examples and described.added else ():
+        remark(f"  “{shorten(described.texts[row], 150, placeholder='…')}”")
+        remark(f"    → {described.read_from(row)[0] or 'nothing'}")
+    return described.dataset
+
+
+def print_thirds(report: ClassReport, plain_bce: ClassReport | None = None) -> None:
+    rows = [
+        (kind.capitalize() + suffix, *map(_percent, one.thirds[kind].values()))
+        for kind in report.thirds
+        for suffix, one in (("", report), (", plain BCE", plain_bce))
+        if one
+    ]
+    if rows:
+        print_table(("", *map(str.capitalize, THIRDS)), rows, "Mean F1 of each third, commonest labels first")
+
+
+def print_classes(report: ClassReport, plain_bce: ClassReport | None = None) -> None:
+    """Prints each label's scores, and the commonest mix-ups."""
+    headers = ["Label", "Group", "Photos", "Items", "Precision", "Recall", "F1", "95% interval"]
+    rows = [
+        (
+            *(row.name, row.group or "category", row.photos, row.items),
+            *map(_percent, (row.precision, row.recall, row.f1)),
+            "{:.0%} to {:.0%}".format(*row.f1_interval),
+            *([_percent(plain_bce.rows[label].f1)] if plain_bce else []),
+        )
+        for label, row in report.rows.items()
+    ]
+    print_table([*headers, "F1, plain BCE"] if plain_bce else headers, rows, "By label")
+    if mix_ups := [(group or "category", *rest) for group, *rest in report.mix_ups[:_LISTED]]:
+        print_table(("Group", "Labelled", "Predicted", "Photos"), mix_ups, "Commonest mix-ups")
 
 
 def print_comparison(comparison: RunComparison) -> None:
@@ -104,6 +147,7 @@ def evaluate(
     accepted = _parse_accepted(accept or [])
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
     labelled = with_review_edits(labelled, library, edits)
+    labelled = with_described_labels(labelled)
     chosen = options.open_model(model, backbone_dir)
     earlier = against and options.open_model(
         Path(against) if Path(against).is_dir() else find_model(against).folder, backbone_dir
@@ -151,9 +195,9 @@ def _print_labels(result: Evaluation, classes: bool) -> None:
         print_table(
             ("Group", "Values", *(f"Top-{k}" for k in TOP_KS)), groups, "True labels among the best k"
         )
+    print_thirds(result.report)
     if classes:
-        labels = [(r.name, r.group or "category", r.photos, *map(_percent, r[3:])) for r in result.classes]
-        print_table(("Label", "Group", "Photos", "Precision", "Recall", "F1"), labels, "By label")
+        print_classes(result.report)
         garments = [(row.category or "(none)", row.photos, _percent(row.share)) for row in result.garments]
         print_table(("Category", "Photos", "Share"), garments, "Taken for garments")
 

@@ -14,12 +14,14 @@ from typer import BadParameter, Option
 
 from fashion_browser.cli import dataset_options, options
 from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
+from fashion_browser.cli.evaluate import print_classes, print_thirds, with_described_labels
 from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset, load_snapshot
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
+from fashion_browser.evaluation.outcome import PLAIN_BCE, RunScores, cross_validated_scores
 from fashion_browser.garments import display_name
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import (
@@ -46,6 +48,7 @@ from fashion_browser.jobs.trainer import choose_python, rank, require_trainer
 from fashion_browser.library.features.store import FeatureStore
 
 _SECONDS_BETWEEN_STEPS = 0.5
+_EXAMPLES = 3
 
 
 GroupOption = Annotated[
@@ -87,6 +90,9 @@ def train(
     compare_bce: Annotated[
         bool, Option("--compare-bce", help="Also train with plain BCE, into DIR/baseline.")
     ] = False,
+    cross_validate: Annotated[
+        bool, Option(help="Where too few photos are held out, score every label by cross-validation.")
+    ] = True,
     second_view: Annotated[
         bool, Option("--second-view", help="Also train a frozen backbone's heads on mirrored crops.")
     ] = False,
@@ -121,6 +127,15 @@ def train(
     with redirect_stderr(StringIO() if rank() else sys.stderr):
         labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
         labelled = with_review_edits(labelled, library, edits)
+        labelled = with_described_labels(labelled, _EXAMPLES)
+    scores: RunScores | None = None
+
+    def read_scores(job: TrainingJob) -> None:
+        nonlocal scores
+        if (scores := cross_validated_scores(job)) and as_json:
+            others = {name: report.to_json() for name, report in scores.others.items()}
+            print_json({"event": "cross_validation"} | scores.trained.to_json() | {PLAIN_BCE: None} | others)
+
     finished = run_job(
         labelled,
         out,
@@ -130,6 +145,7 @@ def train(
         library=library,
         model=model,
         as_json=as_json,
+        then=read_scores,
         name=name,
         loss=loss,
         backbone=backbone,
@@ -137,13 +153,18 @@ def train(
         epochs=epochs,
         seed=seed,
         compare_bce=compare_bce or None,
+        cross_validate=cross_validate,
         second_view=second_view or None,
         cache_limit_gb=cache_limit,
         backbone_dir=backbone_dir,
     )
     if not (as_json or rank()):
-        if scores := [(display_name(score), value) for score, value in finished.scores.items()]:
-            print_table(("On the validation photos", ""), scores)
+        if validation := [(display_name(score), value) for score, value in finished.scores.items()]:
+            print_table(("On the validation photos", ""), validation)
+        if scores:
+            print_classes(scores.trained, scores.others.get(PLAIN_BCE))
+            print_thirds(scores.trained, scores.others.get(PLAIN_BCE))
+            say(" ".join([*(f"{headline}." for headline in scores.headlines), *scores.notes]))
         say(f"The model is in {finished.out}; “fashion-browser models use” with that folder puts it to work.")
 
 
@@ -183,12 +204,13 @@ def run_job(
                 options.fetch_backbone(plan.job.backbone_dir)
             with FeatureStore(options.library_dir(library)) as store:
                 job = plan.prepare(store, run, show)
-        finished = run.train(job, show)
+        finished = run.train(job, lambda event: isinstance(event, Finished) or show(event))
+        if then and not finished.stopped:
+            then(job)
+        show(finished)
         if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
             show(Note(message="Stopped; the same command with --resume continues the run."))
             raise typer.Exit(130)
-        if then:
-            then(job)
         discard_work(out)
     return finished
 

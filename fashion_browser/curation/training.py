@@ -4,15 +4,19 @@ import hashlib
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.curation.annotation_features import AnnotationFeatures
+from fashion_browser.curation.edits.changes import DatasetEdits
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.setup import SavedSetup, Setup
 from fashion_browser.datasets.classes import class_counts, leave_out, merge_classes
 from fashion_browser.datasets.dataset import SPLITS, Dataset, save_snapshot
-from fashion_browser.datasets.splits import with_splits
+from fashion_browser.datasets.described import Described
+from fashion_browser.datasets.splits import related_photos, uneven_split_note, with_splits
 from fashion_browser.errors import ModelError, TrainingError
 from fashion_browser.garments import Visibility
 from fashion_browser.inference import store
@@ -35,6 +39,34 @@ from fashion_browser.library.model_switch import known_libraries, photos_that_ne
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import label_text, model_title, plural
+
+
+class TrainingData:
+    """A dataset as it was read, with Review's corrections and its descriptions' labels to add at will.
+
+    Without a library there are no corrections. Each step is worked out once, when it is first needed.
+    """
+
+    def __init__(self, dataset: Dataset, library: Library | None) -> None:
+        self._dataset, self._library = dataset, library
+        self.described = cache(self._described)
+
+    @cached_property
+    def corrections(self) -> DatasetEdits | None:
+        session = self._library and ReviewSession(self._dataset, self._library)
+        return session.corrections if session and session.changes else None
+
+    def dataset(self, *, corrected: bool, described: bool) -> Dataset:
+        if described and (read := self.described(corrected)):
+            return read.dataset
+        if corrected and self.corrections:
+            return replace(self.corrections.corrected(), notes=())  # They count blanks that may be filled.
+        return self._dataset
+
+    def _described(self, corrected: bool) -> Described | None:
+        if not self._dataset.description_columns:
+            return None
+        return Described.of(self.dataset(corrected=corrected, described=False))
 
 
 @dataclass(frozen=True)
@@ -135,6 +167,11 @@ def require_learnable(dataset: Dataset) -> None:
         )
 
 
+def save_grouping(source: Path, library: Library, heading: str) -> None:
+    saved = SavedSetup(source, library)
+    saved.update(options=replace((saved.load() or Setup()).options, group_by=heading))
+
+
 def needs_splitting(dataset: Dataset) -> bool:
     return "" in dataset.splits or "val" not in dataset.splits
 
@@ -143,8 +180,12 @@ def with_training_splits(
     dataset: Dataset, store: FeatureStore, seed: int, group_by: str | None, progress: Progress = no_progress
 ) -> Dataset:
     """Splits the dataset, keeping near copies together. Whatever scores a model must split the same way."""
-    copies = store.duplicates(dataset.paths, progress) if needs_splitting(dataset) else []
-    return with_splits(dataset, seed, group_by, [group.ids.tolist() for group in copies])
+    copies = _copies(dataset, store, progress) if needs_splitting(dataset) else []
+    return with_splits(dataset, seed, group_by, copies)
+
+
+def _copies(dataset: Dataset, store: FeatureStore, progress: Progress) -> list[list[int]]:
+    return [group.ids.tolist() for group in store.duplicates(dataset.paths, progress)]
 
 
 def _examples(dataset: Dataset, job: TrainingJob) -> Dataset:
@@ -215,12 +256,17 @@ class TrainingPlan:
         sizes = {split: len(np.unique(dataset.photo_of[dataset.rows_in(split)])) for split in SPLITS}
         counts = _("Photos: {train:,} to train on, {val:,} to validate on, {test:,} to test on.")
         show(Note(message=counts.format(**sizes)))
+        if not any(self.dataset.splits) and (uneven := uneven_split_note(dataset, self.group_by)):
+            show(Note(message=uneven))
         if self.base and job.task != "rivals":
             if self.base.card.terms:
                 origin = _("Landmarks come from “{name}”, whose terms carry over.")
             else:
                 origin = _("Landmarks come from “{name}”.")
             show(Note(message=origin.format(name=model_title(self.base.card.name))))
+        if job.task == "train":  # Its folds and its counts of items go by what is kept together.
+            copies = _copies(dataset, store, comparing) if job.vectors else []
+            dataset = replace(dataset, items=[str(x) for x in related_photos(dataset, copies, self.group_by)])
         save_snapshot(dataset, job.dataset)
         return job
 

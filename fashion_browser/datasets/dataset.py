@@ -76,6 +76,7 @@ class Dataset:
     items: list[str]  # Equal for photos of one item; "" where none is given.
     columns: dict[str, list[str]] = field(default_factory=dict)  # The source's other columns.
     description_columns: tuple[str, ...] = ()  # Those of `columns` that hold prose, such as a title.
+    described_attributes: tuple[str, ...] = ()  # The schema's last ones, which were read from that prose.
     crowds: dict[Path, tuple[Crowd, ...]] = field(default_factory=dict)
     supercategories: dict[str, str] = field(default_factory=dict)  # By category, where one is given.
     source: Path | None = None
@@ -277,6 +278,7 @@ def save_snapshot(dataset: Dataset, path: Path) -> None:
     text = {name: getattr(dataset, name) for name in _JSON_FIELDS} | {
         "name": dataset.name,
         "description_columns": dataset.description_columns,
+        "described_attributes": dataset.described_attributes,
         "schema": asdict(dataset.schema),
         "paths": [str(photo) for photo in dataset.paths],
         "source": dataset.source and str(dataset.source),
@@ -297,6 +299,7 @@ def load_snapshot(path: Path) -> Dataset:
             Dataset.unlabelled(text["name"], schema, [Path(photo) for photo in text["paths"]]),
             source=Path(text["source"]) if text["source"] else None,
             description_columns=tuple(text.get("description_columns", ())),
+            described_attributes=tuple(text.get("described_attributes", ())),
             **{name: text[name] for name in _JSON_FIELDS if name in text},
             **{name: file[name] for name in ARRAYS if name in file},
         )

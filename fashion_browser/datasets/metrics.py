@@ -9,6 +9,7 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import LabelSchema, Visibility
 
 _CALIBRATION_BINS = 15
+_Z = 1.96
 
 
 class ClassScores(NamedTuple):
@@ -18,11 +19,6 @@ class ClassScores(NamedTuple):
     precision: np.ndarray
     recall: np.ndarray
     f1: np.ndarray
-
-    @classmethod
-    def from_counts(cls, right: np.ndarray, predicted: np.ndarray, support: np.ndarray) -> "ClassScores":
-        precision, recall = right / np.maximum(predicted, 1), right / np.maximum(support, 1)
-        return cls(support, precision, recall, f1=2 * right / np.maximum(predicted + support, 1))
 
     def macro(self, among: np.ndarray | None = None) -> dict[str, float]:
         """Returns the means over the classes that are present, or those of them in the mask `among`."""
@@ -53,16 +49,31 @@ def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) ->
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def class_scores(confusion: np.ndarray) -> ClassScores:
-    return ClassScores.from_counts(confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1))
-
-
 def flag_scores(truth: np.ndarray, present: np.ndarray) -> ClassScores:
     """Scores yes-or-no labels. `truth` holds 1, 0 or UNKNOWN, and `present` the decisions."""
     true = truth == 1
-    return ClassScores.from_counts(
-        (true & present).sum(axis=0), (present & (truth != UNKNOWN)).sum(axis=0), true.sum(axis=0)
-    )
+    right, said, support = (mask.sum(axis=0) for mask in (true & present, present & (truth != UNKNOWN), true))
+    precision, recall = right / np.maximum(said, 1), right / np.maximum(support, 1)
+    return ClassScores(support, precision, recall, f1=2 * right / np.maximum(said + support, 1))
+
+
+def item_counts(mask: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Returns, for each column of the mask, how many different `items` its rows have."""
+    rows, columns = np.nonzero(mask)
+    pairs = np.unique(items[rows].astype(np.int64) * mask.shape[1] + columns)
+    return np.bincount(pairs % max(mask.shape[1], 1), minlength=mask.shape[1])
+
+
+def f1_intervals(f1: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Returns (labels, 2) bounds of 95%. `items` counts those that have each label or were given it.
+
+    The share of them that is right is F1 / (2 − F1), and has Wilson's interval. Resampling would call a
+    label with one item certain.
+    """
+    share, pull = f1 / (2 - f1), _Z**2 / np.maximum(items, 1)
+    spread = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    bounds = ((share + pull / 2)[:, None] + np.outer(spread, (-1, 1))) / (1 + pull)[:, None]
+    return (2 * bounds / (1 + bounds)).clip(0, 1)
 
 
 def group_labels(truth: np.ndarray) -> np.ndarray:
@@ -148,7 +159,8 @@ def headline_scores(
         labels, categories = dataset.categories[known], categories[known]
         best = categories.argmax(axis=1)
         scores |= {f"category_top{k}": top_k(categories, labels, k) for k in (1, 3, 5)}
-        macro = class_scores(confusion_matrix(labels, best, categories.shape[1])).macro()
+        classes = np.arange(categories.shape[1])
+        macro = flag_scores(labels[:, None] == classes, best[:, None] == classes).macro()
         scores |= {f"category_macro_{name}": value for name, value in macro.items()}
         scores["category_calibration_error"] = calibration_error(categories.max(axis=1), best == labels)
     if attributes is not None and dataset.schema.attributes:

@@ -1,6 +1,5 @@
 """Compares training runs on the same held-out photos: what the later one mended and broke."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,18 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fashion_browser.curation.training import without_parts
-from fashion_browser.datasets.classes import match_attributes, match_categories
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot
-from fashion_browser.datasets.splits import scored_split
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.matching import Accepted
+from fashion_browser.datasets.report import ClassReport
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.held_out import choose_photos, learned_photos
-from fashion_browser.evaluation.labels import Accepted, ClassReport, collect_answers, name_key
-from fashion_browser.inference import store
+from fashion_browser.evaluation.held_out import choose_photos
+from fashion_browser.evaluation.labels import collect_answers
 from fashion_browser.inference.card import ModelCard
-from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import StoredModel
-from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, TrainingJob
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -205,64 +201,3 @@ def _shown(setting: object) -> str:
     if isinstance(setting, bool):
         return _("on") if setting else _("off")
     return _("automatic") if setting is None else str(setting)
-
-
-@dataclass(frozen=True)
-class TrainingOutcome:
-    """What a run in the window leaves: its model, and the photos to score it on."""
-
-    stored: store.StoredModel
-    model: Model
-    plain_bce: Model | None
-    split: str
-    held_out: Dataset  # The photos of `split`, which the model wasn't trained on.
-    stopped: bool
-
-
-@dataclass(frozen=True)
-class OutcomeScores:
-    trained: ClassReport
-    others: dict[str, ClassReport]  # "plain_bce" and "current", where they share a label with the dataset.
-
-    def rows(self) -> list[tuple[object, ...]]:
-        """Returns each label's scores, followed by each other model's F1 for it."""
-        return [
-            (*row, *((same := other.rows.get(label)) and same.f1 for other in self.others.values()))
-            for label, row in self.trained.rows.items()
-        ]
-
-
-def collect_outcome(job: TrainingJob, finished: Finished) -> TrainingOutcome:
-    """Adds the model to the user's list, without activating it. A finished run's checkpoints are freed."""
-    stored, dataset = store.import_model(job.out), load_snapshot(job.dataset)
-    split = scored_split(dataset)
-    compared = job.compare_bce and not finished.stopped
-    plain_bce = Model(job.out / BASELINE_FOLDER, job.backbone_dir) if compared else None
-    model = Model(stored.folder, job.backbone_dir)
-    if not finished.stopped:
-        shutil.rmtree(job.out, ignore_errors=True)
-    held_out = dataset.take(dataset.rows_in(split))
-    seen = LearnedPhotos.of(dataset).splits(held_out.paths)  # A given split may leak copies.
-    held_out = held_out.take(np.flatnonzero(np.isin(seen, ["", split])))
-    return TrainingOutcome(stored, model, plain_bce, split, held_out, finished.stopped)
-
-
-def score_outcome(
-    outcome: TrainingOutcome, current: Model, features: FeatureStore, progress: Progress
-) -> OutcomeScores:
-    """Scores the new model, beside plain BCE and the model in use where those compare fairly."""
-    photos, others = outcome.held_out, {"plain_bce": outcome.plain_bce}
-    if not any(learned_photos(photos, current, features).splits(photos.paths)):
-        others["current"] = current
-    trained = collect_answers(photos, outcome.model, features, progress).report()
-    reports = {
-        title: collect_answers(photos, model, features, progress).report()
-        for title, model in others.items()
-        if model and _shares_labels(photos, model) and not model.needs_download
-    }
-    return OutcomeScores(trained, reports)
-
-
-def _shares_labels(dataset: Dataset, model: Model) -> bool:
-    schemas = dataset.schema, model.schema
-    return any((match(*schemas, name_key) != UNKNOWN).any() for match in (match_categories, match_attributes))

@@ -7,11 +7,12 @@ import numpy as np
 
 from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.matching import name_key
 from fashion_browser.datasets.metrics import group_labels, mean, recall_at
 from fashion_browser.datasets.splits import item_numbers
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import Answers, name_key
+from fashion_browser.evaluation.labels import Answers
 from fashion_browser.garments import display_name
 from fashion_browser.inference.spaces import LOOK, WORDS, unit
 from fashion_browser.library.features.store import FeatureStore

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,13 @@ import numpy as np
 
 from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.matching import Accepted, accepted_places
 from fashion_browser.datasets.metrics import headline_scores, mean
+from fashion_browser.datasets.report import ClassReport, ClassRow, GroupScores, Label, describe_unscored
 from fashion_browser.datasets.values import label_key
 from fashion_browser.evaluation import labels
 from fashion_browser.evaluation.held_out import choose_photos
+from fashion_browser.evaluation.outcome import describe_left_out
 from fashion_browser.evaluation.retrieval import (
     PartScores,
     Retrieval,
@@ -124,8 +127,8 @@ class Evaluation:
     left_out: int  # Other photos of the split, which the model learned from.
     boxes: bool
     scores: dict[str, float]
-    groups: list[labels.GroupScores]
-    classes: tuple[labels.ClassRow, ...]
+    report: ClassReport
+    unscored: list[Label]  # The dataset has these labels, but none of the scored photos does.
     garments: list[GarmentShare]
     pieces: PieceScores | None
     retrieval: Retrieval | None
@@ -134,11 +137,29 @@ class Evaluation:
     notes: list[str]
     failed: tuple[tuple[Path, str], ...]
 
+    @property
+    def groups(self) -> list[GroupScores]:
+        return self.report.groups
+
+    @property
+    def classes(self) -> tuple[ClassRow, ...]:
+        return tuple(self.report.rows.values())
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "classes": [row._asdict() for row in self.classes],
+        fields = self.report.to_json() | {
+            name: _plain(x) for name, x in vars(self).items() if name != "report"
+        }
+        return fields | {
+            "groups": _plain(self.groups),
+            "unscored": [{"name": name, "group": group} for name, group in self.unscored],
             "failed": [{"path": str(path), "error": error} for path, error in self.failed],
         }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
 
 
 def evaluate_model(
@@ -150,14 +171,16 @@ def evaluate_model(
     group_by: str | None = None,
     boxes: bool = False,
     words: bool = False,
-    accepted: labels.Accepted | None = None,
+    accepted: Accepted | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    labels.match_categories(dataset.schema, model.schema, accepted or {})  # A wrong name fails at once.
-    chosen, split, left_out, notes = choose_photos(without_parts(dataset), model, store, split, group_by)
+    accepted_places(dataset.schema, model.card.labels, accepted)  # A wrong name fails at once.
+    dataset = without_parts(dataset)
+    chosen, split, left_out, notes = choose_photos(dataset, model, store, split, group_by)
     answers = labels.collect_answers(chosen, model, store, progress, boxes)
     scored, classes = answers.dataset, answers.report(accepted)
     scores = classes.headline | headline_scores(scored, points=answers.points)
+    unscored = classes.unscored(dataset)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
     if boxes and unboxed:
         notes.append(f"With no box, the whole photo is analysed, as for {photo_count(len(unboxed))} here.")
@@ -174,13 +197,13 @@ def evaluate_model(
         left_out=left_out,
         boxes=boxes or bool(is_one_of_several(scored).any()),
         scores=scores | {"garment_share": float(answers.predictions.garment.mean())},
-        groups=classes.groups,
-        classes=tuple(classes.rows.values()),
+        report=classes,
+        unscored=unscored,
         garments=garment_shares(answers),
         pieces=piece_scores(scored, model, store, progress),
         retrieval=retrieval_scores(answers, None if boxes else store),
         parts=part_scores(answers),
         words=word_scores(answers) if words else None,
-        notes=[*notes, *classes.notes],
+        notes=[*notes, *classes.notes, *describe_unscored(unscored), *describe_left_out(scored)],
         failed=answers.failed,
     )

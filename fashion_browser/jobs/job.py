@@ -16,10 +16,12 @@ BackboneName = Literal["siglip", "vgg16", "resnet50", "resnet18", "tiny"]
 LOSSES: tuple[LossName, ...] = get_args(LossName)
 BACKBONES: tuple[BackboneName, ...] = get_args(BackboneName)
 AS_IN_THE_PAPER = {"backbone": "vgg16", "loss": "cost-sensitive"}
+FOLDS = 3  # Each then learns from two thirds of the photos, about as many as the model itself.
 
 # Inside a job's `out` folder.
 WORK_FOLDER = "work"  # Checkpoints, the job file and the dataset's snapshot.
 BASELINE_FOLDER = "baseline"  # The plain BCE model, when asked for.
+CROSS_VALIDATION_FILE = "cross-validation.npz"  # In the work folder.
 ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT = "results.json", "results.md", "long-tail.svg"
 
 
@@ -39,6 +41,7 @@ class TrainingJob(BaseModel):
     repeats: int = Field(default=3, ge=1)  # The seeds that an ablation tries, from `seed` on.
     resume: bool = False
     compare_bce: bool = False
+    cross_validate: bool = False  # On `vectors`, where too few photos are held out to score every label.
     # Adds a mirrored crop of every training photo to a frozen run, which doubles the backbone's work.
     second_view: bool = False
     boxed_view: bool = False  # One more of each photo that has a box.

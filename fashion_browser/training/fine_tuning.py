@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.described import attribute_weights
 from fashion_browser.datasets.metrics import headline_scores, normalised_error
 from fashion_browser.errors import CancelledError, PhotoError, TrainingError
 from fashion_browser.imaging.decode import load_photo
@@ -51,12 +52,13 @@ class PhotoBatch:
     pixels: Tensor
     landmarks: LandmarkTargets
     targets: Tensor
+    weights: Tensor | None  # Of the targets, where some are only likely.
 
 
 class PhotoLoader:
     def __init__(self, dataset: Dataset, preprocessing: Preprocessing, device: torch.device) -> None:
         self._dataset, self._preprocessing, self._device = dataset, preprocessing, device
-        self._boxed = is_one_of_several(dataset)
+        self._boxed, self._weights = is_one_of_several(dataset), attribute_weights(dataset)
 
     def readable(self, rows: np.ndarray, run: Run) -> np.ndarray:
         """Returns the rows that can be read. Every process must know them, to take as many steps."""
@@ -78,10 +80,12 @@ class PhotoLoader:
         with ThreadPoolExecutor(cores()) as pool:
             pixels, views = zip(*pool.map(lambda row: self._one(row, seed), rows), strict=True)
         labels = [landmark_labels(self._dataset, row, view) for row, view in zip(rows, views, strict=True)]
+        weights = tags.label_weights(self._dataset, self._weights, rows)
         return PhotoBatch(
             torch.from_numpy(np.stack(pixels)).to(self._device),
             LandmarkTargets.of(labels, self._device),
             tags.label_targets(self._dataset, rows).to(self._device),
+            None if weights is None else weights.to(self._device),
         )
 
     def _one(self, row: int, seed: int | None) -> tuple[np.ndarray, Crop]:
@@ -174,7 +178,8 @@ def fine_tuning_stage(
         batch = loader.load(*order)
         output, _location, logits = shared(batch.pixels)
         terms = [landmark_loss(output, batch.landmarks)] if network.has_landmarks else []
-        return torch.stack([*terms, *([tag_loss(logits, batch.targets) / 2] if tagged else [])]).sum()
+        terms += [tag_loss(logits, batch.targets, batch.weights) / 2] if tagged else []
+        return torch.stack(terms).sum()
 
     def validate() -> float | None:
         scores = network.evaluate(dataset, val, loader)[1] if len(val) else {}

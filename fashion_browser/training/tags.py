@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import decide_attributes, headline_scores
 from fashion_browser.datasets.values import label_key
@@ -201,6 +202,14 @@ def label_targets(dataset: Dataset, rows: np.ndarray) -> Tensor:
     return torch.from_numpy(np.hstack([one_hot.astype(np.int8), dataset.attributes[rows]]))
 
 
+def label_weights(dataset: Dataset, attribute_weights: np.ndarray | None, rows: np.ndarray) -> Tensor | None:
+    """Returns the weight of each of `label_targets`, or None where all count alike."""
+    if attribute_weights is None:
+        return None
+    weights = torch.from_numpy(attribute_weights[rows]).float()
+    return functional.pad(weights, (len(dataset.schema.categories), 0), value=1)
+
+
 def class_numbers(targets: Tensor) -> Tensor:
     true = targets == 1
     return torch.where(true.any(1), true.float().argmax(1), UNKNOWN)
@@ -338,9 +347,14 @@ _SCALES = (0, 25, 50, 75, 100, 125)
 
 def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.ndarray:
     """Returns (outputs, 768) text vectors of the labels' names: the categories, then the attributes."""
-    prompts = [[f"a fashion photo of a {label_key(name)}"] for name in schema.categories]
-    prompts += [[f"a fashion photo of {label_key(name)} clothing"] for name in schema.attributes]
+    prompts = [[f"a fashion photo of a {_in_words(name)}"] for name in schema.categories]
+    prompts += [[f"a fashion photo of {_in_words(name)} clothing"] for name in schema.attributes]
     return prompt_vectors(prompts, backbone_dir)
+
+
+def _in_words(label: str) -> str:
+    """Returns "plaid" for the vocabulary's `lattice`, and any other name as it is."""
+    return word.name if (word := vocabulary.labels().get(label)) else label_key(label)
 
 
 def _encoded(texts: Sequence[str], backbone_dir: Path | None) -> np.ndarray:
@@ -452,11 +466,7 @@ class VectorSet:
         return label_targets(self.dataset, self.rows[indices])
 
     def weights(self, indices: np.ndarray) -> Tensor | None:
-        """Returns the weight of each of `targets`, or None where all count alike."""
-        if self.attribute_weights is None:
-            return None
-        weights = torch.from_numpy(self.attribute_weights[self.rows[indices]]).float()
-        return functional.pad(weights, (len(self.dataset.schema.categories), 0), value=1)
+        return label_weights(self.dataset, self.attribute_weights, self.rows[indices])
 
     def sample(self, split: str) -> np.ndarray:
         indices = self.usable(split)

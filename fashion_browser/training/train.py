@@ -3,19 +3,22 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.described import attribute_weights
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.inference.card import VectorLayout, read_card
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, LossName, TrainingEstimate, main_rows
+from fashion_browser.jobs.job import BASELINE_FOLDER, FOLDS, Finished, LossName, TrainingEstimate, main_rows
 from fashion_browser.jobs.trainer import rank
 from fashion_browser.training import fine_tuning, frozen, tags
 from fashion_browser.training.backbones import SPECS
+from fashion_browser.training.cross_validation import compared_losses, cross_validate
 from fashion_browser.training.fitting import Run, best_device, fit
 from fashion_browser.training.saving import FeatureParts, save_model
 from fashion_browser.training.tags import TagClassifier, VectorSet
@@ -60,6 +63,7 @@ def train(dataset: Dataset, run: Run) -> Finished:
     if rank() and not job.fine_tune:
         return Finished(out=job.out)  # Only fine-tuning is shared between processes.
     parts, data, classifier = features_for(dataset, run)
+    data = replace(data, attribute_weights=attribute_weights(dataset))
     text = text_vectors(parts, data, run)
 
     def learn(loss: LossName, curve: str) -> TagClassifier:
@@ -77,6 +81,8 @@ def train(dataset: Dataset, run: Run) -> Finished:
             save_model(job.out / BASELINE_FOLDER, parts, plain, data, "bce", run)
         except CancelledError:
             run.note(_("Stopped before the plain BCE model was trained."))
+    with suppress(CancelledError):  # The model is saved, and a resumed run cross-validates afresh.
+        cross_validate(data, text, run)
     return Finished(out=job.out, stopped=run.stop_requested.is_set(), scores=card.scores)
 
 
@@ -110,7 +116,8 @@ def _tag_seconds(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
     vectors = torch.rand(tags.TAG_BATCH, layout.learned.stop)
     photos = len(dataset.rows_in("train"))
     steps = (run.job.epochs or tags.default_epochs(photos)) * max(photos / tags.TAG_BATCH, 24)
-    return (1 + run.job.compare_bce) * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
+    runs = 1 + run.job.compare_bce + FOLDS * len(compared_losses(run.job, dataset))
+    return runs * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
 
 
 def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:

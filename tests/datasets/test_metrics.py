@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from pytest import approx
+from scipy.stats import binomtest
 
 from fashion_browser.datasets import metrics
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
@@ -33,12 +34,18 @@ def test_top_k_skips_unknown_labels_and_gives_no_credit_for_ties_or_nan():
 
 
 def test_macro_scores_average_over_the_classes_that_are_present():
-    confusion = metrics.confusion_matrix(np.array([0, 0, 0, 1, UNKNOWN]), np.array([0, 1, 2, 1, 0]), 3)
-    scores = metrics.class_scores(confusion)
+    truth = np.vstack([np.eye(3)[[0, 0, 0, 1]], [UNKNOWN] * 3])
+    scores = metrics.flag_scores(truth, np.eye(3, dtype=bool)[[0, 1, 2, 1, 0]])
     assert scores.support.tolist() == [3, 1, 0]
     assert scores.macro() == approx(
         {"precision": (1 + 1 / 2) / 2, "recall": (1 / 3 + 1) / 2, "f1": (1 / 2 + 2 / 3) / 2}
     )
+
+
+def test_f1s_interval_is_wilsons_on_the_share_that_is_right():
+    bounds = metrics.f1_intervals(np.array([2 * 0.6 / 1.6, 1]), np.array([20, 1]))
+    wilson = np.array([binomtest(*counts).proportion_ci(method="wilson") for counts in ((12, 20), (1, 1))])
+    assert bounds == approx(2 * wilson / (1 + wilson), abs=1e-4)
 
 
 def test_attribute_accuracy_counts_answered_groups_and_no_true_negatives():

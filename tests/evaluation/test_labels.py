@@ -46,7 +46,7 @@ def scripted(answers):
 
 def test_labels_match_by_name_and_the_others_are_named(scripted):
     report = scripted.report()
-    assert tuple(report.rows.values()) == (
+    assert tuple(row[:6] for row in report.rows.values()) == (
         ("tee", "", 2, 0.5, 0.5, 0.5),
         ("button down", "", 1, 1, 1, 1),
         ("Long Sleeve", "tags", 2, 1, 0.5, 2 / 3),
@@ -60,10 +60,10 @@ def test_labels_match_by_name_and_the_others_are_named(scripted):
 
 
 def test_a_cell_of_the_confusion_matrix_opens_its_photos(scripted):
-    report = scripted.report()
+    confusion = scripted.report().confusion()
     cells = {
-        (report.names[given], report.names[answer]): report.rows_in(given, answer).tolist()
-        for given, answer in zip(*np.nonzero(report.confusion), strict=True)
+        (confusion.names[given], confusion.names[answer]): confusion.rows_in(given, answer).tolist()
+        for given, answer in np.argwhere(confusion.counts)
     }
     assert cells == {
         ("tee", "tee"): [0],

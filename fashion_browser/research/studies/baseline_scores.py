@@ -9,8 +9,9 @@ import numpy as np
 
 from fashion_browser.datasets import metrics
 from fashion_browser.datasets.dataset import ARRAYS, Dataset, load_snapshot
+from fashion_browser.datasets.report import TOP_KS
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import TOP_KS, Answers, collect_answers
+from fashion_browser.evaluation.labels import Answers, collect_answers
 from fashion_browser.evaluation.retrieval import RANKS, KMeansSearch, Queries, nearest
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model

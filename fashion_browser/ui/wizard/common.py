@@ -11,8 +11,7 @@ from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPl
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
-from fashion_browser.evaluation.comparison import OutcomeScores, TrainingOutcome
-from fashion_browser.jobs.job import TrainingEstimate, is_one_of_several
+from fashion_browser.jobs.job import TrainingEstimate
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.thumbnails import Caption, PathSource, Thumbnail
 from fashion_browser.ui.painting import paint_box, paint_markers
@@ -77,10 +76,12 @@ class LabelledPhotos(PathSource):
 
 def describe_dataset(dataset: Dataset) -> str:
     schema, boxes = dataset.schema, sum(dataset.box(row) is not None for row in range(len(dataset)))
+    blanks = len(dataset.photos) - len(np.unique(dataset.photo_of[dataset.categories != UNKNOWN]))
     facts = (
         photo_count(len(dataset.photos)),
         boxes and plural("{count} box", "{count} boxes", boxes),
         schema.categories and plural("{count} class", "{count} classes", len(schema.categories)),
+        schema.categories and blanks and _("{count:,} without a category").format(count=blanks),
         schema.attributes and plural("{count} attribute", "{count} attributes", len(schema.attributes)),
         _("with landmarks") if dataset.has_landmarks else _("no landmarks"),
         dataset.format in FORMATS and FORMATS[dataset.format].title,
@@ -119,32 +120,4 @@ def describe_estimate(estimate: TrainingEstimate, free: int) -> str:
     if estimate.download_bytes:
         download = _("The backbone is downloaded first, once: {size}.")
         sentences.append(download.format(size=describe_size(estimate.download_bytes)))
-    return " ".join(sentences)
-
-
-def results_headline(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
-    report = scores.trained
-    count = int(report.confusion.sum()) or len(report.dataset)
-    if is_one_of_several(report.dataset).any():
-        scored = plural("{count} held-out box", "{count} held-out boxes", count)
-    elif outcome.split == "test":
-        scored = plural("{count} test photo", "{count} test photos", count)
-    else:
-        scored = plural("{count} validation photo", "{count} validation photos", count)
-    if not report.confusion.any():
-        return _("Scores on {scored}").format(scored=scored)
-    text = _("The top category is right for {share:.0%} of {scored}")
-    return text.format(share=report.headline["category_top1"], scored=scored)
-
-
-def results_detail(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
-    sentences = [_("None of them was trained on.")]
-    if (f1 := scores.trained.headline.get("category_macro_f1")) is not None:
-        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=f1))
-        if plain := "plain_bce" in scores.others and scores.others["plain_bce"].headline:
-            text = _("Plain BCE, on the same features, gets {share:.0%} right, with a mean F1 of {f1:.0%}.")
-            sentences.append(text.format(share=plain["category_top1"], f1=plain["category_macro_f1"]))
-    if (error := outcome.model.card.scores.get("landmark_ne_median")) is not None:
-        text = _("On validation photos, a landmark is typically {error:.1%} of the garment's size out.")
-        sentences.append(text.format(error=error))
     return " ".join(sentences)

@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
 
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
-from fashion_browser.curation.training import ClassChoices, Classes, require_learnable
+from fashion_browser.curation.training import (
+    ClassChoices,
+    Classes,
+    TrainingData,
+    require_learnable,
+    save_grouping,
+)
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.options import ReadOptions
@@ -33,7 +39,8 @@ from fashion_browser.ui.widgets import (
     scrolling,
 )
 from fashion_browser.ui.wizard.common import LabelledPhotos, describe_dataset, problem_location, sample_rows
-from fashion_browser.wording import label_text
+from fashion_browser.ui.wizard.descriptions import DescriptionsPanel, example_rows
+from fashion_browser.wording import label_text, plural
 
 
 class ClassesPanel(QWidget):
@@ -94,13 +101,26 @@ class ClassesPanel(QWidget):
         self.merge_button.setEnabled(chosen > 0)
 
 
+class _Prepared(NamedTuple):
+    """A dataset as the user has set it up, and what shows it. It is made off the UI thread."""
+
+    corrections: int
+    read: str  # What the descriptions give, in a sentence.
+    examples: list[tuple[str, str, str]]
+    classes: Classes
+    samples: LabelledPhotos
+    facts: str
+
+
 class DataStep(QStackedWidget):
     changed = Signal()
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
-        self._worker = context.worker(self)
+        self._worker, self._writer = context.worker(self), context.worker(self)
         self._opened = OpenedDataset(DatasetRequest(), None)
+        self._library = context.library
+        self._data: TrainingData | None = None
         self.dataset: Dataset | None = None  # As the user has set it up, and only if it can be trained on.
         invitation = _(
             "Drop labelled photos here: a folder with one folder a class, a sheet of labels, COCO, YOLO "
@@ -109,15 +129,16 @@ class DataStep(QStackedWidget):
         title = _("Train a model on your own labels")
         self.opener = DatasetOpener(context, "graduation-cap", title, invitation)
         self._name, self.summary = ElidedLabel(role="heading"), ElidedLabel(role="muted")
-        self.remarks = StatusLabel()
+        self.remarks, self.corrected = StatusLabel(), QCheckBox()
         self.grid = ThumbnailGrid(_("Some of the dataset's photos"), size=128, caption_lines=2)
         self.reading, self.classes = ReadingPanel(), ClassesPanel()
-        self.skipped = ErrorList(_("Skipped rows"))
+        self.skipped, self.descriptions = ErrorList(_("Skipped rows")), DescriptionsPanel()
         pages = {self.grid: _("Photos"), scrolling(self.reading): _("How it is read"), self.skipped: ""}
+        pages[self.descriptions] = _("Descriptions")
         self.tabs = tabbed(_("About the dataset"), pages)
         another = button(_("Choose another…"), self.opener.stop)
         heading = row(column(self._name, self.summary, spacing=2), another)
-        overview = column(heading, self.remarks, self.tabs, spacing=6, margin=14)
+        overview = column(heading, self.corrected, self.remarks, self.tabs, spacing=6, margin=14)
         self._overview = container(row(overview, self.classes, spacing=0))
         for screen in (self.opener, self._overview):
             self.addWidget(screen)
@@ -126,6 +147,9 @@ class DataStep(QStackedWidget):
         self.opener.opened.connect(self._show_opened)
         self.reading.changed.connect(self._read_again)
         self.classes.changed.connect(self._apply_classes)
+        for box in (self.corrected, self.descriptions.learn):
+            box.setChecked(True)
+            box.toggled.connect(self._apply_classes)
         self.classes.chart.bar_clicked.connect(self._show_class)
 
     @property
@@ -138,7 +162,14 @@ class DataStep(QStackedWidget):
         else:
             self.opener.reset()
             self.opener.started.emit()
-            self._show_opened(OpenedDataset(DatasetRequest(), subject))
+            # The notes count the blanks of the files, and Review may have filled them.
+            self._show_opened(OpenedDataset(DatasetRequest(), replace(subject, notes=())))
+
+    def keep_together(self, heading: str) -> None:
+        """Saves the column to split by, or "" for none, in the dataset's set-up."""
+        self.reading.options = replace(self.reading.options, group_by=heading)
+        if self.dataset is not None and (source := self.dataset.source):
+            self._writer.queue(lambda task: save_grouping(source, self._library, heading))
 
     def shut_down(self) -> None:
         self.grid.shut_down()
@@ -155,7 +186,7 @@ class DataStep(QStackedWidget):
 
     def _forget(self) -> None:
         self._worker.cancel()
-        self._opened = OpenedDataset(self._opened.request, None)
+        self._data = None
         self._set_dataset(None)
 
     def _show_opened(self, opened: OpenedDataset) -> None:
@@ -166,8 +197,10 @@ class DataStep(QStackedWidget):
         self.reading.options = opened.request.options
         self.reading.show_guesses(opened.guesses, dataset)
         self.tabs.setTabText(2, _("Skipped ({count:,})").format(count=len(problems)))
-        for position, shown in enumerate((dataset is not None, opened.guesses is not None, bool(problems))):
-            self.tabs.setTabVisible(position, shown)
+        for position, shown in enumerate((dataset is not None, opened.guesses, problems, False)):
+            self.tabs.setTabVisible(position, bool(shown))
+        self._data = None if dataset is None else TrainingData(dataset, self._library if source else None)
+        self.corrected.hide()
         self.classes.choices = ClassChoices()
         self.classes.setVisible(bool(dataset and dataset.schema.categories + dataset.schema.attributes))
         self.setCurrentWidget(self._overview)
@@ -178,27 +211,50 @@ class DataStep(QStackedWidget):
         self._apply_classes()
 
     def _apply_classes(self) -> None:
-        if (dataset := self._opened.dataset) is None:
+        if (data := self._data) is None:
             return
-        choices = self.classes.choices
+        choices, corrected = self.classes.choices, self.corrected.isChecked()
+        learn = self.descriptions.learn.isChecked()
 
-        def apply(task: object) -> tuple[Classes, LabelledPhotos, str]:
-            classes = choices.apply(dataset)
-            kept = classes.kept
-            return classes, LabelledPhotos(kept, sample_rows(kept)), describe_dataset(kept)
+        def prepare(task: object) -> _Prepared:
+            classes = choices.apply(data.dataset(corrected=corrected, described=learn))
+            described, kept = data.described(corrected), classes.kept
+            return _Prepared(
+                corrections=len(data.corrections.changes) if data.corrections else 0,
+                read=described.sentence if described and learn else "",
+                examples=example_rows(described) if described else [],
+                classes=classes,
+                samples=LabelledPhotos(kept, sample_rows(kept)),
+                facts=describe_dataset(kept),
+            )
 
         self._set_dataset(None)
-        self._worker.latest(apply, lambda applied: self._show_dataset(*applied))
+        self._worker.latest(prepare, self._show_dataset)
 
-    def _show_dataset(self, classes: Classes, samples: LabelledPhotos, facts: str) -> None:
+    def _show_dataset(self, prepared: _Prepared) -> None:
+        corrections, read, examples, classes, samples, facts = prepared
+        self.corrected.setText(
+            plural(
+                "Use Review's edits to {count} annotation",
+                "Use Review's edits to {count} annotations",
+                corrections,
+            )
+        )
+        self.corrected.setVisible(corrections > 0)
         self.classes.show_classes(classes)
+        self.classes.setVisible(bool(classes.names))
         self.grid.set_source(samples)
         self.summary.setText(facts)
-        self.remarks.say(" ".join(classes.kept.notes), "caption")
+        self.descriptions.show_examples(examples)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.descriptions), bool(examples))
+        lost = self._opened.problem  # The set-up names a column that is gone.
+        self.remarks.say(
+            " ".join([lost, *classes.kept.notes, read]).strip(), "warning" if lost else "caption"
+        )
         try:
             require_learnable(classes.kept)
         except TrainingError as error:
-            self.remarks.say(str(error), "danger")
+            self.remarks.say(f"{error} {read}".strip(), "danger")
         else:
             self._set_dataset(classes.kept)
 

@@ -12,8 +12,9 @@ from fashion_browser.ui import widgets
 from fashion_browser.ui.models import ModelPanel
 from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
+from fashion_browser.ui.wizard.comparison import ComparisonDialog
 from fashion_browser.ui.wizard.data_step import DataStep
-from fashion_browser.ui.wizard.results_step import ComparisonDialog, ResultsStep
+from fashion_browser.ui.wizard.results_step import ResultsStep
 from fashion_browser.ui.wizard.settings_step import SettingsStep
 from fashion_browser.ui.wizard.train_step import TrainStep
 
@@ -72,6 +73,7 @@ class TrainPage(Page):
         self.data.opener.started.connect(lambda: self.show_step(self.data))
         self.data.changed.connect(self._take_dataset)
         self.settings.changed.connect(self._update)
+        self.settings.group.activated.connect(self._keep_together)
         self.training.changed.connect(self._update)
         self.training.found_unfinished.connect(self._offer_unfinished)
         self.training.finished.connect(self._take_outcome)
@@ -151,6 +153,9 @@ class TrainPage(Page):
     def _take_dataset(self) -> None:
         self.settings.set_dataset(self.data.dataset)
         self._update()
+
+    def _keep_together(self) -> None:
+        self.data.keep_together(self.settings.group.currentData())
 
     def _resume_training(self) -> None:
         self.training.resume()

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QWidget
 
-from fashion_browser.curation.training import TrainingPlan, needs_splitting
+from fashion_browser.curation.training import TrainingPlan
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import BackboneMissingError
@@ -17,6 +17,7 @@ from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, Trainin
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
+from fashion_browser.ui.datasets import offer_groups
 from fashion_browser.ui.forms import form, number_box, set_working
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
@@ -178,12 +179,15 @@ class SettingsStep(QWidget):
         self.name = named(QLineEdit(maxLength=80), _("The model's name"))
         self.group = choice_box(_("Keep together, when splitting"), {})
         self.compare = QCheckBox(_("Also train with plain BCE, to show what the cost-sensitive loss gains"))
+        text = _("Where too few photos are held out, score every label by cross-validation")
+        self.cross_validate = QCheckBox(text)
+        self.cross_validate.setChecked(True)
         self.advanced = AdvancedSettings()
         self.advanced_button = button(_("Advanced"), self._toggle_advanced, "quiet", "caret-right")
         self._form = form(self.name, self.group)
         self._lay_out()
         self._follow_model()
-        toggles = (self.thorough.radio.toggled, self.compare.toggled)
+        toggles = (self.thorough.radio.toggled, self.compare.toggled, self.cross_validate.toggled)
         for signal in (*toggles, self.advanced.changed, self.setup.changed):
             signal.connect(self._take_change)
         self.paper.radio.toggled.connect(self._follow_model)
@@ -196,15 +200,16 @@ class SettingsStep(QWidget):
 
     def set_dataset(self, dataset: Dataset | None) -> None:
         self._dataset = dataset
-        offer = () if dataset is None else (dataset.source, dataset.name, *dataset.columns)
+        offer = (
+            ()
+            if dataset is None
+            else (dataset.source, dataset.name, dataset.options.group_by, *dataset.columns)
+        )
         if dataset is not None and offer != self._offered:
             self._offered = offer
             self.name.setText(dataset.name)
-            self.group.clear()
-            self.group.addItem(_("Only copies, and photos of one item"), None)
-            for heading in dataset.columns:
-                self.group.addItem(_("Photos with the same “{heading}”").format(heading=heading), heading)
-            self._form.setRowVisible(self.group, bool(dataset.columns) and needs_splitting(dataset))
+            offer_groups(self.group, list(dataset.columns), None)
+            self._form.setRowVisible(self.group, bool(dataset.columns))
             self._suggester.latest(
                 lambda task: suggest_group(dataset), lambda heading: choose(self.group, heading)
             )
@@ -223,10 +228,11 @@ class SettingsStep(QWidget):
             name=self.name.text().strip() or self._dataset.name,
             fine_tune=self.thorough.radio.isChecked(),
             compare_bce=self.compare.isChecked() and self.compare.isEnabled(),
+            cross_validate=self.cross_validate.isChecked(),
             backbone_dir=self._context.model.backbone_dir,
             **self.advanced.values(),
         )
-        return TrainingPlan(job, self._dataset, self._context.model, self.group.currentData())
+        return TrainingPlan(job, self._dataset, self._context.model, self.group.currentData() or None)
 
     def shut_down(self) -> None:
         self._settle.stop()
@@ -237,7 +243,8 @@ class SettingsStep(QWidget):
         self.estimate.setMinimumHeight(2 * self.fontMetrics().height())
         heading = TextLabel(_("How should it be trained?"), "heading")
         modes = row(self.quick, self.thorough, self.paper, spacing=12)
-        basics = (heading, self.setup, modes, self.estimate, self._form, self.compare, self.landmarks)
+        scoring = column(self.cross_validate, self.compare)
+        basics = (heading, self.setup, modes, self.estimate, self._form, scoring, self.landmarks)
         content = column(*basics, row(self.advanced_button, None), self.advanced, None, spacing=12)
         self.setLayout(column(widgets.scrolling(widgets.centred(content, 820))))
 
@@ -256,7 +263,9 @@ class SettingsStep(QWidget):
         self.compare.setEnabled(self.advanced.loss.currentData() != "bce")
         self.estimate.say("")
         if self._dataset is not None and self._measuring:
-            self.landmarks.setText(describe_landmarks(self.plan(Path())))
+            plan = self.plan(Path())
+            self.landmarks.setText(describe_landmarks(plan))
+            self.cross_validate.setEnabled(plan.keeps_features)
             if self.setup.found:
                 self.estimate.say(_("Timing a few steps on this computer… You needn't wait for it."))
                 self._settle.start()

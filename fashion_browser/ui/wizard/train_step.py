@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from fashion_browser.curation.training import TrainingPlan
 from fashion_browser.errors import BackboneMissingError, CancelledError, TrainingError
-from fashion_browser.evaluation.comparison import TrainingOutcome, collect_outcome
+from fashion_browser.evaluation.outcome import TrainingOutcome, collect_outcome
 from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
 from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _

@@ -8,7 +8,12 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
+from fashion_browser.curation.edits.changes import CATEGORY
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.opening import DatasetRequest, read_dataset
 from fashion_browser.datasets.classes import class_counts
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.jobs import trainer
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.widgets import choose
@@ -53,8 +58,17 @@ def test_a_sheets_skipped_rows_and_guesses_are_shown_and_can_be_changed(wizard, 
     assert data.dataset.items[2] == "1"
 
 
+def test_the_column_to_keep_together_is_saved_with_the_dataset(wizard, context, sheet, until):
+    path, group = sheet("image;label;sender", ["Tee", "Coat"]), wizard.settings.group
+    wizard.open(path)
+    until(lambda: group.currentData() == "sender")
+    group.setCurrentIndex(0)
+    group.activated.emit(0)
+    until(lambda: suggest_group(read_dataset(DatasetRequest(path), context.library).dataset) is None)
+
+
 def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatch):
-    wizard.open(sheet("image;label;sender", ["Tee", "Tee", "T-shirt", "Skirt", "Coat", "Coat"]))
+    wizard.open(sheet("image;label;sender", ["Tees", "Tees", "T-shirt", "Skirt", "Coat", "Coat"]))
     data, chart = wizard.data, wizard.data.classes.chart
 
     def item(name):
@@ -62,7 +76,7 @@ def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatc
 
     until(lambda: data.dataset)
     assert "2.0 to 1" in data.classes.imbalance.text()
-    for name in ("Tee", "T-shirt"):
+    for name in ("Tees", "T-shirt"):
         item(name).setSelected(True)
     monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Top")
     click(data.classes.merge_button)
@@ -76,7 +90,41 @@ def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatc
     assert not wizard.next_button.isEnabled()
     click(data.classes.undo_button)
     until(lambda: data.dataset)
-    assert class_counts(data.dataset) == {"Tee": 8, "T-shirt": 4}
+    assert class_counts(data.dataset) == {"Tees": 8, "T-shirt": 4}
+
+
+def test_what_descriptions_give_is_shown_and_can_be_declined(wizard, sheet, until):
+    texts = [f"Number {number} has {('a hood', 'no hood')[number % 2]}." for number in range(24)]
+    wizard.open(sheet("image;description;sender", texts))
+    data = wizard.data
+    until(lambda: data.dataset)
+    assert data.dataset.schema.attributes == ("hood",) and "1 label is read" in data.remarks.text()
+    data.tabs.setCurrentWidget(data.descriptions)
+    table = data.descriptions.table
+    assert [[table.item(row, at).text() for at in (0, 1)] for row in (0, 1)] == [
+        [texts[0], "hood"],
+        [texts[1], ""],
+    ]
+    data.descriptions.learn.setChecked(False)
+    until(lambda: "nothing to learn from these labels" in data.remarks.text())
+
+    data.descriptions.learn.setChecked(True)
+    wizard.open(sheet("image;description;sender", [f"New in, number {number}." for number in range(24)]))
+    until(lambda: "nothing to learn from “description”" in data.remarks.text())
+    assert not wizard.next_button.isEnabled()
+
+
+def test_blanks_that_review_filled_are_not_counted(wizard, context, sheet, until):
+    path, data = sheet("image;label;sender", ["Tee", "Coat", "Not sure"]), wizard.data
+    review = ReviewSession(load_dataset(path), context.library)
+    review.edit({row: {CATEGORY: "Tee"} for row in range(2, 15, 3)})
+    for subject in (review.corrections.corrected(), path):
+        wizard.open(subject)
+        until(lambda: data.dataset)
+        assert "3 without a category" in data.summary.text() and not data.remarks.text()
+    assert "5 annotations" in data.corrected.text()
+    data.corrected.setChecked(False)
+    until(lambda: "8 photos without a category" in data.remarks.text())
 
 
 def test_a_sheet_far_from_its_photos_is_read_once_their_folder_is_named(

@@ -14,7 +14,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
-from fashion_browser.ui.wizard.results_step import ComparisonDialog
+from fashion_browser.ui.wizard.comparison import ComparisonDialog
 
 
 def trainers():
@@ -56,14 +56,16 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         until(lambda: wizard.results.scores)
         table, matrix = wizard.results.table, wizard.results.confusion.view
         assert [table.item(row, 0).text() for row in range(table.rowCount())] == ["Robe d'été", "Pantalon"]
-        assert "plain BCE" in table.horizontalHeaderItem(5).text()
+        assert "46 photos" in wizard.results.summary.headline.text()  # Seven test photos would say little.
+        assert [table.item(row, 1).text() for row in range(2)] == ["26", "20"]
+        assert "plain BCE" in table.horizontalHeaderItem(7).text() and "–" in table.item(0, 6).text()
         cell = matrix.model().index(0, 0)
         qtbot.mouseClick(matrix.viewport(), Qt.MouseButton.LeftButton, pos=matrix.visualRect(cell).center())
         photos = wizard.results.findChild(QDialog)
         assert len(photos.findChild(ThumbnailGrid).source) == cell.data() > 0
         photos.reject()
 
-        scored = len(wizard.results.scores.trained.dataset)
+        scored = len(wizard.training.outcome.held_out)
         first = wizard.training.outcome.stored
         shutil.copytree(first.folder, first.folder.with_name("copy-1"))
         click(wizard.results.compare_button)
