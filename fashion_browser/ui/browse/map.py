@@ -376,20 +376,23 @@ def paint_regions(
 
 def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRectF) -> list[QRectF]:
     """Paints the legend along the bottom, and returns the areas that it covers."""
-    metrics, entries = painter.fontMetrics(), []
-    x, y = 8.0, room.height() - metrics.height() - 12
-    for name, colour in legend:
-        text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160)
-        entry = QRectF(x, y, metrics.horizontalAdvance(text) + 28, metrics.height() + 4)
+    metrics, entries, entry = painter.fontMetrics(), [], QRectF(5, 0, 0, 0)
+    texts = [metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160) for name, _colour in legend]
+    for text in texts:
+        entry = QRectF(
+            entry.right() + 3, entry.top(), metrics.horizontalAdvance(text) + 28, metrics.height() + 4
+        )
         if entry.right() > room.width() - 8:
-            entry.moveTo(8, y := y - entry.height() - 3)
-        x = entry.right() + 3
+            entry.moveTo(8, entry.bottom() + 3)
+        entries.append(entry)
+    down = room.height() - 8 - entry.bottom()
+    for entry, text, (_name, colour) in zip(entries, texts, legend, strict=True):
+        entry.translate(0, down)
         _paint_pill(painter, entry)
         painter.drawText(entry.adjusted(20, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colour))
         painter.drawEllipse(QPointF(entry.left() + 11, entry.center().y()), 4.5, 4.5)
-        entries.append(entry)
     return entries
 
 
