@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fashion_browser import vocabulary
 from fashion_browser.garments import display_name
-from fashion_browser.translation import _, language_in_use, ngettext, pgettext
+from fashion_browser.translation import ENGLISH, _, language_in_use, ngettext, pgettext
 
 _MOST_LISTED = 12
 _SHAPE_LETTER = re.compile("(?<![a-z])[a-z](?![a-zà-ÿ])")  # As in V-neck, A-line and 深V领.
@@ -57,6 +57,11 @@ def label_text(label: str) -> str:
 def label_title(label: str) -> str:
     """Returns `label_text` with a capital, for the start of a line."""
     return _capitalised(label_text(label))
+
+
+def class_text(name: str) -> str:
+    """Returns a dataset's own class for display. English keeps its owner's word: "Tee" stays "Tee"."""
+    return display_name(name) if language_in_use() == ENGLISH else label_text(name)
 
 
 def colour_text(name: str) -> str:

@@ -3,7 +3,7 @@ from gettext import NullTranslations
 import pytest
 
 from fashion_browser import translation
-from fashion_browser.wording import describe_duration, label_text, label_title, plural
+from fashion_browser.wording import class_text, describe_duration, label_text, label_title, plural
 
 
 def test_a_count_chooses_the_form_and_users_text_is_no_template():
@@ -35,3 +35,4 @@ def test_a_label_is_translated_apart_from_the_window_s_phrases(monkeypatch):
 def test_a_label_shows_as_designers_say_it():
     names = ("lattice", "v_neckline", "Tee", "crepe", "Button-Down")
     assert [*map(label_text, names)] == ["plaid", "V-neck", "T-shirt", "crêpe", "Shirt"]
+    assert [*map(class_text, names)] == ["lattice", "v neckline", "Tee", "crepe", "Button-Down"]

@@ -15,7 +15,7 @@ from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.translation import N_, _
-from fashion_browser.wording import label_title
+from fashion_browser.wording import group_title, label_title
 
 _SIGNIFICANCE = 0.05  # The chance of reporting any difference between sets that differ only by chance.
 _MIN_GAP = 0.02
@@ -93,7 +93,7 @@ def _sections(schema: LabelSchema, in_use: set[Label]) -> Iterator[tuple[str, bo
             chosen = [x for x in labels if x.name in words and words[x.name].choice == choice]
             labels = [label for label in labels if label not in chosen]
             yield _(title), True, chosen
-        yield several.format(group=label_title(group.name)), False, labels
+        yield several.format(group=group_title(group.name)), False, labels
     others = sorted(x for x in in_use if x.kind == ATTRIBUTE and x.name not in schema.attributes)
     yield several.format(group=_("Other")), False, others
     yield _("Your tags, by photo"), False, sorted(label for label in in_use if label.kind == TAG)

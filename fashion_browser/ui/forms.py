@@ -25,13 +25,6 @@ def number_box(name: str, **properties: Any) -> QtWidgets.QSpinBox:
     return named(QtWidgets.QSpinBox(**properties), name)
 
 
-def stacked(*screens: QWidget) -> QtWidgets.QStackedWidget:
-    widget = QtWidgets.QStackedWidget()
-    for screen in screens:
-        widget.addWidget(screen)
-    return widget
-
-
 def tabbed(name: str, pages: dict[Any, str]) -> QtWidgets.QTabWidget:
     """Returns tabs of these widgets, each with its title."""
     tabs = named(QtWidgets.QTabWidget(), name)
