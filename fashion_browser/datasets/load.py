@@ -67,7 +67,8 @@ def read_source(source: Source, options: ReadOptions) -> Dataset:
     finally:
         gc.enable()
     terms = dataset.terms if options.terms is None else options.terms
-    return replace(dataset, source=source.path, format=source.format, terms=terms)
+    records = dataset.records if FORMATS[source.format].write else None
+    return replace(dataset, source=source.path, format=source.format, terms=terms, records=records)
 
 
 def recognise(dropped: Path, format: str = "", options: ReadOptions | None = None) -> Source:
@@ -131,7 +132,11 @@ class _LabelSearch:
 
     def choose(self, found: list[Source], folder: Path) -> Source:
         """Returns the likeliest dataset, or the folder as one folder a class. The user settles a tie."""
-        ranks = {s: (s.format == self._format, self._merit_of(s), self._is_set(s)) for s in found}
+        # Tools leave many lists of objects beside the labels, so such a list loses a tie.
+        ranks = {
+            s: (s.format == self._format, self._merit_of(s), s.format != "json", self._is_set(s))
+            for s in found
+        }
         best = [source for source in found if ranks[source] == max(ranks.values())]
         if len(best) > 1:
             places = (source.files[0] if source.path == folder else source.path for source in best[:5])

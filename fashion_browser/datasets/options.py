@@ -32,7 +32,6 @@ _ROLE_TITLES = {
     "other": N_("Not a label"),
     "annotation_id": N_("Annotation id"),
     "model_labelled": N_("Model-labelled"),
-    "regions": N_("Label Studio's regions"),
     "photo_width": N_("Photo width"),
     "photo_height": N_("Photo height"),
     "box": N_("Box (x1, y1, x2, y2)"),
@@ -49,6 +48,7 @@ _LANDMARK_ROLES = {
     "y": N_("{landmark} y"),
     "visibility": N_("{landmark} visibility"),
 }
+REGIONS = "regions"  # One more role, which only a control of Label Studio's can have.
 ROLES = (*_ROLE_TITLES, *(f"{landmark}_{part}" for landmark in LANDMARKS for part in _LANDMARK_ROLES))
 
 ENCODINGS: dict[str, str] = {
@@ -71,6 +71,8 @@ ENCODINGS: dict[str, str] = {
 
 
 def role_title(role: str) -> str:
+    if role == REGIONS:
+        return _("Label Studio's regions")
     if role in _ROLE_TITLES:
         return _(_ROLE_TITLES[role])
     landmark, part = role.rsplit("_", 1)
@@ -102,8 +104,9 @@ class ReadOptions:
 @dataclass(frozen=True)
 class ColumnGuess:
     heading: str
-    role: str  # One of ROLES.
+    role: str
     samples: tuple[str, ...]  # The first few distinct values.
+    choices: tuple[str, ...] = ROLES  # The roles that it can have.
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
 from fashion_browser.imaging.pixels import to_srgb
 from fashion_browser.imaging.readers.base import TURNS, PhotoReader
 from fashion_browser.imaging.readers.jxl import JxlReader
-from fashion_browser.imaging.readers.pillow import HeifReader, JpegReader, PillowReader, PngReader
+from fashion_browser.imaging.readers.pillow import HeifReader, JpegReader, PillowReader, PngReader, skim_jpeg
 from fashion_browser.imaging.readers.psd import PsdReader
 from fashion_browser.imaging.readers.tiff import RawReader, TiffReader
 
@@ -56,7 +56,7 @@ def load_photo(source: Path | bytes, side: int | None = ANALYSIS_SIDE) -> Photo:
         if side and (factor := max(image.size) // side) > 1:
             image = image.reduce(factor)
         image = to_srgb(image, reader.profile)
-        width, height, orientation = _header(reader)
+        width, height, orientation = _header(reader.size, reader.orientation)
         image = image.transpose(TURNS[orientation]) if orientation in TURNS else image.copy()
     image.info = {}  # A saved copy must not be turned or converted a second time.
     return Photo(image, width, height)
@@ -73,8 +73,11 @@ def load_for_analysis(source: Path | bytes, box: Box | None = None) -> Photo:
 
 def read_header(source: Path | bytes) -> PhotoHeader:
     """Returns a photo's size and orientation without decoding its pixels."""
+    with _open_file(source) as file:
+        if skimmed := skim_jpeg(file):
+            return _header(*skimmed)
     with open_photo(source) as reader:
-        return _header(reader)
+        return _header(reader.size, reader.orientation)
 
 
 @contextmanager
@@ -99,9 +102,9 @@ def open_photo(source: Path | bytes) -> Iterator[PhotoReader]:
             raise photo_error(_cause(error, start, format, suffix)) from error
 
 
-def _header(reader: PhotoReader) -> PhotoHeader:
-    width, height = reader.size[::-1] if reader.orientation > 4 else reader.size
-    return PhotoHeader(width, height, reader.orientation)
+def _header(size: tuple[int, int], orientation: int) -> PhotoHeader:
+    width, height = size[::-1] if orientation > 4 else size
+    return PhotoHeader(width, height, orientation)
 
 
 def _open_file(source: Path | bytes) -> BinaryIO:

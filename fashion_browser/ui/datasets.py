@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QStyleOptionViewItem, QTableWidgetItem,
 
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, read_dataset
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.options import ENCODINGS, FRAMES, ROLES, Guesses, ReadOptions, role_title
+from fashion_browser.datasets.options import ENCODINGS, FRAMES, Guesses, ReadOptions, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.forms import ModelIndex, Slot, form, set_up_table
@@ -85,6 +85,7 @@ class DatasetOpener(QtWidgets.QStackedWidget):
 
 
 _ROLE = Qt.ItemDataRole.UserRole
+_CHOICES = _ROLE + 1
 _READ_AS = 1
 
 
@@ -148,6 +149,7 @@ class ReadingPanel(QWidget):
             for index, item in enumerate(map(QTableWidgetItem, texts)):
                 if index == _READ_AS:
                     item.setData(_ROLE, guess.role)
+                    item.setData(_CHOICES, list(guess.choices))
                     item.setIcon(theme.icon("caret-down", "accent_text"))
                 else:
                     item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
@@ -182,7 +184,7 @@ class _RoleEditor(QtWidgets.QStyledItemDelegate):
     """Makes a column's list of roles on demand, since a sheet may have a thousand columns."""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: ModelIndex) -> QWidget:
-        box = choice_box(_("Read this column as"), {role: role_title(role) for role in ROLES})
+        box = choice_box(_("Read this column as"), {role: role_title(role) for role in index.data(_CHOICES)})
         box.setParent(parent)
         box.activated.connect(lambda: self._finish(box))
         QTimer.singleShot(0, box, box.showPopup)

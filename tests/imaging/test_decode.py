@@ -56,6 +56,22 @@ def test_orientations_come_out_upright(kind, orientation):
     assert gap(load_photo(saved(photo.image, "PNG")).image, picture()) < 3
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"progressive": True},
+        {"exif": b"Exif\0\0nonsense"},
+        {"xmp": b'<x tiff:Orientation="6"/>'},
+        {"icc_profile": bytes(100_000), "comment": b"\xff\xc0"},
+    ],
+)
+def test_a_jpegs_header_agrees_with_its_pixels(options):
+    data = saved(picture(), "JPEG", **options)
+    assert read_header(data)[:2] == load_photo(data).image.size
+    with pytest.raises(PhotoError):
+        read_header(data[:30])
+
+
 def test_damaged_metadata_is_ignored():
     data = saved(picture(), "JPEG", exif=b"Exif\0\0nonsense", icc_profile=b"nonsense")
     assert gap(load_photo(data).image, picture()) < 3

@@ -23,6 +23,7 @@ FORMATS = {
         sheet.TSV,
         sheet.XLSX,
         sheet.JSON_LINES,
+        sheet.JSON_ARRAY,
         coco.COCO,
         coco.FASHIONPEDIA,
         anno_fine.FORMAT,

@@ -70,7 +70,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         for number, item in items or [("", fields)]:
             builder.rows.append(Row(path, file=file, split=split, id=number))
             _read_item(builder, builder.rows[-1], item)
-    return replace(builder.build(), terms=_TERMS, records=None, has_source_ids=False)
+    return replace(builder.build(), terms=_TERMS, has_source_ids=False)
 
 
 def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:

@@ -20,8 +20,8 @@ from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, matching_heading
-from fashion_browser.datasets.formats.sheet.read import column_guesses, read_table
-from fashion_browser.datasets.options import Guesses, ReadOptions
+from fashion_browser.datasets.formats.sheet.read import read_table, samples_of
+from fashion_browser.datasets.options import REGIONS, ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading import files
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, role_of_field
@@ -48,6 +48,8 @@ _BOOKKEEPING = {"id", "created_at", "updated_at", "agreement", "history", *_ALWA
 _GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points", "rle")
 _TYPED = ("text", "number", "rating", "datetime")
 _LABEL_ROLES = ("category", "attribute", "tags")
+_REGION_ROLES = (REGIONS, *_LABEL_ROLES, "description", "other")
+_FIELD_ROLES = (*_LABEL_ROLES, "description", "split", "item", "other")
 _RESULT_IN_CELL = re.compile(r'\[?\{.*"(original_width|choices|taxonomy|\w+labels)"\s*:', re.DOTALL)
 
 _Fields = dict[str, Any]
@@ -137,7 +139,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
             answers += _read_annotations(builder, bare, task.results, about_photos)
     _put_answers(builder, answers, roles)
     builder.rows += [row for row, _results in answers]
-    return replace(builder.build(), records=None)
+    return builder.build()
 
 
 def guess(source: Source, options: ReadOptions) -> Guesses:
@@ -147,7 +149,12 @@ def guess(source: Source, options: ReadOptions) -> Guesses:
         pairs = [(r.control, text) for r in task.results for text in (*r.labels, *r.choices, r.text)]
         for name, text in (*task.data.items(), *pairs):
             cells[name].append(text)
-    return Guesses(source.format, options.encoding, column_guesses(roles, cells))
+    drawn = {result.control for task in tasks for result in task.results if result.is_region}
+    choices = {name: _REGION_ROLES if name in drawn else _FIELD_ROLES for name in roles}
+    columns = (
+        ColumnGuess(name, role, samples_of(cells[name]), choices[name]) for name, role in roles.items()
+    )
+    return Guesses(source.format, options.encoding, tuple(columns))
 
 
 # Tasks
@@ -311,7 +318,7 @@ def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
         if result.choices:
             answers[result.control].append(result.choices)
         elif result.is_region or result.text:
-            roles.setdefault(result.control, "other" if result.text else "regions")
+            roles.setdefault(result.control, "other" if result.text else REGIONS)
     for task in tasks:  # A field of data may have a control's name.
         task.data = {name: text for name, text in task.data.items() if name not in answers}
     single = {name: [one for (one,) in each] for name, each in answers.items() if max(map(len, each)) == 1}
@@ -417,12 +424,12 @@ def _put_answers(
     """Gives each row its category, attributes and texts. A region's first label is its category."""
     for row, results in rows:
         results = [result for result in results if not result.is_point]
-        labels = [name for each in results if roles.get(each.control) == "regions" for name in each.labels]
+        labels = [name for each in results if roles.get(each.control) == REGIONS for name in each.labels]
         row.category = "".join(labels[:1])
         attributes: dict[str, object] = {"labels": labels[1:]} if labels[1:] else {}
         for result in results:
-            role = roles.get(result.control, "regions")
-            names = result.choices or (result.labels if role != "regions" else [])
+            role = roles.get(result.control, REGIONS)
+            names = result.choices or (result.labels if role != REGIONS else [])
             if role == "category" and len(names) == 1 and (not row.category or result.labels):
                 row.category = names[0]
             elif names and role in _LABEL_ROLES:

@@ -114,7 +114,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     if builder.unread:
         note = _("These kinds of shape can't be read, and are left out: {names}.")
         builder.notes += [note.format(names=listed(list(builder.unread)))]
-    return replace(builder.build(), records=None, unread=())
+    return replace(builder.build(), unread=())
 
 
 def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:

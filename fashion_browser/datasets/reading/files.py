@@ -35,7 +35,8 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, s
 
 def read_text(path: Path) -> str:
     """Returns a file's text. Plain ASCII skips the guess, which matters with a file for each photo."""
-    data = path.read_bytes()
+    with path.open("rb", buffering=0) as file:
+        data = file.read()
     return data.decode() if data.isascii() and b"\0" not in data else decode(data, path)[0]
 
 

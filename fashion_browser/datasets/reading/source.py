@@ -58,27 +58,32 @@ class Source:
 
 
 def entries(folder: Path) -> list[Path]:
-    """Returns a folder's entries in order, without photos, hidden files and Excel's lock files."""
-    try:
-        names = sorted(os.listdir(folder))  # noqa: PTH208
-    except OSError:
-        return []
-    shown = (name for name in names if not name.startswith((".", "~$", "__MACOSX")))
-    return [folder / name for name in shown if name[name.rfind(".") :].lower() not in PHOTO_SUFFIXES]
+    """Returns a folder's entries in order, without photos."""
+    names = _names(folder, lambda entry: entry.name[entry.name.rfind(".") :].lower() not in PHOTO_SUFFIXES)
+    return [folder / name for name in names]
 
 
 def subfolders(folder: Path) -> list[Path]:
-    try:
-        with os.scandir(folder) as listing:
-            names = sorted(entry.name for entry in listing if entry.is_dir())
-    except OSError:
-        return []
-    return [folder / name for name in names if not name.startswith((".", "__MACOSX"))]
+    return [folder / name for name in _names(folder, os.DirEntry.is_dir)]
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
-    folders = set(subfolders(folder))
-    return [entry for entry in entries(folder) if entry.suffix.lower() == suffix and entry not in folders]
+    return [folder / name for name in file_names(folder, suffix)]
+
+
+def file_names(folder: Path, suffix: str) -> list[str]:
+    """Returns the names with this suffix. Among thousands of files, they are much quicker than paths."""
+    return _names(folder, lambda entry: entry.name.lower().endswith(suffix) and not entry.is_dir())
+
+
+def _names(folder: Path, is_wanted: Callable[[os.DirEntry[str]], bool]) -> list[str]:
+    """Returns the wanted names in order, without hidden files and Excel's lock files."""
+    try:
+        with os.scandir(folder) as listing:
+            names = sorted(entry.name for entry in filter(is_wanted, listing))
+    except OSError:
+        return []
+    return [name for name in names if not name.startswith((".", "~$", "__MACOSX"))]
 
 
 def pasted_pictures() -> Path:
@@ -105,7 +110,8 @@ def find_per_photo(
     """Returns a folder's dataset in a format with a label file for each photo."""
 
     def holds(directory: Path) -> bool:
-        return any(file.is_file() and is_label(file) for file in files_in(directory, suffix)[:_FILES_TRIED])
+        files = (directory / name for name in file_names(directory, suffix)[:_FILES_TRIED])
+        return any(file.is_file() and is_label(file) for file in files)
 
     if folder.name.lower() in LABEL_FOLDERS and folder != folder.parent:
         above = find_per_photo(format, suffix, is_label, folder.parent)

@@ -12,7 +12,13 @@ from PIL import Image, PngImagePlugin
 
 from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
 from fashion_browser.imaging.pixels import ColourSpace, to_eight_bits
-from fashion_browser.imaging.readers.base import IPTC_RESOURCE, MetadataBlocks, PhotoReader, orientation_in
+from fashion_browser.imaging.readers.base import (
+    IPTC_RESOURCE,
+    MetadataBlocks,
+    PhotoReader,
+    orientation_in,
+    parse_exif,
+)
 
 # Pillow refuses twice its limit, before it decodes anything, and warns in between.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
@@ -75,6 +81,32 @@ class JpegReader(PillowReader):
         data = data[: len(data.rstrip(b"\0")) + 2]
         data += b"\0" * data.endswith(b"\xff") + filler + filler.join(_RESTARTS) + filler + _END
         return PillowReader(BytesIO(data)).load(side).copy()
+
+
+_FRAMES, _APP1, _SCAN = (0xFFC0, 0xFFC1, 0xFFC2), 0xFFE1, 0xFFDA
+_OTHER_SEGMENTS = frozenset({0xFFC4, 0xFFDB, 0xFFDD, 0xFFFE, *range(0xFFE0, 0xFFF0)})
+
+
+def skim_jpeg(file: BinaryIO) -> tuple[tuple[int, int], int] | None:
+    """Returns an ordinary JPEG's stored size and orientation, or None for any other file.
+
+    A dataset needs them for every photo, and Pillow takes several times as long to open one.
+    """
+    size, exif = None, b""
+    with suppress(struct.error, OSError):
+        is_jpeg = file.read(2) == b"\xff\xd8"
+        while is_jpeg:
+            marker, length = struct.unpack(">HH", file.read(4))
+            if marker == _SCAN and size and 0 < size[0] * size[1] <= MOST_PIXELS:
+                return size, orientation_in(parse_exif(exif)) if exif else 1
+            data = file.read(max(length - 2, 0))
+            if marker in _FRAMES and data[:1] == b"\x08":
+                size = struct.unpack_from(">xHH", data)[::-1]
+            elif marker == _APP1 and data.startswith(b"Exif\0\0") and not exif:
+                exif = data
+            elif marker not in _OTHER_SEGMENTS or data.startswith(b"Exif") or b"tiff:Orientation" in data:
+                break
+    return None
 
 
 PNG_SIGNATURE_SIZE = 8

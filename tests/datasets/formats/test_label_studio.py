@@ -5,6 +5,7 @@ import pytest
 
 from fashion_browser.datasets.load import guess_reading, load_dataset
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import annotations, make_photos, write_files
 
 SIZE = {"original_width": 600, "original_height": 800}
@@ -52,6 +53,17 @@ def test_regions_with_their_choices_and_points(load):
         "street",
         1,
     )
+
+
+def test_only_a_control_that_draws_is_offered_as_regions(load, tmp_path):
+    load([task("a", result("r", **BOX, rectanglelabels=["Dress"]), result("w", "place", choices=["street"]))])
+    columns = guess_reading(tmp_path, ReadOptions(roles={"label": "tags"})).columns
+    label, place = sorted(columns, key=lambda column: column.heading)
+    assert (label.choices[0], "regions" in place.choices, "x1" in place.choices) == ("regions", False, False)
+
+    write_files(tmp_path, {"labels.csv": "path,kind\na.jpg,Dress\n"})
+    with pytest.raises(DatasetError, match="can't be “regions”"):
+        load_dataset(tmp_path / "labels.csv", ReadOptions(roles={"kind": "regions"}))
 
 
 def test_a_brush(load):

@@ -87,7 +87,7 @@ _SHAPE_HEADING = re.compile(
 _SHAPE_CELL = re.compile(
     r"""^(?=[\[({])(\D+\d+){4}|^(\w+ )?(-?\d{1,5}(\.\d+)?[,; ]+){3,}-?\d{1,5}(\.\d+)?$""", re.DOTALL
 )
-_REPEATABLE = ("attribute", "tags", "description", "other", "more_photos", "regions")
+_REPEATABLE = ("attribute", "tags", "description", "other", "more_photos")
 _SAMPLE = 200
 _MOST_VALUES = 60
 _MOST_DESCRIPTIVE_VALUES = 300  # A shop names many colours.

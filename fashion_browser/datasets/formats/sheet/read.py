@@ -26,7 +26,12 @@ from fashion_browser.datasets.formats.sheet.columns import (
     shop_category,
     shop_products,
 )
-from fashion_browser.datasets.formats.sheet.table import FormattedNumber, SheetTable, read_text_file
+from fashion_browser.datasets.formats.sheet.table import (
+    FormattedNumber,
+    SheetTable,
+    read_json_array,
+    read_text_file,
+)
 from fashion_browser.datasets.formats.sheet.workbook import read_workbook
 from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, Row
@@ -65,6 +70,8 @@ def read_table(
     """Reads any kind of sheet. A `preview` has only the start of a large one."""
     if path.suffix.lower() in (".xlsx", ".xlsm") and path.stat().st_size:
         return read_workbook(path, finder or PhotoFinder(path.parent), preview)
+    if path.suffix.lower() == ".json":
+        return read_json_array(path)
     return read_text_file(path, encoding, preview)
 
 
@@ -87,12 +94,12 @@ def merit(path: Path, options: ReadOptions, finder: PhotoFinder) -> SheetMerit |
 def guess(source: Source, options: ReadOptions) -> Guesses:
     layout = read_layouts(source, DatasetBuilder(source.name, options))[0]
     encoding = (layout.table.encoding or "").removesuffix("_sig") or None
-    return Guesses(source.format, encoding, column_guesses(layout.roles, layout.table.columns))
+    columns = (ColumnGuess(h, role, samples_of(layout.table.columns[h])) for h, role in layout.roles.items())
+    return Guesses(source.format, encoding, tuple(columns))
 
 
-def column_guesses(roles: Mapping[str, str], cells: Mapping[str, Iterable[str]]) -> tuple[ColumnGuess, ...]:
-    samples = {heading: filter(None, map(tidy, dict.fromkeys(cells[heading]))) for heading in roles}
-    return tuple(ColumnGuess(h, role, tuple(islice(samples[h], _SAMPLES_SHOWN))) for h, role in roles.items())
+def samples_of(cells: Iterable[str]) -> tuple[str, ...]:
+    return tuple(islice(filter(None, map(tidy, dict.fromkeys(cells))), _SAMPLES_SHOWN))
 
 
 def read_layouts(source: Source, builder: DatasetBuilder) -> list["Layout"]:

@@ -1,12 +1,13 @@
-"""A sheet as rows of text, and reading and saving one as CSV, TSV or JSON Lines."""
+"""A sheet as rows of text, and reading and saving one as CSV, TSV or JSON."""
 
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,15 @@ from typing import Any, NamedTuple
 from fashion_browser.datasets.answers import NOTHING, names_text, read_list
 from fashion_browser.datasets.formats.sheet.columns import YES, box_fields, is_flag_column, named_role
 from fashion_browser.datasets.options import ENCODINGS
-from fashion_browser.datasets.reading.files import decode, text_of
+from fashion_browser.datasets.reading.files import (
+    decode,
+    fields_of,
+    line_of,
+    list_of,
+    read_json,
+    start_of,
+    text_of,
+)
 from fashion_browser.datasets.reading.photos import is_photo_name
 from fashion_browser.datasets.tables import csv_line, unguarded
 from fashion_browser.datasets.values import Outcome, Problem, tidy
@@ -130,8 +139,10 @@ def read_text_file(path: Path, encoding: str | None, preview: bool) -> SheetTabl
     is_guess = encoding is None and not used.startswith("utf")
     notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
-        rows, problems = _json_rows(path, lines)
-        return SheetTable(rows, range(len(rows)), 0, notes, problems, used, text=lines)
+        objects = [_json_object(line) if line.strip() else {} for line in lines]
+        return replace(
+            _json_table(path, objects, range(1, len(lines) + 1)), notes=notes, encoding=used, text=lines
+        )
     delimiter = max(_DELIMITERS, key=lambda mark: _delimiter_merit(lines, mark))
     numbered = list(_csv_rows(lines, delimiter))
     rows, starts = [cells for _line, cells in numbered], [line for line, _cells in numbered]
@@ -185,30 +196,41 @@ def _newline_of(table: SheetTable) -> str:
     return next((line[len(line.rstrip("\r\n")) :] for line in table.text), "") or "\r\n"
 
 
-def _json_rows(path: Path, lines: list[str]) -> tuple[list[list[str]], list[Problem]]:
-    """Returns a header of all keys and a row for each line. A line that is no object gives an empty row."""
-    objects, problems = [], []
-    for number, line in enumerate(lines, 1):
-        objects.append(_json_fields(line))
-        if not objects[-1] and line.strip() not in ("", "{}"):
-            problems.append(
-                Problem.of(path, number, _("The line is not one whole JSON object"), Outcome.NO_ROW)
-            )
-    keys = list(dict.fromkeys(key for fields in objects for key in fields))
-    return [keys, *([_json_cell(fields.get(key)) for key in keys] for fields in objects)], problems
+def is_json_array(path: Path) -> bool:
+    """Returns whether a file is a list of objects, other than a detector's results for a COCO dataset."""
+    start = start_of(path)
+    return bool(re.match(rb"[^\w{]*\[\s*\{", start)) and not (b'"image_id"' in start and b'"score"' in start)
 
 
-def _json_object(line: str) -> dict[str, Any]:
-    return json.loads(line.strip().removesuffix(","), strict=False)
+def read_json_array(path: Path) -> SheetTable:
+    objects = list_of(read_json(path))
+    return _json_table(path, objects, [line_of(each) or 0 for each in objects])
 
 
-def _json_fields(line: str) -> dict[str, Any]:
-    """Returns a line's fields, with those of an object inside it named as in "attributes.colour"."""
+def _json_table(path: Path, objects: list[object], lines: Sequence[int]) -> SheetTable:
+    """Returns a header of all keys and a row for each object. Anything else gives an empty row."""
+    cause, flat = _("The line is not one whole JSON object"), list(map(_flattened, objects))
+    bad = (line for line, each in zip(lines, objects, strict=True) if not isinstance(each, dict))
+    keys = list(dict.fromkeys(key for fields in flat for key in fields))
+    rows = [keys, *([_json_cell(fields.get(key)) for key in keys] for fields in flat)]
+    return SheetTable(
+        rows, [0, *lines], 0, problems=[Problem.of(path, at or None, cause, Outcome.NO_ROW) for at in bad]
+    )
+
+
+def _json_object(line: str) -> Any:
+    """Returns a line's JSON, or None if it is damaged."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(line.strip().removesuffix(","), strict=False)
+    return None
+
+
+def _flattened(record: object) -> dict[str, Any]:
+    """Returns an object's fields, with those of an object inside it named as in "attributes.colour"."""
     fields: dict[str, Any] = {}
-    with suppress(ValueError, RecursionError, AttributeError):
-        for key, value in _json_object(line).items():
-            nested = isinstance(value, dict)
-            fields |= {f"{key}.{name}": each for name, each in value.items()} if nested else {key: value}
+    for key, value in fields_of(record).items():
+        nested = isinstance(value, dict)
+        fields |= {f"{key}.{name}": each for name, each in value.items()} if nested else {key: value}
     return fields
 
 
@@ -221,9 +243,8 @@ def _json_cell(value: object) -> str:
 def save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
     """Saves JSON Lines. An unedited line is copied, and an edited value keeps the type of its field."""
     keys, newline = list(map(str, rows[0].filled(table, width))), _newline_of(table) if table.text else "\n"
-    examples = {
-        k: v for line in table.text[::-1] for k, v in _json_fields(line).items() if v not in (None, [])
-    }
+    records = (_flattened(_json_object(line)) for line in reversed(table.text))
+    examples = {key: value for record in records for key, value in record.items() if value not in (None, [])}
     texts = []
     for row in rows[1:]:
         line = table.text[row.record - 1].rstrip("\r\n") if table.text and row.record else ""

@@ -31,6 +31,7 @@ from fashion_browser.datasets.reading.source import (
     PHOTO_FOLDERS,
     Source,
     entries,
+    file_names,
     files_in,
     is_part,
     subfolders,
@@ -97,8 +98,12 @@ def _label_folders(root: Path) -> list[Path]:
     return [
         folder
         for folder in (root, *children, *(below for child in children for below in subfolders(child)))
-        if any(_LABEL_LINE.fullmatch(_first_line(file)) for file in files_in(folder, ".txt")[:200])
+        if any(_is_label_file(folder / name) for name in file_names(folder, ".txt")[:200])
     ]
+
+
+def _is_label_file(file: Path) -> bool:
+    return bool(_LABEL_LINE.fullmatch(_first_line(file)))
 
 
 def _first_line(file: Path) -> str:
@@ -175,7 +180,7 @@ class YoloDescription:
 
     def lines(self, file: Path) -> list[tuple[int, str]]:
         """Returns a label file's lines and their numbers, with the classes numbered as in `names`."""
-        if not (numbers := self.renumbering.get(file.parent)):
+        if not (numbers := self.renumbering and self.renumbering.get(file.parent)):
             return list(filled_lines(file))
         return [
             (at, re.sub(r"^\s*(\d+)", lambda found: str(numbers.get(int(found[1]), found[1])), line))
@@ -343,11 +348,8 @@ def _by_number(listed: object) -> dict[int, Any]:
 
 def pair_label_files(photos: Iterable[Path]) -> dict[Path, Path]:
     """Returns each photo's label file, or where that would be."""
-    by_folder = defaultdict(list)
-    for photo in photos:
-        by_folder[photo.parent].append(photo)
     files: dict[Path, Path] = {}
-    for folder, siblings in by_folder.items():
+    for folder, siblings in _by_folder(photos).items():
         candidates = _candidate_folders(folder)
         pairings = ((candidate, _paired_by_name(siblings, candidate)) for candidate in candidates)
         chosen, paired = next((pairing for pairing in pairings if pairing[1]), (candidates[0], {}))
@@ -373,19 +375,18 @@ def _candidate_folders(folder: Path) -> list[Path]:
 def _paired_by_name(photos: list[Path], folder: Path) -> dict[Path, Path]:
     """Returns the photos' label files in a folder. Label Studio's have a prefix that the photos may lack."""
 
-    def key(path: Path) -> str:
-        return loose_key(uploaded_as(fold_name(path.stem) + ".jpg"))
+    def key(stem: str) -> str:
+        return loose_key(uploaded_as(fold_name(stem) + ".jpg"))
 
-    files = {file.stem: file for file in files_in(folder, ".txt") if file.name not in _CLASS_LISTS}
-    paired = {photo: files[photo.stem] for photo in photos if photo.stem in files}
-    taken, alike = set(paired.values()), defaultdict(list)
-    for file in files.values():
-        if file not in taken:
-            alike[key(file)].append(file)
-    for photo in photos if alike else ():
-        if photo not in paired and len(alike.get(key(photo), ())) == 1:
-            paired[photo] = alike[key(photo)][0]
-    return paired
+    names = {name.rpartition(".")[0]: name for name in file_names(folder, ".txt") if name not in _CLASS_LISTS}
+    stems = [photo.stem for photo in photos]
+    alike = defaultdict(list)
+    for stem in names.keys() - stems:
+        alike[key(stem)].append(names[stem])
+    for stem in set(stems) - names.keys() if alike else ():
+        if len(alike.get(key(stem), ())) == 1:
+            names[stem] = alike[key(stem)][0]
+    return {photo: folder / names[stem] for photo, stem in zip(photos, stems, strict=True) if stem in names}
 
 
 def orphan_files(description: YoloDescription, used: Collection[Path]) -> list[Path]:
@@ -393,14 +394,19 @@ def orphan_files(description: YoloDescription, used: Collection[Path]) -> list[P
     lists = [place.path for place in description.places if place.path and place.path.is_file()]
     if description.yaml and lists:
         return []
-    folders = {file.parent for file in used}
-    folders.update(() if description.yaml else _label_folders(description.root))
-    return [
-        file
-        for folder in sorted(folders)
-        for file in files_in(folder, ".txt")
-        if file not in used and _LABEL_LINE.fullmatch(_first_line(file))
-    ]
+    taken = _by_folder(used)
+    orphans = []
+    for folder in sorted({*taken, *(() if description.yaml else _label_folders(description.root))}):
+        names = set(file_names(folder, ".txt")) - {file.name for file in taken.get(folder, ())}
+        orphans += filter(_is_label_file, (folder / name for name in sorted(names)))
+    return orphans
+
+
+def _by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
+    groups = defaultdict(list)
+    for file in files:
+        groups[file.parts[:-1]].append(file)  # Making each file's parent is slow.
+    return {siblings[0].parent: siblings for siblings in groups.values()}
 
 
 # Reading
@@ -417,17 +423,20 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     builder.notes += [*description.notes, *_notes(description, lines)]
     for record, (path, split) in enumerate(photos.items()):
         file, count = files[path], len(builder.rows)
-        builder.sizes[path] = SHARES
-        if lines[file] and uses[file] > 1:
+        builder.sizes[path], its_lines = SHARES, lines[file]
+        if its_lines and uses[file] > 1:
             cause = _("These labels could belong to {photo} or to another photo of that name")
             cause = cause.format(photo=path.name)
-            builder.report_at(file, lines[file][0][0], cause, Outcome.NO_LABEL)
-        for place, (number, line) in enumerate(lines[file] if uses[file] == 1 else ()):
-            row = Row(path, (0, record, place), file, number, split)
-            row.model_labelled = line in by_model.get(file, ())
+            builder.report_at(file, its_lines[0][0], cause, Outcome.NO_LABEL)
+            its_lines = []
+        unconfirmed = by_model.get(file, ())
+        for place, (number, line) in enumerate(its_lines):
+            row = Row(path, (0, record, place), file, number, split, model_labelled=line in unconfirmed)
             if fields := _fields(line):
-                untracked = fields[:-1] if tracked else fields
-                builder.attempt(row, Outcome.NO_ROW, _read_line, builder, description, row, untracked)
+                try:
+                    _read_line(builder, description, row, fields[:-1] if tracked else fields)
+                except RowError as error:
+                    builder.report(row, error, Outcome.NO_ROW)
         if len(builder.rows) == count:
             builder.rows.append(Row(path, (0, record, UNKNOWN), file, split=split))
     no_photo = MissingPhotoError(_("There is no photo of this name"))
@@ -473,13 +482,13 @@ def _notes(description: YoloDescription, lines: dict[Path, list[tuple[int, str]]
     if lines and not any(map(Path.is_file, lines)):
         note = _("No photo has a label file; put them where YOLO looks for them, as in {file}.")
         yield note.format(file=next(iter(lines)))
-    for folder in dict.fromkeys(file.parent for file in lines):
+    for folder in _by_folder(lines):
         file = _class_list_in(folder)
         if file and file not in description.class_lists:
             if not _read_class_list(file).items() <= description.names.items():
                 note = _("{file} lists other classes than {used}, whose names are taken; check them.")
                 yield note.format(file=file, used=description.source.path.name)
-        elif not file and description.renumbering and files_in(folder, ".txt"):
+        elif not file and description.renumbering and file_names(folder, ".txt"):
             note = _("The lists of classes differ, and {folder} has none, so {used} is taken for it.")
             yield note.format(folder=folder, used=next(iter(description.class_lists)))
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import re
 import shutil
 import zipfile
@@ -281,3 +282,19 @@ def test_an_edit_keeps_the_columns_separator_and_every_other_line(sheet, tmp_pat
     dataset = load_dataset(sheet(text), ReadOptions(roles={"colours": "tags"}))
     dataset.attributes[0] = 1, 0, 1
     assert export(dataset, tmp_path).path.read_text() == text.replace("a,,", "a,black|red,")
+
+
+def test_a_json_array_is_a_sheet(tmp_path):
+    make_photos(tmp_path, "img/a.jpg", "img/b.jpg", "img/c.jpg")
+    records = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+    records[0]["tags"] = ["red", "long"]
+    lines = ",\n".join(map(json.dumps, [*records, {"path": "gone.jpg"}, 7]))
+    (tmp_path / "export.json").write_text(f"[\n{lines}\n]", "utf-8-sig")
+    (tmp_path / "results.json").write_text('[{"image_id": "a", "category_id": 1, "score": 0.5}]')
+    dataset = load_dataset(tmp_path)
+    assert (dataset.format, by_photo(dataset)) == ("json", EXPECTED)
+    assert problems_of(dataset) == [("export.json", None), ("export.json", 5)]
+
+    (tmp_path / "labels.csv").write_text(CLEAN, "utf-8")
+    dataset = load_dataset(tmp_path)
+    assert (dataset.format, "export.json" in dataset.notes[0]) == ("csv", True)
