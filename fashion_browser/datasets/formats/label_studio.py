@@ -263,6 +263,10 @@ def _flat_tasks(
     tasks = []
     for pairs in attempts.values():
         line, record = sorted(pairs, key=lambda pair: _recency(pair[1]))[-1]
+        for name in [name for name in record if name in controls and _is_damaged(record[name])]:
+            cause = _("The cell of “{name}” is cut short or damaged").format(name=name)
+            builder.report_at(file, line, cause, Outcome.NO_LABEL)
+            del record[name]
         data = {name: value for name, value in record.items() if name not in controls | _BOOKKEEPING}
         results = [r for name in record if name in controls for r in _flat_results(name, record[name])]
         tasks.append(_Task(file, line, _photo_name(data), _plain_data(data), results, False, len(pairs) > 1))
@@ -298,6 +302,11 @@ def _flat_controls(
     roles = guess_roles(cells | {"": [""] * len(records)}, {"": "photo"}, finder)
     guessed = [name for name in cells if roles[name] in _LABEL_ROLES or label_key(name) in _CATEGORY_NAMES]
     return (controls - _BOOKKEEPING) | set(guessed), guessed
+
+
+def _is_damaged(field: object) -> bool:
+    """Returns whether a field is JSON that couldn't be read. Excel cuts a long cell short."""
+    return isinstance(field, str) and bool(re.search(r'\{\s*"\w+"\s*:', field))
 
 
 def _is_result(value: object) -> bool:

@@ -66,6 +66,16 @@ def test_only_a_control_that_draws_is_offered_as_regions(load, tmp_path):
         load_dataset(tmp_path / "labels.csv", ReadOptions(roles={"kind": "regions"}))
 
 
+def test_a_cell_that_was_cut_short_is_no_category(tmp_path):
+    make_photos(tmp_path, "a.jpg", "b.jpg")
+    cell = json.dumps([BOX | SIZE | {"rectanglelabels": ["Dress"]}])
+    with (tmp_path / "export.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("id", "image", "label"), (1, "a.jpg", cell), (2, "b.jpg", cell[:30])])
+    dataset = load_dataset(tmp_path)
+    assert annotations(dataset) == {"a.jpg": [DRESS], "b.jpg": []}
+    assert [(problem.line, "cut short" in problem.cause) for problem in dataset.problems] == [(3, True)]
+
+
 def test_a_brush(load):
     runs = "".join(f"100{count - 1:016b}{value:08b}" for count, value in ((2400, 0), (480, 255), (16320, 0)))
     bits = f"{60 * 80 * 4:032b}{7:05b}{'1111' * 4}{runs}"

@@ -285,7 +285,7 @@ def test_an_edit_keeps_the_columns_separator_and_every_other_line(sheet, tmp_pat
 
 
 def test_a_json_array_is_a_sheet(tmp_path):
-    make_photos(tmp_path, "img/a.jpg", "img/b.jpg", "img/c.jpg")
+    make_photos(tmp_path, "img/a.jpg", "img/b.jpg", "img/c.jpg", size=(60, 1200))
     records = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
     records[0]["tags"] = ["red", "long"]
     lines = ",\n".join(map(json.dumps, [*records, {"path": "gone.jpg"}, 7]))
