@@ -1,6 +1,6 @@
 """The `fashion-browser` command: picks a sub-command, and turns its failures into sentences."""
 
-import difflib
+import gc
 import glob
 import importlib
 import io
@@ -53,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         reserve_stdout()
     # Photos are analysed one a core. NumPy's own threads would take those cores, spinning between products.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them reads every package's files.
     try:
         _run(arguments)
         sys.stdout.flush()
@@ -95,17 +96,24 @@ def _command_index(arguments: list[str]) -> int | None:
 
 
 def _closest_command(word: str) -> str | None:
+    import difflib
+
     if word.startswith("-") or os.path.lexists(word) or Path(word).stem != word:
         return None
     return next(iter(difflib.get_close_matches(word.lower(), COMMANDS, cutoff=0.75)), None)
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
-    import typer
-
     module, summary = COMMANDS[name]
     function = f"{name}_" if keyword.iskeyword(name) else name
-    target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), function)
+    gc.disable()  # What imports make is never garbage, so searching it, now and at the exit, only takes time.
+    try:
+        import typer
+
+        target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), function)
+        gc.freeze()
+    finally:
+        gc.enable()
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     if isinstance(target, typer.Typer):
         app.add_typer(target, name=name, help=summary)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -142,13 +143,18 @@ def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
         if fields["format_version"] > _FORMAT_VERSION:
             cause = _("{file} was written by a newer Fashion Browser; update the program.")
             raise DatasetError(cause.format(file=file))
-        saved = TypeAdapter(ReadOptions).validate_python(fields)
+        saved = _validator().validate_python(fields)
     except (ValueError, LookupError, TypeError) as error:
         cause = _("{file} is damaged; delete it, and the labels are read without it.")
         raise DatasetError(cause.format(file=file)) from error
     if saved.photos and not saved.photos.is_dir():  # The labels have moved on, perhaps with their photos.
         saved = replace(saved, photos=None)
     return chosen.over(saved)
+
+
+@cache
+def _validator() -> TypeAdapter[ReadOptions]:
+    return TypeAdapter(ReadOptions)  # Making one takes longer than reading a small dataset.
 
 
 def _options_file(labels: Path, suffix: str = SUFFIX) -> Path:

@@ -1,6 +1,5 @@
 """Exact nearest neighbours among vectors held in memory."""
 
-import faiss
 import numpy as np
 
 NONE = -1
@@ -8,6 +7,8 @@ NONE = -1
 
 def nearest(gallery: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns inner products and gallery rows, (queries, k) each, best first. NONE fills up the rows."""
+    import faiss
+
     gallery, queries = (np.ascontiguousarray(vectors, np.float32) for vectors in (gallery, queries))
     scores, rows = faiss.knn(queries, gallery, k, faiss.METRIC_INNER_PRODUCT)
     order = np.lexsort((rows, -scores))  # Of equals, the earlier row.

@@ -2,7 +2,6 @@
 
 from typing import Any, BinaryIO, NamedTuple
 
-import faiss
 import numpy as np
 
 from fashion_browser.library.storage.cache_files import write_arrays
@@ -12,7 +11,13 @@ MOST_BYTES = 560_000_000  # Of one index's codes, so that a few fit a laptop's m
 
 _TRAINING_ROWS_A_CELL = 32
 _LONGEST_AT_EIGHT_BITS, _SHORTEST = 512, 256
-_faiss: Any = faiss  # Its type stubs lack some of what it has.
+
+
+def _faiss() -> Any:
+    """Imports FAISS on first need, so that a command that doesn't search starts sooner."""
+    import faiss
+
+    return faiss
 
 
 class Scope(NamedTuple):
@@ -47,7 +52,7 @@ class VectorIndex:
 
     @classmethod
     def exact(cls, size: int) -> "VectorIndex":
-        index: Any = faiss.index_factory(size, "IVF1,Flat", faiss.METRIC_INNER_PRODUCT)
+        index = _faiss().index_factory(size, "IVF1,Flat", _faiss().METRIC_INNER_PRODUCT)
         index.quantizer.add(np.zeros((1, size), np.float32))
         index.is_trained = True
         return cls(index, np.zeros(0, np.int16), np.zeros(0))
@@ -61,7 +66,7 @@ class VectorIndex:
             size, mean = _SHORTEST, sample.mean(axis=0)
             axes = np.vstack([mean, np.linalg.eigh(np.cov(sample.T))[1].T[-size:]]).astype(np.float32)
             sample = (sample - mean) @ axes[1:].T
-        index: Any = faiss.index_factory(size, f"IVF{cells},SQ{bits}", faiss.METRIC_INNER_PRODUCT)
+        index = _faiss().index_factory(size, f"IVF{cells},SQ{bits}", _faiss().METRIC_INNER_PRODUCT)
         index.cp.spherical, index.cp.niter, index.cp.min_points_per_centroid = True, 8, 1
         index.by_residual = False
         index.train(sample)
@@ -71,11 +76,11 @@ class VectorIndex:
     def read(cls, file: BinaryIO) -> "VectorIndex":
         cell_of, axes = np.load(file), np.load(file)
         # Through a file object, since FAISS can't open every path on Windows.
-        return cls(faiss.read_index(_faiss.PyCallbackIOReader(file.read)), cell_of, axes)
+        return cls(_faiss().read_index(_faiss().PyCallbackIOReader(file.read)), cell_of, axes)
 
     def write(self, file: BinaryIO) -> None:
         write_arrays(file, self._cell_of, self._axes)
-        faiss.write_index(self._index, _faiss.PyCallbackIOWriter(file.write))
+        _faiss().write_index(self._index, _faiss().PyCallbackIOWriter(file.write))
 
     @property
     def bytes(self) -> int:
@@ -106,7 +111,7 @@ class VectorIndex:
             vectors = (vectors - self._axes[0]) @ self._axes[1:].T
         ids, vectors = np.ascontiguousarray(ids, np.int64), np.ascontiguousarray(vectors, np.float32)
         cells = (vectors @ self._centres.T).argmax(axis=1).astype(np.int64)
-        self._index.add_core(len(ids), *map(faiss.swig_ptr, (vectors, ids, cells)))
+        self._index.add_core(len(ids), *map(_faiss().swig_ptr, (vectors, ids, cells)))
         if (short := int(ids.max()) + 1 - len(self._cell_of)) > 0:
             self._cell_of = np.pad(self._cell_of, (0, short), constant_values=-1)
         self._cell_of[ids] = cells
@@ -134,12 +139,12 @@ class VectorIndex:
         cells = cells[: probes or np.searchsorted(np.cumsum(scope.in_cell[cells]), max(effort, count)) + 1]
         if not len(cells):
             return np.zeros(0, np.int64)
-        selector = faiss.IDSelectorBitmap(len(scope.bits), faiss.swig_ptr(scope.bits))
+        selector = _faiss().IDSelectorBitmap(len(scope.bits), _faiss().swig_ptr(scope.bits))
         everything = scope.in_cell.sum() == len(self)
-        options = _faiss.SearchParametersIVF(nprobe=len(cells), sel=None if everything else selector)
+        options = _faiss().SearchParametersIVF(nprobe=len(cells), sel=None if everything else selector)
         scores, ids = np.empty(count, np.float32), np.empty(count, np.int64)
         query, probed = np.ascontiguousarray(query, np.float32), cells.astype(np.int64)
         arrays = query, probed, closeness[cells], scores, ids  # The pointers are valid while this lives.
-        first, *rest = map(_faiss.swig_ptr, arrays)
+        first, *rest = map(_faiss().swig_ptr, arrays)
         self._index.search_preassigned_c(1, first, count, *rest, False, options)
         return ids[ids >= 0]
