@@ -60,14 +60,14 @@ class Environment:
             self._create("--clear")
         say(f"Installing Fashion Browser into {self.folder}. This happens once, and takes a few minutes.")
         target = f".[{','.join(sorted(wanted))}]" if wanted else "."
-        pip = [str(self.python), "-m", "pip", "--disable-pip-version-check"]
+        pip = [str(self.python), "-m", "pip", "--disable-pip-version-check", "install"]
+        if "test" in wanted:  # Compiling all of PyTorch and Ray takes minutes, and the tests import little.
+            pip.append("--no-compile")
         smaller = _cpu_build_arguments() if "train" in wanted else []
-        if smaller and subprocess.call([*pip, "install", *smaller], stdout=sys.stderr):
+        if smaller and subprocess.call([*pip, *smaller], stdout=sys.stderr):
             say("PyTorch's small build can't be reached, so the usual one is installed: about 3 GB.")
         # An older release with a wheel is better than a newer one that would have to be compiled.
-        if subprocess.call(
-            [*pip, "install", "--prefer-binary", "--editable", target], cwd=ROOT, stdout=sys.stderr
-        ):
+        if subprocess.call([*pip, "--prefer-binary", "--editable", target], cwd=ROOT, stdout=sys.stderr):
             raise SetupError(
                 "The install failed, for the reason that pip gives above; "
                 "check the network and the free disk space, then run this command again."

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 from environment import ROOT, Environment, SetupError, say
@@ -36,6 +37,8 @@ def main(arguments: list[str]) -> int:
         offer(missing_packages(testing=testing))
     if not installed:
         environment.install(extras)
+    # pip leaves the checkout uncompiled, and without saved bytecode every start takes twice as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     python = str(environment.python)
     return _check(python, arguments[1:]) if testing else _start(python, arguments)
 
@@ -58,7 +61,9 @@ def _check(python: str, pytest_arguments: list[str]) -> int:
             [python, *arguments], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
 
-    with ThreadPoolExecutor(1) as beside:
+    with tempfile.TemporaryDirectory() as shared, ThreadPoolExecutor(1) as beside:
+        # The first process that needs the tiny model trains it there for all.
+        os.environ.setdefault("FASHION_BROWSER_TEST_MODEL", f"{shared}/tiny")
         results = beside.map(run_quietly, checks.values())
         say("== tests")
         tests = [python, "-m", "pytest", *(pytest_arguments or _APP_TESTS)]

@@ -7,8 +7,10 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import default_model_dir
@@ -52,11 +54,12 @@ def demo_dataset(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_model_dir(request, tmp_path_factory):
-    if trained_before := os.environ.get("FASHION_BROWSER_TEST_MODEL"):
-        return Path(trained_before)
-    out = tmp_path_factory.mktemp("tiny")
-    events = run_trainer(request.getfixturevalue("demo_dataset"), out, name="Tiny", epochs=12)
-    assert events[-1].event == "finished", events[-1]
+    """Trained by the first process that needs it, unless the folder that the variable names has it."""
+    out = Path(os.environ.get("FASHION_BROWSER_TEST_MODEL") or tmp_path_factory.mktemp("tiny"))
+    with FileLock(f"{out}.lock"):
+        if not (out / CARD_FILE).exists():
+            events = run_trainer(request.getfixturevalue("demo_dataset"), out, name="Tiny", epochs=12)
+            assert events[-1].event == "finished", events[-1]
     return out
 
 
