@@ -78,7 +78,7 @@ class IndexRun:
         """Retags, then analyses: only `within` these folders, if any, and starting in the folder `first`."""
         note_library(self._stores.catalog.database.path.parent)
         self._stores.features.rows.check_once()
-        self._retag(model)
+        self.retag(model)
         self._analyses.store_drawn(model)
         self._analyse(model, self._to_analyse(model, within, first))
         self._analyses.store_drawn(model)
@@ -88,7 +88,8 @@ class IndexRun:
             self._next_status = time.monotonic() + _SCAN_STATUS_SECONDS
             self.on_status(IndexStatus("scanning", seen))
 
-    def _retag(self, model: Model) -> None:
+    def retag(self, model: Model) -> None:
+        """Gives this model's tags to the photos that another one tagged, from their stored vectors."""
         ids, hashes = _to_retag(self._stores, model)
         clock, rows = TimeLeft(), self._stores.features.rows
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):

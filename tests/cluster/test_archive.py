@@ -1,4 +1,5 @@
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -23,13 +24,15 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.store import default_model_dir
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query
 from fashion_browser.locations import HOME_VARIABLE
 from tests.cli.process import run
 from tests.cluster import servers
 from tests.library.helpers import garment, paths_of, put, with_other_features
-from tests.library.outfits import BandModel, outfit
+from tests.library.outfits import BandModel, VocabularyModel, outfit
 
 COLOURS = ("red", "blue", "green", "black", "yellow", "white")
 AWKWARD = """50% "off" \\ ') or id > 0 or ('连衣裙"""
@@ -174,6 +177,70 @@ def test_it_ranks_as_the_library_does(library, archive, tmp_path, monkeypatch):
         everything = library.search(query, filters, 100)
         scores = dict(zip(paths_of(library, everything.ids), everything.scores.tolist(), strict=True))
         assert [found.score for found in shared] == pytest.approx([scores[f.path] for f in shared], abs=0.01)
+
+
+SCORES = {
+    "top": {"Tee": 0.8, "patterned": 0.9, "lattice": 0.8},
+    "skirt": {"Skirt": 0.9, "leather": 0.6},
+    "shoes": {"Chelsea boots": 0.7},
+    "belt": {"Belt": 0.9},
+}
+
+
+@pytest.fixture
+def upgraded(milvus, tiny_model_dir):
+    """The same archive, under a model with the same vectors and the vocabulary's labels."""
+    with Archive(milvus.uri, VocabularyModel(tiny_model_dir, SCORES), may_be_new=True) as archive:
+        yield archive
+
+
+def test_an_archive_of_format_1_is_searched_and_brought_up_to_date(library, archive, upgraded, tmp_path):
+    def about():
+        return archive.milvus.photos([0], "*")[0]
+
+    def tagged(*names, **how):
+        return paths(upgraded, searching.filters_for(upgraded, names, **how))
+
+    shod = put(tmp_path / "photos" / "shod.png", outfit("red top", "brown shoes"))
+    library.index()
+    sync(library, archive)
+    plain, first = paths_of(library), json.dumps(json.loads(about()["entry"]) | {"format": 1})
+    archive.milvus.put(PHOTOS, [about() | {"entry": first, "stored": []}])
+    assert (paths(upgraded), tagged("plaid"), about()["entry"]) == (plain, [], first)
+    assert tagged("shoes") == [shod]
+    shod.unlink()
+    library.index()
+    plain.remove(shod)
+
+    library.use_model(upgraded.model)
+    assert sync(library, upgraded) == (3, 1, 0)
+    assert (tagged("plaid"), json.loads(about()["entry"])["format"]) == (plain, 2)
+
+    belted = put(tmp_path / "photos" / "look.png", outfit("brown belt", "brown shoes"))
+    library.index()
+    assert sync(library, upgraded) == (1, 0, 3)
+    assert (
+        tagged("belt") == tagged("bottes") == paths(upgraded, Filters(kinds=frozenset(["belt"]))) == [belted]
+    )
+    assert tagged("boots", without=True) == tagged("T恤", "patterned") == plain
+
+
+def test_a_persons_corrections_rank_as_in_the_library(library, upgraded):
+    library.use_model(upgraded.model)
+    library.index()
+    sure, wrong, _untouched = (pieces[1] for pieces in library.pieces.of(library.photos.ids()))
+    library.tags.remove([sure, wrong], "leather")
+    library.tags.add([sure], "leather")
+    sync(library, upgraded)
+    query = Query(outfit("red top", "black skirt", seed=9), piece="skirt", words="leather")
+    local, shared = library.search(query), searching.search(upgraded, query)
+    assert [hit.path for hit in shared] == paths_of(library, local.ids)
+    assert [hit.score for hit in shared] == pytest.approx(local.scores.tolist(), abs=0.002)
+
+
+def test_the_shipped_model_still_opens_the_archives_of_earlier_releases():
+    """Their vectors fit only while its locator, search spaces, gate and piece head stay the same."""
+    assert Model(default_model_dir()).search_key == "609922a8472df3e0"
 
 
 def test_another_models_vectors_are_refused(library, archive, tiny_model_dir, tmp_path):

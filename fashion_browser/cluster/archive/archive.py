@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 from fashion_browser.cluster.archive.address import archive_uri, is_file, token_for
 from fashion_browser.cluster.archive.milvus import MOST_ITEMS, PALETTE, PHOTOS, Milvus, Row
@@ -43,6 +43,15 @@ class ArchiveRegion(BaseModel):
     labels: list[Label]
     kind: str | None = None
     box: Box | None = None  # In shares of the photo's width and height.
+    given: list[Label] | None = None  # The labels that a person gave it; None where nobody has corrected it.
+
+    @model_serializer(mode="wrap")
+    def _fields(self, serialise: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """Leaves out a `given` of None, so that an uncorrected photo keeps its digest from format 1."""
+        fields = serialise(self)
+        if self.given is None:
+            del fields["given"]
+        return fields
 
     @property
     def category(self) -> str | None:
@@ -140,7 +149,7 @@ def _holding(marks: Iterable[int]) -> str:
     return f"array_contains_any(marks, {wanted})" if wanted else ""
 
 
-_FORMAT = 1
+_FORMAT = 2  # Its rows are those of format 1, whose programs fail on the kinds that have been added.
 _ABOUT = 0  # The id of the row that names the format and the model.
 _UNFINISHED = 0  # As a digest.
 _SHARE_AS_DISTANCE = 10
@@ -161,7 +170,7 @@ class Archive:
     def __init__(self, address: str, model: Model, token: str = "", *, may_be_new: bool = False) -> None:
         self.uri, self.model = archive_uri(address), model
         self._sizes = {**model.spaces.sizes, PALETTE: 4}
-        self._loaded = False
+        self.format = 0  # Until its collections are found, and loaded.
         if is_file(self.uri) and not (may_be_new or Path(self.uri).exists()):
             raise self._empty()
         self.milvus = Milvus(self.uri, token or token_for(self.uri))
@@ -185,21 +194,23 @@ class Archive:
         """Returns whether anything was published. It refuses another model's archive, and fails quickly."""
         if not self.milvus.has(PHOTOS):
             return False
-        if not self._loaded:
+        if not self.format:
             self.milvus.create(PHOTOS, 2)
         for row in self.milvus.photos([_ABOUT], "entry"):
-            self._require_ours(json.loads(row["entry"]))
-            for space in () if self._loaded else self._sizes:
+            self._require_ours(about := json.loads(row["entry"]))
+            for space in () if self.format else self._sizes:
                 self.milvus.load(space)
-            self._loaded = True
+            self.format = about["format"]
             return True
         return False
 
     def set_up(self) -> None:
-        if not self.is_set_up():
+        """Creates the archive, or brings it to this format."""
+        if not (is_there := self.is_set_up()):
             for name, size in {**self._sizes, PHOTOS: 2}.items():
                 self.milvus.create(name, size)
-            about = {"format": _FORMAT, "model": self.model.card.name, "key": self.model.search_key}
+        about = {"format": _FORMAT, "model": self.model.card.name, "key": self.model.search_key}
+        if not is_there or self.format < _FORMAT:
             self.milvus.put(PHOTOS, [_photo_row(_ABOUT, 0) | {"entry": json.dumps(about)}])
 
     def digests(self, publisher: int) -> dict[int, int]:
@@ -256,7 +267,7 @@ class Archive:
         return rows
 
     def _require_ours(self, about: dict) -> None:
-        if about["format"] != _FORMAT:
+        if about["format"] > _FORMAT:
             reason = _("The archive at {uri} was made by a newer Fashion Browser; upgrade to use it.")
             raise ClusterError(reason.format(uri=self.uri))
         if about["key"] != self.model.search_key:

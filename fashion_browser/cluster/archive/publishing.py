@@ -31,7 +31,7 @@ from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.labels import TAG
+from fashion_browser.library.storage.labels import FROM_USER, TAG, Label
 from fashion_browser.library.storage.paths import name_words
 from fashion_browser.library.storage.regions import Region
 from fashion_browser.locations import data_dir
@@ -84,6 +84,7 @@ class OutgoingPhotos:
                 labels=sorted(region.labels),
                 kind=region.kind,
                 box=region.box if region.kind else None,
+                given=_given(region) if snapshot.regions["edited"][region.id] else None,
             )
             for region in regions
         )
@@ -108,6 +109,10 @@ class OutgoingPhotos:
                 data = smaller.getvalue()
             return data
         return b""
+
+
+def _given(region: Region) -> list[Label]:
+    return sorted(label for label, score in region.labels.items() if score == FROM_USER and label.kind != TAG)
 
 
 _SENT_AT_ONCE = 100
@@ -170,7 +175,9 @@ class PublishPlan:
 def plan(
     library: Library, archive: Archive, progress: Progress = no_progress, *, withdraw: bool = False
 ) -> PublishPlan:
-    """Works out what to send and remove, and changes nothing. `withdraw` removes all of this library's."""
+    """Works out what to send and remove, without sending. `withdraw` removes all of this library's."""
+    if not withdraw:  # After an upgrade, the library has the old model's tags until it is next indexed.
+        library.index_run(lambda status: progress(status.done, status.total)).retag(library.required_model())
     publisher = _publisher(library)
     digests, planned = archive.digests(publisher), PublishPlan(publisher, OutgoingPhotos(library, publisher))
     photos = planned.outgoing.photos[: 0 if withdraw else None]
@@ -209,7 +216,7 @@ def publish(
         )
         raise ClusterError(reason.format(uri=archive.uri))
     sent, done, total = 0, 0, len(planned.to_send) + len(planned.to_remove)
-    if total:
+    if planned.to_send:
         archive.set_up()
     for batch in chunks(np.array(planned.to_remove), _SENT_AT_ONCE):
         progress(done, total)

@@ -11,7 +11,7 @@ from fashion_browser.cluster.archive import archive as marks
 from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, ArchiveRegion, SharedPhoto
 from fashion_browser.cluster.archive.milvus import MOST_RESULTS, PALETTE
 from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.garments import LabelSchema
+from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK
@@ -19,16 +19,24 @@ from fashion_browser.library.listing.filtering import keyword_terms, with_names
 from fashion_browser.library.listing.gallery import MemoryGallery
 from fashion_browser.library.listing.snapshot import PhotoSet
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.search import planning
-from fashion_browser.library.search.ranking import LOOKS_COMPARED, Candidates, SearchPlan, Target, rank
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
+from fashion_browser.library.search import planning, ranking
+from fashion_browser.library.search.ranking import Candidates, SearchPlan, Target, rank
+from fashion_browser.library.storage.labels import (
+    ATTRIBUTE,
+    CATEGORY,
+    COLOUR,
+    FROM_USER,
+    TAG,
+    Label,
+    leaf_key,
+)
 from fashion_browser.library.storage.paths import exact_names, name_words, search_terms
 from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
 from fashion_browser.translation import _
 
 MOST_FOUND = 1000
 _SPARE, _POOL = 40, 150  # Rows asked for beyond 2 k: where one vector decides, and where more do.
-_SCORE = 100  # Of every label, since an archive keeps no scores.
+_SCORE = 100  # Of every predicted label, since an archive keeps no scores.
 
 
 class ArchiveHit(NamedTuple):
@@ -70,7 +78,7 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     if not plan.names_only:
         shortlist.fetch(plan.targets, k, *(f"not ({held})" for held in map(marks.named, unwanted) if held))
     if plan.look:
-        shortlist.fetch([plan.look], LOOKS_COMPARED)
+        shortlist.fetch([plan.look], ranking.LOOKS_COMPARED)
     return shortlist.ranked(plan, wanted, unwanted)[:k]
 
 
@@ -92,7 +100,11 @@ def filters_for(
             for photo in archive.get([row["photo"] for row in rows]):
                 labels = (label for region in photo.entry.regions for label in region.labels)
                 in_use += [x for x in labels if leaf_key(x.name) == leaf_key(name) or x.kind == TAG]
-    return with_names(base, names, archive.model.schema, in_use, without=without)
+    schema = archive.model.schema
+    if archive.format == 1:  # Its shoes, bags and hats have no category, so those words must mean the kinds.
+        categories = tuple(name for name in schema.categories if name.lower() not in PIECE_KINDS)
+        schema = LabelSchema(categories, schema.groups)
+    return with_names(base, names, schema, in_use, without=without)
 
 
 class _Shortlist:
@@ -144,12 +156,14 @@ def _gallery(model: Model, photos: Sequence[SharedPhoto]) -> MemoryGallery:
     """Photos and their regions get ids in order, from 1."""
 
     def region(garment: ArchiveRegion) -> Region:
-        role, labels = Role.FOUND if garment.kind else Role.WHOLE, dict.fromkeys(garment.labels, _SCORE)
+        role = Role.FOUND if garment.kind else Role.WHOLE
+        labels = dict.fromkeys(garment.labels, _SCORE) | dict.fromkeys(garment.given or (), FROM_USER)
         return Region(role, garment.kind, garment.box or WHOLE_BOX, garment.key, garment.palette, labels)
 
     entries = [photo.entry for photo in photos]
     columns = {name: [getattr(entry, name) for entry in entries] for name in ("stars", "taken", "added")}
     photo_set = PhotoSet.of([list(map(region, entry.regions)) for entry in entries], model.schema, **columns)
+    photo_set.regions["edited"][1:] = [x.given is not None for entry in entries for x in entry.regions]
     return MemoryGallery(photo_set, model, [photo.stored for photo in photos])
 
 
@@ -182,16 +196,22 @@ def _requests(targets: Sequence[Target], filters: Filters, schema: LabelSchema) 
             *((space, rows.mean(axis=0)) for space, rows in target.queries),
             *((PALETTE, marks.palette_vector(colour, 1)) for colour in colours),
         ]
-        labels = [name for names, _weight in target.labels for name in names]
+        asked = [names for names, weight in target.labels if weight >= ranking.LABEL_WEIGHT]
+        hints = [name for names, weight in target.labels if weight < ranking.LABEL_WEIGHT for name in names]
         preferred = [
             marks.any_of(marks.KIND, target.kinds),
+            *map(_labelled, asked),
             marks.any_of(COLOUR, [colour.family for colour in (*colours, *shades)]),
-            labels and f"{marks.any_of(CATEGORY, labels)} or {marks.any_of(ATTRIBUTE, labels)}",
+            _labelled(hints),
         ]
         for condition in ("", *filter(None, preferred)):
-            allowed.append(str(condition))
+            allowed.append(condition)
             for space, vector in vectors or [(LOOK if target.among == "photos" else PALETTE, None)]:
                 yield _Request(space, vector, marks.all_of(*allowed))
+
+
+def _labelled(names: Sequence[str]) -> str:
+    return f"{marks.any_of(CATEGORY, names)} or {marks.any_of(ATTRIBUTE, names)}" if names else ""
 
 
 def _parsed(colour: Colour | str) -> Colour:
