@@ -139,7 +139,7 @@ def read_text_file(path: Path, encoding: str | None, preview: bool) -> SheetTabl
     is_guess = encoding is None and not used.startswith("utf")
     notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
-        objects = [_json_object(line) if line.strip() else {} for line in lines]
+        objects: list[object] = [_json_object(line) if line.strip() else {} for line in lines]
         return replace(
             _json_table(path, objects, range(1, len(lines) + 1)), notes=notes, encoding=used, text=lines
         )

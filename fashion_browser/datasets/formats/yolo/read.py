@@ -395,7 +395,7 @@ def orphan_files(description: YoloDescription, used: Collection[Path]) -> list[P
     if description.yaml and lists:
         return []
     taken = _by_folder(used)
-    orphans = []
+    orphans: list[Path] = []
     for folder in sorted({*taken, *(() if description.yaml else _label_folders(description.root))}):
         names = set(file_names(folder, ".txt")) - {file.name for file in taken.get(folder, ())}
         orphans += filter(_is_label_file, (folder / name for name in sorted(names)))
