@@ -157,7 +157,9 @@ class TagEditor(QWidget):
 
     def show_photo(self, photo: ViewedPhoto) -> None:
         """Describes the photo's piece, its box, or else the whole of it."""
-        index, piece = photo.described, photo.record_of_piece(photo.described)
+        index = photo.described
+        # Until indexing has reached the photo, the library knows none of its pieces.
+        piece = photo.record_of_piece(index) if photo.record and photo.record.analysed else None
         analysis = photo.shown if index is None else photo.pieces[index].analysis
         if photo.decoded is None or not (analysis or photo.error):
             self._show(_Tagged())
