@@ -12,6 +12,7 @@ from filelock import FileLock
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.sam import weights as sam_weights
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir, data_dir
@@ -84,3 +85,21 @@ def real_model(backbone_dir, monkeypatch):
     monkeypatch.setenv(BACKBONE_VARIABLE, str(backbone_dir))
     monkeypatch.setenv(CACHE_VARIABLE, str(_CACHE_DIR))
     return Model(default_model_dir())
+
+
+@pytest.fixture(scope="session")
+def segmenter_dir():
+    """A backbone folder with only Segment Anything, so that other tests go on without it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(HOME_VARIABLE, str(_CACHE_DIR / "tests"))
+        patch.delenv(BACKBONE_VARIABLE, raising=False)
+        sam_weights.download()
+        return sam_weights.PUBLISHED.default_folder.parent
+
+
+@pytest.fixture
+def segmenter(segmenter_dir, monkeypatch):
+    """Gives this process Segment Anything, on pictures small enough to be quick."""
+    monkeypatch.setenv(CACHE_VARIABLE, str(_CACHE_DIR))
+    monkeypatch.setattr(sam_weights, "weights_dir", lambda chosen: segmenter_dir)
+    monkeypatch.setattr("fashion_browser.inference.sam.tracing._ENCODED_PIXELS", 70_000)

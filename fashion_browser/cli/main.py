@@ -25,6 +25,7 @@ COMMANDS = {
     "import": ("lookbooks", "Save a PDF lookbook's pictures as ordinary files."),
     "analyze": ("analyze", "Show the landmarks, tags and colours of photos."),
     "search": ("search", "Find garments by photo, words, part or colour."),
+    "cutout": ("cutout", "Save a piece of a photo as a transparent PNG."),
     "duplicates": ("library", "List exact and near copies in the library."),
     "tags": ("tags", "List, add, remove, rename, teach and export your own tags."),
     "stars": ("tags", "Give photos 0 to 5 stars."),

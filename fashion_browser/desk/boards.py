@@ -58,9 +58,9 @@ def photo_items(library: Library, shown: Sequence[PhotoOrPiece]) -> list[CanvasI
 
 def pictures_on(library: Library, board: int) -> list[CanvasItem]:
     """Returns each different picture of a board, in the order of its grid."""
-    shown: dict[int | None, dict[PieceRef | None, CanvasItem]] = defaultdict(dict)
+    shown: dict[int | None, dict[object, CanvasItem]] = defaultdict(dict)
     for item in library.canvases.read(board)[0]:
-        shown[item.photo][item.piece] = item
+        shown[item.photo][item.piece or item.cut_out, item.crop] = item
     records = library.photos.records(library.boards.photos(board))
     return [item for record in records for item in shown[record.id].values() or [photo_item(record)]]
 
@@ -79,14 +79,14 @@ def with_piece(library: Library, item: CanvasItem, piece: PieceRef | None) -> Ca
     new = photo_item(library.photos.record(item.photo), piece)
     factor = max(item.width, item.height) / max(new.width, new.height)
     width, height = new.width * factor, new.height * factor
-    return replace(item, piece=piece, cut_out=new.cut_out, width=width, height=height)
+    return replace(item, piece=piece, cut_out=new.cut_out, crop=None, width=width, height=height)
 
 
 def cut_out(library: Library, items: canvas.Items) -> list[CanvasItem]:
     """Returns the items as cut-outs. A whole photo becomes its most prominent piece."""
     cut = []
     for item, pieces in zip(items, library.pieces.of([item.photo or 0 for item in items]), strict=True):
-        if item.piece:
+        if item.piece or item.cut_out:
             cut.append(replace(item, cut_out=True))
         elif pieces:
             cut.append(with_piece(library, item, piece_ref_of(pieces[0])))

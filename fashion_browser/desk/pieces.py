@@ -3,20 +3,21 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
 
-from fashion_browser.errors import FashionBrowserError, PhotoError
+from fashion_browser.errors import PhotoError
 from fashion_browser.garments import PART_LANDMARKS, Box
 from fashion_browser.imaging.colours import Colour, colour_distance
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
+from fashion_browser.imaging.masks import Masked
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.photos import PieceTable
-from fashion_browser.library.records import PieceRecord, PieceRef
+from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.translation import _
 
 PhotoOrPiece = int | PieceRecord  # A whole photo by its id, or one of its pieces.
@@ -31,13 +32,9 @@ def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiec
     return [record or photo for record, photo in rows_shown]
 
 
+_Piece = TypeVar("_Piece", bound=Masked)
 _MIN_IOU = 0.4
 _PADDING = 0.04
-
-
-class PieceImage(NamedTuple):
-    image: Image.Image  # RGBA where it is cut out.
-    from_thumbnail: bool  # The original was needed, but is out of reach.
 
 
 def crop_box(piece: PieceRef | None) -> Box:
@@ -47,8 +44,13 @@ def crop_box(piece: PieceRef | None) -> Box:
 
 def matching_piece(analysis: Analysis, wanted: PieceRef) -> Piece | None:
     """Returns the piece that best matches `wanted`, as a new analysis may move a box or change a kind."""
-    box = wanted.box.scaled(analysis.width, analysis.height)
-    near = [piece for piece in analysis.pieces if piece.box.iou(box) >= _MIN_IOU]
+    return piece_like(analysis.pieces, (analysis.width, analysis.height), wanted)
+
+
+def piece_like(pieces: Sequence[_Piece], size: tuple[int, int], wanted: PieceRef) -> _Piece | None:
+    """Does as `matching_piece`, among pieces of a photo of this size."""
+    box = wanted.box.scaled(*size)
+    near = [piece for piece in pieces if piece.box.iou(box) >= _MIN_IOU]
     return max(near, key=lambda piece: piece.box.iou(box) + 0.3 * (piece.kind == wanted.kind), default=None)
 
 
@@ -57,39 +59,35 @@ def piece_ref_of(shown: PhotoOrPiece | None) -> PieceRef | None:
 
 
 def load_image(library: Library, shown: PhotoOrPiece, side: int) -> Image.Image:
-    return load_piece_image(library, photo_of(shown), piece_ref_of(shown), side).image
+    """Loads a photo, or a piece cropped to its box, with a long side of up to `side`."""
+    return load_region(library, library.photos.record(photo_of(shown)), crop_box(piece_ref_of(shown)), side)[
+        0
+    ]
 
 
-def load_piece_image(
-    library: Library, photo: int, piece: PieceRef | None, side: int, *, cut_out: bool = False
-) -> PieceImage:
-    """Loads a photo or a piece, with a long side of up to `side`. A piece with no mask is only cropped."""
-    record, crop = library.photos.record(photo), crop_box(piece)
+def load_region(
+    library: Library, record: PhotoRecord, crop: Box, side: int | None
+) -> tuple[Image.Image, bool]:
+    """Loads part of a photo, given in shares, with a long side of up to `side`, or with None at full size.
+
+    It also returns whether the thumbnail had to stand in for an original that is out of reach.
+    """
     width, height = record.width or 1, record.height or 1
-    needed = math.ceil(side * max(width, height) / max(crop.width * width, crop.height * height))
-    image, wants_original = None, needed > THUMBNAIL_SIDE
+    needed = side and math.ceil(side * max(width, height) / max(crop.width * width, crop.height * height))
+    image, wants_original = None, needed is None or needed > THUMBNAIL_SIDE
     # Another picture may have taken a missing photo's name.
     if wants_original and not record.offline:
         with suppress(PhotoError):
             image = load_photo(record.path, needed).image
     from_thumbnail = wants_original and image is None
     if image is None:
-        if not (thumbnail := library.photos.thumbnail(photo)):
+        if not (thumbnail := library.photos.thumbnail(record.id)):
             raise PhotoError(_("This photo can't be read; plug in its drive, or locate its folder."))
         image = load_photo(thumbnail).image
-    region = crop.scaled(*image.size)
-    scale = min(side / max(region.width, region.height), 1)
+    region = Box(*np.round(crop.scaled(*image.size), 3).tolist())
+    scale = min((side or math.inf) / max(region.width, region.height), 1)
     size = (max(round(region.width * scale), 1), max(round(region.height * scale), 1))
-    image = image.resize(size, Image.Resampling.LANCZOS, region, reducing_gap=3)
-    if piece and cut_out:
-        from fashion_browser.imaging.masks import cut_by_mask  # SciPy would slow the window's start.
-
-        with suppress(FashionBrowserError):
-            analysis = library.analyze(photo)
-            if found := matching_piece(analysis, piece):
-                area = crop.scaled(analysis.width, analysis.height)
-                image = cut_by_mask(image, area, found, analysis.pieces)
-    return PieceImage(image, from_thumbnail)
+    return image.resize(size, Image.Resampling.LANCZOS, region, reducing_gap=3), from_thumbnail
 
 
 _MAX_SAMPLED = 1500

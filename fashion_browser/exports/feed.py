@@ -11,7 +11,7 @@ from PIL import ImageOps
 
 from fashion_browser.datasets.answers import names_text
 from fashion_browser.datasets.tables import printable, write_table
-from fashion_browser.desk.pieces import load_piece_image
+from fashion_browser.desk.pieces import crop_box, load_region
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.descriptions import PieceDescription, describe_region
 from fashion_browser.garments import AttributeGroup
@@ -134,6 +134,6 @@ def _workbook(library: Library, header: list[str], rows: Iterator[_Row]) -> byte
 
 def _thumbnail(library: Library, row: _Row) -> io.BytesIO:
     side, buffer = 2 * _THUMBNAIL, io.BytesIO()
-    picture = load_piece_image(library, row.photo, row.piece, side).image
+    picture = load_region(library, library.photos.record(row.photo), crop_box(row.piece), side)[0]
     ImageOps.pad(picture, (side, side), color="white").save(buffer, "JPEG", quality=82)
     return buffer

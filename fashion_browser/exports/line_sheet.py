@@ -9,8 +9,8 @@ from pathlib import Path
 from PIL import Image
 
 from fashion_browser.datasets.values import label_key
+from fashion_browser.desk.cutouts import load_item_image
 from fashion_browser.desk.pages import Page
-from fashion_browser.desk.pieces import load_piece_image
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.descriptions import describe_region
 from fashion_browser.garments import PIECE_KINDS
@@ -107,7 +107,7 @@ def entries_of(
 
     def load(item: CanvasItem, path: Path, side: int) -> Image.Image | None:
         try:
-            return load_piece_image(library, item.photo or 0, item.piece, side, cut_out=item.cut_out).image
+            return load_item_image(library, item, side).image
         except PhotoError as error:
             skip(SkippedFile(path, str(error)))
             return None

@@ -20,6 +20,7 @@ from fashion_browser.library.edits.boards import Boards, Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
+from fashion_browser.library.edits.outlines import Outlines
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
@@ -72,6 +73,7 @@ class Library:
         self.stars = Stars(catalog_file, self.history)
         self.notes = Notes(catalog_file, self.history)
         self.corrections = Corrections(catalog_file, self.history, self._store_drawn)
+        self.outlines = Outlines(catalog_file, self.history)
         self.canvases = Canvases(catalog_file, self.history)
         self.searches = SavedSearches(catalog_file, self.photos, self.history)
         self.kept_aside = WaitingWork(stores.catalog, self.history)

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
 from PIL import Image
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
 from fashion_browser.imaging.overlay import RADIUS, LeaderLine, Marker, Point, Shape, marker_shapes
 from fashion_browser.ui.zoom import rect_of
@@ -79,6 +80,15 @@ def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) ->
     if shade is not None:
         shade_outside(painter, outline, shade, 110)
     paint_outline(painter, outline)
+
+
+def path_of(rings: Iterable[np.ndarray]) -> QPainterPath:
+    """Returns rings of points as one closed path, in which a ring within another is a hole."""
+    path = QPainterPath()
+    for points in rings:
+        path.addPolygon(QPolygonF([QPointF(x, y) for x, y in points.tolist()]))
+        path.closeSubpath()
+    return path
 
 
 def paint_outline(painter: QPainter, outline: QPainterPath) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QPainter, QPainterPath, QPolygonF, QTransform
+from PySide6.QtGui import QImage, QPainter, QPainterPath, QTransform
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging import overlay
@@ -17,6 +17,7 @@ from fashion_browser.ui.painting import (
     paint_markers,
     paint_outline,
     paint_shapes,
+    path_of,
     points_on_screen,
     shade_outside,
     to_qimage,
@@ -54,9 +55,7 @@ class PieceOutlines:
 
     def _path(self, index: int) -> QPainterPath:
         if index not in self._paths:
-            path = self._paths[index] = QPainterPath()
-            for points in outlines(self.pieces[index]):
-                path.addPolygon(QPolygonF([QPointF(x, y) for x, y in points.tolist()]))
+            self._paths[index] = path_of(outlines(self.pieces[index]))
         return self._paths[index]
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from fashion_browser.desk.boards import add_pieces, cut_out, examples_of, palette_items, read_canvas
 from fashion_browser.desk.canvas import bounds
-from fashion_browser.desk.pieces import load_piece_image, matching_piece, piece_ref_of
+from fashion_browser.desk.pieces import load_region, matching_piece
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
@@ -64,7 +64,7 @@ def test_a_piece_is_found_again_after_its_box_and_kind_have_changed(library):
 def test_a_picture_comes_from_the_original_or_else_says_that_it_didn_t(library):
     skirt = pieces(library, "skirt")[0]
     for gone in (False, True):
-        image, from_thumbnail = load_piece_image(library, skirt.photo, piece_ref_of(skirt), 900)
+        image, from_thumbnail = load_region(library, library.photos.record(skirt.photo), skirt.box, 900)
         red, _, blue = np.asarray(image.resize((1, 1), Image.Resampling.BOX))[0, 0].tolist()
         assert from_thumbnail == gone and blue > 2 * red
         library.photos.record(skirt.photo).path.unlink(missing_ok=True)

@@ -14,6 +14,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from fashion_browser.demo.archive import write_demo_dataset
+from tests.inference.sam import scene
 
 pytestmark = pytest.mark.skipif(
     os.name == "nt", reason="The dependencies are linked in, which needs rights there."
@@ -99,6 +100,8 @@ def test_it_carries_the_models_and_their_terms_but_no_backbone(wheel):
         "models/card.json",
         "models/MODEL_CARD.md",
         "models/commercial/card.json",
+        "models/sam/encoder.onnx",
+        "models/sam/decoder.onnx",
         "fashion_browser/resources/locale/zh_CN.po",
         "/LICENSE",
         "/NOTICE.md",
@@ -112,6 +115,13 @@ def test_it_stands_apart_from_the_checkout_and_from_torch(programs):
     origin, torch = run(programs / "python", "-c", probe).strip().rsplit(" ", 1)
     assert Path(origin).is_relative_to(programs.parent)
     assert torch == "None"
+
+
+def test_it_cuts_a_piece_out(programs, segmenter_dir, tmp_path):
+    scene.picture().save(tmp_path / "look.png")
+    options = "--out", tmp_path / "bag.png", "--box", "455,390,595,530", "--backbone-dir", segmenter_dir
+    saved = json.loads(run(programs / "fashion-browser", "cutout", tmp_path / "look.png", *options, "--json"))
+    assert saved["box"] == pytest.approx(scene.box_of("bag"), abs=3) and not saved["rough"]
 
 
 def test_it_indexes_analyses_searches_and_opens_the_window(programs, real_model, tmp_path):

@@ -15,6 +15,7 @@ from fashion_browser.datasets.dataset import (
     with_blank_annotations,
     without_annotations,
 )
+from fashion_browser.datasets.outline import Outline
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Landmark
 from fashion_browser.translation import _
@@ -23,11 +24,13 @@ from fashion_browser.wording import label_text, plural
 # New values by key, in JSON's types. Changes are stored as they are, so these keys are a file format:
 #   "category": a name or null            "choice:GROUP": a name or null     "tag:GROUP:NAME": true or false
 #   "box": [x1, y1, x2, y2] or null       "landmark:NAME": [x, y, visibility] or null
+#   "outline": COCO's polygons or null
 #   "deleted", "model_labelled": true or false
 #   and for the whole photo, "excluded": true or false, and "split": a name
 # A colon inside GROUP is written as %3A, and a percent sign as %25.
 Change = Mapping[str, Any]
 CATEGORY, BOX, DELETED, MODEL_LABELLED = "category", "box", "deleted", "model_labelled"
+OUTLINE = "outline"
 PHOTO_KEYS = EXCLUDED, SPLIT = "excluded", "split"
 CONFIRM: Change = {MODEL_LABELLED: False}
 
@@ -55,6 +58,7 @@ class Annotation:
     deleted: bool = False
     excluded: bool = False
     split: str = ""
+    outline: Outline | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, dataset: Dataset, row: int) -> "Annotation":
@@ -78,6 +82,7 @@ class Annotation:
             },
             model_labelled=bool(dataset.model_labelled[row]),
             split=dataset.splits[row],
+            outline=dataset.outlines[row],
         )
 
     @property
@@ -97,6 +102,8 @@ class Annotation:
             return next(iter(self.attributes.get(group, ())), None)
         if what == "tag":
             return name in self.attributes.get(group, ())
+        if what == OUTLINE:
+            return set_outline(self.outline)[OUTLINE]
         value = self.landmarks.get(group) if what == "landmark" else getattr(self, what)
         return list(value) if isinstance(value, tuple) else value
 
@@ -114,8 +121,12 @@ class Annotation:
                 landmarks[group] = LabelledPoint(value[0], value[1], Visibility(value[2]))
             elif what == "landmark":
                 landmarks.pop(group, None)
+            elif what == OUTLINE:
+                fields[what] = value and Outline.of_polygons(value)
             else:
                 fields[what] = Box(*value) if what == BOX and value else value
+        if BOX in fields:
+            fields[OUTLINE] = _outline_in(fields[BOX], fields.get(OUTLINE, self.outline))
         return replace(self, attributes=attributes, landmarks=landmarks, **fields)
 
 
@@ -169,6 +180,15 @@ def set_box(box: Box | None) -> Change:
     return {BOX: box and [round(float(edge), 2) for edge in box]}
 
 
+def set_outline(outline: Outline | None) -> Change:
+    return {OUTLINE: outline and outline.to_coco()}
+
+
+def _outline_in(box: Box | None, outline: Outline | None) -> Outline | None:
+    """Returns the outline, unless its box has gone or now marks something else."""
+    return outline if box and outline and outline.box.iou(box) else None
+
+
 def _escaped(group: str) -> str:
     return group.replace("%", "%25").replace(":", "%3A")
 
@@ -208,6 +228,8 @@ class Edit:
             return plural("Include {count} photo", "Include {count} photos", count)
         if count == 1:
             return describe_change(first)
+        if OUTLINE in first:
+            return plural("Outline {count} box", "Outline {count} boxes", count)
         if first.get(MODEL_LABELLED):
             return plural("Accept {count} prediction", "Accept {count} predictions", count)
         return _("{change} (×{count:,})").format(change=describe_change(first), count=count)
@@ -218,6 +240,8 @@ def describe_change(change: Change) -> str:
         return _("Exclude the photo") if change[EXCLUDED] else _("Include the photo")
     if DELETED in change:
         return _("Delete the box") if change[DELETED] else _("Add a box")
+    if OUTLINE in change:
+        return _("Change the outline") if change[OUTLINE] else _("Remove the outline")
     labels = [key for key in change if key != MODEL_LABELLED]
     if not labels:
         return _("Confirm the labels")
@@ -284,9 +308,10 @@ class DatasetEdits:
                     edited.attributes[row, spans[group]] = 0
                 edited.attributes[row, columns[group, name]] = value
             elif what == BOX:
-                edited.boxes[row], outline = value or np.nan, edited.outlines[row]
-                if outline and not (value and outline.box.iou(Box(*value))):  # It marks something else now.
-                    edited.outlines[row] = None
+                edited.boxes[row] = value or np.nan
+                edited.outlines[row] = _outline_in(value and Box(*value), edited.outlines[row])
+            elif what == OUTLINE:
+                edited.outlines[row] = value and Outline.of_polygons(value)
             elif what == "landmark":
                 *position, shown = value or (np.nan, np.nan, Visibility.ABSENT)
                 landmark = LANDMARKS.index(group)
@@ -331,5 +356,5 @@ class DatasetEdits:
 
     def _changed_values(self) -> Iterator[tuple[int, str, str, str, Any]]:
         for row, change in self.changes.items():
-            for key, value in change.items():
-                yield row, *split_key(key), value
+            for key in sorted(change, key=OUTLINE.__ne__):  # First, as its box may take it away.
+                yield row, *split_key(key), change[key]

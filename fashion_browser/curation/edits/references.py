@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fashion_browser.curation.edits.changes import BOX, Change, set_box, split_key
+from fashion_browser.curation.edits.changes import BOX, OUTLINE, Change, set_box, split_key
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import file_sizes
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
@@ -76,9 +76,15 @@ class Reframing(NamedTuple):
                     moved[key] = point
             elif what == BOX and value:
                 moved |= set_box(box) if (box := self.box(value)) else {}
+            elif what == OUTLINE and value:
+                moved[key] = [self._corners(polygon) for polygon in value]
             else:
                 moved[key] = value
         return moved
+
+    def _corners(self, polygon: list[float]) -> list[float]:
+        shares = [self.alignment.point(x, y) for x, y in np.reshape(polygon, (-1, 2)) / self.old_size]
+        return (np.clip(shares, 0, 1) * self.new_size).round(2).ravel().tolist()
 
     def _point(self, x: float, y: float, visibility: int) -> list[float] | None:
         shares = self.alignment.point(x / self.old_size[0], y / self.old_size[1])

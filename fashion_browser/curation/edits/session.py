@@ -16,6 +16,7 @@ from fashion_browser.curation.edits.changes import (
     DELETED,
     EXCLUDED,
     MODEL_LABELLED,
+    OUTLINE,
     PHOTO_KEYS,
     SPLIT,
     Annotation,
@@ -291,6 +292,8 @@ def _in_words(key: str, value: Any) -> str:
         return "yes" if value else "no"
     if not value:
         return ""
+    if what == OUTLINE:
+        return "a mask" if isinstance(value, dict) else f"{sum(map(len, value)) // 2} corners"
     if what == "landmark":
         return f"{format_number(value[0])}, {format_number(value[1])}, {Visibility(value[2]).name.lower()}"
     return ", ".join(map(format_number, value)) if what == BOX else tag or value

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
+from fashion_browser.garments import Box
 from fashion_browser.library.edits.history import History, checked_name, require_free_name
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Filters
@@ -136,7 +137,8 @@ class CanvasItem:
     layer: int = 0  # Higher lies on top.
     photo: int | None = None
     piece: PieceRef | None = None  # The one piece to show, cropped to its box unless `cut_out`.
-    cut_out: bool = False
+    cut_out: bool = False  # With no piece, it shows the whole figure.
+    crop: Box | None = None  # A frame that a person drew, in shares of the photo.
     text: str = ""  # For a swatch, the name that a person gave it.
     text_size: float = 0
     colour: str = ""  # A swatch's colour, as #rrggbb.

@@ -68,7 +68,7 @@ class Pictures:
         involved = photo_rows.by_ids(self._database, [*ids, *map(successors.__getitem__, ids)])
         photos = {photo.id: photo for photo in self.identified(involved)}
         pairs = {x: (photos[x], photos[successors[x]]) for x in ids if {x, successors[x]} <= photos.keys()}
-        return {x: found.box for x, pair in pairs.items() if (found := self.align_photos(*pair)).moved}
+        return {x: found for x, pair in pairs.items() if (found := self.align_photos(*pair)).moved}
 
     def has_thumbnail(self, photo: CatalogPhoto) -> bool:
         return bool(photo.content_hash and self._thumbnails.get(photo.content_hash))

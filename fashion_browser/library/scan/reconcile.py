@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from fashion_browser.garments import Box
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.library.edits.searches import following_folders
 from fashion_browser.library.records import IndexReport
-from fashion_browser.library.scan.likeness import Likeness
+from fashion_browser.library.scan.likeness import Alignment, Likeness
 from fashion_browser.library.scan.pictures import Pictures, content_hash_at
 from fashion_browser.library.scan.walk import device_at, is_online
 from fashion_browser.library.storage import folder_rows, heirs, photo_rows
@@ -75,7 +74,7 @@ class Reconciliation:
         self._with_work: set[int] = set()
         self._placed: dict[int, Arrival] = {}  # The file of each row that keeps one.
         self._rewritten: list[int] = []  # Rows whose files were saved again.
-        self._box_moves: dict[int, Callable[[Box], Box | None]] = {}  # For those cropped or turned.
+        self._box_moves: dict[int, Alignment] = {}  # For those cropped or turned.
         self._gone: list[int] = []
         self._overwritten: dict[int, int] = {}  # For a row, the known photo that was moved onto its name.
         self._new: list[Arrival] = []
@@ -183,7 +182,7 @@ class Reconciliation:
         self._on_step()
         alignment = self._pictures.align(row.content_hash, arrival.content_hash, arrival.path)
         if alignment.likeness == Likeness.SAME and alignment.moved:
-            self._box_moves[row.id] = alignment.box
+            self._box_moves[row.id] = alignment
         return alignment.likeness == Likeness.SAME
 
     def _read(self, arrival: Arrival) -> Arrival:

@@ -253,6 +253,23 @@ _METADATA_3 = """
     UPDATE photos SET sidecar_mtime_ns = -1;
 """
 
+# Format 3: the outlines that a person mended, and those that the model traced. `rings` is a `Silhouette`.
+_OUTLINES_3 = """
+    CREATE TABLE outlines (
+        photo INTEGER NOT NULL,
+        piece TEXT NOT NULL,
+        rings BLOB NOT NULL,
+        PRIMARY KEY (photo, piece)
+    );
+    CREATE TABLE traced_outlines (
+        photo INTEGER NOT NULL,
+        piece TEXT NOT NULL,
+        content INTEGER NOT NULL,
+        rings BLOB NOT NULL,
+        PRIMARY KEY (photo, piece)
+    );
+"""
+
 # Format 3: whole photos, found pieces and drawn boxes are rows of one table, which `regions.py` explains.
 # A label there is its id times 1000 plus its score. Format 2 kept no scores, so its models' keys are changed
 # to have the photos retagged from their stored vectors. Revision 0 marks the photos whose work is to be
@@ -325,5 +342,5 @@ _BOARDS_3 = """
     );
 """
 
-CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _BOARDS_3 + _REGIONS_3)
+CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _BOARDS_3 + _OUTLINES_3 + _REGIONS_3)
 FEATURES = (_FEATURES_1, _FEATURES_2, _FEATURES_3)

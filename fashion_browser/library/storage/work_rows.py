@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
 
 from fashion_browser.garments import Box
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 from fashion_browser.library.storage.labels import Labels
@@ -15,8 +16,16 @@ from fashion_browser.library.storage.work_tables import PIECE_COLUMNS, Table, ta
 # By primary key, the other columns in their order. None stands for no row.
 Rows = dict[tuple, tuple | None]
 Edit = dict[str, Rows]  # By table.
-# By photo: where a box of its old picture lies in the new one, or None if it was cropped away.
-BoxMoves = Mapping[int, Callable[[Box], Box | None]]
+
+
+class Move(Protocol):
+    """Where the parts of an old picture lie in a new one, in shares."""
+
+    def point(self, x: float, y: float) -> tuple[float, float]: ...
+    def box(self, box: Box) -> Box | None: ...  # None if it was cropped away.
+
+
+BoxMoves = Mapping[int, Move]  # By photo.
 
 
 def write(change: Change, edit: Edit) -> Edit:
@@ -113,14 +122,19 @@ def _with_boxes_moved(table: Table, key: tuple, values: tuple, moves: BoxMoves) 
     if columns := PIECE_COLUMNS.intersection(row):
         for column in columns:
             piece = row[column] and restored_piece(row[column])
-            box = piece and move(piece.box)
+            box = piece and move.box(piece.box)
             row[column] = stored_piece(piece._replace(box=box)) if box else None
         if not any(row[column] for column in columns):
             return None
-    elif table.name == "canvas_items" and (item := json.loads(row["item"])).get("piece"):
-        kind, edges = item["piece"]
-        box = move(Box(*edges))
-        row["item"] = json.dumps(item | {"piece": box and [kind, box]})
+        if table.name == "outlines":
+            row["rings"] = Silhouette(row["rings"]).moved(move.point).data
+    elif table.name == "canvas_items":
+        item = json.loads(row["item"])
+        if piece := item.get("piece"):
+            item["piece"] = (box := move.box(Box(*piece[1]))) and [piece[0], box]
+        if crop := item.get("crop"):
+            item["crop"] = move.box(Box(*crop))
+        row["item"] = json.dumps(item) if piece or crop else row["item"]
     cells = tuple(row.values())
     return cells[: len(key)], cells[len(key) :]
 

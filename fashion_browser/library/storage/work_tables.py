@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from fashion_browser.library.storage.database import Connection
 
-# Scanning and indexing make these again.
+# Scanning, indexing and tracing make these again.
 REBUILT = frozenset(
     {"classifiers", "comparisons", "keyword_paths", "photos", "regions", "revisions", "searched", "skipped"}
+    | {"traced_outlines"}
 )
 # Columns that hold a piece's kind and box, and so move when its picture is cropped, mirrored or turned.
 PIECE_COLUMNS = frozenset({"piece", "old", "new"})

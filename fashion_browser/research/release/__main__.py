@@ -19,6 +19,7 @@ from fashion_browser.research.release import recipes, vocabulary_tags
 from fashion_browser.research.release.long_tail import loss_rows
 from fashion_browser.research.release.piece_head import write_piece_heads
 from fashion_browser.research.release.prompts import gate_arrays
+from fashion_browser.research.release.sam_graphs import write_sam_graphs
 from fashion_browser.research.release.siglip_graphs import write_backbone_graphs
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.saving import pack_arrays
@@ -26,6 +27,7 @@ from fashion_browser.training.saving import pack_arrays
 # Each step builds on those before it.
 _STEPS = {
     "graphs": lambda run: write_backbone_graphs(shipped_dir("models") / "siglip", home_photos().paths),
+    "sam": lambda run: write_sam_graphs(shipped_dir("models") / "sam"),
     "gate": lambda run: write_atomically(
         shipped_dir("models") / "siglip" / GATE_FILE, pack_arrays(gate_arrays())
     ),

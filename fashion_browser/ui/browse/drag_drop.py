@@ -29,6 +29,7 @@ from fashion_browser.ui.painting import to_qimage
 from fashion_browser.wording import plural
 
 IDS_FORMAT = "application/x-fashion-browser-photos"
+CUT_OUT_FORMAT = "application/x-fashion-browser-cut-out"
 _PIECES_FORMAT = "application/x-fashion-browser-pieces"
 _PIECES = TypeAdapter(list[PieceRecord | None])
 MOST_FILES = 1000  # The most that another program is handed at once. Boards take any number.
@@ -161,9 +162,10 @@ _DRAGGED_HEIGHT = 96
 class PhotoSender:
     """Hands the selection to other programs: by drag, by the clipboard and in the file manager."""
 
-    def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:
+    def __init__(self, browse: BrowseContext, grid: ThumbnailGrid, copy_cut_outs: Callable[[], bool]) -> None:
+        """`copy_cut_outs` returns whether the selection was cut-outs, which it has then copied."""
         self._browse, self._context, self._library = browse, browse.context, browse.context.library
-        self._grid = grid
+        self._grid, self._copy_cut_outs = grid, copy_cut_outs
         self._worker = browse.context.worker(grid)
         grid.drag_started.connect(self._drag_selection)
         commands = browse.commands
@@ -177,6 +179,8 @@ class PhotoSender:
 
     def _copy(self, source: PhotoSource) -> None:
         """Copies the photos as files, and a single one as a picture too, for programs that take only that."""
+        if self._copy_cut_outs():
+            return
         sources = self._browse.selection.ids[:MOST_FILES].tolist() or [source]
 
         def fetch() -> tuple[list[Path], QImage | None]:
@@ -237,9 +241,10 @@ def dragged_pieces(mime: QMimeData) -> Pieces:
 
 
 def is_from_outside(mime: QMimeData) -> bool:
-    """Whether a drag offers a file or picture from another program, and isn't one of the grid's."""
+    """Whether a drag offers a file or picture from another program, and isn't one of ours."""
     has_file = any(name.startswith(_FILE_FORMATS) for name in mime.formats())
-    return (mime.hasUrls() or mime.hasImage() or has_file) and not mime.hasFormat(IDS_FORMAT)
+    is_ours = mime.hasFormat(IDS_FORMAT) or mime.hasFormat(CUT_OUT_FORMAT)
+    return (mime.hasUrls() or mime.hasImage() or has_file) and not is_ours
 
 
 def web_address(mime: QMimeData) -> str:

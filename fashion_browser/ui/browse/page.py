@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.canvas.page import add_canvas
 from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.cutouts import CutoutActions
 from fashion_browser.ui.browse.drag_drop import PhotoReceiver, PhotoSender, is_from_outside
 from fashion_browser.ui.browse.exporting import ExportActions
 from fashion_browser.ui.browse.footer import Footer
@@ -49,12 +50,15 @@ class BrowsePage(Page):
         self.search_bar, self.offline = SearchBar(browse), OfflineBanner(browse, self.folders.locate)
         self.results = ResultsView(browse, self.folders.choose)
         self.preview = Preview(browse, self.results)
-        self.outgoing = PhotoSender(browse, self.results.grid)
+        self.cutouts = CutoutActions(browse)
+        self.outgoing = PhotoSender(browse, self.results.grid, self.cutouts.copy_selected)
         self.incoming = PhotoReceiver(browse, self.folders.add, self.folders.choose)
         self.panel = PhotoPanel(browse, self.incoming.choose_photo)
         self.reordering = Reordering(browse, self.results)
-        for install in (add_tag_commands, add_board_commands, add_search_commands, add_desk, add_teaching):
+        for install in (add_tag_commands, add_board_commands, add_search_commands):
             install(browse)
+        add_desk(browse, self.cutouts)
+        add_teaching(browse)
         # These show the views and commands that the others have added.
         self.exporting = ExportActions(browse, lambda: self.results.found, self.panel.view)
         self.view_stack, self.heading, self.sidebar = ViewStack(browse), Heading(browse), Sidebar(browse)
@@ -271,7 +275,7 @@ class ViewStack(QStackedWidget):
         widget.show_state(self._browse.navigator.state)
 
 
-def add_desk(browse: BrowseContext) -> None:
+def add_desk(browse: BrowseContext, cutouts: CutoutActions) -> None:
     """Adds the canvas, map, comparison and side-by-side views. Those that need SciPy are imported late."""
 
     @cache
@@ -288,7 +292,7 @@ def add_desk(browse: BrowseContext) -> None:
     def has_map(state: BrowseState) -> bool:
         return not (state.is_search or state.duplicates)
 
-    add_canvas(browse)
+    add_canvas(browse, cutouts)
     browse.views.add(ViewSpec("map", _("Map"), "map-trifold", build_map, has_map, switch=True))
     browse.views.add(ViewSpec("compare", _("Compare"), "scales", build_comparison, sidebar=True, wide=True))
     again = browse.commands.when(

@@ -20,6 +20,7 @@ from fashion_browser.ui.forms import side_panel
 from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
+from fashion_browser.ui.review.outlining import mend_outline
 from fashion_browser.ui.review.panels import BoxesPanel, LabelsPanel, LandmarksPanel, VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
@@ -82,7 +83,9 @@ class DetailView(QWidget):
         self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
         self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
         self._neighbours_title = TextLabel(_("Nearest neighbours"), "section")
-        self.boxes = BoxesPanel(self.add_box, self.editor.start_drawing, self.delete_box, self.confirm)
+        self.boxes = BoxesPanel(
+            self.add_box, self.editor.start_drawing, self.outline, self.delete_box, self.confirm
+        )
         self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
         self._lay_out()
         self.setFocusProxy(self.editor)
@@ -155,6 +158,12 @@ class DetailView(QWidget):
         elif self.photo.annotations:
             self.editor.choose(None)
             self._change({DELETED: True})
+
+    def outline(self) -> None:
+        if self.editor.image is not None and not self.photo.labels.excluded:
+            self.editor.commit()
+            size = self.editor.photo_rect.size().toSize()
+            mend_outline(self._review, self, self.photo, (size.width(), size.height()), self._change)
 
     def remove(self) -> None:
         """Removes the selected landmark, or else the box. One of several boxes takes its labels with it."""

@@ -1,16 +1,20 @@
-"""A photo whose landmarks and box can be moved, by mouse or keyboard."""
+"""A photo whose landmarks, box and outline can be moved, by mouse or keyboard."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPen, QTransform
 
 from fashion_browser.curation.edits.changes import BOX, Annotation, LabelledPoint, set_box, set_landmarks
+from fashion_browser.curation.outlining import redrawn
+from fashion_browser.datasets.outline import Outline
 from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.painting import paint_outline, path_of
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.review.sources import box_title, class_colour, paint_frame, paint_name
 from fashion_browser.ui.theme import small_font
@@ -44,6 +48,8 @@ class BoxOverlay:
                 colour = class_colour(self.schema.categories, labels.category)
                 paint_frame(painter, frame, colour, 3 if key == self.selected else 1.2, dashed=key < 0)
                 frames.append((frame, colour, box_title(key, labels)))
+                if labels.outline and key != self.selected:
+                    painter.strokePath(to_screen.map(path_of(labels.outline.shapes)), QPen(colour, 1.2))
         if self.suggested.box:
             frame = to_screen.mapRect(rect_of(self.suggested.box))
             paint_frame(painter, frame, QColor("#1e1e22"), dashed=True)
@@ -66,6 +72,59 @@ class BoxOverlay:
 
 
 _GRIP = 7
+_CORNERS_SHOWN = 70  # How near the pointer, in pixels. All at once would hide the cloth.
+
+
+class OutlineCorners:
+    """The selected annotation's polygons, whose corners can be moved, added and removed."""
+
+    def __init__(self, outline: Outline | None = None) -> None:
+        self.polygons = [corners.copy() for corners in outline.polygons] if outline else []
+        self.held: tuple[int, int] | None = None  # The polygon and the corner.
+
+    @property
+    def outline(self) -> Outline | None:
+        polygons = [corners for corners in self.polygons if len(corners) > 2]
+        return Outline.of_polygons(polygons) if polygons else None
+
+    def corner_at(self, point: QPointF, reach: float) -> tuple[int, int] | None:
+        return self._nearest([np.hypot(*(x - (point.x(), point.y())).T) for x in self.polygons], reach)
+
+    def move_held(self, point: QPointF) -> None:
+        if self.held:
+            self.polygons[self.held[0]][self.held[1]] = round(point.x(), 1), round(point.y(), 1)
+
+    def remove(self, polygon: int, corner: int) -> None:
+        self.polygons[polygon] = np.delete(self.polygons[polygon], corner, 0)
+
+    def add_at(self, point: QPointF, reach: float) -> bool:
+        """Adds a corner to the nearest side within reach, and returns whether there was one."""
+        gaps = []
+        for corners in self.polygons:
+            starts = corners @ (1, 1j)
+            sides, offsets = np.roll(starts, -1) - starts + 1e-9, complex(point.x(), point.y()) - starts
+            gaps.append(abs(offsets - sides * (offsets / sides).real.clip(0, 1)))
+        if side := self._nearest(gaps, reach):
+            self.polygons[side[0]] = np.insert(self.polygons[side[0]], side[1] + 1, (point.x(), point.y()), 0)
+        return side is not None
+
+    def paint(self, painter: QPainter, to_screen: QTransform, pointer: QPointF | None) -> None:
+        paint_outline(painter, to_screen.map(path_of(self.polygons)))
+        painter.setPen(QPen(QColor(0, 0, 0, 130), 1))
+        painter.setBrush(QColor("white"))
+        for corners in self.polygons:
+            for corner in (to_screen.map(QPointF(x, y)) for x, y in corners.tolist()):
+                if pointer is not None and QLineF(corner, pointer).length() < _CORNERS_SHOWN:
+                    painter.drawEllipse(corner, 3, 3)
+
+    @staticmethod
+    def _nearest(gaps: list[np.ndarray], reach: float) -> tuple[int, int] | None:
+        near = [
+            (each.min(), index, int(each.argmin())) for index, each in enumerate(gaps) if each.min() <= reach
+        ]
+        return min(near)[1:] if near else None
+
+
 _SMALLEST_DRAG = 3
 _STEPS_ACROSS = 200  # Arrow key presses to cross a large photo.
 _Shape = Qt.CursorShape
@@ -84,6 +143,8 @@ class LabelEditor(PhotoView):
         self.chosen: str | None = None
         self.points: dict[str, LabelledPoint] = {}
         self.overlay = BoxOverlay()
+        self.corners = OutlineCorners()
+        self._pointer: QPointF | None = None
         self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last position and the edges held.
         self._moved = False
         self.box_drawn.connect(self._take_box)
@@ -92,12 +153,15 @@ class LabelEditor(PhotoView):
         self.overlay = overlay
         if not self._moved:  # A late analysis must not reset a landmark that is being dragged.
             self.points, self.box = dict(labels.landmarks), labels.box
+        if not self.corners.held:
+            self.corners = OutlineCorners(labels.outline)
         if self.chosen and self.chosen not in self.points and not (self.chosen == BOX and self.box):
             self.choose(None)
         self.set_markers(Annotation(landmarks=self.points).markers)
 
     def set_photo(self, image: QImage | None, width: int = 0, height: int = 0) -> None:
         self._drag, self._moved, self.draws_boxes = None, False, False
+        self.corners = OutlineCorners()
         super().set_photo(image, width, height)
         self.choose(None)
 
@@ -137,6 +201,7 @@ class LabelEditor(PhotoView):
         super().paint_over(painter)
         painter.setFont(small_font(self.font()))
         self.overlay.paint(painter, to_screen, self.box)
+        self.corners.paint(painter, to_screen, self._pointer)
         if self.box:
             frame, chosen = to_screen.mapRect(rect_of(self.box)), self.chosen == BOX
             painter.setPen(QPen(QColor(0, 0, 0, 130), 1))
@@ -147,6 +212,12 @@ class LabelEditor(PhotoView):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position()
         if self.image is not None and event.button() == Qt.MouseButton.LeftButton and not self.draws_boxes:
+            if corner := self._corner_at(point):
+                self.corners.held = corner
+                if event.modifiers() & Qt.KeyboardModifier.AltModifier:
+                    self.corners.remove(*corner)
+                    self._commit_corners()
+                return
             name, edges = self._under(point)
             key = self.overlay.key_at(self.to_scene(point))
             if key is not None and (name is None or (len(edges) == 4 and key != self.overlay.selected)):
@@ -159,11 +230,18 @@ class LabelEditor(PhotoView):
         super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point = event.position()
-        if self._drag is None:
+        point = self._pointer = event.position()
+        if self.corners.polygons:
+            self.update()
+        if self.corners.held:
+            self.corners.move_held(self.to_photo(point))
+            self._moved = True
+        elif self._drag is None:
             super().mouseMoveEvent(event)
             if not self.draws_boxes:
-                self.setCursor(self._cursor(*self._under(point)))
+                self.setCursor(
+                    _Shape.CrossCursor if self._corner_at(point) else self._cursor(*self._under(point))
+                )
         elif self._moved or (point - self._drag[0]).manhattanLength() >= _SMALLEST_DRAG:
             last, edges = self._drag
             self._drag = (point, edges)
@@ -176,6 +254,14 @@ class LabelEditor(PhotoView):
         self._drag = None
         self.commit()
         super().mouseReleaseEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self._corner_at(point := event.position()):
+            return
+        if self.corners.add_at(self.to_photo(point), _GRIP / self.magnification):
+            self._commit_corners()
+        else:
+            super().mouseDoubleClickEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, modifiers = event.key(), event.modifiers()
@@ -198,6 +284,17 @@ class LabelEditor(PhotoView):
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self.commit()
         super().focusOutEvent(event)
+
+    def _corner_at(self, point: QPointF) -> tuple[int, int] | None:
+        """Returns the outline's corner at a point of the widget, unless a landmark lies over it."""
+        on_landmark = self._under(point)[0] in self.points
+        return (
+            None if on_landmark else self.corners.corner_at(self.to_scene(point), _GRIP / self.magnification)
+        )
+
+    def _commit_corners(self) -> None:
+        self.corners.held = None
+        self.changed.emit(redrawn(self.corners.outline))
 
     def _under(self, point: QPointF) -> tuple[str | None, tuple[int, ...]]:
         """Returns what a drag from this point would move, and which of the box's edges.
@@ -244,7 +341,11 @@ class LabelEditor(PhotoView):
     def commit(self) -> None:
         """Reports a move that hasn't been reported yet."""
         moved, self._moved = self._moved, False
-        if moved and self.chosen and (point := self.points.get(self.chosen)):
+        if self.corners.held and moved:
+            self._commit_corners()
+        elif self.corners.held:
+            self.corners.held = None
+        elif moved and self.chosen and (point := self.points.get(self.chosen)):
             rounded = point._replace(x=round(point.x), y=round(point.y))
             self.changed.emit(set_landmarks({self.chosen: rounded}))
         elif moved and self.box:

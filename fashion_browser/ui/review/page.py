@@ -26,6 +26,7 @@ from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.forms import set_working
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import PhotosTab
+from fashion_browser.ui.review.outlining import OutliningDialog
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.workbench import VIEWS, Workbench
 from fashion_browser.ui.tasks import Task
@@ -36,6 +37,8 @@ KEYS = (
     (N_("Arrows"), N_("Next or previous photo; with a landmark or a box chosen, move it")),
     (N_("Shift+Arrows"), N_("Move the landmark or the box further")),
     (N_("Ctrl+Arrows"), N_("Resize the chosen box")),
+    (N_("Double-click"), N_("On an outline: add a corner")),
+    (N_("Alt+click"), N_("On an outline's corner: remove it")),
     (N_("Enter"), N_("Open the photo under the cursor in a grid")),
     (N_("Esc"), N_("Let go of the landmark or the box, or go back to the grid")),
 )
@@ -81,6 +84,12 @@ class ReviewActions(QObject):
                 on_photo(_("Add a box"), DetailView.add_box, "Shift+B"),
                 on_photo(_("Redraw the box"), lambda view: view.editor.start_drawing(), "B"),
                 remove,
+                on_photo(_("Outline it…"), DetailView.outline, "O"),
+                on_bench(
+                    _("Turn all boxes into outlines…"),
+                    lambda bench: OutliningDialog(bench.review, bench).open(),
+                    None,
+                ),
                 None,
                 on_photo(_("Choose the next landmark"), lambda view: view.landmarks.pick_next(1), "M"),
                 on_photo(

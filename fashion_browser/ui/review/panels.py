@@ -213,14 +213,19 @@ class BoxesPanel(QWidget):
 
     picked = Signal(int)
 
-    def __init__(self, add: Slot, redraw: Slot, delete: Slot, confirm: Slot) -> None:
+    def __init__(self, add: Slot, redraw: Slot, outline: Slot, delete: Slot, confirm: Slot) -> None:
         super().__init__()
         self.chips: dict[int, QPushButton] = {}
         self._flow = widgets.FlowLayout()
         self._add = widgets.icon_button("plus", _("Add a box (Shift+B)"), add)
         self._redraw = widgets.icon_button("bounding-box", _("Redraw the box (B)"), redraw)
         self._delete = widgets.icon_button("trash", _("Delete the box (Delete)"), delete)
-        tools = self._add, self._redraw, self._delete
+        tools = (
+            self._add,
+            self._redraw,
+            widgets.icon_button("polygon", _("Outline it (O)"), outline),
+            self._delete,
+        )
         self._heading = container(row(widgets.TextLabel(_("Boxes"), "section"), None, *tools, spacing=0))
         self._hint = widgets.TextLabel(role="caption", wrap=True)
         warning = widgets.TextLabel(_("Model-labelled"), "warning")

@@ -25,6 +25,7 @@ from fashion_browser.ui.browse.canvas.painting import export_layout, refitted, w
 from fashion_browser.ui.browse.canvas.styling import style_commands
 from fashion_browser.ui.browse.canvas.view import CanvasView, Presentation
 from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.cutouts import CutoutActions
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces
 from fashion_browser.ui.browse.navigation import CentralView, ViewSpec, photos_or_pieces
 from fashion_browser.ui.browse.state import CANVAS, BrowseState
@@ -171,7 +172,7 @@ _EDGES: dict[Edge, str] = {
 }
 
 
-def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
+def item_commands(browse: BrowseContext, page: CanvasPage, cutouts: CutoutActions) -> Entries:
     """Returns the commands on the selected items. Those with an icon are also in the toolbar."""
     commands, canvas = browse.commands, page.canvas
 
@@ -193,6 +194,8 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
     def swatch() -> CanvasItem | None:
         items = selected() or ()
         return items[0] if len(items) == 1 and items[0].shape == "swatch" else None
+
+    cutouts.selected, cutouts.put = lambda: photos() or (), canvas.put
 
     def all_cut() -> bool:
         return all(item.cut_out for item in photos() or ()) and photos() is not None
@@ -220,6 +223,7 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
     ]
     return [
         commands.ticked(commands.on(photos, _("Cut out"), toggle_cut, None, "scissors"), all_cut),
+        cutouts.mend,
         _piece_menu(browse, page, photos),
         edit(_("Flip"), arranging.flipped, None, "arrows-left-right", photos),
         commands.submenu(selected, _("Size and angle"), "arrow-clockwise", changes).menuAction(),
@@ -230,6 +234,8 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
         None,
         commands.on(swatch, _("Rename the swatch"), page.type_in, "F2"),
         commands.on(swatch, _("Change the swatch's colour…"), partial(_recolour, page)),
+        cutouts.copy,
+        cutouts.save,
         commands.when(selected, _("Duplicate"), canvas.duplicate_selected, "Ctrl+J"),
         commands.when(selected, _("Remove from the board"), canvas.remove_selected),
     ]
@@ -264,7 +270,7 @@ def _piece_menu(browse: BrowseContext, page: CanvasPage, photos: Callable[[], It
 _LAYOUTS = {".pdf": N_("Board layout as PDF…"), ".png": N_("Board layout as PNG…")}
 
 
-def add_canvas(browse: BrowseContext) -> None:
+def add_canvas(browse: BrowseContext, cutouts: CutoutActions) -> None:
     """Adds the canvas view, with its menu entries and toolbar."""
     commands, page = browse.commands, CanvasPage(browse)
     canvas, view = page.canvas, page.view
@@ -313,7 +319,7 @@ def add_canvas(browse: BrowseContext) -> None:
     select_all = commands.when(filled, _("Select everything"), canvas.select_all)
     whole = [tidying, select_all, commands.when(filled, _("Fit in the window"), view.fit)]
     styling = style_commands(browse, filled, lambda: view.board_style, page.restyle)
-    on_items = item_commands(browse, page)
+    on_items = item_commands(browse, page, cutouts)
     more = commands.on(board_with_photos, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
     show = commands.on(board_shown, _("Present"), present, "Ctrl+Return", "presentation")
     layouts = [
@@ -339,6 +345,8 @@ def add_canvas(browse: BrowseContext) -> None:
         page.tools.addWidget(tool := action_button(action))
         tool.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     view.menu_requested.connect(pop_up)
+    view.dragged_out.connect(cutouts.drag_selected)
+    view.images.stays_rough.connect(cutouts.tell_of_rough_outlines)
     view.activated.connect(partial(_activate, browse, page))
 
 

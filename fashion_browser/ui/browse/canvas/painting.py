@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, 
 
 from fashion_browser.desk.boards import MOST_PHOTOS, read_canvas, swatch_name
 from fashion_browser.desk.canvas import Items, bounds, resized
+from fashion_browser.desk.cutouts import load_item_image
 from fashion_browser.desk.pages import Page, page_of
-from fashion_browser.desk.pieces import load_piece_image
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, font_of, pdf_pages, png_page
 from fashion_browser.library.edits.boards import CanvasItem, Shape
@@ -150,12 +150,8 @@ def export_layout(
             if item.photo is not None:
                 side = max(round(scale * max(item.width, item.height)), _MIN_PHOTO_SIDE)
                 try:
-                    picture = load_piece_image(library, item.photo, item.piece, side, cut_out=item.cut_out)
-                    image = to_qimage(picture.image)
-                    if picture.from_thumbnail:
-                        problem = _(
-                            "Its thumbnail stands in for it; plug in its drive, or locate its folder."
-                        )
+                    picture = load_item_image(library, item, side)
+                    image, problem = to_qimage(picture.image), picture.problem
                 except PhotoError as error:
                     problem = str(error)
                 if problem:

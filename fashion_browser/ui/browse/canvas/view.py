@@ -216,6 +216,7 @@ class CanvasView(CanvasDisplay):
     settled = Signal()  # The items or the selection have changed, and no button is held.
     menu_requested = Signal(QPoint)
     activated = Signal(object)  # A photo or a swatch.
+    dragged_out = Signal()  # The selection was dragged out of the window, and is back in its place.
 
     def __init__(self, library: Library, save: Save) -> None:
         super().__init__(library)
@@ -289,6 +290,10 @@ class CanvasView(CanvasDisplay):
             self.setCursor(_Cursor.OpenHandCursor if self._space_held else cursor)
         elif not self._dragged and (point - start).manhattanLength() < _MIN_DRAG:
             return
+        elif self._drag and self._is_leaving(self._drag, event):
+            self._pressed_at, drag, self._drag, self._dragged = None, self._drag, None, False
+            self.canvas.preview(drag.items)
+            self.dragged_out.emit()
         elif self._drag:
             self._dragged = True
             constrained = bool(event.modifiers() & _Keys.ShiftModifier)
@@ -364,6 +369,10 @@ class CanvasView(CanvasDisplay):
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         self._release_keys()
+
+    def _is_leaving(self, drag: Drag, event: QtGui.QMouseEvent) -> bool:
+        outside = not self.window().frameGeometry().contains(event.globalPosition().toPoint())
+        return outside and drag.action == "move" and all(item.shape == "photo" for item in drag.items)
 
     def _release_keys(self) -> None:
         """Saves a held arrow key's moves as one edit."""

@@ -1,0 +1,41 @@
+import pytest
+
+from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.imaging.silhouette import Silhouette
+from fashion_browser.inference.sam.network import Segmenter
+from fashion_browser.inference.sam.tracing import Tracer, rough_figure, rough_outline
+from tests.inference.sam import scene
+from tests.inference.sam.scene import SIZE, found, iou
+
+PIECES = found("skirt"), found("top")
+
+
+@pytest.fixture
+def tracer(segmenter):
+    return Tracer(Photo(scene.picture(), *SIZE), PIECES)
+
+
+def test_a_wearers_pieces_share_one_encoding_and_come_out_cleaner_than_their_masks(tracer, monkeypatch):
+    assert (
+        iou(rough_outline(PIECES[:1], SIZE), "skirt") < 0.9 and iou(tracer.piece(PIECES[0]), "skirt") > 0.97
+    )
+    monkeypatch.delattr(Segmenter, "encode")
+    assert iou(tracer.piece(PIECES[1]), "top") > 0.97
+
+
+def test_a_click_outlines_anything_and_further_ones_add_and_take_away(tracer):
+    bag = tracer.clicked(Silhouette(), (0.88, 0.58), adds=True)
+    assert iou(bag, "bag") > 0.93
+    both = tracer.clicked(bag, (0.5, 0.7), adds=True)
+    assert iou(both, "bag", "skirt") > 0.96
+    joined = tracer.clicked(both, (0.5, 0.25), adds=True)
+    assert iou(joined, "bag", "skirt", "top") > 0.96 and len(joined.rings) == 2
+    assert iou(tracer.clicked(joined, (0.5, 0.7), adds=False), "bag", "top") > 0.94
+    assert tracer.clicked(bag, (0.88, 0.58), adds=True) == bag
+
+
+def test_a_box_gives_what_fills_it_and_a_figure_all_that_is_worn(tracer):
+    assert iou(tracer.figure(), "skirt", "top") > iou(rough_figure(PIECES, SIZE), "skirt", "top") > 0.8
+    assert iou(tracer.boxed(scene.box_of("top").padded(0.03)), "top") > 0.95
+    assert not tracer.boxed(Box(700, 0, 900, 50))
