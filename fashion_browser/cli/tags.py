@@ -47,7 +47,8 @@ def list_tags(
     as_json: JsonOption = False,
 ) -> None:
     """Show the photos' tags, and where each came from."""
-    with open_with_model(library, model) as opened:
+    # The photos' tags are stored, and opening a model takes longer than reading them.
+    with open_with_model(library, model) if piece or model else open_library(library) as opened:
         if piece and not photos:
             raise BadParameter("name the photos, or their folder.", param_hint="--piece")
         found = opened.tags.of(photos_or_pieces(opened, photos, piece) if photos else opened.photos.ids())
