@@ -27,6 +27,9 @@ def audit(
     blanks: Annotated[
         bool, Option("--blanks", help="Only the labels that are missing, with the surest guess first.")
     ] = False,
+    new_groups: Annotated[
+        bool, Option("--new-groups", help="Only the model's guesses in groups that the dataset doesn't have.")
+    ] = False,
     edits: dataset_options.EditsOption = False,
     top: Annotated[int | None, Option("--top", "-k", metavar="N", min=1, help="Only the first N.")] = None,
     encoding: dataset_options.EncodingOption = None,
@@ -54,7 +57,7 @@ def audit(
             run.features.collect(progress)
         with progress_bar("Checking labels") as progress:
             result = run.audit(progress)
-    wanted = [result.suspects] * suspects + [result.blanks] * blanks
+    wanted = [result.suspects] * suspects + [result.blanks] * blanks + [result.offers] * new_groups
     entries = np.concatenate(wanted) if wanted else result.entries
     if field:
         entries = entries[np.isin(field_of(entries), field)]
@@ -62,7 +65,7 @@ def audit(
         if as_json:
             print_json(finding.to_json())
         else:
-            score = finding.chance if blanks and finding.chance is not None else finding.score
+            score = finding.chance if wanted and finding.chance is not None else finding.score
             say(f"{score:.3f}  {finding.field:<10}  {finding.path}  {finding.reason}")
     if not as_json:
         counts = map(len, (result.suspects, result.entries, result.blanks))

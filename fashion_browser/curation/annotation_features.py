@@ -5,7 +5,7 @@ boxes share a second backbone pass or, with a model that finds no pieces, take o
 has its photo's vector. All of it is stored once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
+from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_for_analysis
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.inference.analysis import Analysis
@@ -30,6 +31,8 @@ from fashion_browser.workers import on_all_cores
 
 SAME_PIECE = 0.5  # The IoU from which a box and a piece mark one garment.
 _BATCH = 256
+INSIDE, LEAST_FILL = 0.8, 0.08  # A box holds a piece that lies so far within it, and fills so much of it.
+_AT_EDGE = 0.12  # Of a box's side.
 
 
 class FoundPiece(NamedTuple):
@@ -38,6 +41,9 @@ class FoundPiece(NamedTuple):
     box: Box  # In pixels.
     row: int | None  # The annotation that marks it.
     pooled: np.ndarray | None = None  # Its pooled vector; kept only where no annotation has it.
+
+
+Pieces = Mapping[int, Sequence[FoundPiece]]  # By photo.
 
 
 class AnnotationFeatures:
@@ -94,6 +100,17 @@ class AnnotationFeatures:
         piece = self.table.features(row).pieces[rows.index(row)] if row in rows else None
         return (piece.features, piece.region) if piece else None
 
+    def colours(self, row: int) -> tuple[Colour, ...]:
+        """Returns the colours of an analysed row's garment. It reads them from the store."""
+        photo = self.table.features(row)
+        if not (self._has_box_vector[row] and self._model.finds_pieces):
+            return photo.main.colours
+        rows = [piece.row for piece in self.pieces[self.dataset.photo_of[row]]]
+        if row in rows:
+            return photo.pieces[rows.index(row)].features.colours
+        key = self._key(int(self.table.content_hashes[row]), self.table.sizes[row].tolist(), row)
+        return self._store.rows.drawn(self._model, [key])[key].features.colours
+
     def boxed_analysis(self, row: int) -> Analysis:
         """Returns the analysis of a box that matches none of the pieces found."""
         model, size = self._model, self.table.sizes[row].tolist()
@@ -109,20 +126,30 @@ class AnnotationFeatures:
         for start in range(0, len(photos), _BATCH):
             batch = photos[start : start + _BATCH]
             whole = self._store.stored(self._model, [dataset.photos[photo] for photo in batch])
-            for position, photo in enumerate(batch):
-                if whole.ready[position]:
-                    self._load_photo(photo, whole, position)
-                elif position in whole.errors:
-                    rows = dataset.photo_rows[photo].tolist()
-                    table.errors.update(dict.fromkeys(rows, whole.errors[position]))
+            ready = np.flatnonzero(whole.ready).tolist()
+            for position, pieces in zip(ready, self._found_pieces(whole, ready), strict=True):
+                self._load_photo(batch[position], whole, position, pieces)
+            for position, error in whole.errors.items():
+                table.errors.update(dict.fromkeys(dataset.photo_rows[batch[position]].tolist(), error))
 
-    def _load_photo(self, photo: int, whole: FeatureTable, position: int) -> None:
+    def _found_pieces(self, whole: FeatureTable, positions: list[int]) -> list[list[PieceFeatures]]:
+        """Returns these photos' stored pieces, each in its place, with the kind that it is shown as."""
+        if not self._reads_pieces:
+            return [[] for _position in positions]
+        photos, found = [whole.features(position) for position in positions], []
+        for photo, identified in zip(photos, self._model.identified(photos), strict=True):
+            kinds = {piece.box: piece.kind for piece in identified.pieces}
+            found.append([replace(piece, kind=kinds.get(piece.box, piece.kind)) for piece in photo.pieces])
+        return found
+
+    def _load_photo(
+        self, photo: int, whole: FeatureTable, position: int, pieces: list[PieceFeatures]
+    ) -> None:
         table, rows = self.table, self.dataset.photo_rows[photo].tolist()
         content_hash, size = int(whole.content_hashes[position]), whole.sizes[position].tolist()
         vectors = {row: whole.vectors[position] for row in rows if not self._has_box_vector[row]}
         if self._reads_pieces:
-            pieces, found = whole.features(position).pieces, []
-            matched = self._matched(photo, pieces, size)
+            matched, found = self._matched(photo, pieces, size), []
             for index, piece in enumerate(pieces):
                 row, vector = matched.get(index), piece.features.vector
                 pooled = vector[self._model.card.layout.pooled].copy() if row is None else None
@@ -181,13 +208,33 @@ class AnnotationFeatures:
 
 
 def match_boxes(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
-    """Returns the row whose box marks each piece, by the piece's index. The closest pairs go first."""
+    """Returns the row whose box marks each piece, by the piece's index. The closest pairs go first.
+
+    Labels play no part, so that a wrong one can't choose a piece that vouches for it.
+    """
     overlaps = [(box.iou(piece), row, at) for row, box in boxes.items() for at, piece in enumerate(pieces)]
     rows: dict[int, int] = {}
     for overlap, row, index in sorted(overlaps, key=lambda pair: -pair[0]):
-        if overlap >= SAME_PIECE and index not in rows and row not in rows.values():
+        is_free = overlap > 0 and index not in rows and row not in rows.values()
+        if is_free and (overlap >= SAME_PIECE or _lies_in_a_corner(pieces[index], boxes[row])):
             rows[index] = row
     return rows
+
+
+def _lies_in_a_corner(piece: Box, box: Box) -> bool:
+    """Returns whether a box holds a piece that reaches two of its sides, as a bag below its strap does."""
+    if share_inside(piece, box) < INSIDE or piece.area < LEAST_FILL * box.area:
+        return False
+    return int((room_round(piece, box) <= _AT_EDGE).sum()) >= 2
+
+
+def share_inside(inner: Box, outer: Box) -> float:
+    return inner.intersection(outer).area / max(inner.area, 1e-9)
+
+
+def room_round(piece: Box, box: Box) -> np.ndarray:
+    """Returns the gap between a piece and each side of a box, in shares of the box. Overhang is negative."""
+    return np.subtract(box, piece) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)
 
 
 def has_several_boxes(dataset: Dataset) -> bool:

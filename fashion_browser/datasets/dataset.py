@@ -140,7 +140,7 @@ class Dataset:
     def descriptions(self) -> list[str]:
         """Each row's prose, without HTML: a line for each of `description_columns` that it has."""
         columns = [self.columns[heading] for heading in self.description_columns if heading in self.columns]
-        plain = {text: _without_markup(text) for column in columns for text in set(column)}
+        plain = {text: without_markup(text) for column in columns for text in set(column)}
         return [
             "\n".join(filter(None, (plain[column[row]] for column in columns))) for row in range(len(self))
         ]
@@ -189,7 +189,7 @@ class Dataset:
         )
 
 
-def _without_markup(text: str) -> str:
+def without_markup(text: str) -> str:
     # The end of a paragraph or list item ends a phrase, which matters to words such as "no".
     lines = re.split(r"</(?:p|li|div|h\d)>|<br */?>", text)
     texts = (tidy(html.unescape(re.sub(r"</?[A-Za-z][^<>]*>", " ", line))) for line in lines)

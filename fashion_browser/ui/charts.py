@@ -15,7 +15,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel
 from fashion_browser.ui.widgets import TextLabel, column, named, plain_tooltip, row
-from fashion_browser.wording import label_text
+from fashion_browser.wording import class_text
 
 _SHARE_ROLE = Qt.ItemDataRole.UserRole
 _SMALLEST_CELL, _LARGEST_CELL = 20, 60
@@ -185,7 +185,7 @@ class ConfusionMatrix(QtWidgets.QWidget):
 
     def set_matrix(self, names: Sequence[str], counts: np.ndarray) -> None:
         """Shows `counts[given, predicted]`, without the classes that never occur."""
-        shown = [label_text(name) for name in names]
+        shown = [class_text(name) for name in names]
         self.view.set_matrix(shown, counts)
         wrong = np.argwhere((counts > 0) & ~np.eye(len(counts), dtype=bool))
         commonest = np.argsort(-counts[tuple(wrong.T)], kind="stable")[:_LISTED_MIX_UPS]
@@ -283,14 +283,19 @@ class DistributionChart(QtWidgets.QListWidget):
         names: Sequence[str],
         counts: Sequence[int] | np.ndarray,
         unchecked: Collection[int] | None = None,
+        *,
+        in_order: bool = False,
     ) -> None:
-        """With `unchecked`, the rows can be ticked, and several selected."""
+        """Shows the largest first, unless `in_order`.
+
+        With `unchecked`, the rows can be ticked, and several selected.
+        """
         position, current, modes = self.verticalScrollBar().value(), self.currentRow(), self.SelectionMode
         self.setSelectionMode(modes.SingleSelection if unchecked is None else modes.ExtendedSelection)
         self.clear()
         most = max(int(max(counts, default=0)), 1)
-        for index in sorted(range(len(names)), key=lambda index: -int(counts[index])):
-            name, count = label_text(names[index]), int(counts[index])
+        for index in sorted(range(len(names)), key=lambda index: index if in_order else -int(counts[index])):
+            name, count = class_text(names[index]), int(counts[index])
             item = QListWidgetItem(f"{name}: {count:,}")
             item.setToolTip(plain_tooltip(item.text()))
             for role, value in ((_CLASS, index), (_COUNT, count), (_SHARE, count / most), (_NAME, name)):

@@ -134,8 +134,8 @@ class ReadingPanel(QWidget):
         self._form.setRowVisible(self.encoding, encoding is not None)
         self._form.setRowVisible(self.frame, bool(guesses and has_coordinates))
         self._form.setRowVisible(self.group, bool(guesses and dataset and dataset.columns))
-        if dataset:
-            offer_groups(self.group, list(dataset.columns), guesses and guesses.group_by)
+        if dataset and guesses:
+            offer_groups(self.group, list(dataset.columns), guesses.group_by)
         choose(self.encoding, encoding or "utf_8")
         choose(self.frame, (dataset and dataset.options.frame) or "upright")
         self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)

@@ -1,35 +1,39 @@
 """Judges boxes against each other, and against the pieces that the model finds.
 
-What is usual in the dataset sets the standard: a kind that it never boxes isn't missed, and a class that the
-model seldom finds isn't suspect for that.
+What is usual in the dataset sets the standard. A kind that it never boxes isn't missed, and a class that the
+model seldom finds isn't suspect for that. Nor is a class whose boxes mostly hold more than the piece, as a
+bag's may hold its strap, or less, as one shoe is half a pair. Where a photo has one box of each class,
+a box on a part of its garment is enlarged, and gets no second one.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, combinations
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import SAME_PIECE, FoundPiece
+from fashion_browser.curation import annotation_features as matching
+from fashion_browser.curation.annotation_features import FoundPiece, Pieces, share_inside
 from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, NONE, Fault, log_odds, ranked, sigmoid
+from fashion_browser.curation.audit.label_check import ChoicePredictions
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import Box
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.search.neighbours import nearest
 
-Pieces = Mapping[int, Sequence[FoundPiece]]  # By photo.
-
 _DOUBLED, _DOUBLED_ACROSS_CLASSES = 0.55, 0.93  # IoUs. A coat's box can be close to that of its dress.
 _SLIGHT = 0.3
-_INSIDE = 0.85
-_LEAST_FILL = 0.08
+_DOUBTED = 0.5  # From this score a box is taken for its predicted class, and not for the given one.
+_MOSTLY, _FITTING, _SELDOM = 0.6, 0.2, 0.2
 _LEAST_SPREAD = 0.12  # Of the log of a box's area over its piece's.
 _VOTERS, _MOST_VOTERS = 7, 5000
 
 
-def rank_doubled(dataset: Dataset, judged: np.ndarray, pieces: Pieces) -> Iterator[np.ndarray]:
-    """Ranks doubled boxes. Of two on one garment, the suspect is the worse fit, or else the later."""
+def rank_doubled(
+    dataset: Dataset, judged: np.ndarray, pieces: Pieces, guesses: ChoicePredictions
+) -> Iterator[np.ndarray]:
+    """Ranks doubled boxes. The suspect has the less likely class, or the worse fit, or else is the later."""
     for photo, rows in enumerate(dataset.photo_rows):
         boxes = {row: box for row in rows[judged[rows]].tolist() if (box := dataset.box(row))}
         matched = {piece.row for piece in pieces.get(photo, ())}
@@ -38,31 +42,58 @@ def rank_doubled(dataset: Dataset, judged: np.ndarray, pieces: Pieces) -> Iterat
             least = _DOUBLED if same_class else _DOUBLED_ACROSS_CLASSES
             overlap = boxes[first].iou(boxes[second])
             if overlap >= least and not (first in matched and second in matched):
-                kept, doubled = (second, first) if second in matched else (first, second)
+                second_stays = (
+                    second in matched if same_class else guesses.suspicion[second] < guesses.suspicion[first]
+                )
+                kept, doubled = (second, first) if second_stays else (first, second)
                 score = np.interp(overlap, (least, 1), (0.85, 0.999) if same_class else (0.4, 0.9))
                 yield ranked(Fault.DOUBLED_BOX, [doubled], score, kept)
 
 
 class BoxCheck:
-    """Finds missing, empty and loose boxes.
+    """Finds missing, empty, loose and small boxes.
 
-    `judged` masks the rows to check. `pooled` is each row's pooled vector, and `doubt` its category's score.
+    `judged` masks the rows to check. `pooled` is each row's pooled vector, and `guesses` its categories.
     """
 
     def __init__(
-        self, dataset: Dataset, judged: np.ndarray, pieces: Pieces, pooled: np.ndarray, doubt: np.ndarray
+        self,
+        dataset: Dataset,
+        judged: np.ndarray,
+        pieces: Pieces,
+        pooled: np.ndarray,
+        guesses: ChoicePredictions,
     ) -> None:
-        self._dataset, self._judged, self._pooled, self._doubt = dataset, judged, pooled, doubt
+        self._dataset, self._pooled, self._guesses = dataset, pooled, guesses
         self._pieces = {at: found for at, found in pieces.items() if judged[dataset.photo_rows[at]].any()}
         boxed = judged & ~np.isnan(dataset.boxes[:, 0]) & np.isin(dataset.photo_of, list(self._pieces))
         self._boxed, self._with_boxes = boxed, set(dataset.photo_of[boxed].tolist())
-        all_pieces = chain.from_iterable(self._pieces.values())
-        self._matched = matched = {piece.row: piece for piece in all_pieces if piece.row is not None}
-        self._classes = classes = dataset.categories + 1
+        self._believed = np.where(guesses.suspicion > _DOUBTED, guesses.best[:, 0], dataset.categories)
+        self._classes = classes = self._believed + 1
+        self._marks = {  # By row, the index of the piece that its box marks.
+            piece.row: index
+            for found in self._pieces.values()
+            for index, piece in enumerate(found)
+            if piece.row is not None and boxed[piece.row]
+        }
+        self._kinds_of_class = Counter((classes[row], self._piece(row).kind) for row in self._marks)
+        self._matches_of_class = np.bincount(classes[list(self._marks)], minlength=classes.max() + 1)
         self._boxes_of_class = np.bincount(classes[boxed], minlength=classes.max() + 1)
-        self._kinds_of_class = Counter((classes[row], piece.kind) for row, piece in matched.items())
-        self._matches_of_class = np.bincount(classes[list(matched)], minlength=classes.max() + 1)
+        in_photos = np.unique(np.column_stack([classes, dataset.photo_of])[boxed], axis=0)[:, 0]
+        # The share of each class's boxes that are the second, or a later one, in their photo.
+        self._repeats = 1 - (np.bincount(in_photos, minlength=classes.max() + 1) + 1) / (
+            self._boxes_of_class + 1
+        )
+        for photo in self._with_boxes:
+            self._mark_others(photo)
+        marking = np.bincount(classes[list(self._marks)], minlength=classes.max() + 1)
+        self._found_rates = marking / (self._boxes_of_class + 1)
+        self._looks: dict[int, tuple[np.ndarray, float, float]] = {}
         self._margins = self._usual_margins()
+        scores = defaultdict(list)
+        for piece in map(self._piece, self._marks):
+            scores[piece.kind].append(piece.score)
+        self._usual_scores = {kind: float(np.median(some)) for kind, some in scores.items()}
 
     def rank(self, doubled: set[int]) -> np.ndarray:
         entries = np.concatenate([ranked(Fault.UNBOXED, [], []), *self._faults(doubled)])
@@ -74,72 +105,112 @@ class BoxCheck:
     def _faults(self, doubled: set[int]) -> Iterator[np.ndarray]:
         unboxed = []
         for photo, pieces in self._pieces.items():
-            free = {index: piece for index, piece in enumerate(pieces) if piece.row is None}
-            rows = self._dataset.photo_rows[photo]
-            for row in rows[self._boxed[rows]].tolist():
-                if row in self._matched:
-                    position = [piece.row for piece in pieces].index(row)
-                    yield from self._loose(row, position, self._matched[row])
-                elif (index := self._piece_inside(row, free)) is not None:
-                    yield from self._loose(row, index, free.pop(index))
-                elif row not in doubled:
+            rows = self._rows(photo)
+            marked = Counter(self._marks[row] for row in rows if row in self._marks)
+            for row in rows:
+                if row not in self._marks and row not in doubled:
                     yield self._empty(row, pieces)
-            unboxed += [(photo, at, piece) for at, piece in free.items() if not self._in_crowd(photo, piece)]
+                elif marked[self._marks.get(row, NONE)] == 1:
+                    yield from self._misfit(row)
+            free = ((at, piece) for at, piece in enumerate(pieces) if piece.row is None and at not in marked)
+            unboxed += [(photo, at, piece) for at, piece in free if not self._in_crowd(photo, piece)]
         yield from self._unboxed(unboxed)
 
-    def _usual_margins(self) -> dict[int, tuple[float, float]]:
-        """Returns each class's median and spread of `_margin`. NONE holds the whole dataset's."""
-        margins = defaultdict(list)
-        for row, piece in self._matched.items():
-            for group in (self._classes[row], NONE):
-                margins[group].append(self._margin(row, piece))
-        usual = {group: np.percentile(some, (50, 84)) for group, some in margins.items() if len(some) >= 10}
-        return {group: (mid, max(high - mid, _LEAST_SPREAD)) for group, (mid, high) in usual.items()}
+    def _mark_others(self, photo: int) -> None:
+        """Gives each box that matches no piece one of a fitting kind, which it holds or is a part of."""
+        for row in (row for row in self._rows(photo) if row not in self._marks):
+            box, overlaps = self._box(row), {}
+            for index, piece in enumerate(self._pieces[photo]):
+                holds = (
+                    share_inside(piece.box, box) >= _MOSTLY
+                    and piece.box.area >= matching.LEAST_FILL * box.area
+                )
+                is_single = self._repeats[self._classes[row]] < _SELDOM and piece.row is None
+                is_part = share_inside(box, piece.box.padded(0.5 * is_single)) >= _MOSTLY
+                # Two boxes of one class may share a piece, as two shoes do.
+                is_open = piece.row is None or (is_part and self._classes[piece.row] == self._classes[row])
+                if (holds or is_part) and is_open and self._fit(row, piece.kind) >= _FITTING:
+                    overlaps[index] = box.iou(piece.box)
+            if overlaps:
+                self._marks[row] = max(overlaps, key=overlaps.__getitem__)
 
-    def _margin(self, row: int, piece: FoundPiece) -> float:
+    def _usual_margins(self) -> dict[int, np.ndarray]:
+        """Returns each class's median `_margin`, and its spread below and above. NONE has the dataset's."""
+        margins = defaultdict(list)
+        for row in self._marks:
+            for group in (self._classes[row], NONE):
+                margins[group].append(self._margin(row))
+        usual = {
+            group: np.percentile(some, (16, 50, 84)) for group, some in margins.items() if len(some) >= 10
+        }
+        return {group: np.array([at[1], *np.diff(at).clip(_LEAST_SPREAD)]) for group, at in usual.items()}
+
+    def _margin(self, row: int) -> float:
         """Returns the log of a box's area over its piece's."""
-        return float(np.log(max(self._box(row).area, 1) / max(piece.box.area, 1)))
+        return float(np.log(max(self._box(row).area, 1) / max(self._piece(row).box.area, 1)))
+
+    def _sureness(self, piece: FoundPiece) -> float:
+        """Returns the chance that a piece is really there. The model is never as sure of small kinds."""
+        return piece.score**0.5 * min(piece.score / self._usual_scores.get(piece.kind, 1), 1) ** 3
 
     def _fit(self, row: int, kind: str) -> float:
-        """Returns how often this row's class is found as that kind. With no example, any kind fits."""
+        """Returns how often this row's class is found as that kind. Any kind fits a class of a few boxes."""
         group = self._classes[row]
-        return (self._kinds_of_class[group, kind] + 0.5) / (self._matches_of_class[group] + 1)
+        tries = max(self._matches_of_class[group], _SELDOM * self._boxes_of_class[group])
+        return (self._kinds_of_class[group, kind] + 0.5) / (tries + 1)
 
-    def _piece_inside(self, row: int, free: Mapping[int, FoundPiece]) -> int | None:
-        box = self._box(row)
-        inside = [
-            index
-            for index, piece in free.items()
-            if _share_inside(piece.box, box) >= _INSIDE
-            and piece.box.area >= _LEAST_FILL * box.area
-            and self._fit(row, piece.kind) >= 0.2
-        ]
-        return max(inside, key=lambda index: free[index].box.area, default=None)
-
-    def _loose(self, row: int, index: int, piece: FoundPiece) -> Iterator[np.ndarray]:
-        middle, spread = self._margins.get(self._classes[row]) or self._margins.get(NONE, (0, _LEAST_SPREAD))
-        box = self._box(row)
-        # A loose box has room on every side, while a piece that is partly hidden falls short on one.
-        gaps = np.subtract(box, piece.box) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)
-        excess = (self._margin(row, piece) - middle) / spread
-        if excess > 2:
-            evidence = -6 + 0.4 * min(excess, 6) + np.sort(gaps)[:2].clip(-0.03, 0.12) @ (40, 20)
-            score = piece.score**0.25 * sigmoid(evidence)
-            yield ranked(Fault.LOOSE_BOX, [row], score, index)
+    def _misfit(self, row: int) -> Iterator[np.ndarray]:
+        """Ranks a box that has far more room round its piece than its class usually has, or far less."""
+        usual = self._margins.get(
+            self._classes[row], self._margins.get(NONE, (0, _LEAST_SPREAD, _LEAST_SPREAD))
+        )
+        piece, index, excess = self._piece(row), self._marks[row], self._margin(row) - usual[0]
+        if excess > 2 * usual[2]:
+            # A loose box has room on every side, while a piece that is partly hidden falls short on one.
+            gaps = np.sort(matching.room_round(piece.box, self._box(row)))[:2]
+            evidence = -6 + 0.4 * min(excess / usual[2], 6) + gaps.clip(-0.03, 0.12) @ (40, 20)
+            yield ranked(Fault.LOOSE_BOX, [row], piece.score**0.25 * sigmoid(evidence), index)
+        elif -excess > 2 * usual[1] and self._matches_of_class[self._classes[row]]:
+            # The model may have joined it to the garment that another box marks, such as an open jacket.
+            others = (other for other in self._rows(self._dataset.photo_of[row]) if other != row)
+            joined = max((self._box(other).iou(piece.box) for other in others), default=0)
+            evidence = -5 + 0.4 * min(-excess / usual[1], 6) + 3 * min(-excess, 1.8) - 8 * joined
+            yield ranked(Fault.SMALL_BOX, [row], self._sureness(piece) * sigmoid(evidence), index)
 
     def _empty(self, row: int, pieces: Sequence[FoundPiece]) -> np.ndarray:
         """Scores a box with no piece. The model misses garments too, so its label must be in doubt."""
-        box, group = self._box(row), self._classes[row]
-        rate = self._matches_of_class[group] / (self._boxes_of_class[group] + 1)
-        touched = max((box.iou(piece.box) for piece in pieces), default=0) / SAME_PIECE
-        doubt = log_odds(np.nan_to_num(self._doubt[row], nan=NEUTRAL_SCORE)).clip(-9, 9)
+        box, guesses = self._box(row), self._guesses
+        rate = self._found_rates[self._dataset.categories[row] + 1]
+        # A box that is surely of another class, which the model seldom finds, only needs that name.
+        renamed = (
+            self._typicality(row) * guesses.chances[row, 0]
+            if self._believed[row] != guesses.given[row]
+            else 0
+        )
+        touched = max((box.iou(piece.box) for piece in pieces), default=0) / matching.SAME_PIECE
+        doubt = log_odds(np.nan_to_num(guesses.suspicion[row], nan=NEUTRAL_SCORE)).clip(-9, 9)
         evidence = 0.7 * doubt + 2.5 * (rate - 0.3) - 3 * min(touched, 1)
-        return ranked(Fault.EMPTY_BOX, [row], rate**0.25 * sigmoid(evidence))
+        score = rate**0.25 * sigmoid(evidence) * (1 - renamed * (1 - self._found_rates[self._classes[row]]))
+        return ranked(Fault.EMPTY_BOX, [row], score)
+
+    def _typicality(self, row: int) -> float:
+        """Returns about 1 where a box looks as the others of its class do, and about 0 where it doesn't."""
+        if (group := self._classes[row]) not in self._looks:
+            members = np.flatnonzero(self._boxed & (self._classes == group))[:_MOST_VOTERS]
+            vectors = unit(self._pooled[members].astype(np.float32))
+            likeness = vectors @ (centre := vectors.mean(axis=0))
+            low, middle = np.percentile(likeness, (16, 50))
+            self._looks[group] = centre, middle, max(middle - low, 1e-3)
+        centre, middle, spread = self._looks[group]
+        return float(
+            sigmoid(2 * ((unit(self._pooled[row].astype(np.float32)) @ centre - middle) / spread + 3))
+        )
 
     def _unboxed(self, unboxed: list[tuple[int, int, FoundPiece]]) -> Iterator[np.ndarray]:
         """Ranks the pieces that have no box. On a photo with no box at all, they are proposals."""
+        marked = {(self._dataset.photo_of[row], at, self._piece(row).kind) for row, at in self._marks.items()}
         found_counts = Counter(piece.kind for photo in self._with_boxes for piece in self._pieces[photo])
-        boxed_counts = Counter(piece.kind for piece in self._matched.values())
+        boxed_counts = Counter(kind for _photo, _index, kind in marked)
         bare = self._dataset.bare
         one_each = len(self._with_boxes) == self._boxed.sum() >= 10
         for kind in sorted({piece.kind for _, _, piece in unboxed}):
@@ -151,17 +222,21 @@ class BoxCheck:
                     wanted = bool(bare[row] and (index == 0 if one_each else rate >= 0.2))
                     yield ranked(Fault.UNBOXED, [row] * wanted, piece.score, index, category, blank=True)
                 elif not one_each and rate >= 0.3:
-                    rows = self._dataset.photo_rows[photo]
-                    touched = max(self._box(other).iou(piece.box) for other in rows[self._boxed[rows]])
-                    boxed_kinds = {found.kind for found in self._pieces[photo] if found.row is not None}
-                    score = piece.score**3 * min(rate / 0.8, 1) ** 2 * (1 - 0.6 * touched)
-                    score *= 1 - 0.3 * (kind in boxed_kinds)
-                    yield ranked(Fault.UNBOXED, [row], 0.97 * score, index, category)
+                    score = self._missing_score(photo, piece, category) * min(rate / 0.9, 1) ** 2
+                    yield ranked(Fault.UNBOXED, [row], score, index, category)
+
+    def _missing_score(self, photo: int, piece: FoundPiece, category: int) -> float:
+        """Scores a piece with no box. It counts for less under another box, or as its class's second."""
+        rows = self._rows(photo)
+        touched = max(self._box(row).iou(piece.box) for row in rows)
+        is_second = category in self._believed[rows]
+        second = min(0.4 + 2 * self._repeats[category + 1], 0.8) if is_second else 1
+        return 0.97 * self._sureness(piece) * (1 - touched) * second
 
     def _categories(self, kind: str, unboxed: list[tuple[int, int, FoundPiece]]) -> list[int]:
         """Returns a category for each piece, by a vote of the most similar boxes of its kind."""
-        categories = self._dataset.categories
-        rows = [at for at, piece in self._matched.items() if piece.kind == kind and categories[at] != UNKNOWN]
+        categories = self._believed
+        rows = [row for row in self._marks if self._piece(row).kind == kind and categories[row] != UNKNOWN]
         if not (voters := np.array(rows[:_MOST_VOTERS], int)).size:
             names = [label_key(name) for name in self._dataset.schema.categories]
             return [names.index(kind) if kind in names else NONE] * len(unboxed)
@@ -172,11 +247,14 @@ class BoxCheck:
 
     def _in_crowd(self, photo: int, piece: FoundPiece) -> bool:
         crowds = self._dataset.crowds.get(self._dataset.photos[photo], ())
-        return any(crowd.box and _share_inside(piece.box, crowd.box) >= 0.5 for crowd in crowds)
+        return any(crowd.box and share_inside(piece.box, crowd.box) >= 0.5 for crowd in crowds)
+
+    def _rows(self, photo: int) -> list[int]:
+        rows = self._dataset.photo_rows[photo]
+        return rows[self._boxed[rows]].tolist()
+
+    def _piece(self, row: int) -> FoundPiece:
+        return self._pieces[self._dataset.photo_of[row]][self._marks[row]]
 
     def _box(self, row: int) -> Box:
         return Box(*self._dataset.boxes[row].tolist())
-
-
-def _share_inside(inner: Box, outer: Box) -> float:
-    return inner.intersection(outer).area / max(inner.area, 1e-9)

@@ -6,14 +6,16 @@ The classifiers are fitted afresh for each fold, and expect some of their labels
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.curation.annotation_features import Pieces, has_several_boxes, share_inside
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.splits import chosen_group, related_photos
-from fashion_browser.garments import display_name
+from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip.text import text_encoder
@@ -60,7 +62,7 @@ def log_odds_against(labels: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Returns how much less often each photo's neighbours share its label than by chance."""
     known = labels != UNKNOWN
     weights = _VOTES * ((neighbours != NONE) & known[neighbours])
-    share = (np.bincount(labels + 1)[labels + 1] - 1) / max(known.sum() - 1, 1)
+    share = known * (np.bincount(labels + 1)[labels + 1] - 1) / max(known.sum() - 1, 1)
     agreeing, total = (weights * (labels[neighbours] == labels[:, None])).sum(axis=1), weights.sum(axis=1)
     # The extra vote keeps a rare class, which could hardly have had any, from being suspect for that.
     support = (agreeing + _EXTRA_VOTE) / (share * total + _EXTRA_VOTE)
@@ -83,6 +85,8 @@ _CHUNK = 8192
 _BLOCK_WEIGHTS = {"pooled": 1.0, "garment": 0.6, "parts": 0.6, "presence": 0.3, "colour": 0.15}
 _BOX_WEIGHT = 0.15
 _LABEL_WEIGHT = 0.4
+_PIECE_WEIGHT, _BESIDE_WEIGHT = 0.4, 0.9
+_OUTFIT_SCALE = 2  # A box's vector is half its photo's, so telling them apart takes larger weights.
 _MOST_HINTS = 64
 _RESTATES = 0.97
 _PRIOR_WEIGHT = 50
@@ -109,12 +113,15 @@ class AuditInputs:
         table: FeatureTable,
         rows: np.ndarray,
         copies: Sequence[np.ndarray],
+        pieces: Pieces | None = None,
     ) -> "AuditInputs":
         reduced = _reduced(table.vectors, rows, model.card.layout)
         families = related_photos(dataset, copies, chosen_group(dataset))[rows]
         if chosen_group(dataset) and np.bincount(families).max() > _LARGEST_FAMILY * len(rows):
             families = related_photos(dataset, copies)[rows]
         inputs = np.hstack([reduced, _box_hints(dataset.boxes[rows], table.sizes[rows])])
+        if pieces and has_several_boxes(dataset):
+            inputs = _OUTFIT_SCALE * np.hstack([inputs, _outfit_hints(dataset, rows, pieces)])
         return cls(rows, table.vectors, families, inputs, nearest_unrelated(reduced, families))
 
 
@@ -161,6 +168,30 @@ def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     hints = np.ma.masked_invalid(np.column_stack([edges, height, shape]))
     standard = (hints - hints.mean(axis=0)) / np.ma.maximum(hints.std(axis=0), 0.05)
     return (_BOX_WEIGHT * standard).filled(0).astype(np.float32)
+
+
+def _outfit_hints(dataset: Dataset, rows: np.ndarray, pieces: Pieces) -> np.ndarray:
+    """Returns how each box lies to the pieces found, and what else is labelled in its photo.
+
+    From these a classifier learns the dataset's own way of drawing, such as a bag's box that holds its strap
+    and much of a dress.
+    """
+    own, holds, lies_in = lying = np.zeros((3, len(dataset), len(PIECE_KINDS)), np.float32)
+    for photo, found in pieces.items():
+        boxes = {row: box for row in dataset.photo_rows[photo].tolist() if (box := dataset.box(row))}
+        for piece, (row, box) in product(found, boxes.items()):
+            at = row, PIECE_KINDS.index(piece.kind)
+            own[at] += piece.row == row
+            if piece.row in (None, row):
+                holds[at] = max(holds[at], share_inside(piece.box, box))
+                lies_in[at] = max(lies_in[at], share_inside(box, piece.box))
+    categories = dataset.categories
+    labelled = categories[:, None] == _commonest(np.bincount(categories[categories != UNKNOWN]))
+    in_photo = np.zeros((len(dataset.photos), labelled.shape[1]), np.int32)
+    np.add.at(in_photo, dataset.photo_of, labelled)
+    beside = in_photo[dataset.photo_of[rows]] > labelled[rows]
+    hints = np.hstack([*(_PIECE_WEIGHT * lying[:, rows]), _BESIDE_WEIGHT * beside], dtype=np.float32)
+    return hints - hints.mean(axis=0)
 
 
 def label_hints(dataset: Dataset, rows: np.ndarray, columns: slice | None) -> np.ndarray:

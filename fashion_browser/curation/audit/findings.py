@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from fashion_browser.curation.edits.changes import Change, Topic
 from fashion_browser.garments import Box
-from fashion_browser.translation import N_
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import percent
 
 # The score of a label about which the photo says nothing either way.
 NEUTRAL_SCORE = 0.1
@@ -38,6 +39,8 @@ class Fault(IntEnum):
     LOOSE_BOX = 13  # An index into the photo's pieces.
     DOUBLED_BOX = 14  # The row of the other box.
     TAG_SWAP = 15  # The column of a tag to remove; that of another of its group to add.
+    SMALL_BOX = 16  # An index into the photo's pieces.
+    PREDICTED = 17  # In a group that the dataset lacks, the column of one of the model's attributes.
 
 
 FIELD_TITLES = {
@@ -54,11 +57,13 @@ _FIELDS = {
     **dict.fromkeys((Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP), "attribute"),  # Or "category", by its target.
     **dict.fromkeys((Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE), "landmarks"),
     **dict.fromkeys((Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT), "duplicate"),
-    **dict.fromkeys((Fault.UNBOXED, Fault.EMPTY_BOX, Fault.LOOSE_BOX, Fault.DOUBLED_BOX), "box"),
+    **dict.fromkeys((Fault.UNBOXED, Fault.EMPTY_BOX, Fault.DOUBLED_BOX), "box"),
+    **dict.fromkeys((Fault.LOOSE_BOX, Fault.SMALL_BOX), "box"),
     Fault.LEAK: "leak",
     Fault.UNREADABLE: "unreadable",
     Fault.NO_GARMENT: "garment",
     Fault.UNLABELLED: "category",
+    Fault.PREDICTED: "attribute",
 }
 _FIELD_NAMES = np.array([_FIELDS[fault] for fault in Fault], object)
 
@@ -146,6 +151,11 @@ class Finding:
     def is_blank(self) -> bool:
         """True for a label that is missing, and not wrong."""
         return self.chance is not None
+
+    @property
+    def sureness(self) -> str:
+        """How sure the audit is of the fault or, for a blank, of its suggestion, in words."""
+        return _("{chance} sure").format(chance=percent(min(self.chance or self.score, 0.99)))
 
     @property
     def sentence(self) -> str:

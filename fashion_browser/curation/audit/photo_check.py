@@ -9,7 +9,8 @@ import numpy as np
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Fault, ranked
 from fashion_browser.curation.audit.label_check import ChoicePredictions
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.garments import Box
+from fashion_browser.garments import CLOTHES, Box
+from fashion_browser.library.sentences import kinds_named
 
 _CONFLICT_SCORE = 0.995
 _ATTRIBUTE_CONFLICT_SCORE = 0.9
@@ -70,10 +71,16 @@ def rank_copies(
 
 
 def rank_garmentless(dataset: Dataset, rows: np.ndarray, garment_chances: np.ndarray) -> np.ndarray:
-    """Ranks the photos with no garment. They score low in a class, such as Shoes, where that is usual."""
+    """Ranks the photos with nothing to wear. They score low in a class, such as Toys, where that is usual.
+
+    A class of a few photos has only its name to go by: unless that names clothes, they may well be right.
+    """
     without = garment_chances < 0.5
     classes = dataset.categories[rows] + 1
-    others_without = np.bincount(classes, without)[classes] - without
+    is_clothes = [not CLOTHES.keys().isdisjoint(kinds_named(name)) for name in dataset.schema.categories]
+    others_without = (
+        np.bincount(classes, without)[classes] - without + ~np.array([True, *is_clothes])[classes]
+    )
     usual = others_without / np.bincount(classes)[classes] * (dataset.categories[rows] != UNKNOWN)
     score = _NO_GARMENT_SCORE * (1 - 2 * garment_chances) * np.maximum(1 - 1.5 * usual, 0.05)
     return ranked(Fault.NO_GARMENT, rows[without], score[without])

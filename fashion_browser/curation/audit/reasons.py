@@ -15,7 +15,7 @@ from fashion_browser.curation.edits.changes import CATEGORY, Change, LabelledPoi
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
 from fashion_browser.translation import _, ngettext
-from fashion_browser.wording import comma_list, label_text, percent, plural
+from fashion_browser.wording import class_text, comma_list, percent, plural
 
 
 def explain(audit: Audit, entry: np.void) -> Finding:
@@ -61,9 +61,16 @@ class _Wording:
 
     def unlabelled(self) -> Finding:
         name = self._audit.model_schema.categories[self._suggested]
-        evidence = _("the model takes it for {name}").format(name=label_text(name))
+        evidence = _("the model takes it for {name}").format(name=class_text(name))
         reason, change = _because(_("no category is given"), evidence), {CATEGORY: name}
         return self._finding(CATEGORY, None, name, reason, change)
+
+    def predicted(self) -> Finding:
+        schema = self._audit.model_schema
+        group, name = schema.attribute_groups[self._target], schema.attributes[self._target]
+        subject, evidence = _("no {group} is given"), _("the model takes it for {name}")
+        reason = _because(subject.format(group=class_text(group)), evidence.format(name=class_text(name)))
+        return self._finding(group, None, name, reason, self._audit.predicted_change(self._target))
 
     def tag(self) -> Finding:
         around = self._dataset.attributes[self._audit.neighbours_of(self._row), self._target]
@@ -88,8 +95,8 @@ class _Wording:
         schema = self._dataset.schema
         group = schema.attribute_groups[self._target]
         old, new = schema.attributes[self._target], schema.attributes[self._suggested]
-        evidence = _("it looks more like {name}").format(name=label_text(new))
-        reason = _because(_("tagged {name}").format(name=label_text(old)), evidence)
+        evidence = _("it looks more like {name}").format(name=class_text(new))
+        reason = _because(_("tagged {name}").format(name=class_text(old)), evidence)
         return self._finding(group, old, new, reason, {tag_key(group, old): False, tag_key(group, new): True})
 
     def unboxed(self) -> Finding:
@@ -97,9 +104,9 @@ class _Wording:
         name = kind if self._suggested == NONE else self._dataset.schema.categories[self._suggested]
         change, remedy = (
             {CATEGORY: name, **set_box(box)},
-            _("Add a box: {name}").format(name=label_text(name)),
+            _("Add a box: {name}").format(name=class_text(name)),
         )
-        reason = _("a garment has no box; it looks like {name}").format(name=label_text(name))
+        reason = _("a garment has no box; it looks like {name}").format(name=class_text(name))
         return self._finding("missing", None, change, reason, change, remedy, adds=True, box=box)
 
     def empty_box(self) -> Finding:
@@ -109,12 +116,18 @@ class _Wording:
         if (other := self._dataset.category(self._target)) in ("", self._category):
             return self._deleting("doubled", _("another box marks the same garment"))
         evidence = _("another box, labelled {name}, marks the same garment")
-        return self._deleting("doubled", evidence.format(name=label_text(other)))
+        return self._deleting("doubled", evidence.format(name=class_text(other)))
 
     def loose_box(self) -> Finding:
         given, change = set_box(self._dataset.box(self._row)), set_box(self._piece_box)
         reason = self._labelled(_("its box is much larger than the garment"))
         return self._finding("loose", given, change, reason, change, _("Tighten the box"))
+
+    def small_box(self) -> Finding:
+        box = Box(*self._dataset.boxes[self._row].tolist())
+        change = set_box(box.union(self._piece_box))
+        reason = self._labelled(_("its box covers only part of the garment"))
+        return self._finding("small", set_box(box), change, reason, change, _("Enlarge the box"))
 
     def displaced(self) -> Finding:
         given = self._landmarks
@@ -156,7 +169,7 @@ class _Wording:
         split, other = (self._dataset.splits[row] for row in (self._row, self._target))
         reason = _("it is in the {split} split, and a copy of it is in the {other} split")
         return self._excluding(
-            "split", split, reason.format(split=label_text(split), other=label_text(other))
+            "split", split, reason.format(split=class_text(split), other=class_text(other))
         )
 
     def unreadable(self) -> Finding:
@@ -169,7 +182,7 @@ class _Wording:
 
     @property
     def _suggested_text(self) -> str:
-        return label_text(self._audit.values(self._target)[self._suggested])
+        return class_text(self._audit.values(self._target)[self._suggested])
 
     @property
     def _piece_box(self) -> Box:
@@ -183,7 +196,7 @@ class _Wording:
 
     def _labelled(self, evidence: str) -> str:
         name = self._category
-        return _because(_("labelled {name}").format(name=label_text(name)), evidence) if name else evidence
+        return _because(_("labelled {name}").format(name=class_text(name)), evidence) if name else evidence
 
     def _choosing(self, evidence: str | None) -> Finding:
         """Words a category or a one-of-N group. With no evidence against it, the label fits."""
@@ -195,7 +208,7 @@ class _Wording:
         else:
             given, remedy = values[code], _("Change to {name}")
             subject = _("{group} labelled {name}") if group else _("labelled {name}")
-        subject = subject.format(group=label_text(group), name=label_text(given or ""))
+        subject = subject.format(group=class_text(group), name=class_text(given or ""))
         labels = group or CATEGORY, given, values[self._suggested]
         if evidence is None:
             return self._finding(*labels, _fits(subject))
@@ -206,7 +219,7 @@ class _Wording:
         schema, holds = self._dataset.schema, bool(self._suggested)
         name, group = schema.attributes[self._target], schema.attribute_groups[self._target]
         present = bool(self._dataset.attributes[self._row, self._target] == 1)
-        subject = (_("tagged {name}") if present else _("not tagged {name}")).format(name=label_text(name))
+        subject = (_("tagged {name}") if present else _("not tagged {name}")).format(name=class_text(name))
         labels = group, name if present else None, name if holds else None
         if holds == present:
             return self._finding(*labels, _fits(subject))
@@ -264,7 +277,7 @@ def _subject(names: list[str]) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    *others, last = map(label_text, names)
+    *others, last = map(class_text, names)
     return _("{names} and {last}").format(names=comma_list(others), last=last) if others else last
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import FoundPiece
-from fashion_browser.curation.audit.box_check import Pieces
+from fashion_browser.curation.annotation_features import FoundPiece, Pieces
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault
 from fashion_browser.curation.audit.label_check import ChoicePredictions
 from fashion_browser.curation.edits import changes
@@ -16,7 +15,7 @@ from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Tag
 from fashion_browser.library.features.store import FeatureTable
 
-_OF_LANDMARKS = Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX
+_OF_LANDMARKS = Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX, Fault.SMALL_BOX
 _TOPICS = {
     **dict.fromkeys(_OF_LANDMARKS, changes.LANDMARKS_TOPIC),
     Fault.LEAK: changes.LEAK,
@@ -39,6 +38,7 @@ class Audit:
     neighbours: np.ndarray  # (n, 10) rows, or NONE. Never a copy, or another view of the same item.
     copies: Mapping[int, np.ndarray]  # By row, including the row itself.
     pieces: Pieces
+    offers: np.ndarray  # Blanks in the model's own groups, which the dataset lacks. Surest first.
 
     @property
     def suspects(self) -> np.ndarray:
@@ -51,7 +51,7 @@ class Audit:
         return self.entries[self.entries["blank"]]
 
     def piece(self, entry: np.void) -> FoundPiece:
-        """Returns the piece of an unboxed garment or of a loose box."""
+        """Returns the piece of an unboxed garment or of a loose or small box."""
         return self.pieces[self.dataset.photo_of[entry["row"]]][entry["target"]]
 
     def values(self, target: int) -> tuple[str, ...]:
@@ -65,9 +65,17 @@ class Audit:
         fault, target, schema = Fault(entry["fault"]), int(entry["target"]), self.dataset.schema
         if fault in (Fault.CHOICE, Fault.CHOICE_CONFLICT, Fault.UNLABELLED):
             return self.key(target)
+        if fault == Fault.PREDICTED:
+            return next(iter(self.predicted_change(target)))
         if fault in (Fault.TAG, Fault.TAG_SWAP, Fault.TAG_CONFLICT):
             return tag_key(schema.attribute_groups[target], schema.attributes[target])
         return f"{changes.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
+
+    def predicted_change(self, column: int) -> changes.Change:
+        """Returns the change that gives one of the model's attributes."""
+        schema = self.model_schema
+        group = next(group for group in schema.groups if group.name == schema.attribute_groups[column])
+        return changes.set_attribute(group, schema.attributes[column])
 
     def predictions(self, row: int) -> dict[str, list[Tag]]:
         """Returns a row's predictions by change key, best first, in the dataset's names."""

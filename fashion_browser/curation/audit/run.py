@@ -6,14 +6,15 @@ from itertools import count
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import AnnotationFeatures, has_several_boxes
+from fashion_browser.curation.annotation_features import AnnotationFeatures, Pieces, has_several_boxes
 from fashion_browser.curation.audit import classifiers, label_check
-from fashion_browser.curation.audit.box_check import BoxCheck, Pieces, rank_doubled
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NONE, Fault, ranked
+from fashion_browser.curation.audit.box_check import BoxCheck, rank_doubled
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault, ranked
 from fashion_browser.curation.audit.label_check import rank_tags
 from fashion_browser.curation.audit.landmark_check import LandmarkFeatures, PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.photo_check import counterparts, rank_copies, rank_garmentless
 from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.audit.suggestions import rank_suggestions
 from fashion_browser.curation.edits.changes import DatasetEdits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import grouped_by
@@ -58,59 +59,73 @@ def audit_dataset(
     unreadable = sorted(row for row in firsts if not table.sizes[row].any() or not several)
     rankings = [ranked(Fault.UNREADABLE, unreadable, 1.0)]
     if len(rows):
-        sample = classifiers.AuditInputs.of(dataset, model, table, rows, duplicates)
+        sample = classifiers.AuditInputs.of(dataset, model, table, rows, duplicates, pieces)
         nearest = sample.neighbours[:, :_SHOWN_NEIGHBOURS]
         neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])
         tick()
         for target in targets:
             guesses[target] = label_check.guess_choices(dataset, model, sample, target, tick)
         rankings += (rank_tags(dataset, model, target, sample, tick) for target in tag_groups)
-        if not several:
-            rankings += _rank_by_model(dataset, model, table, rows)
+        if model.gate and not several:
+            rankings.append(rank_garmentless(dataset, rows, _wearable(model, table, rows)))
     rankings += (label_check.rank_choices(dataset, guessed, target) for target, guessed in guesses.items())
     rankings += rank_copies(dataset, table.sizes, copies, guesses, tags, several)
-    doubled = list(rank_doubled(dataset, labelled, pieces))
-    pooled, doubt = table.vectors[:, model.card.layout.pooled], guesses[CATEGORY_TARGET].suspicion
-    boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, doubt)
+    categories, pooled = guesses[CATEGORY_TARGET], table.vectors[:, model.card.layout.pooled]
+    doubled = list(rank_doubled(dataset, labelled, pieces, categories))
+    boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, categories)
     rankings += (*doubled, boxes.rank({int(entry["row"][0]) for entry in doubled}))
     features_of = features_of or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
     landmarks = PredictedLandmarks.read(dataset, table.sizes, rows, features_of)
     rankings.append(rank_landmarks(dataset, table.sizes, landmarks))
+    offers = rank_suggestions(dataset, model, table.vectors, rows, pieces)
+    if dataset.bare[rows].all():  # With no label at all, its categories are what the dataset lacks.
+        is_category = offers["fault"] == Fault.UNLABELLED
+        rankings, offers = [*rankings, offers[is_category]], offers[~is_category]
     progress(total, total)
 
     entries = np.concatenate(rankings)
-    entries = _deletions_first(entries[included[entries["row"]]], len(dataset))
-    entries = entries[np.argsort(-entries["score"], kind="stable")]
-    return Audit(
-        dataset, model.schema, table, included, entries, guesses, landmarks.points, neighbours, copies, pieces
-    )
+    entries, offers = map(_worst_first, (_one_fix_each(entries[included[entries["row"]]]), offers))
+    found = entries, guesses, landmarks.points, neighbours, copies, pieces, offers
+    return Audit(dataset, model.schema, table, included, *found)
 
 
-def _rank_by_model(
-    dataset: Dataset, model: Model, table: FeatureTable, rows: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Ranks the photos with no garment, and suggests categories for a dataset with no labels at all.
+def _worst_first(entries: np.ndarray) -> np.ndarray:
+    return entries[np.argsort(-entries["score"], kind="stable")]
 
-    The model's classifiers may have learned this dataset's labels, so they are asked only where it has none.
+
+def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray:
+    """Returns the chance that each photo shows a garment or, as far as the model knows them, an accessory."""
+    assert model.gate
+    chance = model.finder.head.wearable if model.finder else model.gate.wearable
+    pooled = model.card.layout.pooled
+    return np.concatenate([chance(table.vectors[chunk, pooled]) for chunk in classifiers.chunks(rows)])
+
+
+_DELETIONS = (Fault.EMPTY_BOX, Fault.DOUBLED_BOX)
+_OF_THE_BOX = (*_DELETIONS, Fault.LOOSE_BOX, Fault.SMALL_BOX, Fault.NO_GARMENT)
+_CONFLICTS = (Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT)
+_CHOICES, _TAGS = (Fault.CHOICE, Fault.CHOICE_CONFLICT), (Fault.TAG, Fault.TAG_SWAP, Fault.TAG_CONFLICT)
+_LIKELY_DELETION = 0.3
+
+
+def _one_fix_each(entries: np.ndarray) -> np.ndarray:
+    """Leaves one suspect for a box and its category, and one for each attribute, with the best fix.
+
+    A likely deletion comes first, since nothing else is then worth mending. A copy's word comes next, and
+    otherwise the surest fault. The others stay in the ranking, as labels with nothing against them.
     """
-    if model.gate:
-        pooled = (table.vectors[chunk, model.card.layout.pooled] for chunk in classifiers.chunks(rows))
-        chances = [model.gate.probability(vectors.astype(np.float32)) for vectors in pooled]
-        yield rank_garmentless(dataset, rows, np.concatenate(chances))
-    has_labels = (dataset.categories >= 0).any() or dataset.has_landmarks or (dataset.attributes == 1).any()
-    if model.schema.categories and not has_labels:
-        for chunk in classifiers.chunks(rows):
-            scores = model.predict(table.vectors[chunk]).categories
-            yield ranked(Fault.UNLABELLED, chunk, scores.max(axis=1), NONE, scores.argmax(axis=1), blank=True)
-
-
-def _deletions_first(entries: np.ndarray, count: int) -> np.ndarray:
-    """Lowers the label faults of a box that is probably empty, so that deleting it is offered first."""
-    empty, doubt = entries[entries["fault"] == Fault.EMPTY_BOX], np.zeros(count)
-    doubt[empty["row"]] = empty["score"]
-    labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP))
-    labels &= doubt[entries["row"]] > 0.3
-    entries["score"][labels] = np.minimum(entries["score"][labels], doubt[entries["row"][labels]] - 0.01)
+    is_suspect = entries["differs"] & (entries["score"] > NEUTRAL_SCORE)
+    at = np.flatnonzero(is_suspect & np.isin(entries["fault"], (*_OF_THE_BOX, *_CHOICES, *_TAGS)))
+    faults, rows, targets, scores = (entries[name][at] for name in ("fault", "row", "target", "score"))
+    deletes = np.isin(faults, _DELETIONS) & (scores > _LIKELY_DELETION)
+    # The category's target is -1, so it shares subject 0 with the box.
+    subjects = np.select([np.isin(faults, _CHOICES), np.isin(faults, _TAGS)], [targets + 1, ~targets], 0)
+    subjects[np.isin(rows, rows[deletes])] = 0
+    order = np.lexsort((-(scores + 2 * deletes + np.isin(faults, _CONFLICTS)), subjects, rows))
+    firsts = np.unique(np.column_stack([rows, subjects])[order], axis=0, return_index=True)[1]
+    entries["differs"][at], entries["score"][at] = False, NEUTRAL_SCORE
+    best = at[order[firsts]]
+    entries["differs"][best], entries["score"][best] = True, np.maximum.reduceat(scores[order], firsts)
     return entries
 
 

@@ -19,7 +19,7 @@ from fashion_browser.datasets.outline import Outline
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Landmark
 from fashion_browser.translation import _
-from fashion_browser.wording import label_text, plural
+from fashion_browser.wording import class_text, plural
 
 # New values by key, in JSON's types. Changes are stored as they are, so these keys are a file format:
 #   "category": a name or null            "choice:GROUP": a name or null     "tag:GROUP:NAME": true or false
@@ -246,7 +246,7 @@ def describe_change(change: Change) -> str:
     if not labels:
         return _("Confirm the labels")
     if len(labels) == 2 and labels[0].startswith("tag:") and not change[labels[0]]:
-        return _("Change to {name}").format(name=label_text(split_key(labels[1])[2]))
+        return _("Change to {name}").format(name=class_text(split_key(labels[1])[2]))
     if len(labels) > 1:
         only_landmarks = all(topic_of(key) == LANDMARKS_TOPIC for key in labels)
         return _("Change the landmarks") if only_landmarks else _("Use the predictions")
@@ -254,10 +254,10 @@ def describe_change(change: Change) -> str:
     if what == BOX:
         return _("Change the box") if value else _("Remove the box")
     if what == "landmark":
-        return (_("Change the {name}") if value else _("Remove the {name}")).format(name=label_text(group))
+        return (_("Change the {name}") if value else _("Remove the {name}")).format(name=class_text(group))
     if what == "tag":
-        return (_("Add {name}") if value else _("Remove {name}")).format(name=label_text(tag))
-    return _("Label as {name}").format(name=label_text(value)) if value else _("Clear the label")
+        return (_("Add {name}") if value else _("Remove {name}")).format(name=class_text(tag))
+    return _("Label as {name}").format(name=class_text(value)) if value else _("Clear the label")
 
 
 @dataclass(frozen=True, eq=False)

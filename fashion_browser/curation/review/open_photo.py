@@ -15,7 +15,7 @@ from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.values import label_key, tidy
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Tag
-from fashion_browser.wording import label_text, plural
+from fashion_browser.wording import class_text, plural
 
 _FREE_TAGS = "tags"
 
@@ -67,7 +67,7 @@ def choices(schema: LabelSchema, key: str) -> tuple[str, ...]:
 
 def attribute_completions(schema: LabelSchema) -> list[str]:
     pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-    return [f"{label_text(group)}: {label_text(value)}" for group, value in pairs]
+    return [f"{class_text(group)}: {class_text(value)}" for group, value in pairs]
 
 
 def parse_attribute(text: str, schema: LabelSchema) -> tuple[AttributeGroup, str]:
@@ -86,7 +86,7 @@ def parse_attribute(text: str, schema: LabelSchema) -> tuple[AttributeGroup, str
 def known_spelling(text: str, names: tuple[str, ...]) -> str:
     """Returns the name that the text means, in any case or language, or else the tidied text."""
     text, wanted = tidy(text), label_key(text)
-    spelt = (name for name in names if wanted in (label_key(name), label_key(label_text(name))))
+    spelt = (name for name in names if wanted in (label_key(name), label_key(class_text(name))))
     return text if text in names else next(spelt, text)
 
 
@@ -192,9 +192,9 @@ class OpenPhoto:
         """The model's analysis of the selected garment."""
         if not (self.analysis and (self.session.by_box or self.proposal)):
             return self.analysis
-        box, pieces = self.labels.box, self.analysis.pieces
-        matched = match_boxes({self.row: box}, [piece.box for piece in pieces]) if box else {}
-        return next((pieces[index].analysis for index in matched), None)
+        boxes, pieces = {key: each.box for key, each in self.boxes.items() if each.box}, self.analysis.pieces
+        matched, selected = match_boxes(boxes, [piece.box for piece in pieces]), self.selected
+        return next((pieces[index].analysis for index, key in matched.items() if key == selected), None)
 
     @property
     def predicted(self) -> Predicted:
@@ -273,14 +273,14 @@ class OpenPhoto:
     def is_answered_by(self, change: Change) -> bool:
         """Returns whether this change settles the question, so that the next one should be shown.
 
-        Landmarks and boxes take several moves to fix, so there the curator says when to go on.
+        Landmarks and boxes take several moves to fix, and a deleted box is often drawn anew, so there the
+        curator says when to go on.
         """
         if not (waiting := self.waiting) or waiting.row != self.row:
             return False
         if waiting.adds:
             return bool(self.proposal and CATEGORY in change and len(self.proposals) == 1)
-        deleted = change.get(changes.DELETED) and not changes.is_about_photo(waiting.topic)
-        return bool(deleted) or (waiting.topic != changes.LANDMARKS_TOPIC and waiting.topic in change)
+        return waiting.topic != changes.LANDMARKS_TOPIC and waiting.topic in change
 
     def change(self, change: Change) -> Edit:
         """Changes the selected box. A proposal becomes an annotation; a typed category confirms it."""

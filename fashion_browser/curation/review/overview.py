@@ -2,10 +2,11 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import SPLIT, Change, DatasetEdits
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.curation.review.search import Example, PictureSearch, TextIndex
 from fashion_browser.datasets.classes import match_categories
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
@@ -25,7 +27,8 @@ from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.locations import cache_dir
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.translation import N_
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import plural
 
 STATES = {
     "any": N_("Any state"),
@@ -35,6 +38,15 @@ STATES = {
     "edited": N_("Edited"),
     "excluded": N_("Excluded"),
 }
+SORTS = {
+    "": N_("Usual order"),
+    "confidence": N_("Least sure first"),
+    "smallest": N_("Smallest box first"),
+    "largest": N_("Largest box first"),
+}
+CATEGORY_CHART, BOXES_CHART, SIZES_CHART = -1, -2, -3  # Any other chart is an attribute group's position.
+_MOST_BOXES = 12  # A photo; any more share the last bar.
+_SIDES = (16, 32, 64, 128, 256, 512, 1024)  # Pixels, of a square with the box's area.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +59,20 @@ class RowFilter:
     state: str = "any"
     among: np.ndarray | None = None  # Rows, such as those of a chart's cell,
     title: str = ""  # and a description of them.
+    whole_photos: bool = False  # Those rows stand for their photos.
+    words: str = ""  # A search among the rows that match,
+    example: Example | None = None  # or a picture to search by, or both.
+    sort: str = (
+        ""  # One of SORTS. The usual order is a search's, or the dataset's, with boxes class by class.
+    )
+
+
+class Bars(NamedTuple):
+    """A bar chart. `rows_of` gives the rows behind the bar at an index."""
+
+    names: Sequence[str]
+    counts: np.ndarray
+    rows_of: Callable[[int], np.ndarray]
 
 
 class Overview:
@@ -68,31 +94,82 @@ class Overview:
         return predicted
 
     @cached_property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.given[self.given != UNKNOWN], minlength=len(self.names))
-
-    @cached_property
     def confusion(self) -> np.ndarray:
         judged = self.predicted != UNKNOWN
         return confusion_matrix(self.given[judged], self.predicted[judged], len(self.names))
 
-    def counted(self) -> Self:
-        """Computes all that the charts show, and returns self."""
-        self.counts, self.confusion  # noqa: B018
-        return self
+    def bars(self, chart: int) -> Bars:
+        """Counts the categories, the boxes a photo, the boxes' sizes or a group's attributes."""
+        dataset, included = self.dataset, ~self._corrections.excluded
+        if chart >= 0:
+            held = (dataset.attributes[:, dataset.schema.group_columns[chart]] == 1) & included[:, None]
+            return Bars(
+                dataset.schema.groups[chart].values, held.sum(axis=0), lambda at: np.flatnonzero(held[:, at])
+            )
+        names: Sequence[str] = self.names
+        bins = self.given
+        if chart == BOXES_CHART:
+            numbers = np.bincount(dataset.photo_of, self._areas >= 0).astype(int)[dataset.photo_of]
+            bins = np.where(included & self._corrections.is_first, numbers.clip(max=_MOST_BOXES), UNKNOWN)
+            names = [plural("{count} box", "{count} boxes", number) for number in range(_MOST_BOXES)]
+            names = [*names, _("{count} or more").format(count=_MOST_BOXES)][: bins.max() + 1]
+        elif chart == SIZES_CHART:
+            bins = np.where(
+                included & (self._areas >= 0), np.digitize(self._areas, np.square(_SIDES)), UNKNOWN
+            )
+            names = [_("{least}–{most} px").format(least=a, most=b) for a, b in pairwise((0, *_SIDES))]
+            names = [*names, _("over {least} px").format(least=_SIDES[-1])][: bins.max() + 1]
+        return Bars(
+            names,
+            np.bincount(bins[bins != UNKNOWN], minlength=len(names)),
+            lambda at: np.flatnonzero(bins == at),
+        )
 
     def confused(self, given: int, predicted: int) -> np.ndarray:
         return np.flatnonzero((self.given == given) & (self.predicted == predicted))
 
-    def photos(self, wanted: RowFilter) -> np.ndarray:
-        """Returns the first matching row of each photo, in the dataset's order."""
-        rows = np.flatnonzero(self._matching(wanted))
-        return rows[np.unique(self.dataset.photo_of[rows], return_index=True)[1]]
+    def listing(
+        self,
+        wanted: RowFilter,
+        texts: TextIndex,
+        pictures: PictureSearch | None,
+        *,
+        boxes: bool,
+        progress: Progress = no_progress,
+    ) -> np.ndarray:
+        """Returns the rows to show, in order: those that have a box, or else the first of each photo.
 
-    def boxes(self, wanted: RowFilter) -> np.ndarray:
-        """Returns the matching rows that have a box, class by class."""
-        rows = np.flatnonzero(self._matching(wanted) & ~np.isnan(self.dataset.boxes[:, 0]))
-        return rows[np.argsort(self.dataset.categories[rows], kind="stable")]
+        Until there are `pictures`, words are sought only in the columns.
+        """
+        rows = np.flatnonzero(self._matching(wanted) & ((self._areas >= 0) | (not boxes)))
+        words = wanted.words
+        if words and (asked := texts.rows_asked_for(words)) is not None:
+            rows, words = np.intersect1d(rows, asked), ""
+        if pictures and (words or wanted.example is not None):
+            rows = pictures.ranked(words, wanted.example, rows, texts, progress)
+        elif words:
+            rows = np.intersect1d(rows, texts.holding(words))
+        elif boxes:
+            rows = rows[np.argsort(self.dataset.categories[rows], kind="stable")]
+        if wanted.sort:
+            keys = {"confidence": self._confidence, "smallest": self._areas, "largest": -self._areas}
+            rows = rows[np.argsort(keys[wanted.sort][rows], kind="stable")]
+        return rows if boxes else rows[np.sort(np.unique(self.dataset.photo_of[rows], return_index=True)[1])]
+
+    @cached_property
+    def _areas(self) -> np.ndarray:
+        """Of each row's box, or NaN."""
+        return np.abs((self.dataset.boxes[:, 2:] - self.dataset.boxes[:, :2]).prod(axis=1))
+
+    @property
+    def _confidence(self) -> np.ndarray:
+        """The chance that each row's category, or else the guess at it, is right. NaN where unjudged."""
+        confidence = np.full(len(self.dataset), np.nan)
+        if self._queue:
+            guesses = self._queue.audit.guesses[CATEGORY_TARGET]
+            guessed = np.where(guesses.best[:, 0] == UNKNOWN, np.nan, guesses.chances[:, 0])
+            confidence[: len(guessed)] = np.where(guesses.given == UNKNOWN, guessed, 1 - guesses.suspicion)
+        return confidence
 
     def _matching(self, wanted: RowFilter) -> np.ndarray:
         dataset, schema = self.dataset, self.dataset.schema
@@ -104,7 +181,10 @@ class Overview:
         if wanted.attribute is not None:
             pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
             mask &= (dataset.attributes[:, [pair == wanted.attribute for pair in pairs]] == 1).any(axis=1)
-        return mask if wanted.among is None else mask & np.isin(np.arange(len(mask)), wanted.among)
+        if wanted.among is None:
+            return mask
+        units = dataset.photo_of if wanted.whole_photos else np.arange(len(mask))
+        return mask & np.isin(units, units[wanted.among])
 
     def _in_state(self, state: str) -> np.ndarray:
         dataset, corrections, rows = self.dataset, self._corrections, np.arange(len(self.dataset))

@@ -14,26 +14,34 @@ from fashion_browser.curation.edits.changes import DELETED, MODEL_LABELLED, Anno
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.translation import _
-from fashion_browser.wording import label_title
+from fashion_browser.wording import group_title, label_title
 
 _FEW_HITS = 0.2
 _RECENT = 20
-_PAIRED = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED)
+_PAIRED = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED, Fault.PREDICTED)
 
 
 class ReviewQueue:
-    """An audit's suspects, worst first, then its blanks, surest first. Indices point into `entries`."""
+    """An audit's suspects, worst first, then its blanks and its offers. Indices point into `entries`."""
 
     def __init__(self, audit: Audit) -> None:
         """Sorts every entry, so build it off the UI thread, and then have it `catch_up`."""
         self.audit = audit
-        self.entries = np.concatenate([audit.suspects, audit.blanks])
+        self.entries = np.concatenate([audit.suspects, audit.blanks, audit.offers])
+        self._asked = len(self.entries) - len(audit.offers)  # An offer is no question about its photo.
         self.waiting = np.ones(len(self.entries), bool)
         fields = findings.field_of(audit.suspects)
+        self._suspect_count = len(fields)
         self._by_field = {field: np.flatnonzero(fields == field) for field in FIELD_TITLES}
         photos = audit.dataset.photo_of[self.entries["row"]]
         self._by_photo = np.argsort(photos, kind="stable")
         self._starts = np.searchsorted(photos[self._by_photo], np.arange(len(audit.dataset.photos) + 1))
+        self.blanks = Blanks(self)
+
+    @property
+    def has_blanks(self) -> bool:
+        """Whether a label that the dataset should have is still missing."""
+        return bool(self.waiting[self._suspect_count : self._asked].any())
 
     def refresh(self, session: ReviewSession, rows: Iterable[int]) -> None:
         """Updates `waiting` for the rows that an edit or an undo touched."""
@@ -48,7 +56,7 @@ class ReviewQueue:
 
     def suspects(self, field: str | None = None) -> np.ndarray:
         """Returns the indices of the suspects in one field, or in all."""
-        return self._by_field[field] if field else np.flatnonzero(~self.entries["blank"])
+        return self._by_field[field] if field else np.arange(self._suspect_count)
 
     def waiting_by_field(self) -> dict[str, int]:
         return {field: int(self.waiting[indices].sum()) for field, indices in self._by_field.items()}
@@ -84,7 +92,7 @@ class ReviewQueue:
         entries = self.entries[indices]
         # A missing box is filed under the photo's first row, but says nothing about that annotation.
         about_row = (entries["row"] == row) & (entries["blank"] | (entries["fault"] != Fault.UNBOXED))
-        indices = indices[self.waiting[indices] & (about_row | whole_photo)]
+        indices = indices[self.waiting[indices] & (about_row | whole_photo) & (indices < self._asked)]
         if len(indices) and self.entries["blank"][indices[0]] and (proposals := self.proposals(row)):
             return proposals[0]
         return self.finding(indices[0]) if len(indices) else None
@@ -101,8 +109,9 @@ class ReviewQueue:
         ]
         if not (same and finding.change and finding.field in ("category", "attribute")):
             return []
-        alike = self.waiting.copy()
-        for name in ("fault", "target", "suggested", "blank"):
+        span = np.s_[self._suspect_count :] if finding.is_blank else np.s_[: self._suspect_count]
+        entries, alike = entries[span], self.waiting[span].copy()
+        for name in ("fault", "target", "suggested"):
             alike &= entries[name] == same[0][name]
         rows = entries["row"][alike]
         if same[0]["fault"] == Fault.CHOICE:
@@ -160,37 +169,48 @@ def describe_hit_rate(decisions: list[bool]) -> str:
     return sentence.format(hits=sum(recent), count=len(recent))
 
 
-BOXES = -2  # A column is this, CATEGORY_TARGET, or an attribute group's position.
+# A column is this, CATEGORY_TARGET, or a group's position. The model's follow the dataset's.
+BOXES = -2
 _FEWEST_TO_MEASURE = 20
 
 
 class Blanks:
-    """A queue's missing labels, by column."""
+    """A queue's missing labels and boxes, by column."""
 
     def __init__(self, queue: ReviewQueue) -> None:
-        self.queue, schema = queue, queue.audit.dataset.schema
-        self._indices = np.flatnonzero(queue.entries["blank"])
-        entries = queue.entries[self._indices]
-        self._chances, self._columns = findings.blank_chances(entries), entries["target"].copy()
-        groups = np.array([at for at, group in enumerate(schema.groups) for _value in group.values], int)
-        tags = entries["fault"] == Fault.TAG
-        self._columns[tags] = groups[self._columns[tags]]
-        self._columns[entries["fault"] == Fault.UNBOXED] = BOXES
+        self.queue, entries, audit = queue, queue.entries, queue.audit
+        self._groups = audit.dataset.schema.groups + audit.model_schema.groups
+        self._chances = np.where(entries["blank"], findings.blank_chances(entries), entries["score"])
+        faults, columns = entries["fault"], entries["target"].copy()
+        group_of = np.repeat(np.arange(len(self._groups)), [len(group.values) for group in self._groups])
+        for fault, first in ((Fault.TAG, 0), (Fault.PREDICTED, len(audit.dataset.schema.attributes))):
+            columns[faults == fault] = group_of[first + columns[faults == fault]]
+        columns[faults == Fault.UNBOXED] = BOXES
+        missing = np.flatnonzero(entries["blank"] | (faults == Fault.UNBOXED))
+        missing = missing[np.argsort(-self._chances[missing], kind="stable")]
+        self._indices = {
+            column: missing[columns[missing] == column] for column in np.unique(columns[missing]).tolist()
+        }
 
     def counts(self) -> dict[int, int]:
-        """Returns the number of waiting blanks in each column."""
-        columns, counts = np.unique(self._columns[self.queue.waiting[self._indices]], return_counts=True)
-        return dict(zip(columns.tolist(), counts.tolist(), strict=True))
+        """Returns the number of waiting blanks in each column that has any."""
+        counts = {column: int(self.queue.waiting[at].sum()) for column, at in self._indices.items()}
+        return {column: count for column, count in counts.items() if count}
+
+    def is_new(self, column: int) -> bool:
+        """Returns whether it is one of the model's groups, which filling would add to the dataset."""
+        return column >= len(self.queue.audit.dataset.schema.groups)
 
     def title(self, column: int) -> str:
         if column in (BOXES, CATEGORY_TARGET):
             return _("Boxes") if column == BOXES else _("Category")
-        return label_title(self.queue.audit.dataset.schema.groups[column].name)
+        title = (group_title if self.is_new(column) else label_title)(self._groups[column].name)
+        return _("{group}, a new column").format(group=title) if self.is_new(column) else title
 
     def indices(self, column: int, least: float = 0) -> np.ndarray:
         """Returns the queue indices of a column's blanks that are at least this sure, surest first."""
-        wanted = self.queue.waiting[self._indices] & (self._columns == column) & (self._chances >= least)
-        return self._indices[wanted]
+        indices = self._indices[column]
+        return indices[self.queue.waiting[indices] & (self._chances[indices] >= least)]
 
     def agreement(self, column: int, least: float) -> float | None:
         """Returns how often a guess that is at least this sure matches the label, where one is given."""

@@ -176,6 +176,7 @@ def _some(eligible: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 FEWEST_PHOTOS = 40
 _CELLS, _SUSPECTS = 40, 60
+_BOX_PHOTOS, _BOX_SWAPS, _BOX_SUSPECTS = 350, 30, 40
 
 ShowStep = Callable[[str], AbstractContextManager[Progress]]
 
@@ -187,9 +188,12 @@ class Trials:
         self, dataset: Dataset, model: Model, store: FeatureStore, step: ShowStep, seeds: Sequence[int]
     ) -> None:
         self._dataset, self._model, self._step, self._seeds = dataset, model, step, seeds
-        self._store, self._table = store, AuditRun(dataset, model, store).features.table
+        features = AuditRun(dataset, model, store).features
+        self._store, self._table, self._pieces = store, features.table, features.pieces
         rows, copies = np.arange(len(dataset)), [group.ids for group in store.duplicates(dataset.paths)]
-        self._sample_of = partial(AuditInputs.of, model=model, table=self._table, copies=copies, rows=rows)
+        self._sample_of = partial(
+            AuditInputs.of, model=model, table=self._table, copies=copies, rows=rows, pieces=self._pieces
+        )
         self._sample = self._sample_of(dataset)
 
     def categories(self) -> Iterator[Measurement]:
@@ -255,6 +259,31 @@ class Trials:
         if self._model.finds_pieces and has_several_boxes(dataset) and len(dataset.photos) >= FEWEST_PHOTOS:
             for fault in get_args(BoxFault):
                 yield self._figure(f"{fault} boxes, outside the train split", "", partial(trial, fault))
+
+    def box_classes(self) -> Iterator[Measurement]:
+        """Swaps a few boxes' classes, and seeks them in the one queue, among the dataset's own faults.
+
+        The photos are the test split's, and then the train split's. The audit was tuned on val.
+        """
+        if not has_several_boxes(self._dataset):
+            return
+        splits, photo_of = np.array(self._dataset.splits), self._dataset.photo_of
+        photos = [
+            *np.unique(photo_of[splits == "test"]),
+            *np.unique(photo_of[np.isin(splits, ("train", ""))]),
+        ]
+        dataset = self._dataset.take(np.flatnonzero(np.isin(photo_of, photos[:_BOX_PHOTOS])))
+        features = AuditRun(dataset, self._model, self._store).features
+
+        def trial(random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = spoil_cells(dataset, _BOX_SWAPS, random, [])
+            audit = audit_dataset(spoilt, self._model, features.table, pieces=features.pieces)
+            first = {(found.row, found.name) for found in explain_all(audit, audit.suspects[:_BOX_SUSPECTS])}
+            return len(planted & first) / len(planted), np.nan
+
+        if len(dataset.photos) >= FEWEST_PHOTOS:
+            measure = f"{_BOX_SWAPS} wrong classes in {len(dataset.photos)} photos' boxes"
+            yield self._figure(f"{measure}, among the first {_BOX_SUSPECTS} suspects", "", trial)
 
     def landmarks(self) -> Iterator[Measurement]:
         """Plants landmark errors, apart for the train split, which the model may have learned."""
@@ -365,7 +394,8 @@ def audit_figures(
         times = list(_times(dataset, model, store))
     yield from times
     trials = Trials(dataset, model, store, step, seeds)
-    for trial in (trials.categories, trials.attributes, trials.cells, trials.boxes, trials.landmarks):
+    of_boxes = trials.boxes, trials.box_classes
+    for trial in (trials.categories, trials.attributes, trials.cells, *of_boxes, trials.landmarks):
         yield from trial()
 
 

@@ -16,24 +16,24 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.actions import Commands
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import FilterChip, count_text, filter_chips, phrase_chips
-from fashion_browser.ui.browse.navigation import Navigator, ViewSpec
-from fashion_browser.ui.browse.state import GRID, ResultSet
+from fashion_browser.ui.browse.navigation import ViewSpec
+from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet
 from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
 from fashion_browser.wording import label_title
 
 
-def make_chip(navigator: Navigator, chip: FilterChip) -> widgets.Chip:
+def make_chip(visit: Callable[[BrowseState], object], chip: FilterChip) -> widgets.Chip:
     """Returns a chip that a click inverts, where that is possible, and that its cross removes."""
     include, exclude = _("Click to ask for these instead."), _("Click to leave these out instead.")
     return widgets.Chip(
         chip.text,
-        partial(navigator.visit, chip.inverted or chip.removed),
+        partial(visit, chip.inverted or chip.removed),
         note=chip.note,
         icon=chip.icon,
         swatch=chip.swatch,
         strong=not chip.excluded,
         excluded=chip.excluded,
-        remove=partial(navigator.visit, chip.removed),
+        remove=partial(visit, chip.removed),
         hint=_("Remove") if not chip.inverted else include if chip.excluded else exclude,
     )
 
@@ -116,7 +116,7 @@ class Heading(QWidget):
             switch.setChecked(name == self._browse.view.name)
         if (chips := [*filter_chips(state, overview.latest, overview.counts)]) != self._filter_chips:
             self._filter_chips = chips
-            self.chips = [make_chip(self._navigator, chip) for chip in chips]
+            self.chips = [make_chip(self._navigator.visit, chip) for chip in chips]
             self._flow.set_widgets(self.chips)
             if len(self.chips) > 1:
                 self._flow.addWidget(button(_("Clear filters"), self._navigator.clear_filters, "link"))
@@ -276,7 +276,7 @@ class SearchBar(QWidget):
                 plus.setFixedHeight(self.chips[0].sizeHint().height())
                 self._flow.addWidget(plus)
             for chip in chips:
-                self.chips.append(make_chip(self._navigator, chip))
+                self.chips.append(make_chip(self._navigator.visit, chip))
                 self._flow.addWidget(self.chips[-1])
         self._phrases.setVisible(bool(garments))
 

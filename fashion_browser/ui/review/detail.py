@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import BOX, CATEGORY, DELETED, Change
 from fashion_browser.curation.review.open_photo import OpenPhoto, predicted_points
+from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
@@ -21,12 +22,12 @@ from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
 from fashion_browser.ui.review.outlining import mend_outline
-from fashion_browser.ui.review.panels import BoxesPanel, LabelsPanel, LandmarksPanel, VerdictBar
+from fashion_browser.ui.review.panels import BoxesPanel, ColumnsPanel, LabelsPanel, LandmarksPanel, VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task, Worker
 from fashion_browser.ui.widgets import TextLabel, column, container, row
-from fashion_browser.wording import label_text
+from fashion_browser.wording import class_text
 
 _SIDE = 1600
 _KEPT = 10
@@ -64,6 +65,7 @@ class DetailView(QWidget):
     decided = Signal()  # The next photo should be shown.
     stepped = Signal(int)
     photo_requested = Signal(int)
+    rows_chosen = Signal(object)  # A RowFilter.
 
     def __init__(self, review: OpenReview) -> None:
         super().__init__()
@@ -87,7 +89,9 @@ class DetailView(QWidget):
             self.add_box, self.editor.start_drawing, self.outline, self.delete_box, self.confirm
         )
         self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
+        self.columns = ColumnsPanel(review)
         self._lay_out()
+        self.columns.setVisible(bool(self.columns.columns))
         self.setFocusProxy(self.editor)
 
         for source in (self.editor, self.labels):
@@ -95,6 +99,7 @@ class DetailView(QWidget):
         for signal in (self.editor.picked, self.boxes.picked):
             signal.connect(self._pick)
         self.editor.chosen_changed.connect(self._show_boxes)
+        self.columns.asked.connect(lambda words: self.rows_chosen.emit(RowFilter(words=words)))
         self.labels.finished.connect(self.take_keyboard)
         self.neighbours.activated.connect(lambda at: self.photo_requested.emit(self._nearby[at]))
         for signal in (review.edited, review.audited):
@@ -111,6 +116,11 @@ class DetailView(QWidget):
         self.photo = OpenPhoto(session, row, finding)
         self._pictures.want(self._wanted)
         self._analyses.want(self._wanted)
+        self._refresh()
+
+    def reword(self, finding: Finding) -> None:
+        """Shows what a later audit says of the same fault, and leaves the selection as it is."""
+        self.photo.finding = finding
         self._refresh()
 
     def add_above(self, tools: QLayout) -> None:
@@ -140,6 +150,9 @@ class DetailView(QWidget):
     def confirm(self) -> None:
         self._review.announce(self.photo.confirm())
 
+    def find_similar(self) -> None:
+        self.rows_chosen.emit(RowFilter(example=self.photo.row))
+
     def next_box(self, step: int) -> None:
         self.editor.commit()
         self.photo.select_next(step if self.editor.chosen else 0)
@@ -154,7 +167,7 @@ class DetailView(QWidget):
     def delete_box(self) -> None:
         """Deletes the selected annotation, or turns down the selected proposal."""
         if self.photo.proposal:
-            self.keep()
+            self._review.announce(self.photo.keep())
         elif self.photo.annotations:
             self.editor.choose(None)
             self._change({DELETED: True})
@@ -195,7 +208,7 @@ class DetailView(QWidget):
         self._heading = column(self.reason, self._location, spacing=2, margin=(0, 0, 12, 0))
         photos = row(self._stage, self._side, spacing=4)
         middle = column(self._heading, photos, self.verdicts, spacing=10, margin=(16, 12, 2, 12), grow=photos)
-        panels = container(column(self.boxes, self.labels, self.landmarks, None, margin=12))
+        panels = container(column(self.boxes, self.labels, self.columns, self.landmarks, None, margin=12))
         self.setLayout(row(middle, side_panel(column(widgets.scrolling(panels)), 352), spacing=0))
 
     def _pick(self, key: int) -> None:
@@ -249,10 +262,15 @@ class DetailView(QWidget):
         self.landmarks.setVisible(with_landmarks)
         self.labels.show_labels(labels, session.schema, photo.predicted)
         self.labels.setVisible(photo.takes_labels)
+        self.columns.show_row(photo.row if photo.row < len(session.source) else self._wanted[0])
         self._show_boxes()
         self._show_neighbours()
         self.reason.setText(photo.heading)
-        location = label_text(labels.split), "/".join(path.parts[-2:])
+        location = (
+            photo.waiting and photo.waiting.sureness,
+            class_text(labels.split),
+            "/".join(path.parts[-2:]),
+        )
         self._location.setText(" · ".join(filter(None, location)))
         self._location.setToolTip(widgets.plain_tooltip(str(path)))
         self.verdicts.show_photo(photo)

@@ -12,30 +12,33 @@ from PySide6.QtWidgets import QButtonGroup, QComboBox, QWidget
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
 from fashion_browser.curation.review import open_photo
-from fashion_browser.curation.review.overview import STATES, Overview, RowFilter
+from fashion_browser.curation.review.overview import SORTS, STATES, Overview, RowFilter
 from fashion_browser.curation.review.queue import BOXES, Blanks
 from fashion_browser.garments import LabelSchema
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import widgets
 from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.review.panels import LabelField
+from fashion_browser.ui.review.search_bar import DatasetSearchBar
 from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import GridTab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, container, named, row
-from fashion_browser.wording import label_text, label_title, percent, photo_count, plural
+from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
+from fashion_browser.wording import class_text, label_title, percent, photo_count, plural
 
 _LISTS = {
     "split": N_("Split"),
     "category": N_("Category"),
     "attribute": N_("Attribute"),
     "state": N_("State"),
+    "sort": N_("Sort by"),
 }
 
 
 class FilterBar(QWidget):
-    """The lists that narrow the Photos tab. A list with nothing to choose from is hidden."""
+    """The lists that narrow and sort the Photos tab. A list with nothing to choose from is hidden."""
 
     changed = Signal(object)  # A RowFilter.
 
@@ -46,22 +49,25 @@ class FilterBar(QWidget):
         self._values: dict[str, list[Any]] = {}
         for box in self.lists.values():
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-            box.setMaximumWidth(170)
+            box.setMaximumWidth(150)
             box.activated.connect(lambda: self._choose(self._filter))
-        self.chosen = button("", lambda: self._choose(RowFilter()), "chip", "x")
+        self.chosen = button("", lambda: self._choose(replace(self._filter, among=None)), "chip", "x")
         self.chosen.setMaximumWidth(300)
-        self.setLayout(row(*self.lists.values(), self.chosen, spacing=6))
+        self.setLayout(row(*self.lists.values(), spacing=6))
 
-    def show_filter(self, shown: RowFilter, schema: LabelSchema, splits: list[str]) -> None:
+    def show_filter(self, shown: RowFilter, schema: LabelSchema, splits: list[str], has_boxes: bool) -> None:
         self._filter = shown
         used = ((split, label_title(split) or _("No split")) for split in splits if any(splits))
-        categories = ((name, label_text(name)) for name in schema.categories)
+        categories = ((name, class_text(name)) for name in schema.categories)
         pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
         attributes = zip(pairs, open_photo.attribute_completions(schema), strict=True)
         self._fill("split", [(None, _("All splits")), *used])
         self._fill("category", [(None, _("All categories")), *categories])
         self._fill("attribute", [(None, _("Any attribute")), *attributes])
         self._fill("state", ((state, _(title)) for state, title in STATES.items()))
+        self._fill(
+            "sort", ((sort, _(title)) for sort, title in list(SORTS.items())[: None if has_boxes else 2])
+        )
         self.chosen.setText(widgets.plain_caption(shown.title))
         self.chosen.setVisible(shown.among is not None)
 
@@ -84,7 +90,8 @@ class PhotosTab(GridTab):
 
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review, ThumbnailGrid(_("The dataset's photos"), size=132, caption_lines=2))
-        self.filter, self.filters = RowFilter(), FilterBar()
+        self.filter, self.filters, self.search = RowFilter(), FilterBar(), DatasetSearchBar(review)
+        self._searching = widgets.ProgressStrip(None)
         self.whole, self.crops = (button(title, self._list, "segment") for title in (_("Photos"), _("Boxes")))
         self._modes, self._group = container(row(self.whole, self.crops, spacing=2)), QButtonGroup(self)
         for mode in (self.whole, self.crops):
@@ -101,13 +108,18 @@ class PhotosTab(GridTab):
             field.setFixedWidth(170)
             field.dismissed.connect(self.grid.setFocus)
         edits = (self.category, self.attribute, self._confirm, self._delete, self._exclude)
-        self.add_tools(row(self._modes, self.filters, None), row(self._count, None, *edits, spacing=6))
-        self.nothing.set_message(_("Nothing matches"), _("Loosen the filters above."))
+        asking = row(self._modes, self.search, self.filters, grow=self.search)
+        listed = row(self._count, self.filters.chosen, None, *edits, spacing=6)
+        self.add_tools(asking, column(self.search.chips, listed, self._searching, spacing=6))
 
         self.filters.changed.connect(self.show_filter)
+        self.search.words_chosen.connect(lambda words: self._ask(words=words))
+        self.search.example_chosen.connect(lambda example: self._ask(example=example))
+        self.search.box.left_downwards.connect(self.grid.setFocus)
         self.grid.selection_changed.connect(self.refresh)
         self.category.entered.connect(self._set_category)
         self.attribute.entered.connect(self._add_attribute)
+        review.audited.connect(self._search_again)
         self._list()
 
     @property
@@ -122,8 +134,19 @@ class PhotosTab(GridTab):
 
     def show_chosen(self, wanted: RowFilter) -> None:
         """Shows the annotations that were chosen in a chart or on the map."""
-        (self.crops if self._review.session.by_box else self.whole).setChecked(True)
+        (self.crops if self._review.session.by_box and not wanted.whole_photos else self.whole).setChecked(
+            True
+        )
         self.show_filter(wanted)
+
+    def start_typing(self) -> None:
+        self.show_grid()
+        self.search.box.setFocus()
+        self.search.box.selectAll()
+
+    def find_similar(self) -> None:
+        if self.grid.current is not None:
+            self.show_chosen(RowFilter(example=int(self.rows[self.grid.current])))
 
     def open_row(self, row: int) -> None:
         listed, queue = np.flatnonzero(self.rows == row), self._review.queue
@@ -159,7 +182,7 @@ class PhotosTab(GridTab):
         if selection.rows:
             listed = _("{listed} · {count:,} selected").format(listed=listed, count=len(selection.rows))
         self._count.setText(listed)
-        self.category.names = [label_text(name) for name in schema.categories]
+        self.category.names = [class_text(name) for name in schema.categories]
         self.attribute.names = open_photo.attribute_completions(schema)
         self._exclude.setText(_("Include again  (X)") if selection.is_excluded else _("Exclude  (X)"))
         for control in (self.category, self.attribute, self._exclude, self._delete):
@@ -172,18 +195,48 @@ class PhotosTab(GridTab):
 
     def _list(self, *, keep_place: bool = False) -> None:
         session, wanted, crops = self._review.session, self.filter, self.crops.isChecked()
-        corrections, queue = session.corrections, self._review.queue
+        corrections, review = session.corrections, self._review
+        queue, texts, pictures = review.queue, review.texts, review.pictures
 
-        def work(task: Task) -> None:
+        def work(task: Task) -> np.ndarray:
             overview = Overview(corrections, queue)
-            rows, dataset = overview.boxes(wanted) if crops else overview.photos(wanted), overview.dataset
-            task.post(self.filters.show_filter, wanted, dataset.schema, list(dict.fromkeys(dataset.splits)))
-            task.post(self._modes.setVisible, crops or bool(np.isfinite(dataset.boxes).any()))
+            dataset, has_boxes = overview.dataset, bool(np.isfinite(overview.dataset.boxes).any())
             task.post(
-                partial(self.set_source, keep_place=keep_place), LabelledSource(session, rows, crops=crops)
+                self.filters.show_filter,
+                wanted,
+                dataset.schema,
+                list(dict.fromkeys(dataset.splits)),
+                has_boxes,
             )
+            task.post(self._modes.setVisible, crops or has_boxes)
+            is_literal = bool(wanted.words) and texts.rows_asked_for(wanted.words) is not None
+            task.post(partial(self.search.show_search, is_literal=is_literal), wanted.words, wanted.example)
+            return overview.listing(wanted, texts, pictures, boxes=crops, progress=task.progress)
 
-        self._worker.latest(work)
+        def show(rows: np.ndarray, problem: str = "") -> None:
+            self._searching.finish()
+            self.nothing.set_message(_("Nothing matches"), problem or _("Loosen the filters above."))
+            self.set_source(LabelledSource(session, rows, crops=crops), keep_place=keep_place)
+            self.refresh()
+
+        self._worker.latest(
+            work,
+            show,
+            failed=lambda error: show(self.rows[:0], sentence_for(error)),
+            progress=partial(self._searching.advance_stage, _("Preparing the search")),
+        )
+
+    def _search_again(self) -> None:
+        """Lets a search, or an order by confidence, see the photos that have been analysed since."""
+        wanted = self.filter
+        is_idle = self.isVisible() and not (self.shown_detail or len(self.grid.selected))
+        if is_idle and (wanted.words or wanted.example is not None or wanted.sort):
+            self._list(keep_place=True)
+
+    def _ask(self, **changes: Any) -> None:
+        """Changes the search, and leaves the keyboard in its box."""
+        self.filter = replace(self.filter, **changes)
+        self._list()
 
     def _set_category(self, text: str) -> None:
         if name := open_photo.known_spelling(text, self._review.session.schema.categories):
@@ -239,8 +292,7 @@ class BlanksTab(GridTab):
         if self.shown_detail:  # The tiles stay while they are stepped through.
             return
         queue, least = self._review.queue, self.sureness.value() / 100
-        if queue and not (self._blanks and self._blanks.queue is queue):
-            self._blanks = Blanks(queue)
+        self._blanks = queue and queue.blanks
         blanks, column = self._blanks, self.columns.currentData()
         counts = blanks.counts() if blanks else {}
         self._tools.setVisible(bool(counts))

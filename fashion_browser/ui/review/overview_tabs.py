@@ -15,6 +15,7 @@ from fashion_browser.curation.edits.changes import Change
 from fashion_browser.curation.review import overview
 from fashion_browser.curation.review.overview import Overview, RowFilter, SplitCounts, Splitter
 from fashion_browser.datasets.splits import SHARES
+from fashion_browser.garments import LabelSchema
 from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
@@ -25,44 +26,77 @@ from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import EmptyState, ProgressStrip, TextLabel, button, column, row
-from fashion_browser.wording import label_text, label_title, percent, plural
+from fashion_browser.wording import class_text, label_title, percent, plural
 
 _PANEL_WIDTH = 330
 
 
 class ChartsTab(Tab):
-    """Labels per category, and given against predicted categories."""
+    """A choice of bar charts, and given against predicted categories."""
 
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self.overview: Overview | None = None
+        self._bars: overview.Bars | None = None
+        self.charts = widgets.named(QComboBox(maxVisibleItems=16), _("Which chart"))
         self.distribution, self.confusion = DistributionChart(), ConfusionMatrix()
         self._spread = TextLabel(role="caption", wrap=True)
         self._agreement = TextLabel(role="caption", wrap=True)
         when = _("They appear once some photos with categories have been analysed.")
         unjudged = EmptyState("grid-four", _("No predictions yet"), when)
-        title = TextLabel(_("Labels per category"), "heading")
-        left = side_panel(column(title, self._spread, self.distribution, spacing=4, margin=14), _PANEL_WIDTH)
+        left = side_panel(
+            column(self.charts, self._spread, self.distribution, spacing=4, margin=14), _PANEL_WIDTH
+        )
         title = TextLabel(_("Given against predicted"), "heading")
         self._matrix = widgets.stack(unjudged, self.confusion)
         right = column(title, self._agreement, 4, self._matrix, spacing=4, margin=14, grow=self._matrix)
         self.setLayout(row(left, right, spacing=0))
-        self.distribution.bar_clicked.connect(self._open)
-        self.confusion.cell_clicked.connect(self._open)
+        self.charts.activated.connect(self.refresh)
+        self.distribution.bar_clicked.connect(self._open_bar)
+        self.confusion.cell_clicked.connect(self._open_cell)
 
     def take_keyboard(self) -> None:
         self.distribution.setFocus()
 
     def refresh(self) -> None:
         corrections, queue = self._review.session.corrections, self._review.queue
-        self._worker.latest(lambda task: Overview(corrections, queue).counted(), self._show)
+        chart = self.charts.currentData() if self.charts.count() else overview.CATEGORY_CHART
+        chart = (
+            chart if chart < len(corrections.schema.groups) else overview.CATEGORY_CHART
+        )  # Its group was undone.
 
-    def _show(self, shown: Overview) -> None:
-        self.overview, counts, confusion = shown, shown.counts, shown.confusion
-        used = counts[counts > 0]
-        self.distribution.set_counts(shown.names, counts)
-        spread = _("No photo has a category yet.")
-        if len(used):
+        def work(task: Task) -> None:
+            counted = Overview(corrections, queue)
+            task.post(
+                self._offer_charts,
+                counted.dataset.schema,
+                bool(np.isfinite(counted.dataset.boxes).any()),
+                chart,
+            )
+            task.post(self._show_bars, counted.bars(chart), chart)
+            task.post(self._show_confusion, counted, counted.confusion)
+
+        self._worker.latest(work)
+
+    def _offer_charts(self, schema: LabelSchema, has_boxes: bool, chosen: int) -> None:
+        titles = {overview.CATEGORY_CHART: _("Labels per category")}
+        if has_boxes:
+            titles |= {overview.BOXES_CHART: _("Boxes a photo"), overview.SIZES_CHART: _("Box sizes")}
+        self.charts.clear()
+        for chart, title in (*titles.items(), *enumerate(label_title(group.name) for group in schema.groups)):
+            self.charts.addItem(title, chart)
+        self.charts.setCurrentIndex(max(self.charts.findData(chosen), 0))
+
+    def _show_bars(self, bars: overview.Bars, chart: int) -> None:
+        self._bars, used = bars, bars.counts[bars.counts > 0]
+        self.distribution.set_counts(bars.names, bars.counts, in_order=chart < overview.CATEGORY_CHART)
+        if chart == overview.SIZES_CHART:
+            spread = _("A size is the side of a square as large as the box. Click a bar to see its boxes.")
+        elif chart != overview.CATEGORY_CHART:
+            spread = _("Click a bar to see its photos.")
+        elif not len(used):
+            spread = _("No photo has a category yet.")
+        else:
             spread = plural(
                 "{count} category is in use, {most:,} times. Click it to see where.",
                 "{count} categories are in use, {least:,} to {most:,} times each. Click one to see where.",
@@ -71,6 +105,9 @@ class ChartsTab(Tab):
                 most=used.max(),
             )
         self._spread.setText(spread)
+
+    def _show_confusion(self, shown: Overview, confusion: np.ndarray) -> None:
+        self.overview = shown
         self.confusion.set_matrix(shown.names, confusion)
         self._matrix.setCurrentIndex(int(confusion.any()))
         agreeing = confusion.trace() / max(confusion.sum(), 1)
@@ -78,15 +115,21 @@ class ChartsTab(Tab):
         self._agreement.setText(text.format(share=percent(agreeing)))
         self._agreement.setVisible(bool(confusion.any()))
 
-    def _open(self, given: int, predicted: int | None = None) -> None:
-        assert self.overview
-        names = self.overview.names
-        if predicted is None:
-            self.rows_chosen.emit(RowFilter(category=names[given]))
+    def _open_bar(self, index: int) -> None:
+        assert self._bars
+        name, chart = self._bars.names[index], self.charts.currentData()
+        if chart == overview.CATEGORY_CHART:
+            self.rows_chosen.emit(RowFilter(category=name))
         else:
-            title = _("Labelled {given}, predicted {predicted}")
-            title = title.format(given=label_text(names[given]), predicted=label_text(names[predicted]))
-            self.rows_chosen.emit(RowFilter(among=self.overview.confused(given, predicted), title=title))
+            title = f"{self.charts.currentText()}: {class_text(name)}"
+            whole = chart == overview.BOXES_CHART
+            self.rows_chosen.emit(RowFilter(among=self._bars.rows_of(index), title=title, whole_photos=whole))
+
+    def _open_cell(self, given: int, predicted: int) -> None:
+        assert self.overview
+        names, title = self.overview.names, _("Labelled {given}, predicted {predicted}")
+        title = title.format(given=class_text(names[given]), predicted=class_text(names[predicted]))
+        self.rows_chosen.emit(RowFilter(among=self.overview.confused(given, predicted), title=title))
 
 
 class MapTab(Tab):
@@ -145,7 +188,7 @@ class MapTab(Tab):
 
     def _colour(self, grouping: tuple[np.ndarray, list[str], tuple[str, ...]]) -> None:
         groups, shown, names = grouping
-        self.map.set_groups(groups, [(label_text(name), class_colour(names, name).name()) for name in shown])
+        self.map.set_groups(groups, [(class_text(name), class_colour(names, name).name()) for name in shown])
 
     def _describe_selection(self) -> None:
         count = len(self.map.selected)
@@ -198,6 +241,8 @@ class SplitsTab(Tab):
 
     def refresh(self) -> None:
         corrections = self._review.session.corrections
+        self._take_leaks({})  # They may be those of an earlier split.
+        self.leaks.clear()
         self._worker.latest(lambda task: SplitCounts(corrections), self._show)
 
     def take_keyboard(self) -> None:
@@ -254,7 +299,7 @@ class SplitsTab(Tab):
         table.setColumnCount(len(counts.annotations) + 1)
         titles = (label_title(split) or _("No split") for split in counts.annotations)
         table.setHorizontalHeaderLabels(["", *titles])
-        for line, name in enumerate((_("Photos"), *map(label_text, counts.names))):
+        for line, name in enumerate((_("Photos"), *map(class_text, counts.names))):
             table.setItem(line, 0, QTableWidgetItem(name))
         totals = np.sum(list(counts.annotations.values()), axis=0)
         for position, (split, annotations) in enumerate(counts.annotations.items(), 1):

@@ -65,6 +65,13 @@ class ReviewActions(QObject):
         self.menus: page.Menus = {
             "edit": [self.undo, self.redo],
             "view": views,
+            "search": [
+                on_bench(_("By words"), lambda bench: bench.show_photos().start_typing(), _Standard.Find),
+                on_bench(
+                    _("Search by a photo"), lambda bench: bench.show_photos().search.choose_photo(), None
+                ),
+                on_photo(_("Find similar"), DetailView.find_similar, "F", PhotosTab.find_similar),
+            ],
             "labels": [
                 on_photo(_("Accept the suggestion"), DetailView.accept, "A"),
                 on_photo(_("Accept all like this"), DetailView.accept_alike, "Shift+A"),
@@ -283,10 +290,15 @@ class ReviewPage(page.Page):
         self._set_bench(None)
 
     def can_drop(self, mime: QMimeData) -> bool:
-        return page.drops_dataset(mime)
+        is_picture = bool(page.dropped_paths(mime)) or mime.hasImage()
+        return page.drops_dataset(mime) or (is_picture and self._stack.currentWidget() is self.bench)
 
     def drop(self, mime: QMimeData) -> None:
-        self.open(page.dropped_paths(mime)[0])
+        if page.drops_dataset(mime):
+            self.open(page.dropped_paths(mime)[0])
+        elif self.bench:
+            self.bench.show_photos().show_grid()
+            self.bench.photos.search.take(mime)
 
     def save_state(self) -> dict[str, Any]:
         if not self.bench:
@@ -345,10 +357,8 @@ class ReviewPage(page.Page):
     def _cancel_setup(self) -> None:
         """Goes back to the open dataset. If the changes were to its set-up, they are taken back."""
         request, library = self._request, self.context.library
-        if self.bench and request.source and request.source == self.setup.opened.request.source:
-            self._worker.queue(
-                lambda task: SavedSetup(request.source, library).update(options=request.options)
-            )
+        if self.bench and (source := request.source) and source == self.setup.opened.request.source:
+            self._worker.queue(lambda task: SavedSetup(source, library).update(options=request.options))
         self.opener.stop()
 
     def _load_edits(self, opened: OpenedDataset) -> None:
@@ -359,7 +369,7 @@ class ReviewPage(page.Page):
         def load(task: Task) -> tuple[ReviewSession, SavedSetup | None, Setup]:
             if saving:  # The same dataset may be opened again, and must find every edit.
                 saving.save()
-            saved = source and SavedSetup(source, library)
+            saved = SavedSetup(source, library) if source else None
             return ReviewSession(dataset, library), saved, saved.update() if saved else Setup()
 
         self.setup.accept_button.setEnabled(False)
@@ -372,7 +382,7 @@ class ReviewPage(page.Page):
     def _begin(
         self, opened: OpenedDataset, session: ReviewSession, saved: SavedSetup | None, setup: Setup
     ) -> None:
-        suggested = opened.guesses and opened.guesses.group_by
+        suggested = opened.guesses.group_by if opened.guesses else None
         review = OpenReview(self.context, session, saved, setup, suggested)
         self._opened, bench = (
             opened,

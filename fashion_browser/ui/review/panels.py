@@ -5,11 +5,13 @@ from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
-from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
 
 from fashion_browser.curation.edits import changes
 from fashion_browser.curation.edits.changes import BOX, CATEGORY, Annotation, LabelledPoint
 from fashion_browser.curation.review import open_photo
+from fashion_browser.curation.review.search import text_columns
+from fashion_browser.datasets.dataset import without_markup
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
@@ -19,8 +21,9 @@ from fashion_browser.ui.forms import Slot
 from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
+from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.widgets import button, column, container, named, row
-from fashion_browser.wording import label_text, label_title, percent
+from fashion_browser.wording import class_text, label_title, percent
 
 _LONGEST_LABEL = 200
 
@@ -102,7 +105,7 @@ class LabelField(QLineEdit):
         self.setCursorPosition(0)
 
 
-_NAME_WIDTH, _PREDICTED_WIDTH = 62, 140
+_NAME_WIDTH, _PREDICTED_WIDTH = 66, 140
 
 
 class LabelsPanel(QWidget):
@@ -124,10 +127,11 @@ class LabelsPanel(QWidget):
             label = widgets.TextLabel(heading, "section")
             label.setIndent(7)
             table.addWidget(label, 0, position)
-        self._add_line(table, CATEGORY, _("Category"))
-        for group in schema.groups:
-            if group.exclusive:
-                self._add_line(table, changes.choice_key(group.name), label_title(group.name))
+        titles = {CATEGORY: _("Category")}
+        titles |= {changes.choice_key(g.name): label_title(g.name) for g in schema.groups if g.exclusive}
+        are_long = max(map(self.fontMetrics().horizontalAdvance, titles.values())) > _NAME_WIDTH
+        for key, title in titles.items():
+            self._add_line(table, key, title, title_above=are_long)
         self.tag_field = LabelField(_("Add an attribute"), _("Add an attribute…"))
         self.tag_field.entered.connect(self._add_attribute)
         self.tag_field.dismissed.connect(self.finished)
@@ -141,7 +145,7 @@ class LabelsPanel(QWidget):
             self._schema = schema
             self._offer_names()
         for key, field in self.fields.items():
-            field.set_value(label_text(labels.value(key) or ""))
+            field.set_value(class_text(labels.value(key) or ""))
             self._show_prediction(key, labels.value(key))
         self._tags.clear()
         for group, names in labels.attributes.items():
@@ -151,9 +155,8 @@ class LabelsPanel(QWidget):
             if changes.split_key(key)[0] == "tag" and not labels.value(key):
                 self._add_chip(key, holds=True)
 
-    def _add_line(self, table: QGridLayout, key: str, title: str) -> None:
-        name = widgets.ElidedLabel(title, "muted")
-        name.setFixedWidth(_NAME_WIDTH)
+    def _add_line(self, table: QGridLayout, key: str, title: str, *, title_above: bool) -> None:
+        name = widgets.ElidedLabel(title, "caption" if title_above else "muted")
         name.setToolTip(widgets.plain_tooltip(title))
         field = self.fields[key] = LabelField(title, _("None"))
         field.entered.connect(partial(self._type, key))
@@ -162,9 +165,14 @@ class LabelsPanel(QWidget):
         self.predictions[key] = prediction
         prediction.setFixedWidth(_PREDICTED_WIDTH)
         prediction.setStyleSheet("text-align: left; padding: 4px 6px;")
-        line = table.rowCount()
-        for position, widget in enumerate((name, field, prediction)):
-            table.addWidget(widget, line, position)
+        line = table.rowCount() + title_above
+        if title_above:
+            table.addWidget(name, line - 1, 1, 1, 2)
+        else:
+            name.setFixedWidth(_NAME_WIDTH)
+            table.addWidget(name, line, 0)
+        table.addWidget(field, line, 1)
+        table.addWidget(prediction, line, 2)
 
     def _show_prediction(self, key: str, given: str | None) -> None:
         guesses, shown = self._predicted.get(key, []), self.predictions[key]
@@ -172,12 +180,12 @@ class LabelsPanel(QWidget):
         if guesses:
             chance = f"  {percent(min(guesses[0].score, 0.99))}"
             room = _PREDICTED_WIDTH - 16 - shown.fontMetrics().horizontalAdvance(chance)
-            text = _elided(shown, label_text(guesses[0].name), room) + chance
+            text = _elided(shown, class_text(guesses[0].name), room) + chance
         shown.setText(widgets.plain_caption(text))
         shown.setEnabled(bool(guesses))
         field = self.fields[key].accessibleName()
         named(shown, _("Use the prediction for {field}: {name}").format(field=field, name=text))
-        lines = (f"{label_text(tag.name)}  {tag.score:.0%}" for tag in guesses)
+        lines = (f"{class_text(tag.name)}  {tag.score:.0%}" for tag in guesses)
         shown.setToolTip(widgets.plain_tooltip("\n".join(lines)))
         role = "link" if guesses and guesses[0].name != given else "quiet"
         if shown.property("role") != role:
@@ -185,7 +193,7 @@ class LabelsPanel(QWidget):
 
     def _add_chip(self, key: str, *, holds: bool) -> None:
         title = changes.describe_change({key: holds})
-        name = _elided(self, label_text(changes.split_key(key)[2]), 220)
+        name = _elided(self, class_text(changes.split_key(key)[2]), 220)
         role, icon = ("link", "plus") if holds else ("chip", "x")
         chip = button(name, lambda: self.changed.emit({key: holds}), role, icon)
         hint = _("Predicted: {change}").format(change=title) if holds else title
@@ -194,7 +202,7 @@ class LabelsPanel(QWidget):
 
     def _offer_names(self) -> None:
         for key, field in self.fields.items():
-            field.names = [label_text(name) for name in open_photo.choices(self._schema, key)]
+            field.names = [class_text(name) for name in open_photo.choices(self._schema, key)]
         self.tag_field.names = open_photo.attribute_completions(self._schema)
 
     def _type(self, key: str, text: str) -> None:
@@ -257,6 +265,70 @@ class BoxesPanel(QWidget):
         for part in (self._heading, self._hint):
             part.setVisible(listed)
         self.setVisible(listed or unconfirmed)
+
+
+_LONGEST_CELL = 600
+
+
+class ColumnsPanel(QWidget):
+    """The source's chosen columns. A click on a short value finds the rows that share it."""
+
+    asked = Signal(str)  # Words to search for.
+
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__()
+        self._review, self._row = review, 0
+        self.columns = text_columns(review.session.source)
+        self.menu = QMenu(self)
+        for heading in self.columns:
+            action = self.menu.addAction(widgets.plain_caption(heading), partial(self.toggle, heading))
+            action.setCheckable(True)
+        self._lines = column(spacing=2)
+        chooser = widgets.menu_button(_("Choose…"), self.menu)
+        heading_line = row(
+            widgets.TextLabel(_("Columns"), "section"), None, named(chooser, _("Choose the columns"))
+        )
+        self.setLayout(column(heading_line, self._lines, spacing=2))
+        self.cells: dict[str, QWidget] = {}
+        review.setup_changed.connect(lambda: self.show_row(self._row))
+
+    @property
+    def shown(self) -> Sequence[str]:
+        chosen = self._review.setup.shown_columns
+        return self._review.session.source.description_columns if chosen is None else chosen
+
+    def toggle(self, heading: str) -> None:
+        others = tuple(name for name in self.shown if name != heading)
+        self._review.set_up(shown_columns=others if heading in self.shown else (*others, heading))
+
+    def show_row(self, source_row: int) -> None:
+        self._row = source_row
+        for cell in self.cells.values():
+            cell.hide()
+            cell.deleteLater()
+        self.cells = {}
+        for action, (heading, values) in zip(self.menu.actions(), self.columns.items(), strict=True):
+            action.setChecked(heading in self.shown)
+            if heading in self.shown:
+                lines = column(
+                    widgets.ElidedLabel(heading, "caption"),
+                    self._value(heading, values[source_row]),
+                    4,
+                    spacing=0,
+                )
+                self.cells[heading] = container(lines)
+                self._lines.addWidget(self.cells[heading])
+
+    def _value(self, heading: str, value: str) -> QWidget:
+        if not value.strip() or heading in self._review.session.source.description_columns or len(value) > 40:
+            text = widgets.shortened(without_markup(value), _LONGEST_CELL)
+            label = widgets.TextLabel(text or "–", wrap=True)
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+            return label
+        link = button(value, partial(self.asked.emit, f"{heading}: {value}"), "link")
+        link.setStyleSheet("padding: 0;")
+        link.setToolTip(widgets.plain_tooltip(_("Show all with this value")))
+        return link
 
 
 class LandmarksPanel(QWidget):
@@ -343,7 +415,7 @@ class LandmarksPanel(QWidget):
                 icon, meaning = self._frame, _("Choose the box")
             else:
                 icon, meaning = self._plus, _("Add a box") if name == BOX else _("Add the {name}")
-            meaning = meaning.format(name=label_text(name))
+            meaning = meaning.format(name=class_text(name))
             chooser.setIcon(icon)
             chooser.setChecked(name == editor.chosen)
             named(chooser, meaning).setToolTip(widgets.plain_tooltip(meaning))

@@ -19,7 +19,7 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.painting import paint_box, paint_markers
 from fashion_browser.ui.zoom import rect_of
-from fashion_browser.wording import comma_list, label_text, percent, plural
+from fashion_browser.wording import class_text, comma_list, percent, plural
 
 # Dark enough under white text. The classes after these take hues a golden angle apart.
 _COLOURS = ("#2563eb", "#d9480f", "#0f8a5f", "#c2259b", "#7c3aed", "#0e8aa8", "#a87400", "#1e3a5f", "#5c8a0f")
@@ -97,7 +97,7 @@ class RowSource(GridSource):
     def attributes(self, labels: Annotation) -> str:
         names = (name for values in labels.attributes.values() for name in values)
         is_tag = self.session.source.schema.is_tag
-        return comma_list([label_text(name) for name in names if is_tag(name, labels.category)])
+        return comma_list([class_text(name) for name in names if is_tag(name, labels.category)])
 
 
 class LabelledSource(RowSource):
@@ -144,9 +144,9 @@ class NeighbourSource(RowSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         labels, is_copy = self.labels(row), self.rows[row] in self._copies
         value, tag = labels.value(self._key), split_key(self._key)[2]
-        title = label_text(tag if value is True else value) if value else "–"
+        title = class_text(tag if value is True else value) if value else "–"
         if self._leaking and is_copy:
-            title = label_text(labels.split) or title
+            title = class_text(labels.split) or title
         badges = (Badge(pgettext("noun", "Copy"), theme.colours().accent),) * is_copy
         gone = labels.excluded or labels.deleted
         return Caption(title, badges=badges, tooltip=self.tooltip(row), dimmed=gone)
@@ -177,8 +177,8 @@ class FindingSource(RowSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         finding = self.finding(row)
         name = finding.suggested[CATEGORY] if finding.adds else finding.suggested
-        chance, done = percent(min(finding.chance or 0, 0.99)), not self.is_waiting(row)
-        return Caption(label_text(name), chance, tooltip=f"{finding.sentence}\n{finding.path}", dimmed=done)
+        chance, done = percent(min(finding.chance or finding.score, 0.99)), not self.is_waiting(row)
+        return Caption(class_text(name), chance, tooltip=f"{finding.sentence}\n{finding.path}", dimmed=done)
 
 
 def load_crop(path: Path, box: Box | None, width: int, height: int) -> Thumbnail:
@@ -198,7 +198,7 @@ def load_crop(path: Path, box: Box | None, width: int, height: int) -> Thumbnail
 
 
 def category_text(labels: Annotation) -> str:
-    return label_text(labels.category) if labels.category else _("No category")
+    return class_text(labels.category) if labels.category else _("No category")
 
 
 def box_title(key: int, labels: Annotation) -> str:

@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.changes import Change, Edit
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.curation.review.search import PictureSearch, TextIndex
 from fashion_browser.curation.setup import SavedSetup, Setup
 from fashion_browser.errors import BackboneMissingError, FashionBrowserError
 from fashion_browser.translation import _
@@ -45,6 +47,8 @@ class OpenReview(QObject):
         self._saved_setup = saved
         self.applying = 0  # Large edits that a worker is making. Meanwhile the session must only be read.
         self.queue: ReviewQueue | None = None
+        self.texts = TextIndex(session.source)
+        self.pictures: PictureSearch | None = None  # Of the photos that the last audit had.
         self.checking = self.save_failed = False
         self.complete = False  # The queue covers every photo.
         self.progress = ProgressStrip(_("Stop"))
@@ -60,22 +64,25 @@ class OpenReview(QObject):
         session, model, store = self.session, self.context.model, self.context.library.features
         group_by = self.setup.options.group_by
 
-        def work(task: Task) -> ReviewQueue:
+        def work(task: Task) -> None:
+            def show(audit: Audit, then: Callable[..., object] = self._set_queue) -> None:
+                task.post(then, ReviewQueue(audit), PictureSearch(run.features, model, store))
+
             run = AuditRun(session.source, model, store, lambda: session.corrections, group_by)
             if run.unanalysed:
                 task.post(self.progress.start, _("Analysing photos"))
             try:
                 for audit in run.analyse_with_audits(task.progress):
-                    task.post(self._set_queue, ReviewQueue(audit))
+                    show(audit)
             except BackboneMissingError:
-                task.post(self._set_queue, ReviewQueue(run.audit()))
+                show(run.audit())
                 raise
             task.post(self.progress.start, _("Checking labels"))
-            return ReviewQueue(run.audit(task.progress))
+            show(run.audit(task.progress), self._finish)
 
         self.progress.start(_("Checking labels"))
         self._set_checking(True)
-        self._auditor.latest(work, self._finish, failed=self._fail, progress=self.progress.advance)
+        self._auditor.latest(work, failed=self._fail, progress=self.progress.advance)
 
     def stop(self) -> None:
         self._auditor.cancel()
@@ -176,17 +183,17 @@ class OpenReview(QObject):
     def _remember_pictures(self) -> None:
         self._thumbnailer.latest(lambda task: self.session.remember_pictures(task.progress))
 
-    def _set_queue(self, queue: ReviewQueue) -> None:
+    def _set_queue(self, queue: ReviewQueue, pictures: PictureSearch) -> None:
         def work() -> None:
             queue.catch_up(self.session)
-            self.queue = queue
+            self.queue, self.pictures = queue, pictures
 
         self._run(work, self.session.decided_count, lambda _none: self.audited.emit())
 
-    def _finish(self, queue: ReviewQueue) -> None:
+    def _finish(self, queue: ReviewQueue, pictures: PictureSearch) -> None:
         self.complete = True
         self.stop()
-        self._set_queue(queue)
+        self._set_queue(queue, pictures)
 
     def _fail(self, error: Exception) -> None:
         self.stop()

@@ -22,7 +22,7 @@ from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, named, row, stack
 
-_LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
+_LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 78, 52, 68
 
 
 class SuspectModel(QAbstractTableModel):
@@ -42,8 +42,10 @@ class SuspectModel(QAbstractTableModel):
         return 1
 
     def data(self, index: ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        spoken = role == Qt.ItemDataRole.AccessibleTextRole
-        return self.source.finding(index.row()).sentence if self.source and spoken else None
+        if not (self.source and role == Qt.ItemDataRole.AccessibleTextRole):
+            return None
+        finding = self.source.finding(index.row())
+        return f"{finding.sureness}. {finding.sentence}"
 
 
 class SuspectList(QtWidgets.QTableView):
@@ -112,10 +114,14 @@ class _LineDelegate(QtWidgets.QStyledItemDelegate):
         cells.picture(tile, thumbnail if thumbnail and thumbnail.image else None, not waiting)
         text = area.adjusted(_TILE_WIDTH + 14, 4, -6 if waiting else -26, -4)
         painter.setFont(small_font(view.font()))
-        painter.setPen(QColor(colours.text if waiting else colours.disabled))
+        painter.setPen(QColor(colours.accent_text if waiting else colours.disabled))
+        painter.drawText(text, Qt.AlignmentFlag.AlignTop, finding.sureness)
         metrics = painter.fontMetrics()
-        words = metrics.elidedText(finding.sentence, Qt.TextElideMode.ElideRight, round(2.45 * text.width()))
-        painter.drawText(text, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap, words)
+        text.setTop(text.top() + metrics.height())
+        room = round(0.82 * text.width() * max(text.height() // metrics.height(), 1))
+        painter.setPen(QColor(colours.text if waiting else colours.disabled))
+        words = metrics.elidedText(finding.sentence, Qt.TextElideMode.ElideRight, room)
+        painter.drawText(text, Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap, words)
         if not waiting:
             tick = QRect(area.right() - 22, area.center().y() - 8, 16, 16)
             theme.paint_icon(painter, tick, "check", "success")
@@ -130,6 +136,7 @@ class SuspectsTab(Tab):
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
+        self._begun = False  # The curator has moved through the queue, or edited something.
         self.detail, self.list = DetailView(review), SuspectList()
         self.fields = named(QtWidgets.QComboBox(), _("Which suspects"))
         for field in (None, *FIELD_TITLES):
@@ -148,8 +155,9 @@ class SuspectsTab(Tab):
         self.detail.decided.connect(self._move_on)
         self.detail.stepped.connect(self.step)
         self.detail.photo_requested.connect(self.photo_requested)
+        self.detail.rows_chosen.connect(self.rows_chosen)
         review.audited.connect(self._take_queue)
-        review.edited.connect(self._count)
+        review.edited.connect(self._note_edit)
         review.restored.connect(self._return_to)
         review.checking_changed.connect(self._count)
         self._count()
@@ -181,16 +189,26 @@ class SuspectsTab(Tab):
         self._move_on()
 
     def _take_queue(self) -> None:
-        """Lists a new audit's queue. The current photo stays, since a key may be about to be pressed."""
+        """Lists a new audit's queue, and shows its worst suspect.
+
+        Once the curator has begun, the current photo stays, since a key may be about to be pressed.
+        """
         self._list_queue()
         finding = self.detail.photo.finding if self.shown_detail else None
-        if finding is None:
+        self._from_the_top = True
+        if finding is None or not (self._begun and self.isVisible()):
             self._move_on()
+            self._begun = False
         elif (line := self._line_of(finding.row, finding.topic)) is not None:
             self.list.blockSignals(True)
             self.list.choose(line)
             self.list.blockSignals(False)
-        self._from_the_top = finding is not None
+            assert self.list.lines.source
+            self.detail.reword(self.list.lines.source.finding(line))
+
+    def _note_edit(self) -> None:
+        self._begun |= self.isVisible()
+        self._count()
 
     def _line_of(self, row: int, topic: str | None) -> int | None:
         source = self.list.lines.source
@@ -212,7 +230,7 @@ class SuspectsTab(Tab):
     def _show(self, line: int) -> None:
         source, arriving = self.list.lines.source, not self.shown_detail
         assert source
-        self._from_the_top = False
+        self._from_the_top, self._begun = False, True
         ahead = [*self._waiting_after(line)[:_AHEAD].tolist(), min(line + 1, len(source) - 1)]
         self.detail.show_photo(int(source.rows[line]), source.finding(line), source.rows[ahead].tolist())
         self._stack.setCurrentWidget(self.detail)
@@ -258,7 +276,7 @@ class SuspectsTab(Tab):
         elif not review.complete:
             title = _("The labels haven't all been checked")
             text = _("You can see and edit them under Photos.")
-        elif review.queue and (review.queue.waiting & review.queue.entries["blank"]).any():
+        elif review.queue and review.queue.has_blanks:
             title, text = _("No label looks wrong"), _("Some are missing: fill them in under Blanks.")
         elif reviewed:
             title = _("Every suspect has been reviewed")

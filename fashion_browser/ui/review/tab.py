@@ -76,6 +76,7 @@ class GridTab(Tab):
         self.detail.decided.connect(self._move_on)
         self.detail.stepped.connect(self.step)
         self.detail.photo_requested.connect(self.photo_requested)
+        self.detail.rows_chosen.connect(self.rows_chosen)
 
     @property
     def rows(self) -> np.ndarray:

@@ -3,7 +3,6 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QTabBar, QWidget
 
-from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import widgets
 from fashion_browser.ui.dialogs import show_errors
@@ -32,8 +31,8 @@ class Workbench(QWidget):
         self.tabs.setUsesScrollButtons(False)
         for title, view in zip(VIEWS, self._views, strict=True):
             self.tabs.addTab(_(title))
-            view.rows_chosen.connect(self._show_rows)
-            view.photo_requested.connect(self._show_photo)
+            view.rows_chosen.connect(lambda wanted: self.show_photos().show_chosen(wanted))
+            view.photo_requested.connect(lambda row: self.show_photos().open_row(row))
         source = review.session.source
         name, self._summary = ElidedLabel(source.title, "section"), ElidedLabel(role="muted")
         name.setToolTip(widgets.plain_tooltip("\n".join((str(source.source or source.title), *source.notes))))
@@ -69,18 +68,14 @@ class Workbench(QWidget):
         self.tabs.setCurrentIndex(index)
         self.view.take_keyboard()
 
+    def show_photos(self) -> PhotosTab:
+        self.show_view(self._views.index(self.photos))
+        return self.photos
+
     def shut_down(self) -> None:
         self.review.stop()
         for view in self._views:
             view.shut_down()
-
-    def _show_rows(self, wanted: RowFilter) -> None:
-        self.show_view(self._views.index(self.photos))
-        self.photos.show_chosen(wanted)
-
-    def _show_photo(self, row: int) -> None:
-        self.show_view(self._views.index(self.photos))
-        self.photos.open_row(row)
 
     def _show_problems(self) -> None:
         problems = ((problem.file, str(problem)) for problem in self.review.session.source.problems)

@@ -9,7 +9,7 @@ from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.open_photo import OpenPhoto
-from fashion_browser.curation.review.queue import BOXES, Blanks, ReviewQueue
+from fashion_browser.curation.review.queue import BOXES, ReviewQueue
 from fashion_browser.datasets.dataset import Crowd, clear_labels
 from fashion_browser.garments import Box, LabelSchema
 
@@ -55,7 +55,7 @@ def test_a_missing_an_empty_a_loose_and_a_doubled_box(outfits):
     clear_labels(dataset, np.array([PHOTOS + 1]))
     dataset.boxes[2] = SHIRT.padded(0.3)
     dataset.categories[[83, 84]], dataset.boxes[[83, 84]] = 0, [SHIRT.padded(0.02), (230, 250, 295, 390)]
-    table.vectors[83] = table.vectors[3]
+    table.vectors[83], table.vectors[84] = table.vectors[3], table.vectors[84, ::-1].copy()
     result = audit()
     found = {each.name: each for each in suspects(result)}
     assert {name: each.row for name, each in found.items()} == {
@@ -71,7 +71,32 @@ def test_a_missing_an_empty_a_loose_and_a_doubled_box(outfits):
         "3",
         [230, 250, 295, 390],
     )
-    assert all(each.score < found["empty"].score for each in suspects(result, "category"))
+    assert suspects(result, "category") == []
+    assert ReviewQueue(result).blanks.counts()[BOXES] == 1
+
+
+def test_a_box_on_part_of_its_garment_is_enlarged_and_not_doubled(outfits):
+    dataset, _, audit = outfits
+    dataset.boxes[PHOTOS + 1] = (95, 195, 205, 245)
+    result = audit()
+    (found,) = explain_all(result, result.suspects)
+    assert (found.row, found.name, found.change) == (PHOTOS + 1, "small", {"box": list(JEANS)})
+
+
+@pytest.mark.parametrize("drawn", [(95, 20, 260, 380), (95, 195, 140, 380)], ids=["with a strap", "one leg"])
+def test_a_way_of_drawing_that_a_class_shares_is_no_fault(outfits, drawn):
+    dataset, _, audit = outfits
+    dataset.boxes[PHOTOS : 2 * PHOTOS] = drawn
+    assert len(audit().suspects) == 0
+
+
+def test_a_box_has_one_fix_whatever_else_is_wrong_with_it(outfits):
+    dataset, _, audit = outfits
+    dataset.boxes[2], dataset.categories[[2, 2 * PHOTOS + 3]] = SHIRT.padded(0.3), 1
+    result = audit()
+    found = sorted(explain_all(result, result.suspects), key=lambda each: each.row)
+    assert [each.row for each in found] == [2, 2 * PHOTOS + 3] and found[1].change == {"category": "Belt"}
+    assert found[0].change in ({"category": "Shirt"}, {"box": list(SHIRT)})
 
 
 def test_a_garment_in_a_crowd_needs_no_box(outfits):
@@ -94,7 +119,7 @@ def test_a_bare_photos_pieces_are_proposals_that_stay_marked_until_confirmed(out
     dataset, _, audit = outfits
     clear_labels(dataset, np.concatenate(dataset.photo_rows[5:7]))
     queue, session = ReviewQueue(audit()), ReviewSession(dataset, library)
-    assert (len(queue.suspects()), Blanks(queue).counts()) == (0, {BOXES: 4})
+    assert (len(queue.suspects()), queue.blanks.counts()[BOXES]) == (0, 4)
 
     photo = OpenPhoto(session, 5, queue.first_finding(5, whole_photo=True), queue)
     queue.refresh(session, photo.accept().rows)
@@ -102,7 +127,7 @@ def test_a_bare_photos_pieces_are_proposals_that_stay_marked_until_confirmed(out
         ("Shirt", SHIRT, True),
         ("Jeans", JEANS, True),
     ]
-    assert (photo.offer, Blanks(queue).counts(), session.decisions) == (None, {BOXES: 2}, [])
+    assert (photo.offer, queue.blanks.counts()[BOXES], session.decisions) == (None, 2, [])
     photo.change({"category": "Belt"})
     assert session.corrections.corrected().model_labelled.sum() == 1
     photo.confirm()

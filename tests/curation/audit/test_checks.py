@@ -6,6 +6,7 @@ import pytest
 from fashion_browser.curation.audit import classifiers
 from fashion_browser.curation.audit.classifiers import folds, log_odds_wrong
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE
+from fashion_browser.curation.audit.photo_check import rank_garmentless
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.changes import Annotation
@@ -198,6 +199,20 @@ def test_neighbours_leave_out_relatives_and_stay_close_in_a_divided_dataset(monk
     found = classifiers.nearest_unrelated(looks, families)
     assert (families[found] != families[:, None]).all()
     assert (classes[found] == classes[:, None]).mean() > 0.95
+
+
+def test_mostly_blank_labels_raise_no_warning(clusters, findings):
+    dataset, table = clusters()
+    dataset.categories[np.arange(len(dataset)) % 4 > 0] = UNKNOWN
+    with np.errstate(invalid="raise"):
+        assert findings(dataset, table, field="category")
+
+
+def test_an_accessory_alone_in_its_class_is_not_to_be_excluded_but_a_lone_dress_may_be(clusters):
+    dataset, _ = clusters((20, 1, 1, 1), LabelSchema(("Tee", "Ring", "Dog bowl", "Dress")))
+    rows = np.arange(len(dataset))
+    entries = rank_garmentless(dataset, rows, np.where(rows < 19, 1, 0.01))
+    assert entries["row"][entries["score"] > NEUTRAL_SCORE].tolist() == [19, 22]
 
 
 def test_it_can_be_cancelled(clusters, findings):

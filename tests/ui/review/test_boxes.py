@@ -144,7 +144,7 @@ def test_keys_act_on_the_missing_box_that_is_shown(curator, outfits):
 
     propose(0)
     curator.press(Qt.Key.Key_Delete)
-    assert session.changes == {}
+    assert session.changes == {} and curator.bench.detail.photo.row == 0  # It stays, for a box to be drawn.
     propose(1)
     curator.press("l")
     curator.type("Cap")

@@ -249,6 +249,28 @@ def test_a_split_that_misses_its_shares_waits_and_a_large_one_leaves_the_ui_thre
     assert curator.session.changes == {} and splits.isEnabled()
 
 
+def test_a_column_is_chosen_and_asked_about_and_a_photo_finds_its_copies(curator, sheet):
+    curator.start(sheet)
+    photos, columns = curator.bench.photos, curator.open_photo(5).columns
+    heading = next(name for name, values in columns.columns.items() if values[5] == "note 5")
+    columns.toggle(heading)
+    curator.click(columns.cells[heading].findChild(QAbstractButton))
+    curator.wait()
+    assert (photos.rows.tolist(), photos.search.box.text()) == ([5], "note: note 5")
+
+    curator.press("f", CONTROL)
+    curator.type("copy 3")
+    curator.wait()
+    assert photos.rows.tolist() == [SECOND_COAT]
+    photos.grid.select([0])
+    photos.grid.setFocus()
+    curator.press("f")
+    curator.wait()
+    assert set(photos.rows[:3]) == {1, SECOND_COAT - 1, SECOND_COAT} and len(photos.rows) == EMPTY
+    curator.start()
+    assert list(curator.open_photo(0).columns.cells) == [heading]
+
+
 def test_the_users_own_tags_can_be_reviewed(curator, sheet):
     curator.start()
     curator.page.opener.open_tags()
