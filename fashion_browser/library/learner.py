@@ -1,4 +1,4 @@
-"""Learns a taught tag: a logistic regression that starts from the tag's name, and knows its doubts."""
+"""Learns a taught tag: a logistic regression that starts from its name and the labels that resemble it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,19 +8,36 @@ import numpy as np
 
 from fashion_browser.garments import PARTS, PIECE_KINDS
 from fashion_browser.inference.card import VectorLayout
+from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
+from fashion_browser.library.storage import meanings
+from fashion_browser.library.storage.labels import CATEGORY, labels_of
 
-# How much each block of a stored vector counts.
+# How much each block of a stored vector counts, and the model's scores for its categories and its labels.
 _POOLED, _GARMENT, _PART, _COLOUR, _KIND = 1.0, 0.7, 0.35, 0.15, 0.15
+_CATEGORIES, _LABELS = 4.0, 0.02
 
 
-def weighted(layout: VectorLayout, stored: np.ndarray, kinds: np.ndarray | None = None) -> np.ndarray:
-    """Returns stored vectors with each block scaled by its weight, and the kind (-1 for none) appended."""
-    of_kind = (np.full(len(stored), -1) if kinds is None else kinds)[:, None] == np.arange(len(PIECE_KINDS))
+def _weighted(layout: VectorLayout, stored: np.ndarray) -> np.ndarray:
     blocks = [(layout.pooled, _POOLED), (layout.garment, _GARMENT), (layout.colour, _COLOUR)]
     blocks += [(layout.part(part), _PART) for part in PARTS]
-    parts = [unit(stored[:, block].astype(np.float32)) * share**0.5 for block, share in blocks]
-    return np.hstack([*parts, of_kind * np.float32(_KIND**0.5)])
+    return np.hstack([unit(stored[:, block].astype(np.float32)) * share**0.5 for block, share in blocks])
+
+
+def _label_scores(model: Model, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the scores of the categories, and of all labels with their narrower ones.
+
+    There are none unless the model has the vocabulary, whose labels are many enough to describe anything.
+    """
+    if not model.card.is_on_frozen_siglip:
+        return np.zeros((len(stored), 0), np.float32), np.zeros((len(stored), 0), np.float32)
+    predictions, labels = model.predict(stored), labels_of(model.schema)
+    scores = np.hstack([predictions.categories, predictions.attributes])
+    categories = [at for at, x in enumerate(labels) if x.kind == CATEGORY or meanings.is_category(x.name)]
+    of_categories, names = scores[:, categories], [labels[at].name for at in categories]
+    covers = np.array([[name in meanings.with_narrower(x) for x in names] for name in names], np.float32)
+    scores[:, categories] = (of_categories @ covers).clip(max=1)
+    return of_categories, scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +48,24 @@ class Sample:
     """
 
     wholes: np.ndarray  # Weighted vectors, one a photo.
-    pieces: np.ndarray  # The same, one a row.
+    pieces: np.ndarray  # The same, one a row, and then the row's kind and the model's scores for it.
     owners: np.ndarray  # For each row, its photo's position in `wholes`.
+    labels: np.ndarray  # For each row, the chances of the model's labels. Their roots end its `pieces`.
+
+    @classmethod
+    def of(
+        cls, model: Model, wholes: np.ndarray, pieces: np.ndarray, kinds: np.ndarray, owners: np.ndarray
+    ) -> "Sample":
+        """Makes a sample from stored vectors. `kinds` are positions in PIECE_KINDS, or -1 for none."""
+        alone = np.bincount(owners)[owners] == 1  # Such a piece is tagged by its whole photo.
+        categories, labels = _label_scores(model, np.where(alone[:, None], wholes[owners], pieces))
+        blocks = [
+            _weighted(model.card.layout, pieces),
+            (kinds[:, None] == np.arange(len(PIECE_KINDS))) * np.float32(_KIND**0.5),
+            unit(categories**0.25) * _CATEGORIES**0.5,  # The root lets the runners-up count too.
+            np.sqrt(_LABELS * labels),
+        ]
+        return cls(_weighted(model.card.layout, wholes), np.hstack(blocks), owners, labels)
 
     def __len__(self) -> int:
         return len(self.wholes)
@@ -51,7 +84,7 @@ class Sample:
 
     def project(self, direction: np.ndarray) -> np.ndarray:
         """Returns every row's inner product with the direction."""
-        of_wholes, of_pieces = np.split(direction.astype(np.float32), 2)
+        of_wholes, of_pieces = np.split(direction.astype(np.float32), [self.wholes.shape[1]])
         return (self.wholes @ of_wholes)[self.owners] + self.pieces @ of_pieces
 
     def best_rows(self, scores: np.ndarray) -> np.ndarray:
@@ -60,9 +93,12 @@ class Sample:
 
 
 # Of the log-odds, before any answer: how far the words move them, and the variances of what may be learned.
-_WORDS, _WORDS_VARIANCE, _LOOK_VARIANCE, _BIAS_VARIANCE = 0.6, 0.3, 15.0, 4.0
+_WORDS, _WORDS_VARIANCE, _LOOK_VARIANCE, _BIAS_VARIANCE = 0.6, 0.3, 40.0, 4.0
 # Most photos lack any one tag. So many stand for them, and together weigh as so many noes.
 _UNASKED, _UNASKED_WEIGHT = 200, 2.0
+# A label that explains the answers moves the log-odds so far. It is right about an answer so often, and
+# before any answer it is so many times likelier that no label is meant than that this one is.
+_LIKE_A_LABEL, _LABEL_RIGHT, _NO_LABEL_ODDS = 4.0, 0.8, 50
 _MAIN_PIECE_LEAD = 0.5
 _MOST_ANSWERS = 300  # Of each side.
 _CANDIDATES = 400
@@ -120,6 +156,9 @@ class Learner:
         meant = sample.best_rows(leads)
         meant[list(pointed)] = list(pointed.values())
         rows, cases = meant[photos], np.arange(len(photos))
+        yeses, noes = np.split(rows, np.cumsum(counts))[:2]
+        self._words *= self._trust_in_words(yeses)
+        self._start = _WORDS * self._words + self._like_labels(yeses, noes)
         for _step in range(_REFITS):
             self._fit(rows, targets[cases], weights[cases])
             missed = np.flatnonzero((targets == 0) & ~np.isin(self.rows[photos], rows))
@@ -147,7 +186,7 @@ class Learner:
         from scipy.special import expit
 
         vectors = self._vectors = self._centred(rows)
-        kernel, start = self._kernel(vectors, vectors), _WORDS * vectors @ self._words
+        kernel, start = self._kernel(vectors, vectors), vectors @ self._start
         duals = np.zeros(len(rows))
         for _step in range(_NEWTON_STEPS):
             learned = kernel @ duals
@@ -156,13 +195,33 @@ class Learner:
             self._noisy_kernel = kernel + np.diag(1 / curvature)
             duals = np.linalg.solve(self._noisy_kernel, learned + weights * (targets - chances) / curvature)
         drift = duals @ vectors
-        by_words = _WORDS + _WORDS_VARIANCE * drift @ self._words
-        direction = self._look_variance * drift + by_words * self._words
+        by_words = _WORDS_VARIANCE * drift @ self._words
+        direction = self._start + self._look_variance * drift + by_words * self._words
         bias = _BIAS_VARIANCE * duals.sum() - direction @ self._sample.mean
         self.classifier = TaughtClassifier(direction, bias)
         logits = self.classifier.logits(self._sample)
         self.rows = self._sample.best_rows(logits)  # Each photo's likeliest,
         self.chances = expit(logits[self.rows])  # and how likely that is.
+
+    def _trust_in_words(self, yeses: np.ndarray) -> float:
+        """Returns how well the name describes the examples, up to 1. "Style 7" doesn't."""
+        return float(np.clip((self._centred(yeses) @ self._words).mean() - 0.5, 0.1, 1)) if len(yeses) else 1
+
+    def _like_labels(self, yeses: np.ndarray, noes: np.ndarray) -> np.ndarray:
+        """Returns a direction towards the model's labels, each by the chance that the person means it.
+
+        Five examples that all have a rare label say more than five that all have a common one.
+        """
+        from scipy.special import softmax
+
+        labels, direction = self._sample.labels, np.zeros_like(self._words)
+        usual = labels.mean(axis=0).clip(1e-3, 0.98)
+        of_yeses, of_noes = (_LABEL_RIGHT * labels[x] + (1 - _LABEL_RIGHT) * usual for x in (yeses, noes))
+        evidence = np.log(of_yeses / usual).sum(axis=0) + np.log((1 - of_noes) / (1 - usual)).sum(axis=0)
+        # Halved, since examples are chosen alike and so aren't independent.
+        chances = softmax(np.append(evidence / 2, np.log(_NO_LABEL_ODDS)))[:-1]
+        direction[len(direction) - len(chances) :] = _LIKE_A_LABEL * chances / _LABELS**0.5
+        return direction
 
     def _kernel(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         by_words = np.outer(first @ self._words, second @ self._words)
@@ -174,7 +233,8 @@ class Learner:
 
     def _standardised(self, words: np.ndarray | None) -> np.ndarray:
         """Returns the words as a direction along which the sample's spread is 1."""
-        direction = np.zeros((2, self._sample.wholes.shape[1]), np.float32)
+        direction = np.zeros(len(self._sample.mean), np.float32)
         if words is not None:
-            direction[:, : len(words)] = words
-        return direction.ravel() / max(self._sample.project(direction.ravel()).std(), 1e-3)
+            for start in (0, self._sample.wholes.shape[1]):
+                direction[start : start + len(words)] = words
+        return direction / max(self._sample.project(direction).std(), 1e-3)

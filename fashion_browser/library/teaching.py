@@ -14,7 +14,7 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.inference.model import Model
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.tags import Tags
-from fashion_browser.library.learner import Learner, Sample, TaughtClassifier, weighted
+from fashion_browser.library.learner import Learner, Sample, TaughtClassifier
 from fashion_browser.library.listing.photos import Pieces, PieceTable
 from fashion_browser.library.query import Query, Results
 from fashion_browser.library.records import PieceRecord, PieceRef
@@ -64,9 +64,9 @@ class _SampleReader:
         return np.intersect1d(self.photos, np.asarray(photos, np.int64))
 
     def read(self, photos: np.ndarray) -> Sample:
-        layout, (rows, owners) = self.model.card.layout, self._rows(photos)
-        wholes = weighted(layout, self._table.gallery.read(self._wholes[photos]))
-        return Sample(wholes, weighted(layout, self._table.stored(rows), self._table.kinds[rows]), owners)
+        table, (rows, owners) = self._table, self._rows(photos)
+        wholes = table.gallery.read(self._wholes[photos])
+        return Sample.of(self.model, wholes, table.stored(rows), table.kinds[rows], owners)
 
     def pieces(self, photo: int) -> list[PieceRecord | None]:
         """Returns the piece of each of a photo's rows in a sample."""
@@ -251,7 +251,7 @@ class Teaching:
         return _SampleReader(self._pieces.table())
 
     def _key(self, tag: _TaughtTag) -> str:
-        return f"{tag.lesson} {self._model().features_key} {self._model().pieces_key}"
+        return f"{tag.lesson} {self._model().tags_key} {self._model().pieces_key}"
 
 
 def _answers(database: Database, label: Label) -> dict[int, bool]:

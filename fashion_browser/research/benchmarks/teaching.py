@@ -1,4 +1,4 @@
-"""Measures how well a tag is learned from five examples and forty answers, beside two baselines."""
+"""Measures how well a tag is learned from five examples and some answers, beside baselines."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +12,11 @@ from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
-from fashion_browser.library.learner import Learner, Sample, weighted
+from fashion_browser.library.learner import Learner, Sample
 from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
 
 _EXAMPLES, _PAGES, _PAGE, _TEACHING_SEEDS = 5, 4, 10, 5
+_MEANINGLESS = ("zorblat", "tag 7", "house style", "xq", "mine")  # One for each seed.
 
 
 def measure_teaching(bench: Bench, source: Path) -> Iterator[Measurement]:
@@ -76,6 +77,40 @@ def _precisions(
     return np.mean(precisions, axis=0)
 
 
+def nameless_scores(dataset: Dataset, model: Model, table: FeatureTable) -> dict[str, np.ndarray]:
+    """Teaches each category under meaningless names, from five examples and ten answers.
+
+    Returns the R-precision among the photos not answered for: with the questions of the window's lesson,
+    with those of `tags suggest`, and of the examples' centred mean with no answers. A category needs so
+    many photos that the answers can't use them up.
+    """
+    photos = np.flatnonzero(table.ready & (dataset.categories != UNKNOWN))
+    sample, categories, scores = _sample(model, table, photos), dataset.categories[photos], {}
+    centred = unit(table.vectors[photos, model.card.layout.pooled].astype(np.float32))
+    centred -= centred.mean(axis=0)
+    for category in np.flatnonzero(np.bincount(categories) > _EXAMPLES + _PAGE).tolist():
+        truth, trials = categories == category, []
+        for seed, name in enumerate(_MEANINGLESS):
+            words = model.encode_words(name) if model.has_text else None
+            examples = np.random.default_rng(seed).choice(np.flatnonzero(truth), _EXAMPLES, replace=False)
+            first, precisions = Learner(sample, words, dict.fromkeys(examples.tolist(), True), {}), []
+            likeliest = np.argsort(-first.chances, kind="stable")
+            for asked in (first.questions(_PAGE), likeliest[~np.isin(likeliest, examples)][:_PAGE]):
+                answered = np.concatenate([examples, asked])
+                learner = Learner(sample, words, {int(at): bool(truth[at]) for at in answered}, {})
+                precisions.append(_r_precision(learner.classifier.photo_logits(sample), truth, answered))
+            trials.append(
+                [*precisions, _r_precision(centred @ centred[examples].mean(axis=0), truth, examples)]
+            )
+        scores[dataset.schema.categories[category]] = np.mean(trials, axis=0)
+    return scores
+
+
+def _r_precision(scores: np.ndarray, truth: np.ndarray, answered: np.ndarray) -> float:
+    scores, truth = np.delete(scores, answered), np.delete(truth, answered)
+    return float(truth[np.argsort(-scores, kind="stable")[: truth.sum()]].mean())
+
+
 def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
     ranks = np.flatnonzero(truth[np.argsort(-scores, kind="stable")]) + 1
     return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
@@ -83,9 +118,8 @@ def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
 
 def _sample(model: Model, table: FeatureTable, photos: np.ndarray) -> Sample:
     rows: list[tuple[int, int, np.ndarray]] = []
-    for place, photo in enumerate(photos.tolist()):
-        pieces = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in table.features(photo).pieces]
-        rows += pieces or [(place, -1, table.vectors[photo])]
+    for place, features in enumerate(model.identified(list(map(table.features, photos.tolist())))):
+        pieces = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in features.pieces]
+        rows += pieces or [(place, -1, features.vector)]
     owners, kinds, vectors = map(np.array, zip(*rows, strict=True))
-    layout = model.card.layout
-    return Sample(weighted(layout, table.vectors[photos]), weighted(layout, vectors, kinds), owners)
+    return Sample.of(model, table.vectors[photos], vectors, kinds, owners)
