@@ -111,13 +111,18 @@ def predicted_labels(model: Model, vectors: Sequence[np.ndarray], kinds: Kinds |
 def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> None:
     """Gives the photo's labels that no piece has to the garment that they describe, for filters to find.
 
-    That is only for a user's model, which may have learned from whole photos alone.
+    That is only for a user's model, which may have learned from whole photos alone. Each replaces the
+    garment's own category, or its own value of that one-of-N group.
     """
     learned = model.card.labels
     missing = {*learned.categories, *learned.attributes} - {x.name for piece in pieces for x in piece.labels}
     if lacking := {label: score for label, score in whole.items() if label.name in missing}:
         garment_type = model.schema.garment_types.get(next(iter(whole)).name)
         described = max(pieces, key=lambda x: (x.kind in CLOTHES, CLOTHES.get(x.kind or "") == garment_type))
+        choices = [learned.categories, *(group.values for group in learned.groups if group.exclusive)]
+        rivals = {name for names in choices if any(x.name in names for x in lacking) for name in names}
+        for label in [x for x in described.labels if x.kind != COLOUR and x.name in rivals]:
+            del described.labels[label]
         described.labels.update(lacking)
 
 

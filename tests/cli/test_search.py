@@ -71,7 +71,7 @@ def test_tidy_says_what_it_frees(ask, tmp_path):
 
 
 def test_a_tag_goes_to_the_piece_that_is_named(ask):
-    assert ask("tags", "add", "Kilt", "w/a.png", "--piece", "skirt").startswith("1 ")
+    assert "No skirt was found" in ask("tags", "add", "Kilt", "w/a.png", "--piece", "skirt")
     assert ask("tags", "add", "skirt", "w", "--piece", "Trousers")["photos"] == 2
     for filters in (("--piece", "skirt"), ("--tag", "半身裙"), ("--tag", "JUPES")):
         assert found(ask("search", *filters, "--in-colour", "white")) == [("b", "skirt")]

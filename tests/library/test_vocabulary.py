@@ -198,3 +198,9 @@ def test_the_map_is_coloured_by_labels_with_their_counts(library):
         "pattern": {"Plaid 2", "Plain 2", "Other 2"},
         "tag": {"House style 1", "Other 5"},
     }
+
+
+def test_a_photos_later_category_keeps_the_kind_that_an_earlier_one_gave(library):
+    for name, kind in (("Kilt", "skirt"), ("Sarong", "skirt"), ("Blouse", "top")):
+        library.tags.add([3], name)
+        assert (pieces(library, 3)[0][:2], library.photos.record(3).category) == ((kind, name), name)

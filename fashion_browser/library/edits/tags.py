@@ -40,6 +40,7 @@ from fashion_browser.library.storage.labels import (
 from fashion_browser.library.storage.listing_rows import whole_labels
 from fashion_browser.library.storage.metadata_rows import parent_tags
 from fashion_browser.library.storage.regions import (
+    Role,
     piece_verdicts_of,
     shown_regions,
     stored_piece,
@@ -374,7 +375,21 @@ def _judged(connection: Connection, labels: Labels, subjects: Subjects, steps: l
             before, after = labelled[ref], _applied(labels, labelled[ref], *reaching)
             kept = {x: present for x, present in before.items() if after[x] == present}
             on_pieces |= _changes((photo, stored_piece(ref)), before, kept)
+    for label in (x for step in steps for x, added in step.items() if added):
+        on_pieces |= _changing_kinds(connection, labels, photos, label)
     return {"user_tags": on_photos, "piece_labels": on_pieces}
+
+
+def _changing_kinds(connection: Connection, labels: Labels, photos: Ids, label_id: int) -> Rows:
+    """Returns the rows that give a photo's category to its piece as well, where the kind depends on it."""
+    label, rows = labels.by_id[label_id], Rows()
+    if label.kind == TAG or not meanings.is_category(label.name):
+        return rows
+    for photo, (_whole, *pieces) in shown_regions(connection, labels, photos).items():
+        piece = pieces[owner([x.ref for x in pieces], label)] if pieces else None
+        if piece and (piece.role == Role.DRAWN or not meanings.fits(label.name, piece.ref.kind)):
+            rows |= label_rows(photo, piece.ref, {label_id: True})
+    return rows
 
 
 def _changes(subject: tuple, before: Verdicts, after: Verdicts) -> Rows:

@@ -49,7 +49,7 @@ def shown_pieces(found: Sequence[PieceRef], work: Work) -> list[ShownPiece]:
     """Returns the pieces as a person left them.
 
     A label that was added to the photo goes to its `owner`, and one that was removed from the photo leaves
-    every piece. What was said of a piece itself comes last.
+    every piece. What was said of a piece itself comes last, and only that can change its kind.
     """
     origins = _corrected(found, work)
     refs, own = list(origins), [Said() for _ in origins]
@@ -63,8 +63,7 @@ def shown_pieces(found: Sequence[PieceRef], work: Work) -> list[ShownPiece]:
             for label, present in work.on_photo.items()
             if label.kind in ON_GARMENTS and (not present or owner(named, label) == position)
         }
-        said = _overlaid(inherited, own[position])
-        pieces.append(ShownPiece(_as_named(ref, said), ref, origins[ref], said))
+        pieces.append(ShownPiece(named[position], ref, origins[ref], _overlaid(inherited, own[position])))
     return pieces
 
 

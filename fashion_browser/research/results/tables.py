@@ -32,7 +32,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.research import data
 from fashion_browser.research.benchmarks.bench import run_module
-from fashion_browser.research.benchmarks.teaching import teaching_scores
+from fashion_browser.research.benchmarks.teaching import nameless_scores, teaching_scores
 from fashion_browser.research.results.colourways import colourway_rows
 
 Rows = list[Sequence[object]]  # The first is the header. A float is a share.
@@ -418,6 +418,16 @@ def taught_tags(scorer: Scorer) -> Rows:
     for group in ("pattern", "neckline"):
         scores = teaching_scores(dataset, group, scorer.default, features)
         rows.append([group, len(scores), *np.mean(list(scores.values()), axis=0)])
+    return rows
+
+
+@table
+def nameless_tags(scorer: Scorer) -> Rows:
+    home = _test_split(data.home_photos())
+    rows: Rows = [["R-precision", "tags", "in a lesson", "with `tags suggest`", "the examples' mean vector"]]
+    for name, model in scorer.models.items():
+        scores = nameless_scores(home, model, scorer.features(home.paths, model))
+        rows.append([name, len(scores), *np.mean(list(scores.values()), axis=0)])
     return rows
 
 

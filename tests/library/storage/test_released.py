@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from fashion_browser import vocabulary
 from fashion_browser.imaging.metadata.xmp import Xmp
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import default_model_dir
@@ -110,6 +111,13 @@ def test_format_2_is_brought_up_to_date_without_analysing_a_photo(tmp_path):
         ]
         assert len(library.pieces.table()) == sum(len(pieces) or 1 for pieces in shown["pieces"])
         assert library.photos.ids(Filters(categories=frozenset({"Qipao"}))).tolist() == [ids[1]]
+        regions = [region for photo in library.pieces.regions(ids) for region in photo]
+        attributes = {name for region in regions for kind, name in region.labels if kind == "attribute"}
+        assert attributes and attributes <= set(vocabulary.labels())
+        (saved,) = library.searches.all()
+        assert library.search(saved.query, saved.filters).ids[0] == ids[0]
+        for before, after in zip(shown["tags"], tags_of(library, ids), strict=True):
+            assert [x for x in after if x[1] != "model"] == [x for x in before if x[1] != "model"]
         assert library.index().updated == 0
 
 
