@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.widgets import choose
+from fashion_browser.wording import label_text
 from tests.ui.browse.desk.helpers import drag
 
 
@@ -66,7 +67,7 @@ def test_the_dots_are_coloured_by_choice(browser, photos):
     assert legends["folder"] == {path.name for path in photos.iterdir() if path.is_dir()}
     assert legends["season"] == {"Spring/Summer", "Autumn/Winter"}
     assert "Blue" in legends["colour"]
-    assert legends["category"] <= {record.category for record in browser.records} and legends["category"]
+    assert set() < legends["category"] <= {label_text(record.category) for record in browser.records}
 
 
 def test_a_double_click_searches_for_the_piece(browser):
