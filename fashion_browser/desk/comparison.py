@@ -22,6 +22,7 @@ from fashion_browser.library.records import FolderRecord, PieceRecord
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+from fashion_browser.vocabulary import narrowest
 from fashion_browser.wording import label_title, percent, photo_count, plural
 
 _SEARCH_RESULTS = 100  # A search ranks every photo, so only its best results are compared.
@@ -208,9 +209,8 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
         ]
 
     def changes(title: str, sign: int) -> Iterator[SheetElement]:
-        shares = [share for share in comparison.shares if share.notable and share.change * sign > 0]
-        shares.sort(key=lambda share: -abs(share.change))
-        return _bars(title.format(name=second.name), list(map(_bar, shares[:_MAX_CHANGES])), comparison, half)
+        bars = list(map(_bar, _largest_changes(comparison.shares, sign)))
+        return _bars(title.format(name=second.name), bars, comparison, half)
 
     bands = [beside(_summary(first, _SIDE_INKS[0], half), _summary(second, _SIDE_INKS[1], half))]
     line = Box(0, 0, width, _LINE)
@@ -223,6 +223,14 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
     bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2])]
     note = _("A share is of the pieces that can have that label. An arrow marks a difference beyond chance.")
     return [*bands, [SheetElement("small", line, note, "muted")]]
+
+
+def _largest_changes(shares: Sequence[LabelShare], sign: int) -> list[LabelShare]:
+    """Returns what grew or shrank most, without saying twice: oversized is loose, and Shoes are shoes."""
+    kinds = {share.name for share in shares if share.facet == "kind"}
+    changed = [share for share in shares if share.notable and share.change * sign > 0]
+    names = narrowest([x.name for x in changed if not (x.facet == "category" and label_key(x.name) in kinds)])
+    return sorted((x for x in changed if x.name in names), key=lambda x: -abs(x.change))[:_MAX_CHANGES]
 
 
 def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from fashion_browser import vocabulary
-from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.listing.filtering import KIND
 from fashion_browser.library.listing.photos import PieceTable
@@ -19,6 +19,7 @@ from fashion_browser.wording import group_title, label_title
 
 _SIGNIFICANCE = 0.05  # The chance of reporting any difference between sets that differ only by chance.
 _MIN_GAP = 0.02
+_NOT_CLOTH = (*ACCESSORIES, "belt", "scarf", "legwear")
 # The vocabulary's choices that get a chart of their own.
 _CHOICES = {
     "print": N_("Print"),
@@ -112,16 +113,25 @@ class _Counter:
 
     def count(self, labels: Sequence[Label], adds_up: bool) -> Iterator[tuple[Tally, np.ndarray]]:
         """Yields each label's tally, and the photos that have it."""
-        taken = np.zeros(len(self._table), bool)
-        among = taken.copy()
-        for label in labels if adds_up else ():
-            among |= self._having(label) | self._able(label)
+        among = self._among(labels) if adds_up else None
+        free = np.ones(len(self._table), bool) if among is None else among.copy()
         for label in labels:
-            having = self._having(label) & ~taken
+            having = self._having(label) & free
             if adds_up:
-                taken |= having
-            counted = among if adds_up else having | self._able(label)
+                free &= ~having
+            counted = having | self._able(label) if among is None else among
             yield tally(having, counted, self._pictures, self._copies), np.unique(self._table.photos[having])
+
+    def _among(self, labels: Sequence[Label]) -> np.ndarray:
+        """Returns a mask of the rows that a chart adds up to. Beside clothes, shoes don't count as cloth."""
+        among = np.zeros(len(self._table), bool)
+        for label in labels:
+            among |= self._having(label) | self._able(label)
+        clothes = among & self._table.of_kinds(CLOTHES)
+        is_choice = all(x.kind == ATTRIBUTE and x.name in vocabulary.labels() for x in labels)
+        if is_choice and clothes.any() and not any(meanings.is_category(x.name) for x in labels):
+            return among & ~self._table.of_kinds(_NOT_CLOTH)
+        return among
 
     def _having(self, label: Label) -> np.ndarray:
         table = self._table

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from pypdf import PdfReader
 
@@ -25,11 +27,16 @@ def test_compare_prints_shares_and_saves_its_page(options, tmp_path):
         "compare", "Dress/", "denim", "--json", "--out", "page.pdf", *options, cwd=tmp_path, **NO_DISPLAY
     )
     assert outcome.code == 0, outcome.err
-    assert {"facet": "category", "name": "Dress", "a": 1, "b": 0, "notable": True} in outcome.lines
+    (dress,) = (line for line in outcome.lines if (line["facet"], line["name"]) == ("category", "Dress"))
+    assert (dress["a"], dress["b"], dress["notable"], dress["b_count"]) == (1, 0, True, 0)
+    assert dress["a_count"] == dress["a_of"] > 0
     assert {line["facet"] for line in outcome.lines} == {"category", "attribute", "colour"}
     assert "Grew in Denim" in " ".join(PdfReader(tmp_path / "page.pdf").pages[0].extract_text().split())
     table = run("compare", tmp_path / "Dress", "Denim", *options).out.splitlines()
-    assert ["category", "Jeans", "0%", "100%", "grew"] in map(str.split, table)
+    assert any(
+        re.fullmatch(r"\s*Categories +Jeans +0% \(0 of \d+\) +100% \((\d+) of \1\) +grew\s*", x)
+        for x in table
+    )
     assert "“Winter” is no folder" in run("compare", "Winter", "Denim", *options).sentence
 
 

@@ -81,6 +81,9 @@ def test_format_2_shows_all_that_it_showed(tmp_path):
         shown["tags"][3] = sorted([*of_top, ["Lookbook", "file"]])
         assert (tags_of(library, ids), pieces_of(library, ids)) == (shown["tags"], shown["pieces"])
         counts = library.photos.counts()
+        shown["counts"]["attributes"]["mini_length"] -= 1  # No top has it.
+        shown["counts"]["attributes"]["patterned"] = 3  # Broader labels are counted now.
+        shown["counts"]["categories"]["Shorts"] = 1
         assert {field: getattr(counts, field) for field in shown["counts"]} == shown["counts"]
         assert (library.stars.of([first]), library.notes.of([third])) == ([4], ["Ask the mill"])
         assert library.teaching.names() == ["boho"]
