@@ -9,17 +9,10 @@ from PIL import Image
 from fashion_browser import locations
 from fashion_browser.cli.options import open_model
 from fashion_browser.cli.output import stage_bars
-from fashion_browser.desk.boards import add_pieces, palette_items, read_canvas
-from fashion_browser.desk.canvas import bounds, heading_over, put_at
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.library.edits.boards import CanvasItem
-from fashion_browser.library.library import Library
-from fashion_browser.library.query import Filters, Query
-from fashion_browser.library.records import PieceRecord
 from fashion_browser.ui.app import application
-from fashion_browser.ui.browse.canvas.painting import with_text, with_unwrapped_text
 from fashion_browser.ui.browse.comparison import ComparePage
 from fashion_browser.ui.browse.page import BrowsePage
 from fashion_browser.ui.browse.state import BrowseState
@@ -41,9 +34,9 @@ def main() -> None:
 
 
 def take_pictures(model: Model) -> None:
+    application("offscreen")
     with stage_bars() as progress:
         library, demo = open_demo(model, progress)
-    application("offscreen")
     window, context = MainWindow(), AppContext(library, model, demo)
     window.show_context(context)
     window.resize(1360, 820)
@@ -57,45 +50,21 @@ def take_pictures(model: Model) -> None:
         )
         print(IMAGES / f"{name}.png")
 
+    take("canvas")
+    page = window.findChildren(BrowsePage)[0]
+    page.navigator.start()
     context.open_in("browse", demo.photos_to_drop[0])
     take("browse")
-    page = window.findChildren(BrowsePage)[0]
     page.navigator.visit(BrowseState(view="map"))
     take("map")
     seasons = [f"folder:{demo.archive / name}" for name in ("Spring Summer", "Autumn Winter")]
     page.navigator.visit(BrowseState(view="compare"))
     window.findChildren(ComparePage)[0].choose(seasons)
     take("compare")
-    page.navigator.visit(BrowseState(filters=Filters(board=_arranged_board(library)), view="canvas"))
-    context.library_changed.emit()
-    take("canvas")
     for name in ("review", "train"):
         context.open_in(name, demo.dataset)
         take(name)
     window.shut_down()
-
-
-def _arranged_board(library: Library) -> int:
-    board = library.boards.create("Autumn story").id
-    shown: list[PieceRecord] = []
-    for words, count in (
-        ("brown coat", 3),
-        ("burgundy knitted sweater", 2),
-        ("brown boots", 1),
-        ("brown bag", 2),
-    ):
-        shown += filter(None, library.search(Query(words=words), k=count).pieces)
-    add_pieces(library, board, shown)
-    items = read_canvas(library, board)[0]
-    heading = with_unwrapped_text(CanvasItem("heading", 1, 1, text_size=64), "Autumn story")
-    note = with_text(
-        CanvasItem("note", 400, 1, angle=-3, text_size=28),
-        "Longer coats over fine knits. Keep the leather warm.",
-    )
-    box = bounds(items)
-    added = [heading_over(heading, items), put_at(note, complex(box.x2 + 260, box.y1 + 160))]
-    library.canvases.change(board, "Arrange", [*added, *palette_items(library, items)])
-    return board
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def write_demo_archive(folder: Path, count: int, progress: Progress = no_progres
             rng = np.random.default_rng([1, row])
             accessory = choose_accessory(rng, ACCESSORIES[row % len(ACCESSORIES)])
             name = f"{accessory.colour_name}-{accessory.style}-{row + 1:04}.jpg"
-            _save(draw_accessory(accessory, rng, 640), folder / "Accessories" / name)
+            _save(draw_accessory(accessory, rng, 640), folder / "Shoes, bags and hats" / name)
         progress(count - outfits - accessories + row + 1, count)
 
 

@@ -81,7 +81,8 @@ def _opened(lookbook: Path) -> Iterator[pdfium.PdfDocument]:
         raise _refusal(_TOO_LONG, lookbook)
     with _pdfium_lock, lookbook.open("rb") as file:
         if b"%PDF" not in (start := file.read(1024)):
-            raise _refusal(_NO_PDF_CONTENT if _is_illustrators(lookbook) and start else _NO_PDF, lookbook)
+            reason = _NO_PDF_CONTENT if _is_illustrators(lookbook) else _NO_PDF
+            raise _refusal(reason if start else _DAMAGED, lookbook)
         file.seek(max(size - _END_SEARCHED, 0))
         has_end = b"%%EOF" in file.read()
         try:

@@ -14,6 +14,7 @@ from fashion_browser.errors import BackboneMissingError, CancelledError, Fashion
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library, LibraryDamagedError
+from fashion_browser.library.records import Board
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.tasks import Worker, WorkerPool
@@ -27,6 +28,7 @@ class Demo:
     archive: Path  # The folder that the demo's library holds.
     photos_to_drop: tuple[Path, ...]  # Not in that library.
     dataset: Path  # With planted errors, for Review and Train.
+    board: Board | None = None  # What it opens on.
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,8 @@ class MainWindow(QMainWindow):
         context.restore_wanted.connect(self.start.restore_library)
         workspace.restore_page()
         self._show(workspace)
-        if path:
-            workspace.show_page("browse", path)
+        if subject := path or (context.demo and context.demo.board):
+            workspace.show_page("browse", subject)
         self.opened.emit()
 
     def open_path(self, path: Path) -> None:

@@ -52,5 +52,5 @@ def test_the_archive_has_outfits_and_accessories_and_only_photos(tmp_path):
     steps = []
     write_demo_archive(tmp_path, 6, lambda done, total: steps.append((done, total)))
     folders = Counter(path.parent.name for path in tmp_path.rglob("*.*"))
-    assert (folders["Lookbook"], folders["Accessories"], folders.total()) == (1, 1, 6)
+    assert (folders["Lookbook"], folders["Shoes, bags and hats"], folders.total()) == (1, 1, 6)
     assert steps == [(done, 6) for done in range(1, 7)]

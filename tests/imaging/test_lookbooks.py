@@ -180,6 +180,7 @@ def without_pdf_content(book, path):
         (without_pdf_content, "a.ai", "without PDF content"),
         (lambda _book, path: path.write_text("%!PS-Adobe-3.0"), "a.ai", "without PDF content"),
         (lambda _book, path: path.write_text("<html>"), "a.pdf", "not a PDF"),
+        (lambda _book, path: path.touch(), "a.pdf", "cut off"),
         (lambda book, path: book.page("").save(path), "a.pdf", "blank pages"),
         (lambda _book, _path: None, "a.pdf", "no file"),
     ],

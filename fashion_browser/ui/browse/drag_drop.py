@@ -73,10 +73,12 @@ class PhotoReceiver:
 
     def take(self, mime: QMimeData, board: Board | None = None) -> None:
         """Searches with what was dropped or pasted. On a board or its canvas, keeps it there instead."""
-        if board is None and self._browse.view.name == CANVAS:
+        paths, demo = dropped_paths(mime), self._context.demo
+        to_try = demo and paths and paths[0] in demo.photos_to_drop  # The demo's banner promises a search.
+        if board is None and self._browse.view.name == CANVAS and not to_try:
             board = self._browse.overview.board
         use = partial(self._search_or_keep, board, web_address(mime))
-        if paths := dropped_paths(mime):
+        if paths:
             self.open(paths, use)
         elif data := picture_bytes(mime):
             use([data])

@@ -11,6 +11,8 @@ from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer
 from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import Board
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.canvas.page import add_canvas
 from fashion_browser.ui.browse.context import BrowseContext
@@ -26,7 +28,7 @@ from fashion_browser.ui.browse.panel.tags import add_tag_commands
 from fashion_browser.ui.browse.preview import Preview, add_side_by_side
 from fashion_browser.ui.browse.results import Reordering, ResultsView
 from fashion_browser.ui.browse.sidebar.sidebar import Sidebar, add_board_commands, add_search_commands
-from fashion_browser.ui.browse.state import GRID, NO_IDS, BrowseState, state_from_json, state_to_json
+from fashion_browser.ui.browse.state import CANVAS, GRID, NO_IDS, BrowseState, state_from_json, state_to_json
 from fashion_browser.ui.browse.teaching import add_teaching
 from fashion_browser.ui.page import AppContext, Menus, Page
 from fashion_browser.ui.tasks import Task
@@ -72,8 +74,11 @@ class BrowsePage(Page):
         self._lay_out()
         self._connect()
 
-    def open(self, subject: Path) -> None:
-        self.incoming.open([subject])
+    def open(self, subject: Path | Board) -> None:
+        if isinstance(subject, Board):
+            self.navigator.jump(self.navigator.state.reset(filters=Filters(board=subject.id), view=CANVAS))
+        else:
+            self.incoming.open([subject])
 
     def menus(self) -> Menus:
         return self.browse.commands.menus

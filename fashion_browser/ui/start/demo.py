@@ -33,8 +33,11 @@ def demo_library_dir() -> Path:
 
 
 def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
-    """Opens the demo's library, first drawing and indexing whatever an earlier start left undone."""
-    from fashion_browser.demo import archive as drawing  # It would slow every other start.
+    """Opens the demo's library, first doing whatever an earlier start left undone."""
+    # These would slow every other start.
+    from fashion_browser.demo import archive as drawing
+    from fashion_browser.demo.story import write_story
+    from fashion_browser.ui.start.demo_board import arrange_story
 
     folder = demo_library_dir().parent
     folder.mkdir(parents=True, exist_ok=True)
@@ -48,15 +51,17 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
             report = partial(progress, _("Drawing a dataset"))
             drawing.write_flawed_dataset(dataset, DATASET_PHOTOS, 1, progress=report)
             write_atomically(folder / "drawn", b"")
-    library = Library(demo_library_dir(), model)
-    try:
-        library.index([archive], lambda now: progress(_("Analysing the garments"), now.done, now.total))
-    except BaseException:
-        library.close()
-        raise
+        # It is opened twice, or Undo would take the board apart.
+        with Library(demo_library_dir(), model) as library:
+            story = {} if library.boards.all() else write_story(archive / "Autumn story")
+            library.index([archive], lambda now: progress(_("Analysing the garments"), now.done, now.total))
+            if story:
+                arrange_story(library, story)
+            board = min(library.boards.all(), key=lambda board: board.id)
     found = find_photos(to_drop)
     in_order = [photo for name in _TO_DROP for photo in found if f"-{name.lower()}-" in photo.name]
-    return library, Demo(archive, (to_drop / _LOOK_TO_DROP, *in_order), dataset / drawing.LABELS_FILE)
+    demo = Demo(archive, (to_drop / _LOOK_TO_DROP, *in_order), dataset / drawing.LABELS_FILE, board)
+    return Library(demo_library_dir(), model), demo
 
 
 _ICON = QSize(27, 34)

@@ -30,11 +30,11 @@ def write_demo_pictures(
 ) -> list[Path]:
     """Writes an overlay and a sheet of neighbours for each photo to drop, and a picture of the window."""
     check_output(out / "window.png", force=force, is_original=is_original)
-    library, demo = open_demo(model, progress)
     application("offscreen")
+    library, demo = open_demo(model, progress)
     window = MainWindow()
     context = AppContext(library, model, demo)
-    window.show_context(context, demo.photos_to_drop[0])
+    window.show_context(context)
     try:
         files = {
             photo: [out / folder / f"{photo.stem}.png" for folder in ("overlays", "neighbours")]

@@ -16,6 +16,7 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library
 from fashion_browser.library.storage.migrations import CATALOG_FILE
 from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.canvas.view import CanvasView
 from fashion_browser.ui.start import demo
 from fashion_browser.ui.start.demo import DemoBanner
 from fashion_browser.ui.start.flow import Launch
@@ -75,7 +76,9 @@ def test_the_first_start_asks_about_commercial_work_takes_a_folder_and_the_next_
     assert workspace.current is workspace.page("review")
 
 
-def test_the_demo_has_its_own_library_photos_to_drop_and_a_dataset(start, until, click, monkeypatch):
+def test_the_demo_has_its_own_library_a_board_photos_to_drop_and_a_dataset(
+    start, until, click, drop_on, monkeypatch
+):
     monkeypatch.setattr(demo, "ARCHIVE_PHOTOS", 8)
     monkeypatch.setattr(demo, "DATASET_PHOTOS", 8)
     window = start()
@@ -85,9 +88,16 @@ def test_the_demo_has_its_own_library_photos_to_drop_and_a_dataset(start, until,
     assert not Launch().library_dir.exists()
     assert len(banner.photos) == 5 and context.library.photos.find(banner.photos[0].path) is None
     until(banner.isVisible)
-    click(banner.photos[0])
-    results = window.workspace.current.results
-    until(lambda: results.found.state.is_search and len(results.found.ids) == 8)
+    results, canvas = window.workspace.current.results, window.findChild(CanvasView)
+    until(lambda: canvas.isVisible() and canvas.shown)
+    outfit, *pieces = (item for item in canvas.shown if item.photo)
+    outlines = [context.library.outlines.of(context.library.photos.record(x.photo), x.piece) for x in pieces]
+    assert outfit.piece is None and len(pieces) == 7 and all(outlines)
+    assert context.library.history.undo_label is None
+    for photo, search in ((1, lambda photo: drop_on(window, photo.path)), (0, click)):
+        search(banner.photos[photo])
+        until(lambda photo=photo: results.found.state.photo == banner.photos[photo].path)
+        until(lambda: len(results.found.ids) == 8 + 8)
 
     context.open_in("train", context.demo.dataset)
     until(lambda: window.workspace.current.data.dataset)
