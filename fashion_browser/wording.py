@@ -69,6 +69,10 @@ def colour_text(name: str) -> str:
     return pgettext("label", "denim blue") if name == "denim" else label_text(name)
 
 
+def colour_title(name: str) -> str:
+    return _capitalised(colour_text(name))
+
+
 def label_spellings(label: str) -> tuple[str, ...]:
     """Returns what a person may call a label, in English and in the window's language."""
     word = vocabulary.labels().get(label)

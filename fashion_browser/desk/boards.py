@@ -23,7 +23,7 @@ from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _
-from fashion_browser.wording import colour_text
+from fashion_browser.wording import colour_title
 
 MOST_PHOTOS = 2000  # A larger board has only its grid and its map.
 _MAX_ANALYSED = 400
@@ -100,7 +100,7 @@ def swatch_item(colour: str) -> CanvasItem:
 
 
 def swatch_name(swatch: CanvasItem) -> str:
-    return swatch.text or colour_text(Colour.parse(swatch.colour).name).capitalize()
+    return swatch.text or colour_title(Colour.parse(swatch.colour).name)
 
 
 def palette_of(library: Library, board: int) -> list[CanvasItem]:

@@ -13,7 +13,7 @@ from fashion_browser.desk.cutouts import load_item_image
 from fashion_browser.desk.pages import Page
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.descriptions import describe_region
-from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.garments import CLOTHES, PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
@@ -41,6 +41,7 @@ GROUPINGS = {
 }
 MOST_A_PAGE = 48
 MOST_PICTURES = {".png": 400, ".pdf": 2000}
+_MOST_WORN = 3
 _LEAST_CHIP = 0.15  # A smaller share is mostly skin or backdrop.
 
 
@@ -118,6 +119,10 @@ def entries_of(
         region = _region_shown(item.piece, whole, pieces)
         said = describe_region(library, region, whole)
         chips = [colour for colour in said.colours if colour.share >= _LEAST_CHIP]
+        clothes = [] if item.piece else [piece for piece in pieces if piece.kind in CLOTHES]
+        worn = [said, *(describe_region(library, piece, whole) for piece in clothes[1:_MOST_WORN])]
+        if worn[1:]:  # An outfit is told by its garments, and by the main colour of each.
+            chips = [colour for garment in worn for colour in garment.colours[:1]]
         group = {
             "kind": region.kind or "",
             "category": said.category,
@@ -128,7 +133,7 @@ def entries_of(
             partial(load, item, record.path),
             item.width / item.height,
             record.path.stem,
-            label_title(said.category),
+            " · ".join(dict.fromkeys(label_title(x.category) for x in worn if x.category)),
             [*said.tags, *map(label_text, said.attributes)],
             chips,
             record.note,

@@ -17,7 +17,7 @@ from fashion_browser.exports import paper
 from fashion_browser.exports.line_sheet import LineSheet, SheetEntry
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.wording import label_title
+from fashion_browser.wording import colour_title
 
 _MM = paper.DOTS_A_MILLIMETRE
 _MARGIN, _TITLE, _FOOT, _HEADING = 14 * _MM, 17 * _MM, 2 * _MM, 8.5 * _MM
@@ -191,13 +191,14 @@ class _Pages:
     def _chips(self, painter: QPainter, line: QRectF, colours: Sequence[Colour], font: QFont) -> None:
         """Paints a row of chips, each with its name where there is room for all."""
         side, metrics = self._grid.text_size, QFontMetricsF(font)
-        chips = {label_title(colour.family): colour for colour in reversed(colours)}
-        names = list(dict.fromkeys(label_title(colour.family) for colour in colours))
-        widths = [2.2 * side + metrics.horizontalAdvance(name) for name in names]
+        chips: dict[str, Colour] = {}
+        for colour in colours:
+            chips.setdefault(colour_title(colour.name), colour)
+        widths = [2.2 * side + metrics.horizontalAdvance(name) for name in chips]
         named = sum(widths) <= line.width()
-        widths = widths if named else [1.4 * side] * len(names)
+        widths = widths if named else [1.4 * side] * len(chips)
         x = line.center().x() - (sum(widths) - (0.8 if named else 0.4) * side) / 2
-        for name, width in zip(names, widths, strict=True):
+        for name, width in zip(chips, widths, strict=True):
             painter.setPen(QPen(QColor(_RULE), 0.12 * _MM))
             painter.setBrush(QColor(chips[name].hex))
             painter.drawRect(QRectF(x, line.center().y() - side / 2, side, side))

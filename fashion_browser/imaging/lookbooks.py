@@ -11,13 +11,14 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 
 from fashion_browser.errors import PhotoError
+from fashion_browser.imaging import pdf_photos
 from fashion_browser.imaging.metadata.write import with_source
-from fashion_browser.imaging.pdf_photos import PageContent, encoded, photo_file, photos_among, read_page
+from fashion_browser.imaging.pdf_photos import MOST_PIXELS, PageContent
 from fashion_browser.outputs import output_file, path_for
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
 
-_MOST_BYTES, _MOST_PAGES, _MOST_PIXELS = 2 * 10**9, 1000, 120 * 10**6  # The last is for one page.
+_MOST_BYTES, _MOST_PAGES = 2 * 10**9, 1000
 _DRAWN_SIDE = 3000
 _SKETCH_PATHS = 30  # A page with so many has a drawing on it, and not just rules and frames.
 _END_SEARCHED = 4096
@@ -106,18 +107,18 @@ def _pictures(
     for index in range(count):  # This decodes nothing, so that a refusal comes at once.
         progress(0, count)
         with closing(document[index]) as page:
-            content = read_page(page)
+            content = pdf_photos.read_page(page)
             _check(lookbook, page, content)
             pages_with.update({image.digest for image in content.images})
     for index in range(count):
         progress(index, count)
         with closing(document[index]) as page:
-            content, has_photo = read_page(page), False
+            content, has_photo = pdf_photos.read_page(page), False
             # A picture that recurs behind sketches is their paper.
             sketched = content.paths >= _SKETCH_PATHS
-            for parts in photos_among(content):
+            for parts in pdf_photos.photos_among(content):
                 if (key := tuple(part.digest for part in parts)) not in seen:
-                    if not (file := photo_file(parts)):
+                    if not (file := pdf_photos.photo_file(parts)):
                         continue
                     seen.add(key)
                     yield index + 1, *file
@@ -128,7 +129,7 @@ def _pictures(
 
 
 def _check(lookbook: Path, page: pdfium.PdfPage, content: PageContent) -> None:
-    if sum({image.digest: image.pixels for image in content.images}.values()) > _MOST_PIXELS:
+    if sum({image.digest: image.pixels for image in content.images}.values()) > MOST_PIXELS:
         raise _refusal(_TOO_LARGE, lookbook)
     if _is_illustrators(lookbook) and not content.images and content.paths < _SKETCH_PATHS:
         # Illustrator then writes a page that only says so, in the user's language.
@@ -142,7 +143,7 @@ def _drawn(document: pdfium.PdfDocument, index: int) -> bytes | None:
     # It is loaded afresh, since reading its photos has moved them.
     with closing(document[index]) as page:
         picture = page.render(_DRAWN_SIDE / max(page.get_size())).to_pil().convert("RGB")
-    return None if picture.getcolors(1) else encoded(picture, ".png")
+    return None if picture.getcolors(1) else pdf_photos.encoded(picture, ".png")
 
 
 def _is_illustrators(lookbook: Path) -> bool:
@@ -150,5 +151,5 @@ def _is_illustrators(lookbook: Path) -> bool:
 
 
 def _refusal(reason: str, lookbook: Path) -> PhotoError:
-    limits = {"pages": _MOST_PAGES, "gigabytes": _MOST_BYTES // 10**9, "megapixels": _MOST_PIXELS // 10**6}
+    limits = {"pages": _MOST_PAGES, "gigabytes": _MOST_BYTES // 10**9, "megapixels": MOST_PIXELS // 10**6}
     return PhotoError(_(reason).format(name=lookbook.name, **limits))

@@ -14,14 +14,16 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
 
+MOST_PIXELS = 120 * 10**6  # On one page.
 _DEEPEST_GROUP = 32
 _MOST_IMAGES = 5000  # A page with more is a drawing made of specks.
 # What is smaller or longer is a logo, an icon or a rule.
 _SHORTEST_SIDE, _LEAST_SHARE_OF_PAGE, _LONGEST_ASPECT = 100, 0.008, 6
 _GAP, _OVERLAP = 0.4, 2.0  # Between the slices of one photo, in points.
 _STRIP_ASPECT, _BAND_ASPECT = 4, 1.9
-_LEAST_DETAIL = 2  # A mean square of grey levels. A backdrop's shading has less.
-_DARKEST_CLOTH = 8  # What has nothing lighter and shows through is a drop shadow.
+# A backdrop's shading has less of both: the mean square of its steps, and its range, in grey levels.
+_LEAST_DETAIL, _LEAST_RANGE = 2, 30
+_SHADOW_LEVEL, _SHADOW_STEP = 8, 64  # A drop shadow is no lighter, and its opacity changes no faster.
 _COMPARED_SIZE, _SAME_LOOK = (48, 48), 3
 
 
@@ -124,10 +126,8 @@ def photo_file(parts: list[PlacedImage]) -> tuple[str, bytes] | None:
     if len(parts) == 1 and (data := parts[0].jpeg()):
         return ".jpg", data
     picture = _assembled(parts)
-    if picture.mode == "RGBA":
-        pixels = np.asarray(picture)
-        if not pixels[..., 3].any() or pixels[..., :3].max() < _DARKEST_CLOTH:
-            return None
+    if picture.mode == "RGBA" and _is_shadow_or_hidden(np.asarray(picture)):
+        return None
     suffix = ".jpg" if picture.mode == "RGB" and any(part.is_jpeg for part in parts) else ".png"
     return suffix, encoded(picture, suffix)
 
@@ -159,6 +159,8 @@ def _continues(first: PlacedImage, second: PlacedImage, axis: int) -> bool:
     aspects = [length / part.size[axis] for part in (first, second)]
     if max(aspects) > _STRIP_ASPECT or min(*first.size, *second.size) < 4:
         return True
+    if first.digest == second.digest:  # A print's repeat.
+        return False
     before, after = (np.asarray(part.picture.convert("L")).swapaxes(0, 1 - axis) for part in (first, second))
     lines = np.vstack([before[-2:], after[:2]]).astype(float)
     inside, seam, beyond = np.abs(np.diff(lines, axis=0)).mean(axis=1)
@@ -167,7 +169,15 @@ def _continues(first: PlacedImage, second: PlacedImage, axis: int) -> bool:
     # Two shots on one backdrop meet smoothly too, but no detail runs from one into the other.
     ending, starting = lines[1:3, 3:] - lines[1:3, :-3]
     shared, whole = (ending * starting).mean(), (ending**2 + starting**2).mean() / 2
-    return min(aspects) > _BAND_ASPECT or shared > max(0.6 * whole, _LEAST_DETAIL)
+    varied = shared > _LEAST_DETAIL or np.ptp(lines[1]) > _LEAST_RANGE
+    return min(aspects) > _BAND_ASPECT or bool(varied and shared > 0.6 * whole)
+
+
+def _is_shadow_or_hidden(pixels: np.ndarray) -> bool:
+    """Whether nothing shows, or only a soft darkness. A sketch in black ink has sharp edges."""
+    alpha = pixels[..., 3].astype(np.int16)
+    soft = np.abs(np.diff(alpha[1:-1, 1:-1])).max() < _SHADOW_STEP
+    return not alpha.any() or bool(soft and pixels[..., :3].max() < _SHADOW_LEVEL)
 
 
 def _extent(parts: list[PlacedImage]) -> tuple[Box, np.ndarray]:
@@ -181,7 +191,7 @@ def _is_photo(parts: list[PlacedImage], page: Box) -> bool:
     box, density = _extent(parts)
     shorter, longer = sorted((density * (box.width, box.height)).round())
     large = shorter >= _SHORTEST_SIDE and box.intersection(page).area >= _LEAST_SHARE_OF_PAGE * page.area
-    return large and longer <= _LONGEST_ASPECT * shorter
+    return large and longer <= _LONGEST_ASPECT * shorter and shorter * longer <= MOST_PIXELS
 
 
 def _assembled(parts: list[PlacedImage]) -> Image.Image:

@@ -6,6 +6,7 @@ from fashion_browser.desk.boards import add_pieces, photo_items, pictures_on
 from fashion_browser.desk.pages import Page
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.exports.line_sheet import CAPTIONS, MOST_A_PAGE, LineSheet, entries_of, write_line_sheet
+from fashion_browser.wording import colour_title, label_title
 from tests.cli.process import run
 from tests.cli.test_desk_commands import NO_DISPLAY
 from tests.library.helpers import put
@@ -30,7 +31,13 @@ def test_only_what_was_chosen_stands_under_a_picture(looks, pages):
     for tag in ("Jumpsuit", "<b>Resort</b>"):
         looks.tags.add([photo], tag)
     looks.notes.set([photo], "Lower the hem\nby an inch. " + "And more. " * 200)
-    texts = ("look 2", "Jumpsuit", "<b>Resort</b>", "Blue", "Lower the hem by an inch.")
+    texts = (
+        "look 2",
+        "Jumpsuit",
+        "<b>Resort</b>",
+        colour_title(looks.analyze(photo).colours[0].name),
+        "Lower the hem by an inch.",
+    )
     for caption, text in zip(CAPTIONS, texts, strict=True):
         (page,) = pages([photo], title="Summer", captions=(caption,), per_page=4)
         assert [x for x in ("Summer", *texts) if x in words(page)] == ["Summer", text]
@@ -66,6 +73,13 @@ def test_a_board_s_pieces_are_grouped_by_what_each_is(looks):
     ]
     assert [name for heading, name in grouped("colour") if heading == "Blue"] == ["look 2", "look 3"]
     assert [heading for heading, _name in grouped("folder")] == ["city"] * 3 + ["coast"] * 3
+
+
+def test_an_outfit_is_told_by_its_garments(looks):
+    (entry,) = entries_of(looks, photo_items(looks, looks.order[:1]), "kind")
+    categories = dict.fromkeys(label_title(piece.category) for piece in looks.pieces.of(looks.order)[0])
+    assert (entry.heading, entry.category.split(" · ")) == ("Top", list(categories))
+    assert [colour.family for colour in entry.colours] == ["red", "black"]
 
 
 def test_offline_photos_show_too(qapp, library, archive, tmp_path):

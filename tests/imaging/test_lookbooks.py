@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
+from PIL.ImageFilter import GaussianBlur
 
 from fashion_browser.errors import CancelledError, PhotoError
 from fashion_browser.imaging.lookbooks import save_pictures
@@ -83,7 +84,7 @@ def test_cmyk_has_the_page_s_colours(book, pictures):
 def test_a_mask_or_an_outline_makes_a_photo_transparent_and_its_shadow_is_left_out(book, pictures):
     oval = Image.new("L", (400, 600))
     ImageDraw.Draw(oval).ellipse((0, 0, 400, 600), 255)
-    shadow = book.image(Image.new("RGB", oval.size), "200 0 0 300 55 45", mask=oval)
+    shadow = book.image(Image.new("RGB", oval.size), "200 0 0 300 55 45", mask=oval.filter(GaussianBlur(9)))
     book.page(shadow + book.image(photo(1), jpeg=True, mask=oval))
     book.page(book.form("q 50 50 m 250 50 l 150 350 l h W n " + book.image(photo(2)) + "Q", "1 0 0 1 90 90"))
     for seed, (page, found) in enumerate(pictures(), 1):
@@ -113,6 +114,19 @@ def test_photos_with_no_gutter_stay_apart_even_on_one_backdrop(book, pictures):
         pair = [ImageOps.expand(photo(border + n), border, "white") for n in (1, 2)]
         book.page(book.image(pair[0], "200 0 0 300 50 50") + book.image(pair[1], "200 0 0 300 250 50"))
     assert [(page, found.width) for page, found in pictures()] == [(1, 400), (1, 400), (2, 480), (2, 480)]
+
+
+def test_a_print_s_repeat_is_saved_once_and_a_sketch_in_ink_is_kept(book, pictures):
+    tile, ink = Image.new("RGB", (400, 400)), Image.new("L", (400, 600))
+    tile.paste(half := photo(1, (200, 400)))
+    tile.paste(ImageOps.mirror(half), (200, 0))
+    ImageDraw.Draw(ink).line((0, 0, 400, 600), 255, 4)
+    repeats = "".join(book.image(tile, f"100 0 0 100 {x} 700") for x in (0, 100, 200))
+    book.page(repeats + book.image(Image.new("RGB", ink.size), mask=ink))
+    assert [(found.size, found.mode) for _page, found in pictures()] == [
+        (tile.size, "RGB"),
+        (ink.size, "RGBA"),
+    ]
 
 
 def test_a_sketch_on_paper_that_recurs_is_drawn(book, pictures):

@@ -19,7 +19,7 @@ from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.tasks import StageProgress
 from fashion_browser.ui.window import MainWindow
-from fashion_browser.wording import label_text, label_title
+from fashion_browser.wording import label_text, label_title, percent
 
 _NEIGHBOURS = 7
 _QUIET_TURNS, _TURN_MILLISECONDS = 8, 50
@@ -78,7 +78,8 @@ def _draw_search(library: Library, photo: Path, overlay_file: Path, sheet_file: 
     tags = [best.name for best in analysis.categories[:1]] + [tag.name for tag in analysis.tags[:3]]
     entries = [_entry(overlay, "The query")] + [
         _entry(
-            load_photo(record.path).image, f"{label_title(record.category or record.path.stem)}, {score:.0%}"
+            load_photo(record.path).image,
+            f"{label_title(record.category or record.path.stem)}, {percent(score)}",
         )
         for record, score in zip(library.photos.records(results.ids), results.scores, strict=True)
     ]
