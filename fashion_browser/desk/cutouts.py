@@ -184,12 +184,13 @@ class Cutting(NamedTuple):
     silhouette: Silhouette | None  # None where it is only cropped.
     crop: Box | None
     is_new: bool  # The piece is one that the photo didn't have.
+    rough: bool = False  # The outline is our own mask, which mustn't stand in the way of a clean one.
 
 
 def save_cutting(library: Library, item: CanvasItem, cutting: Cutting) -> CanvasItem:
     """Stores the outline and any new piece. Returns the item that shows them, no larger than it was."""
-    record, (piece, silhouette, crop, is_new) = library.photos.record(item.photo or 0), cutting
-    if silhouette and silhouette != library.outlines.of(record, piece):
+    record, (piece, silhouette, crop, is_new, rough) = library.photos.record(item.photo or 0), cutting
+    if silhouette and not rough and silhouette != library.outlines.of(record, piece):
         library.outlines.mend(record.id, piece, silhouette)
     if piece and is_new:
         library.corrections.add(record.id, piece)

@@ -199,6 +199,7 @@ class Draft:
     subject: Literal["same", "new", "figure"] = "same"  # Whether it is still what the tool was opened on.
     crop: Box | None = None
     kind: str | None = None  # The model's guess at a new piece's.
+    rough: bool = False  # It is our own mask, untouched, and so not worth keeping.
 
 
 class Opening(NamedTuple):
@@ -346,8 +347,9 @@ class MendingDialog(Dialog):
         def done(prepared: tuple[Tracer | None, Silhouette | None]) -> None:
             self._tracer, clean = prepared
             if clean:
-                self._drafts[0] = replace(self._drafts[0], silhouette=clean)
-            self.choose_tool("select" if self._tracer else "brush")
+                self._drafts[0] = replace(self._drafts[0], silhouette=clean, rough=False)
+            if not self._tracer and self.view.tool == "select":
+                self.choose_tool("brush")
             self._next()
 
         self._working = True
@@ -368,6 +370,7 @@ class MendingDialog(Dialog):
         dialog, opening = SegmenterDownload(self._context, self), self._opening
         if opening:
             dialog.accepted.connect(lambda: self._prepare(lambda: opening))
+            dialog.accepted.connect(lambda: self.choose_tool("select"))
         dialog.open()
 
     def _click(self, point: Point, adds: bool) -> None:
@@ -399,14 +402,14 @@ class MendingDialog(Dialog):
 
     def _take_figure(self) -> None:
         if tools := self._tools:
-            self._do(lambda _draft, tracer: Draft(tools.figure(tracer), "figure"))
+            self._do(lambda _draft, tracer: Draft(tools.figure(tracer), "figure", rough=tracer is None))
             self.view.fit()
 
     def _redrawn(self, draft: Draft, silhouette: Silhouette) -> Draft:
         """Returns the draft with another outline. The first of a new piece's tells its kind."""
         if self._tools and self._opening and silhouette and draft.subject == "new" and not draft.kind:
             draft = replace(draft, kind=self._tools.kind_in(self._opening.photo, silhouette.box))
-        return replace(draft, silhouette=silhouette)
+        return replace(draft, silhouette=silhouette, rough=False)
 
     def _do(self, step: _Step) -> None:
         self._waiting.append(step)

@@ -105,7 +105,7 @@ class CutoutActions(QObject):
         is_new = draft.subject == "new" and bool(draft.silhouette)
         piece = item.piece if draft.subject == "same" else None
         piece = PieceRef(draft.kind or PIECE_KINDS[0], draft.silhouette.box) if is_new else piece
-        cutting = cutouts.Cutting(piece, draft.silhouette or None, draft.crop, is_new)
+        cutting = cutouts.Cutting(piece, draft.silhouette or None, draft.crop, is_new, draft.rough)
 
         def show(mended: CanvasItem) -> None:
             if on_canvas and mended != item and item in self.selected():
@@ -167,7 +167,7 @@ def _opening(library: Library, item: CanvasItem) -> Opening:
         return Opening(photo, Draft(subject="new", crop=item.crop), None, pieces)
     if stored := library.outlines.of(record, item.piece):
         return Opening(photo, Draft(stored, crop=item.crop), None, pieces)
-    rough = Draft(cutouts.quick_outline(library, record, item.piece), crop=item.crop)
+    rough = Draft(cutouts.quick_outline(library, record, item.piece), crop=item.crop, rough=True)
     return Opening(photo, rough, lambda tracer: cutouts.trace(library, tracer, record, item.piece), pieces)
 
 

@@ -69,6 +69,9 @@ def test_offline_the_user_is_told_and_brushes_crops_copies_and_drags(open_desk, 
     )
     tool = open_tool(desk)
     assert tool.download.isVisible() and tool.view.tool == "brush"
+    desk.click(tool.accept_button)
+    assert desk.library.outlines.of(desk.record, desk.canvas.items[0].piece) is None
+    tool = open_tool(desk)
     tool.tools["eraser"].trigger()
     drag(desk, tool.view, tool.at(100, 550), tool.at(500, 550))
     tool.tools["crop"].trigger()
