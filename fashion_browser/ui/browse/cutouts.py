@@ -46,7 +46,7 @@ class CutoutActions(QObject):
         self.selected: Callable[[], Sequence[CanvasItem]] = tuple
         self.put: Callable[[str, Sequence[CanvasItem]], object] = lambda _label, _items: None
         on = browse.commands.on
-        self.mend = on(self._one, _("Mend the outline…"), self.open_tool, "Ctrl+Shift+M", "magic-wand")
+        self.mend = on(self._one, _("Mend the outline…"), self.open_tool, "Ctrl+Shift+X", "magic-wand")
         self.copy = on(self._targets, _("Copy the cut-out"), self._copy, "Ctrl+Shift+C")
         self.save = on(self._one, _("Save the cut-out…"), self._save)
         browse.commands.add("edit/pieces", self.mend)
