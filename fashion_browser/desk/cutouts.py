@@ -239,7 +239,7 @@ def outline_in_file(
         kinds = comma_list([label_text(kind) for kind in dict.fromkeys(x.kind for x in pieces)])
         reason = _("That piece wasn't found in this photo, which shows: {kinds}; give a box or a point.")
         raise PhotoError(reason.format(kinds=kinds) if pieces else _(_NOTHING))
-    ref = piece and PieceRef(piece.kind, piece.box.scaled(1 / photo.width, 1 / photo.height))
+    ref = PieceRef(piece.kind, piece.box.scaled(1 / photo.width, 1 / photo.height)) if piece else None
     if library and record and (stored := library.outlines.of(record, ref)):
         return stored, False
     if tracer:

@@ -308,10 +308,8 @@ class MendingDialog(Dialog):
         self._size = widgets.slider(_("Brush size"), minimum=2, maximum=80, value=self.view.radius)
         self._size.setFixedWidth(110)
         self._size.valueChanged.connect(self._resize_brush)
-        for key, step in (("[", -3), ("]", 3)):
-            self.addAction(
-                make_action(self, "", lambda by=step: self._size.setValue(self._size.value() + by), key)
-            )
+        self.addAction(make_action(self, "", lambda: self._size.setValue(self._size.value() - 3), "["))
+        self.addAction(make_action(self, "", lambda: self._size.setValue(self._size.value() + 3), "]"))
         self._bar.addWidget(self._size)
         self._bar.addStretch()
         self.afresh = control(_("New piece") if self._tools else _("Clear"), self._clear, "N", "plus")

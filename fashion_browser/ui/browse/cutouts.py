@@ -93,10 +93,8 @@ class CutoutActions(QObject):
         photo = self._browse.photo
         if self.selected() or not (photo.decoded and photo.decoded.record):
             return self.selected() or None
-        piece = photo.piece_record
-        return [
-            CanvasItem("photo", 1, 1, photo=photo.decoded.record.id, piece=piece and piece.ref, cut_out=True)
-        ]
+        piece = photo.piece_record.ref if photo.piece_record else None
+        return [CanvasItem("photo", 1, 1, photo=photo.decoded.record.id, piece=piece, cut_out=True)]
 
     def _one(self) -> CanvasItem | None:
         return items[0] if (items := self._targets()) and len(items) == 1 else None
