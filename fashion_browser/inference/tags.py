@@ -24,7 +24,7 @@ from fashion_browser.inference.spaces import unit
 LIKELY = 0.5  # A label of the vocabulary holds from this calibrated score.
 TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group of attributes.
 
-_MISFIT = 0.02  # Of a user's category on another kind of piece. Not 0, since the kind may be the mistake.
+_MISFIT = 0.02  # Of a label's score on another kind of piece. Not 0, since the kind may be the mistake.
 _SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
 # How much a category counts against the kind that the piece head found. The head knows only nine kinds,
 # and little of products, but it is better than the classifier at telling worn layers apart.
@@ -129,6 +129,7 @@ def decide_in_vocabulary(
     garment: np.ndarray,
     tagged: np.ndarray,
     schema: LabelSchema,
+    thresholds: Sequence[float] = (),
 ) -> Predictions:
     """Decides which of the vocabulary's labels hold: the likely ones that fit the kind and each other."""
     rules = _rules(schema.categories, schema.attributes)
@@ -139,9 +140,10 @@ def decide_in_vocabulary(
     categories /= categories.sum(axis=1, keepdims=True)
     _promote_broader(rules, categories)
 
+    attributes *= np.where(rules.applies[kind], 1, _MISFIT)
     for narrower, broader in rules.broader_attributes:
         np.maximum(attributes[:, broader], attributes[:, narrower], out=attributes[:, broader])
-    present = (attributes >= LIKELY) & rules.applies[kind] & tagged[:, None]
+    present = (attributes >= np.array(thresholds or LIKELY)) & tagged[:, None]
     for columns in rules.choices:
         best = (attributes[:, columns] * present[:, columns]).argmax(axis=1)
         present[:, columns] &= best[:, None] == np.arange(len(columns))
@@ -185,7 +187,8 @@ class VocabularyTagger:
     def predict(
         self, vectors: np.ndarray, kinds: Kinds, garment: np.ndarray, tagged: np.ndarray
     ) -> Predictions:
-        return decide_in_vocabulary(*self._scores(vectors), kinds, garment, tagged, self.card.labels)
+        schema, thresholds = self.card.labels, self.card.calibration.thresholds
+        return decide_in_vocabulary(*self._scores(vectors), kinds, garment, tagged, schema, thresholds)
 
     def identified(self, photos: Sequence[Features]) -> list[Features]:
         """Returns the photos with each piece's kind settled, and a product's main colour named.

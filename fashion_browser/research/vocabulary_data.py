@@ -88,7 +88,7 @@ def labelled(dataset: Dataset) -> Source:
     return Source(dataset, (dataset.attributes != UNKNOWN).astype(np.float16))
 
 
-def _forget(source: Source, rows: np.ndarray | slice, names: Iterable[str]) -> None:
+def forget(source: Source, rows: np.ndarray | slice, names: Iterable[str]) -> None:
     for column in map(COLUMN.__getitem__, names):
         source.dataset.attributes[rows, column], source.weights[rows, column] = UNKNOWN, 0
 
@@ -118,8 +118,8 @@ def catalogue() -> Source:
         ("lettering", appearances == "motif"),
         ("solid", np.ones(len(rows), bool)),
     ):
-        _forget(source, unsaid & (source.weights[:, COLUMN[name]] < 1), [name])
-    _forget(source, slice(None), _DEEPFASHIONS_ALONE)
+        forget(source, unsaid & (source.weights[:, COLUMN[name]] < 1), [name])
+    forget(source, slice(None), _DEEPFASHIONS_ALONE)
     return source
 
 
@@ -183,9 +183,9 @@ def deepfashion() -> Source:
     # Its lengths are of dresses alone, and its "graphic" is any other print.
     is_skirt = dataset.categories == SCHEMA.categories.index("Skirt")
     lengths = {"mini_length", "maxi_length"}
-    _forget(source, is_skirt & [lengths.isdisjoint(reading.denied) for reading in readings], lengths)
+    forget(source, is_skirt & [lengths.isdisjoint(reading.denied) for reading in readings], lengths)
     graphic = dataset.attributes[:, COLUMN["graphic"]] == 1
-    _forget(source, graphic & (source.weights[:, COLUMN["patterned"]] < 1), ["patterned"])
+    forget(source, graphic & (source.weights[:, COLUMN["patterned"]] < 1), ["patterned"])
     return source
 
 
@@ -237,5 +237,5 @@ def outfits() -> Source:
         for x in rows
     ]
     source = Source(*with_readings(dataset, read_descriptions(names)))
-    _forget(source, np.array([row["kind"] not in ACCESSORIES for row in rows]), SCHEMA.attributes)
+    forget(source, np.array([row["kind"] not in ACCESSORIES for row in rows]), SCHEMA.attributes)
     return source

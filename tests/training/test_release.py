@@ -1,73 +1,113 @@
-"""The release's last step and its cross-validation, on a data folder of a few drawings."""
+"""The release's steps for tags, on a data folder of a few drawings."""
 
 import csv
-import json
 import shutil
 
+import numpy as np
 import pytest
 
+from fashion_browser import vocabulary
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import unit
 from fashion_browser.locations import MODELS_VARIABLE
-from fashion_browser.research import data
-from fashion_browser.research.release import recipes
+from fashion_browser.research import data, vocabulary_data
+from fashion_browser.research.release import prompts, tag_data, vocabulary_tags
 from fashion_browser.research.release.__main__ import main
 
-
-def write_rows(path, header, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header.split(), *rows])
+SHEETS = {
+    "home-photos/images.csv": ("image sender_id label", ["a", 3, "Pants"], ["b", 4, "Dress"]),
+    "worn/labels.csv": (
+        "photo split category pattern sleevelength",
+        ["a.jpg", "train", "dress", "spot", "long"],
+        ["b.jpg", "test", "dress", "solid", "none"],
+    ),
+    "prints/labels.csv": ("photo split pattern", ["a.jpg", "train", "checks"], ["b.jpg", "test", "other"]),
+    "outfits/pieces.csv": (
+        "photo split kind name x1 y1 x2 y2",
+        ["a.jpg", "train", "shoes", "boots", 5, 5, 60, 90],
+        ["b.jpg", "test", "top", "shirt", 5, 5, 60, 90],
+    ),
+    "catalogue/articles.csv": (
+        "article_id product_code split product_type_name graphical_appearance_name colour_group_name "
+        "detail_desc",
+        ["0011", "1", "train", "Sweater", "Solid", "Dark Blue", "Sweatshirt with a hood and no zip."],
+        ["0012", "2", "test", "Trousers", "Stripe", "Red", "Lace-up jeans with wide legs."],
+    ),
+}
+PHOTOS = [
+    f"{folder}{name}" for folder in ("home-photos/", "worn/photos/", "prints/", "outfits/") for name in "ab"
+]
+PHOTOS += ["catalogue/images/001/0011", "catalogue/images/001/0012"]
 
 
 @pytest.fixture
-def release(real_model, tmp_path, monkeypatch):
-    folder = tmp_path / "data"
-    folder.mkdir()
-    write_dataset(
-        write_demo_dataset(tmp_path / "drawn", 21, height=128), "deepfashion", folder / "deepfashion-fine"
-    )
-    others = write_demo_dataset(tmp_path / "others", 4, 7, height=128).paths
-    for number, name in enumerate(["home-photos/a", "home-photos/b", "worn/photos/a", "worn/photos/b"]):
+def folder(tmp_path, monkeypatch):
+    (folder := tmp_path / "data").mkdir()
+    drawn = write_demo_dataset(tmp_path / "drawn", 21, height=128)
+    write_dataset(drawn, "deepfashion", folder / "deepfashion-fine")
+    others = write_demo_dataset(tmp_path / "others", len(PHOTOS), 7, height=128).paths
+    for name, path in zip(PHOTOS, others, strict=True):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(others[number], folder / f"{name}.jpg")
-    write_rows(
-        folder / "home-photos/images.csv", "image sender_id label", [["a", 3, "Pants"], ["b", 4, "Dress"]]
-    )
-    write_rows(
-        folder / "worn/labels.csv",
-        "photo split category pattern sleevelength",
-        [["a.jpg", "train", "dress", "spot", "long"], ["b.jpg", "test", "dress", "solid", "none"]],
-    )
+        shutil.copy(path, folder / f"{name}.jpg")
+    for name, (header, *rows) in SHEETS.items():
+        with (folder / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([header.split(), *rows])
     monkeypatch.setenv(data.DATA_VARIABLE, str(folder))
-    monkeypatch.setenv(MODELS_VARIABLE, "")  # So that it is put back.
-    monkeypatch.setattr(recipes, "research_library_dir", lambda: tmp_path / "library")
-    monkeypatch.setattr(recipes, "_TAG_DRAWINGS", 1)
+    return folder
+
+
+@pytest.fixture
+def release(real_model, folder, tmp_path, monkeypatch):
+    def meaningless(phrasings):  # Encoding the whole vocabulary's prompts takes minutes.
+        return unit(1 + np.random.default_rng(0).normal(0, 0.01, (len(phrasings), 768))).astype(np.float32)
+
+    monkeypatch.setattr(prompts, "prompt_vectors", meaningless)
+    monkeypatch.setenv(MODELS_VARIABLE, str(real_model.folder))  # So that it is put back.
+    monkeypatch.setattr(data, "research_library_dir", lambda: tmp_path / "library")
+    monkeypatch.setattr(tag_data, "_TAG_DRAWINGS", 1)
+    monkeypatch.setattr(vocabulary_tags, "DEFAULT", vocabulary_tags.DEFAULT._replace(epochs=3))
     return lambda *arguments: main(["--work", str(tmp_path / "work"), *map(str, arguments)])
 
 
+def test_a_catalogues_labels_come_from_its_columns_and_its_descriptions(folder):
+    products, weights = vocabulary_data.catalogue()
+
+    def label(row, name):
+        column = vocabulary_data.COLUMN[name]
+        return products.attributes[row, column], weights[row, column]
+
+    assert [products.category(0), products.category(1)] == ["Sweatshirt", "Jeans"]
+    assert products.columns["colour"] == ["blue", ""]
+    assert [label(0, name) for name in ("hood", "solid", "floral", "ruffle")] == [
+        (1, 1),
+        (1, 1),
+        (0, 1),
+        (0, 0.5),
+    ]
+    assert [label(1, name)[0] for name in ("striped", "patterned", "wide_leg", "lace")] == [1, 1, 1, 0]
+
+
 def test_the_tags_are_rebuilt_in_a_folder_of_their_own_and_cross_validated(
-    release, real_model, tmp_path, capsys
+    release, folder, real_model, tmp_path
 ):
     def shipped():
         return {path: path.read_bytes() for path in real_model.folder.rglob("*") if path.is_file()}
 
     before, fashion = shipped(), data.deepfashion()
-    release("--only", "tags", "--out", tmp_path / "out")
+    release("--only", "default-tags", "--out", tmp_path / "out")
     assert shipped() == before
     built = Model(tmp_path / "out")
-    assert (built.schema, built.features_key) == (fashion.schema, real_model.features_key)
+    assert (built.schema, built.features_key) == (vocabulary.schema_of(), real_model.features_key)
     assert built.analyze(load_photo(fashion.paths[0])).categories[0].name == fashion.category(0)
-    others = [*data.home_photos().paths, *data.worn_photos(fashion.schema).paths]
+    assert built.card.scores["photos"] == len(fashion) - len(fashion.rows_in("test"))
+    assert 0 < built.card.scores["attribute_accuracy"] < 1
+    others = [folder / f"{name}.jpg" for name in PHOTOS]
     learned = LearnedPhotos.read(built.folder, built.card).splits([*fashion.paths, *others])
-    assert learned.tolist() == [*(split.replace("test", "") for split in fashion.splits), *["train", ""] * 2]
-
-    release("--cross-validate")
-    scores = json.loads(capsys.readouterr().out.splitlines()[-1])
-    assert scores["photos"] == len(fashion) - len(fashion.rows_in("test"))
-    assert scores["category_top3"] > 0.5
+    assert learned.tolist() == [*(split.replace("test", "") for split in fashion.splits), *["train", ""] * 5]
 
 
 def test_it_builds_neither_in_the_shipped_models_nor_among_other_files(release, real_model, tmp_path):

@@ -8,7 +8,8 @@ from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.inference.spaces import unit
 from fashion_browser.training.tags import prompt_vectors
 
-_CATEGORY_FRAMES = ("a photo of {}", "a product photo of {}", "a person wearing {}")
+_WHITENING = 0.25  # The power by which the directions that many attributes share are weakened.
+_RIVALS_SHARE = 0.7  # Of what the labels of one choice have in common, this much is taken out.
 # An attribute is described on the first three of these kinds that can have it.
 _NOUNS = {
     "dress": "dress",
@@ -23,14 +24,13 @@ _NOUNS = {
 
 def category_vectors(schema: LabelSchema) -> np.ndarray:
     """Returns a unit text vector for each of the schema's categories, which are the vocabulary's."""
-    labels = [vocabulary.labels()[name] for name in schema.categories]
-    return prompt_vectors(
-        [
-            [frame.format(label.name) for frame in _CATEGORY_FRAMES]
-            + [f"a photo of {synonym}" for synonym in label.synonyms[1:2]]
-            for label in labels
-        ]
-    )
+    names = [vocabulary.labels()[name].name for name in schema.categories]
+    return prompt_vectors([[f"a fashion photo of {_with_article(name)}", name] for name in names])
+
+
+def _with_article(name: str) -> str:
+    is_plural = name.endswith("s") and not name.endswith("ss")
+    return name if is_plural else f"{'an' if name[0].lower() in 'aeiou' else 'a'} {name}"
 
 
 def attribute_vectors(schema: LabelSchema) -> np.ndarray:
@@ -42,7 +42,14 @@ def attribute_vectors(schema: LabelSchema) -> np.ndarray:
         described.append([*(f"a photo of {label.name} {noun}" for noun in nouns), with_it])
         bare.append([f"a photo of {noun}" for noun in (*nouns, nouns[0])])
     added = prompt_vectors(described) - prompt_vectors(bare)
-    return unit(added - added.mean(axis=0))
+    added = unit(added - added.mean(axis=0))
+    variances, axes = np.linalg.eigh(np.cov(added.T))
+    vectors = unit(added @ axes * (variances / variances.mean() + 2) ** -_WHITENING @ axes.T)
+    choices = np.array([vocabulary.labels()[name].choice for name in schema.attributes])
+    for choice in set(choices) - {""}:
+        if (rivals := choices == choice).sum() > 2:
+            vectors[rivals] -= _RIVALS_SHARE * vectors[rivals].mean(axis=0)
+    return unit(vectors).astype(np.float32)
 
 
 def colour_vectors() -> np.ndarray:

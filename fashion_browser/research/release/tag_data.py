@@ -9,7 +9,7 @@ from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import Dataset, load_snapshot, save_snapshot
 from fashion_browser.datasets.descriptions import LEFT_OUT_WEIGHT
 from fashion_browser.demo.archive import Style, write_demo_dataset
-from fashion_browser.garments import ACCESSORIES, FOUND_CLOTHES
+from fashion_browser.garments import ACCESSORIES, CLOTHES, FOUND_CLOTHES
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import default_model_dir
@@ -17,7 +17,7 @@ from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.research import data as public
 from fashion_browser.research import vocabulary_data
 from fashion_browser.research.release.prompts import category_vectors
-from fashion_browser.research.vocabulary_data import SCHEMA, Source
+from fashion_browser.research.vocabulary_data import COLUMN, SCHEMA, Source
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.tags import VectorSet
 
@@ -71,15 +71,24 @@ def home_garments(run: Run) -> Source:
         categories, attribute = _HOME_LABELS[str(home.category(row))]
         choices = [SCHEMA.categories.index(name) for name in categories.split("|")]
         named.categories[row] = choices[fits[row, choices].argmax()]
+        kind = vocabulary.labels()[str(named.category(row))].kind
+        if kind in CLOTHES:  # As DeepFashion labels them, trousers have no dress, neckline or sleeves.
+            is_lower = CLOTHES[kind] == "lower"
+            named.attributes[row, [COLUMN["no_dress"], COLUMN["no_neckline"]]] = kind != "dress", is_lower
+            attribute = "sleeveless" if is_lower else attribute
         if attribute:
             vocabulary_data.give(named, row, attribute)
     return vocabulary_data.labelled(named)
 
 
-def _free_sources(run: Run) -> list[Source]:
-    """Returns the photos and drawings that may be used commercially."""
+def _free_sources(run: Run, unlearned: Sequence[str]) -> list[Source]:
+    """Returns the photos and drawings that may be used commercially, but for some of the drawings' groups."""
     drawings = [drawn_garments(style, _TAG_DRAWINGS, run) for style in ("scenes", "flats")]
-    return [home_garments(run), *map(vocabulary_data.in_vocabulary, drawings)]
+    sources = [*map(vocabulary_data.in_vocabulary, drawings)]
+    names = [name for group in SCHEMA.groups if group.name in unlearned for name in group.values]
+    for source in sources:
+        vocabulary_data.forget(source, slice(None), names)
+    return [home_garments(run), *sources]
 
 
 def default_data(model: Model, run: Run, splits: Sequence[str] = ("train", "val")) -> VectorSet:
@@ -90,7 +99,7 @@ def default_data(model: Model, run: Run, splits: Sequence[str] = ("train", "val"
         vocabulary_data.prints(),
         vocabulary_data.worn(),
         vocabulary_data.outfits(),
-        *_free_sources(run),
+        *_free_sources(run, unlearned=["fit"]),  # A drawing is far less often of a regular fit.
     ]
     dataset, weights = _joined([source.take(*splits) for source in sources])
     rows, vectors = zip(*_views(dataset, model, run), strict=True)
@@ -100,7 +109,10 @@ def default_data(model: Model, run: Run, splits: Sequence[str] = ("train", "val"
 def commercial_data(run: Run) -> VectorSet:
     """Returns the free sources' pooled vectors. Those are the backbone's own, whichever model stored them."""
     model = Model(default_model_dir())
-    dataset, weights = _joined([source.take("train", "val") for source in _free_sources(run)])
+    sources = _free_sources(
+        run, unlearned=["fit", "pattern"]
+    )  # Text knows real prints better than drawings do.
+    dataset, weights = _joined([source.take("train", "val") for source in sources])
     with FeatureStore(public.research_library_dir()) as store:
         table = store.collect(model, dataset.paths, progress=run.progress("Analysing drawings"))
     rows, layout = np.flatnonzero(table.ready), model.card.layout

@@ -13,11 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fashion_browser import vocabulary
+from fashion_browser.datasets.matching import Scores, rolled_up
 from fashion_browser.imaging.colours import FAMILIES, HISTOGRAM_SIZE
 from fashion_browser.inference.card import COLOURS_FILE, Calibration, VectorLayout
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
-from fashion_browser.inference.tags import colour_inputs
+from fashion_browser.inference.tags import LIKELY, colour_inputs, decide_in_vocabulary
 from fashion_browser.jobs.job import LossName
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.research import data as public
@@ -43,14 +45,20 @@ FOLDS = 3
 _CATEGORIES = len(SCHEMA.categories)
 _REBALANCING = 0.25  # The share of a category's log base rate that is taken out, as w1 spans too little.
 # A label's logit from its text alone is this scale times the cosine, less the cosine from which it holds.
-_CATEGORY_SCALE, _ATTRIBUTE_SCALE, _HOLDS_FROM = 110, 45, 0.085
+_CATEGORY_SCALE, _ATTRIBUTE_SCALE, _HOLDS_FROM = 110, 45, 0.07
+_OVERLOOKED = 0.45  # Labellers and descriptions miss details, so a learned one's logit is this much too low.
+# An attribute with few photos also holds where its text fits better than it fits this share of those without.
+_FEW_PHOTOS, _UNUSUAL = 200, 0.992
 _COLOUR_TEXT_SCALE = 7  # Against a distance that runs from 0 to 1.
 # By its text alone, a plain dress is as likely a sundress or a kurta. These start ahead of the rest.
 _EVERYDAY = (
-    "Top Tee Button-Down Blouse Tank Sweater Sweatshirt Hoodie Cardigan Jacket Blazer Coat Dress Jumpsuit "
+    "Tee Button-Down Blouse Tank Sweater Sweatshirt Hoodie Cardigan Jacket Blazer Coat Dress Jumpsuit "
     "Romper Skirt Trousers Jeans Leggings Shorts"
 )
 _EVERYDAY_LEAD = 2.5
+# DeepFashion calls any dress above the calf mini, any high neck a crew neck, lace embroidered, and any thin
+# cloth chiffon. A classifier that learned from it shows these only where it is surer.
+_LOOSELY_USED = {"mini_length": 0.88, "crew_neckline": 0.8, "embroidered": 0.9, "chiffon": 0.72}
 
 _CREDITS = [
     "deepfashion-fine",
@@ -68,8 +76,8 @@ class TagRecipe(NamedTuple):
     half_trusted_at: int  # With this many designs, what was learned counts as much as a label's text.
 
 
-DEFAULT = TagRecipe(ClassifierShape(garment_gain=0.5, part_gain=0.5, hidden=384), 6, 8e-4, half_trusted_at=3)
-COMMERCIAL = TagRecipe(ClassifierShape(garment_gain=0, part_gain=0, hidden=32), 5, 4e-4, half_trusted_at=60)
+DEFAULT = TagRecipe(ClassifierShape(0.6, 0.6, hidden=384, dropout=0.45), 10, 5e-4, half_trusted_at=3)
+COMMERCIAL = TagRecipe(ClassifierShape(garment_gain=0, part_gain=0, hidden=32), 5, 4e-4, half_trusted_at=120)
 
 
 class VocabularyClassifier(nn.Module):
@@ -81,6 +89,7 @@ class VocabularyClassifier(nn.Module):
     blend: Tensor
     trust: Tensor
     scale: Tensor
+    text_alone_from: Tensor
 
     def __init__(self, layout: VectorLayout) -> None:
         super().__init__()
@@ -90,6 +99,9 @@ class VocabularyClassifier(nn.Module):
         sleeves = [COLUMN[name] for name in ("long_sleeve", "short_sleeve", "sleeveless")]
         attributes[sleeves] -= attributes[sleeves].mean(axis=0)
         holds_from[sleeves] = 0.01
+        # These names describe nothing, and hold where nothing else of their group does.
+        usual = [COLUMN[name] for name in ("no_dress", "conventional")]
+        attributes[usual], holds_from[usual] = 0, -0.02
         text = np.vstack([_CATEGORY_SCALE * category_vectors(SCHEMA), _ATTRIBUTE_SCALE * attributes])
         self.register_buffer("text", torch.from_numpy(text).T.contiguous())
         lead = _EVERYDAY_LEAD * np.isin(SCHEMA.categories, _EVERYDAY.split())
@@ -98,6 +110,9 @@ class VocabularyClassifier(nn.Module):
         self.register_buffer("blend", torch.tensor([[0.0], [1.0], [0.0]]).repeat(1, count))
         self.register_buffer("trust", torch.zeros(_CATEGORIES))  # In what was learned of each category.
         self.register_buffer("scale", torch.ones(1))  # Of the categories' learned logits.
+        self.register_buffer(
+            "text_alone_from", torch.full((count,), 99.0)
+        )  # A text logit that needs no support.
 
     def text_logits(self, vectors: Tensor) -> Tensor:
         return functional.normalize(vectors[:, self.layout.pooled], dim=1) @ self.text + self.text_bias
@@ -112,6 +127,7 @@ class VocabularyClassifier(nn.Module):
         logits = (
             learned[:, _CATEGORIES:] * self.blend[0] + text[:, _CATEGORIES:] * self.blend[1] + self.blend[2]
         )
+        logits = torch.maximum(logits, 2 * (text[:, _CATEGORIES:] - self.text_alone_from))
         return kept + rest * (self.scale * learned[:, :_CATEGORIES]).softmax(1), logits.sigmoid()
 
 
@@ -160,6 +176,16 @@ def calibrated(data: VectorSet, learned: Tensor, recipe: TagRecipe) -> Vocabular
         classifier.blend[:, column - _CATEGORIES] = _blend(
             inputs, targets[known, column].float(), weights[known, column], float(trust[column])
         )
+        label, lacking = (
+            vocabulary.labels()[SCHEMA.attributes[column - _CATEGORIES]],
+            known & (targets[:, column] == 0),
+        )
+        # A few plain tweeds teach nothing of a bouclé. Rare prints are left out, as they displace right ones.
+        if in_photos[column] < _FEW_PHOTOS and lacking.any() and not label.quiet and label.group != "pattern":
+            classifier.text_alone_from[column - _CATEGORIES] = (
+                text[lacking, column].quantile(_UNUSUAL).clamp(min=0.3)
+            )
+    classifier.blend[2] += _OVERLOOKED * trust[_CATEGORIES:]
     return classifier
 
 
@@ -210,24 +236,49 @@ def _learned_colour_weights(model: Model) -> np.ndarray:
 def write_default_tags(run: Run) -> None:
     model = Model(default_model_dir())
     data = default_data(model, run)
-    classifier = calibrated(data, held_out_logits(data, DEFAULT, run), DEFAULT)
+    held_out = held_out_logits(data, DEFAULT, run)
+    classifier = calibrated(data, held_out, DEFAULT)
     classifier.learned = trained(data, np.ones(len(data.dataset), bool), DEFAULT, run)
-    _write(model, classifier, _learned_colour_weights(model), data, _CREDITS)
+    scores = deepfashion_scores(classifier, data, held_out)
+    _write(model, classifier, _learned_colour_weights(model), data, _CREDITS, scores)
+
+
+def deepfashion_scores(
+    classifier: VocabularyClassifier, data: VectorSet, held_out: Tensor
+) -> dict[str, float]:
+    """Scores DeepFashion's train and val photos, whole and under its own labels, from held-out logits."""
+    fashion = public.deepfashion()
+    fashion = fashion.take(np.flatnonzero(np.isin(fashion.splits, ("train", "val"))))
+    rows, views = np.unique(data.rows[data.rows < len(fashion)], return_index=True)
+    categories, attributes = classifier.blended(held_out[views], classifier.text_logits(data.inputs(views)))
+    every = np.ones(len(rows), bool)
+    tags = decide_in_vocabulary(
+        categories.numpy(), attributes.numpy(), [None] * len(rows), every, every, SCHEMA
+    )
+    report = rolled_up(fashion.take(rows), Scores(SCHEMA, tags.categories, tags.attributes, tags.present))
+    return {name: round(score, 4) for name, score in report.headline.items()} | {"photos": len(rows)}
 
 
 def write_commercial_tags(run: Run) -> None:
     model, data = Model(commercial_model_dir()), commercial_data(run)
     classifier = calibrated(data, held_out_logits(data, COMMERCIAL, run), COMMERCIAL)
     classifier.learned = trained(data, np.ones(len(data.dataset), bool), COMMERCIAL, run)
-    _write(model, classifier, _text_colour_weights(data.layout), data, [])
+    _write(model, classifier, _text_colour_weights(data.layout), data, [], {})
 
 
 def _write(
-    model: Model, classifier: nn.Module, colours: np.ndarray, data: VectorSet, credits: list[str]
+    model: Model,
+    classifier: nn.Module,
+    colours: np.ndarray,
+    data: VectorSet,
+    credits: list[str],
+    scores: dict[str, float],
 ) -> None:
     parts, card = FeatureParts.of(model), model.card.model_copy(deep=True)
     parts.files[COLOURS_FILE] = pack_arrays({"weights": colours.astype(np.float16)})
     card.labels, card.vocabulary, card.calibration = SCHEMA, True, Calibration()
-    card.scores = {name: score for name, score in card.scores.items() if name.startswith("landmark")}
+    if card.is_under_deepfashions_terms:
+        card.calibration.thresholds = [_LOOSELY_USED.get(name, LIKELY) for name in SCHEMA.attributes]
+    card.scores = scores | {name: score for name, score in card.scores.items() if name.startswith("landmark")}
     card.training.data, card.training.photos = [*credits, *public.FREE_CREDITS], len(data.dataset.photos)
     write_model(model.folder, card, parts, classifier.eval(), data)

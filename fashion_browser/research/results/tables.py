@@ -31,9 +31,9 @@ from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.research import data
-from fashion_browser.research.benchmarks.bench import run_module
 from fashion_browser.research.benchmarks.teaching import nameless_scores, teaching_scores
 from fashion_browser.research.results.colourways import colourway_rows
+from fashion_browser.research.results.vocabulary import colour_rows, tag_rows
 
 Rows = list[Sequence[object]]  # The first is the header. A float is a share.
 Search = Callable[[Query, int], list[Path]]  # Returns the best k photos.
@@ -130,10 +130,19 @@ _ERRORS = {
 
 
 @table
+def vocabulary(scorer: Scorer) -> Rows:
+    return tag_rows(scorer.models, scorer.features)
+
+
+@table
+def colours(scorer: Scorer) -> Rows:
+    return colour_rows(scorer.models, scorer.features)
+
+
+@table
 def cross_validation(scorer: Scorer) -> Rows:
-    # It trains, and torch can't share a process with FAISS.
-    scores = run_module("fashion_browser.research.release", "--cross-validate").result
-    return [["photos", *_TAG_SCORES.values()], [scores["photos"], *(scores[name] for name in _TAG_SCORES)]]
+    scores = scorer.default.card.scores  # The release cross-validates in order to calibrate.
+    return [["photos", *_TAG_SCORES.values()], [int(scores["photos"]), *map(scores.get, _TAG_SCORES)]]
 
 
 @table
@@ -196,19 +205,13 @@ _HOME_CLASSES = {
     "Hoodie": "hoodies",
     "Skirt": "skirts",
 }
-_HOME_ANSWERS = {
-    "T-Shirt": ["Tee"],
-    "Pants": ["Jeans", "Chinos", "Joggers", "Leggings", "Sweatpants", "Jeggings", "Jodhpurs"],
-}
 
 
 @table
 def home_photos(scorer: Scorer) -> Rows:
     dataset, rows = _test_split(data.home_photos()), Rows()
     for name, model in scorer.models.items():
-        known = model.schema.categories
-        accepted = {label: [x for x in answers if x in known] for label, answers in _HOME_ANSWERS.items()}
-        classes = {row.name: row for row in scorer.evaluate(dataset, model, accepted=accepted).classes}
+        classes = {row.name: row for row in scorer.evaluate(dataset, model).classes}
         photos, recalls = zip(*((classes[x].photos, classes[x].recall) for x in _HOME_CLASSES), strict=True)
         rows.append([name, float(np.average(recalls, weights=photos)), *recalls])
     return [["top-1", "all seven", *_HOME_CLASSES.values()], ["photos", sum(photos), *photos], *rows]
