@@ -384,12 +384,18 @@ def log_odds_wrong(
     # For each label, its chance under the first two ways, if all labels went wrong that way.
     ways = np.stack([wrong * shares / np.maximum(1 - shares, 1 / total), wrong / max(len(counts) - 1, 1)])
 
+    def explained(rates: np.ndarray, by_pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each label's likelihood, and the next estimate of the first two ways' rates."""
+        by_way = ways * rates[:, None]
+        likelihood = (1 - NEUTRAL_SCORE) * right + by_way.sum(axis=0) + by_pairs
+        found = (by_way / likelihood).sum(axis=1)
+        return likelihood, (found + _PRIOR_LABELS * _FIRST_RATE) / (total + _PRIOR_LABELS)
+
     rates, pair_rates = np.full(2, _FIRST_RATE), np.full(len(pairs), _FIRST_RATE / 3)
     fitting = right
     for _ in range(_ROUNDS):
-        by_way, by_pair = ways * rates[:, None], others * pair_rates[pair_of]
-        likelihood = (1 - NEUTRAL_SCORE) * right + by_way.sum(axis=0) + by_pair.sum(axis=1)
-        rates = ((by_way / likelihood).sum(axis=1) + _PRIOR_LABELS * _FIRST_RATE) / (total + _PRIOR_LABELS)
+        by_pair = others * pair_rates[pair_of]
+        likelihood, rates = explained(rates, by_pair.sum(axis=1))
         confused = np.bincount(pair_of.ravel(), (by_pair / likelihood[:, None]).ravel())
         pair_rates = confused / (mistaken + 10)
         # A class whose labels are mostly wrong is rarer than the classifier took it to be.
@@ -397,7 +403,11 @@ def log_odds_wrong(
         expected = counts * kept.sum() / total
         right = fitting * np.minimum((kept + _PRIOR_RIGHT) / (expected + _PRIOR_RIGHT), 1)[labels]
     pair_rates *= confused**2 / (confused**2 + _PAIR_DOUBT**2)
-    odds = (rates @ ways + (others * pair_rates[pair_of]).sum(axis=1)) / right
+    # Pairs can explain any error, so the errors of those that aren't believed go back to the other ways.
+    by_pairs = (others * pair_rates[pair_of]).sum(axis=1)
+    for _ in range(_ROUNDS):
+        rates = explained(rates, by_pairs)[1]
+    odds = (rates @ ways + by_pairs) / right
     # Columns are ranked together, and one that is hard to tell from a photo isn't worse kept for that.
     scale = NEUTRAL_SCORE / (rates.sum() + (pair_rates * mistaken).sum() / total)
     return np.log(odds * scale / (1 - NEUTRAL_SCORE) + 1e-30)

@@ -33,7 +33,7 @@ from fashion_browser.inference.model import Model
 _CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
 _KEPT_GUESSES = 3
 _NAME_AS_EXAMPLES = 0.5  # What a class's name teaches, where there is a text encoder.
-_NEIGHBOUR_WEIGHT = 0.3
+_NEIGHBOUR_WEIGHT = 0.15
 _MOST_LOGITS = 20_000_000  # Bounds memory where there are thousands of classes.
 
 Tick = Callable[[], None]  # Called after each fold; it may raise CancelledError.
