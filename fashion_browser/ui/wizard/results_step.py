@@ -11,6 +11,7 @@ from fashion_browser.evaluation.outcome import CURRENT, PLAIN_BCE, RunScores, Tr
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.charts import ConfusionMatrix, cell_text
+from fashion_browser.ui.forms import tabbed
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.tasks import Task
@@ -88,20 +89,23 @@ class ResultsStep(QWidget):
         self._context = context
         self._shown: _Shown | None = None
         self.summary, self.thirds = ScoringSummary(context, _("Skip")), ThirdsCard()
-        self.table, self.confusion = ScoreTable(), ConfusionMatrix()
+        self.table, self.confusion = ScoreTable(number_width=104), ConfusionMatrix()
         self.group = choice_box(_("Show the confusions of"), {})
         chooser = row(TextLabel(self.group.accessibleName(), "muted"), self.group, None)
-        mistakes = column(chooser, self.confusion, grow=self.confusion)
-        self._charts = container(row(self.table, mistakes, spacing=16, grow=mistakes))
+        self._mistakes = container(column(8, chooser, self.confusion, grow=self.confusion))
+        pages = {container(column(8, self.table)): _("Every label"), self._mistakes: _("Confusions")}
+        self.tabs = tabbed(_("Results"), pages)
         self.compare_button = button(_("Compare with another run…"), compare, "link")
-        summary = column(self.summary, row(self.compare_button, None), None, spacing=2)
+        self.tabs.setCornerWidget(self.compare_button)
+        summary = column(self.summary, None)
         heading = row(summary, column(self.thirds, None), spacing=16, grow=summary)
-        layout = column(heading, 6, self._charts, None, spacing=4, margin=14)
-        layout.setStretchFactor(self._charts, 1000)
+        layout = column(heading, self.tabs, None, spacing=4, margin=14)
+        layout.setStretchFactor(self.tabs, 1000)
         self.setLayout(layout)
         self.confusion.cell_clicked.connect(self.show_photos)
         self.group.currentIndexChanged.connect(self._show_confusion)
         self.table.itemSelectionChanged.connect(self._follow_table)
+        self.table.itemActivated.connect(lambda: self.tabs.setCurrentWidget(self._mistakes))
 
     @property
     def scores(self) -> RunScores | None:
@@ -109,7 +113,7 @@ class ResultsStep(QWidget):
 
     def show_outcome(self, outcome: TrainingOutcome) -> None:
         self._shown = None
-        self._charts.hide()
+        self.tabs.hide()
         self.thirds.hide()
         self.summary.headline.setText(_("“{name}” is ready").format(name=outcome.stored.name))
         if not (len(outcome.held_out) or outcome.cross_validated):
@@ -152,7 +156,7 @@ class ResultsStep(QWidget):
         self._shown = shown
         for group in shown.confusions:
             self.group.addItem(label_title(group) if group else _("Categories"), group)
-        self._charts.setVisible(bool(shown.confusions))
+        self.tabs.setVisible(bool(shown.confusions))
 
     def _follow_table(self) -> None:
         if self._shown and (index := self.table.selected()) is not None:

@@ -13,14 +13,14 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, TextLabel, column, plain_tooltip
 from fashion_browser.wording import label_text
 
-_NAME_WIDTH, _NUMBER_WIDTH = 190, 70
+_NAME_WIDTH = 190
 _INDEX_ROLE = Qt.ItemDataRole.UserRole
 
 
 class ScoreTable(QTableWidget):
     """A table with a row a label, whose shares show as percentages and sort as numbers."""
 
-    def __init__(self) -> None:
+    def __init__(self, number_width: int = 74) -> None:
         super().__init__()
         set_up_table(self, _("Scores by label"))
         self.setItemDelegate(_PercentDelegate(self))
@@ -29,7 +29,8 @@ class ScoreTable(QTableWidget):
         self.setWordWrap(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
-        self.horizontalHeader().setDefaultSectionSize(_NUMBER_WIDTH)
+        self.horizontalHeader().setDefaultSectionSize(number_width)
+        self.horizontalHeader().setHighlightSections(False)
 
     def show_rows(self, columns: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
         """Shows rows of a label's name, group and count, and a value for each of `columns`.
@@ -59,7 +60,7 @@ class ScoreTable(QTableWidget):
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
-        self.setMinimumWidth(_NAME_WIDTH + _NUMBER_WIDTH * (len(columns) - 1))
+        self.setMinimumWidth(_NAME_WIDTH + header.defaultSectionSize() * (len(columns) - 1))
 
     def selected(self) -> int | None:
         """Returns the selected row's index among those given to `show_rows`."""

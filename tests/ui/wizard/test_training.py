@@ -59,6 +59,8 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         assert "46 photos" in wizard.results.summary.headline.text()  # Seven test photos would say little.
         assert [table.item(row, 1).text() for row in range(2)] == ["26", "20"]
         assert "plain BCE" in table.horizontalHeaderItem(7).text() and "–" in table.item(0, 6).text()
+        table.itemActivated.emit(table.item(0, 0))
+        assert matrix.isVisible()
         cell = matrix.model().index(0, 0)
         qtbot.mouseClick(matrix.viewport(), Qt.MouseButton.LeftButton, pos=matrix.visualRect(cell).center())
         photos = wizard.results.findChild(QDialog)
