@@ -33,9 +33,11 @@ def test_quick_learns_from_each_box_and_two_runs_are_compared(pairs, tiny_model_
     swapped = pairs.with_name("swapped.csv")
     text = pairs.read_text("utf-8")
     swapped.write_text(text.replace("Dress", "?").replace("Jeans", "Dress").replace("?", "Jeans"), "utf-8")
-    for sheet, epochs in ((swapped, 15), (pairs, 20)):
+    for sheet, epochs, scoring in ((swapped, 15, "--no-cross-validate"), (pairs, 20, "--cross-validate")):
         options = ("--backbone", "tiny", "--model", tiny_model_dir, "--epochs", epochs)
-        assert run("train", sheet, "--out", tmp_path / sheet.stem, *options).code == 0
+        trained = run("train", sheet, "--out", tmp_path / sheet.stem, *options, scoring)
+        assert trained.code == 0
+        assert ("of 80 held-out boxes" in trained.out) == ("F1, plain BCE" in trained.out) == (sheet == pairs)
 
     command = ("evaluate", pairs, "--model", tmp_path / "boxes")
     (result,) = run(*command, "--boxes", "--json").lines
