@@ -38,7 +38,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.model_switch import known_libraries, photos_that_need
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-from fashion_browser.wording import label_text, model_title, plural
+from fashion_browser.wording import class_text, model_title, plural
 
 
 class TrainingData:
@@ -78,7 +78,7 @@ class ClassChoices:
 
     def merging(self, chosen: Sequence[str], typed: str, names: Sequence[str]) -> "ClassChoices":
         """Merges `chosen` under a typed name, which may be how one of `names` is shown."""
-        name = next((known for known in names if label_text(known) == typed), typed)
+        name = next((known for known in names if class_text(known) == typed), typed)
         renames = {old: name if new in chosen else new for old, new in self.renames.items()}
         # The name maps to itself, since it may once have been merged into another.
         return ClassChoices(renames | dict.fromkeys([*chosen, name], name), self.left_out - {name})

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPlan, has_few_landmarks
+from fashion_browser.datasets.answers import NOTHING
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
@@ -18,6 +19,7 @@ from fashion_browser.ui.painting import paint_box, paint_markers
 from fashion_browser.ui.widgets import named
 from fashion_browser.ui.zoom import rect_of
 from fashion_browser.wording import (
+    class_text,
     comma_list,
     describe_duration,
     describe_size,
@@ -34,6 +36,13 @@ class LogView(QPlainTextEdit):
     def __init__(self, name: str) -> None:
         super().__init__(readOnly=True, tabChangesFocus=True, maximumBlockCount=_MOST_LINES)
         named(self, name)
+
+
+def name_text(dataset: Dataset, name: str) -> str:
+    """Returns a label as its owner wrote it, or in the vocabulary's word if a description gave it."""
+    if name == NOTHING:
+        return _("(none)")
+    return label_text(name) if name in dataset.described_attributes else class_text(name)
 
 
 _SAMPLES = 60
@@ -62,9 +71,9 @@ class LabelledPhotos(PathSource):
         dataset, schema, dataset_row = self._dataset, self._dataset.schema, self._rows[row]
         category = dataset.category(dataset_row)
         present = [schema.attributes[at] for at in np.flatnonzero(dataset.attributes[dataset_row] == 1)]
-        tags = comma_list([label_text(name) for name in present if schema.is_tag(name, category)])
+        tags = comma_list([name_text(dataset, name) for name in present if schema.is_tag(name, category)])
         tags = (self._detail and self._detail(dataset_row)) or tags
-        title, path = label_text(category) if category else _("No category"), dataset.paths[dataset_row]
+        title, path = class_text(category) if category else _("No category"), dataset.paths[dataset_row]
         return Caption(title, tags or path.name, tooltip="\n".join(filter(None, (title, tags, str(path)))))
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:

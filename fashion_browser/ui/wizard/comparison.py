@@ -18,7 +18,7 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import TextLabel, button, choice_box, column, container, row
 from fashion_browser.ui.wizard.common import LabelledPhotos
 from fashion_browser.ui.wizard.scores import ScoreTable, ScoringSummary
-from fashion_browser.wording import label_text, model_title
+from fashion_browser.wording import class_text, model_title
 
 
 class ComparisonDialog(dialogs.Dialog):
@@ -98,7 +98,7 @@ class ComparisonDialog(dialogs.Dialog):
         self.all_button.setVisible(index is not None)
 
         def answers(row: int) -> str:
-            return " → ".join(map(label_text, filter(None, comparison.answers(row))))
+            return " → ".join(map(class_text, filter(None, comparison.answers(row))))
 
         titles = (_("Mended ({count:,})"), _("Broken ({count:,})"))
         for tab, rows in enumerate((chosen.mended, chosen.broken)):

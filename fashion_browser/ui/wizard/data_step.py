@@ -40,7 +40,7 @@ from fashion_browser.ui.widgets import (
 )
 from fashion_browser.ui.wizard.common import LabelledPhotos, describe_dataset, problem_location, sample_rows
 from fashion_browser.ui.wizard.descriptions import DescriptionsPanel, example_rows
-from fashion_browser.wording import label_text, plural
+from fashion_browser.wording import class_text, plural
 
 
 class ClassesPanel(QWidget):
@@ -83,7 +83,7 @@ class ClassesPanel(QWidget):
             return
         chosen = [self.shown.names[index] for index in indices]
         title = _("Merge classes") if len(chosen) > 1 else _("Rename the class")
-        if typed := dialogs.ask_text(self, title, _("The new name:"), label_text(chosen[0])):
+        if typed := dialogs.ask_text(self, title, _("The new name:"), class_text(chosen[0])):
             self.choices = self.choices.merging(chosen, typed, self.shown.names)
             self.changed.emit()
 
@@ -133,8 +133,12 @@ class DataStep(QStackedWidget):
         self.grid = ThumbnailGrid(_("Some of the dataset's photos"), size=128, caption_lines=2)
         self.reading, self.classes = ReadingPanel(), ClassesPanel()
         self.skipped, self.descriptions = ErrorList(_("Skipped rows")), DescriptionsPanel()
-        pages = {self.grid: _("Photos"), scrolling(self.reading): _("How it is read"), self.skipped: ""}
-        pages[self.descriptions] = _("Descriptions")
+        pages = {
+            self.grid: _("Photos"),
+            scrolling(self.reading): _("How it is read"),
+            self.skipped: "",
+            self.descriptions: _("Descriptions"),
+        }
         self.tabs = tabbed(_("About the dataset"), pages)
         another = button(_("Choose another…"), self.opener.stop)
         heading = row(column(self._name, self.summary, spacing=2), another)

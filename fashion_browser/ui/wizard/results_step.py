@@ -1,6 +1,8 @@
 """Step 4: how well the model does on each label, on photos that it didn't learn from."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
@@ -16,9 +18,9 @@ from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import TextLabel, button, choice_box, choose, column, container, row
-from fashion_browser.ui.wizard.common import LabelledPhotos
+from fashion_browser.ui.wizard.common import LabelledPhotos, name_text
 from fashion_browser.ui.wizard.scores import ScoreTable, ScoringSummary
-from fashion_browser.wording import label_text, label_title, percent
+from fashion_browser.wording import label_title, percent
 
 _OTHERS = {PLAIN_BCE: N_("F1,\nplain BCE"), CURRENT: N_("F1,\ncurrent")}
 _KINDS = {"categories": N_("Categories"), "attributes": N_("Attributes")}
@@ -38,21 +40,26 @@ class _Shown(NamedTuple):
     @classmethod
     def of(cls, outcome: TrainingOutcome, scores: RunScores) -> "_Shown":
         report, notes = scores.trained, scores.notes
+        shown = partial(name_text, report.dataset)
         if (error := outcome.model.card.scores.get("landmark_ne_median")) is not None:
             text = _("On validation photos, a landmark is typically {error:.1%} of the garment's size out.")
             notes.append(text.format(error=error))
-        rows: list[tuple[object, ...]] = [(*label, 0, 0) for label in scores.unscored]
+        rows: list[tuple[object, ...]] = [(shown(name), group, 0, 0) for name, group in scores.unscored]
         for label, scored in report.rows.items():
             interval = f"{100 * scored.f1_interval[0]:.0f}–{scored.f1_interval[1]:.0%}"
             others = ((same := other.rows.get(label)) and same.f1 for other in scores.others.values())
             shares = scored.precision, scored.recall, scored.f1
-            rows.append((*label, scored.photos, scored.items, *shares, interval, *others))
+            counts = scored.photos, scored.items
+            rows.append((shown(scored.name), scored.group, *counts, *shares, interval, *others))
         plain, thirds = scores.others[PLAIN_BCE].thirds if PLAIN_BCE in scores.others else {}, []
         for kind, means in report.thirds.items():
             thirds.append([_(_KINDS[kind]), *map(percent, means.values())])
             if kind in plain:
                 thirds.append([_("with plain BCE"), *(percent(plain[kind][third]) for third in THIRDS)])
-        confusions = {group: report.confusion(group) for group in report.scored_groups}
+        confusions = {}
+        for group in report.scored_groups:
+            confusion = report.confusion(group)
+            confusions[group] = replace(confusion, names=tuple(map(shown, confusion.names)))
         return cls(scores, "\n".join(scores.headlines), " ".join(notes), rows, thirds, confusions)
 
 
@@ -131,7 +138,7 @@ class ResultsStep(QWidget):
             return
         confusion = self._shown.confusions[self.group.currentData()]
         rows, names = confusion.rows_in(given, predicted), confusion.names
-        title = cell_text(len(rows), label_text(names[given]), label_text(names[predicted]))
+        title = cell_text(len(rows), names[given], names[predicted])
         grid = ThumbnailGrid(title, size=160, caption_lines=2)
         grid.set_source(LabelledPhotos(self._shown.scores.trained.dataset, rows))
         dialog = dialogs.Dialog(self, title, TextLabel(title, "heading", wrap=True), grid)

@@ -11,7 +11,7 @@ from fashion_browser.ui.forms import set_up_table
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, TextLabel, column, plain_tooltip
-from fashion_browser.wording import label_text
+from fashion_browser.wording import class_text
 
 _NAME_WIDTH = 190
 _INDEX_ROLE = Qt.ItemDataRole.UserRole
@@ -51,7 +51,7 @@ class ScoreTable(QTableWidget):
         order = sorted(range(len(rows)), key=lambda index: (groups.index(rows[index][1]), -rows[index][2]))
         for position, index in enumerate(order):
             name, group, *values = rows[index]
-            title = f"{label_text(name)} ({label_text(group)})" if group else label_text(name)
+            title = f"{class_text(name)} ({class_text(group)})" if group else class_text(name)
             for column_index, value in enumerate([title, *values]):
                 cell = _cell(value, column_index)
                 cell.setData(_INDEX_ROLE, index)

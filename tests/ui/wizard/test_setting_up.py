@@ -68,7 +68,7 @@ def test_the_column_to_keep_together_is_saved_with_the_dataset(wizard, context, 
 
 
 def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatch):
-    wizard.open(sheet("image;label;sender", ["Tees", "Tees", "T-shirt", "Skirt", "Coat", "Coat"]))
+    wizard.open(sheet("image;label;sender", ["Tee", "Tee", "T-shirt", "Skirt", "Coat", "Coat"]))
     data, chart = wizard.data, wizard.data.classes.chart
 
     def item(name):
@@ -76,7 +76,7 @@ def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatc
 
     until(lambda: data.dataset)
     assert "2.0 to 1" in data.classes.imbalance.text()
-    for name in ("Tees", "T-shirt"):
+    for name in ("Tee", "T-shirt"):
         item(name).setSelected(True)
     monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Top")
     click(data.classes.merge_button)
@@ -90,7 +90,7 @@ def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatc
     assert not wizard.next_button.isEnabled()
     click(data.classes.undo_button)
     until(lambda: data.dataset)
-    assert class_counts(data.dataset) == {"Tees": 8, "T-shirt": 4}
+    assert class_counts(data.dataset) == {"Tee": 8, "T-shirt": 4}
 
 
 def test_what_descriptions_give_is_shown_and_can_be_declined(wizard, sheet, until):
