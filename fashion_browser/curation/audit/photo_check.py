@@ -71,18 +71,18 @@ def rank_copies(
 
 
 def rank_garmentless(dataset: Dataset, rows: np.ndarray, garment_chances: np.ndarray) -> np.ndarray:
-    """Ranks the photos with nothing to wear. They score low in a class, such as Toys, where that is usual.
+    """Ranks the photos with nothing to wear. They score low in a class where that is usual.
 
-    A class of a few photos has only its name to go by: unless that names clothes, they may well be right.
+    A class whose name is of no clothes, such as Umbrellas, needs only a few such photos, or to be small.
     """
     without = garment_chances < 0.5
     classes = dataset.categories[rows] + 1
-    is_clothes = [not CLOTHES.keys().isdisjoint(kinds_named(name)) for name in dataset.schema.categories]
-    others_without = (
-        np.bincount(classes, without)[classes] - without + ~np.array([True, *is_clothes])[classes]
-    )
+    names_clothes = [not CLOTHES.keys().isdisjoint(kinds_named(name)) for name in dataset.schema.categories]
+    is_other = ~np.array([True, *names_clothes])[classes]
+    others_without = np.bincount(classes, without)[classes] - without + is_other
     usual = others_without / np.bincount(classes)[classes] * (dataset.categories[rows] != UNKNOWN)
-    score = _NO_GARMENT_SCORE * (1 - 2 * garment_chances) * np.maximum(1 - 1.5 * usual, 0.05)
+    allowance = np.where(is_other, 15, 1.5) * usual
+    score = _NO_GARMENT_SCORE * (1 - 2 * garment_chances) * np.maximum(1 - allowance, 0.05)
     return ranked(Fault.NO_GARMENT, rows[without], score[without])
 
 

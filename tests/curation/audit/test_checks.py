@@ -30,7 +30,7 @@ def findings(tiny_model):
 
 
 def test_wrong_categories_come_first_with_a_reason(clusters, findings):
-    dataset, table = clusters()
+    dataset, table = clusters(noise=0.5)
     dataset.categories[[70, 130]] = SKIRT
     ranked = findings(dataset, table, field="category")
     assert sorted(found.row for found in ranked) == list(range(len(dataset)))
@@ -209,10 +209,10 @@ def test_mostly_blank_labels_raise_no_warning(clusters, findings):
 
 
 def test_an_accessory_alone_in_its_class_is_not_to_be_excluded_but_a_lone_dress_may_be(clusters):
-    dataset, _ = clusters((20, 1, 1, 1), LabelSchema(("Tee", "Ring", "Dog bowl", "Dress")))
+    dataset, _ = clusters((20, 1, 10, 1), LabelSchema(("Tee", "Ring", "Other accessories", "Dress")))
     rows = np.arange(len(dataset))
-    entries = rank_garmentless(dataset, rows, np.where(rows < 19, 1, 0.01))
-    assert entries["row"][entries["score"] > NEUTRAL_SCORE].tolist() == [19, 22]
+    entries = rank_garmentless(dataset, rows, np.where(np.isin(rows, (19, 20, 21, 22, 31)), 0.01, 1))
+    assert entries["row"][entries["score"] > NEUTRAL_SCORE].tolist() == [19, 31]
 
 
 def test_it_can_be_cancelled(clusters, findings):
