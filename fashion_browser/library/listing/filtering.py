@@ -247,7 +247,7 @@ def _labels_typed(name: str, known: dict[str, Label]) -> list[Label]:
             parts = [meanings.meant(part, known) for part in word.name.split()]  # As in "mini skirt".
             return list(filter(None, parts)) if all(parts) else [Label(KIND, kind) for kind in word.kinds]
     usual = (word.name for word in vocabulary.labels().values() if label_key(word.id) in known)
-    names = {key: label.name for key, label in known.items()} | {label_key(name): name for name in usual}
+    names = {label_key(name): name for name in usual} | {key: label.name for key, label in known.items()}
     if close := get_close_matches(label_key(name), names, 1):
         reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
         raise LibraryError(reason.format(name=name, close=names[close[0]]))

@@ -97,7 +97,7 @@ def test_words_find_names_folders_and_tags_without_a_text_encoder(library, archi
     assert found("autumn look 11") == {"look 11.jpg"}
     assert found("fitting") == {"look 7.jpg"}
     with pytest.raises(ModelError, match="no text encoder"):
-        found("ring")
+        found("pring")
 
 
 def test_filters_combine_and_their_counts_are_what_each_would_show(library, archive):
@@ -135,7 +135,7 @@ def test_a_filter_is_found_by_any_spelling(library, model):
         categories=frozenset({category}), colours=frozenset({"red"})
     )
     with pytest.raises(LibraryError, match=f"did you mean “{category}”"):
-        library.photos.filters_for([category + "x"])
+        library.photos.filters_for([category + "q"])
 
 
 def test_sorting(library, archive):
