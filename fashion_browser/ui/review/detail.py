@@ -267,7 +267,7 @@ class DetailView(QWidget):
         self._show_neighbours()
         self.reason.setText(photo.heading)
         location = (
-            photo.waiting and photo.waiting.sureness,
+            waiting.sureness if (waiting := photo.waiting) else "",
             class_text(labels.split),
             "/".join(path.parts[-2:]),
         )

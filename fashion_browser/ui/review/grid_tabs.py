@@ -292,7 +292,7 @@ class BlanksTab(GridTab):
         if self.shown_detail:  # The tiles stay while they are stepped through.
             return
         queue, least = self._review.queue, self.sureness.value() / 100
-        self._blanks = queue and queue.blanks
+        self._blanks = queue.blanks if queue else None
         blanks, column = self._blanks, self.columns.currentData()
         counts = blanks.counts() if blanks else {}
         self._tools.setVisible(bool(counts))
