@@ -162,11 +162,17 @@ class Tracer:
         if not silhouette:
             return self.pointed_at(x, y) if adds else silhouette
         view, sign = self._view_of(silhouette, Box(x, y, x, y)), 1 if adds else -1
-        region, hint = self._in_shares(view.region), view.hint(x, y, Role.INSIDE)
-        now, cell = (2 * silhouette.coverage(region, view.size) - 1) * SURE, view.cell_of(hint)
-        thing = self._thing_under(view, hint, now, adds)
-        # Taking away is adding to the backdrop.
-        changed = edges.part_near((thing > 0) & (sign * now <= 0), cell)
+        for may_widen in (adds, False):
+            region, hint = self._in_shares(view.region), view.hint(x, y, Role.INSIDE)
+            now = (2 * silhouette.coverage(region, view.size) - 1) * SURE
+            thing = self._thing_under(view, hint, now, adds)
+            # Taking away is adding to the backdrop.
+            changed = edges.part_near((thing > 0) & (sign * now <= 0), view.cell_of(hint))
+            reach = _grown(view.box_of(changed), 0).clipped(*self.size)
+            if not (may_widen and changed.any()) or _holds(view.region, reach):
+                break
+            wider = _grown(view.region, 1)  # What was clicked, such as long hair, runs out of the view.
+            view = self._view(wider, wider)
         if not changed.any():
             return silhouette
         joined = edges.despeckled(edges.seamless(np.maximum(sign * now, thing)))

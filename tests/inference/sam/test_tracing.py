@@ -35,6 +35,11 @@ def test_a_click_outlines_anything_and_further_ones_add_and_take_away(tracer):
     assert tracer.clicked(bag, (0.88, 0.58), adds=True) == bag
 
 
+def test_what_a_click_adds_is_not_cut_off_where_the_encoded_view_ends(tracer):
+    joined = tracer.clicked(tracer.boxed(scene.box_of("top")), (0.5, 0.55), adds=True)
+    assert iou(joined, "top", "skirt") > 0.9
+
+
 def test_a_box_gives_what_fills_it_and_a_figure_all_that_is_worn(tracer):
     assert iou(tracer.figure(), "skirt", "top") > iou(rough_figure(PIECES, SIZE), "skirt", "top") > 0.8
     assert iou(tracer.boxed(scene.box_of("top").padded(0.03)), "top") > 0.95
