@@ -31,7 +31,7 @@ _LINES = {
     "pockets": "making",
     "making": "making",
 }
-_PLAUSIBLE = 0.15
+_PLAUSIBLE, _SETTLED = 0.15, 0.85
 
 
 class Line(NamedTuple):
@@ -126,8 +126,8 @@ def surest(tags: list[PhotoTag], limit: int) -> list[PhotoTag]:
 
 
 def runners_up(category: PhotoTag, analysis: Analysis | None) -> str:
-    """Returns a note naming other likely categories, unless a person has set the category."""
-    if not analysis or category.source != "model":
+    """Returns a note naming other likely categories, unless the category is sure or a person has set it."""
+    if not analysis or category.source != "model" or (category.score or 0) >= _SETTLED:
         return ""
     likely = [
         f"{label_text(tag.name)} {percent(tag.score)}"
