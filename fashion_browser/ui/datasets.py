@@ -216,7 +216,6 @@ class SetupScreen(QWidget):
             self._title, self.summary, self.remarks, self.panel, ends, spacing=6, grow=self.panel
         )
         self.setLayout(column(widgets.centred(content, 960)))
-        self.setFocusProxy(self.accept_button)
         self.panel.changed.connect(self._read_again)
 
     def show_opened(self, opened: OpenedDataset) -> None:

@@ -352,7 +352,7 @@ class ReviewPage(page.Page):
         self.setup.show_opened(opened)
         if self._stack.currentWidget() is not self.setup:
             self._stack.setCurrentWidget(self.setup)
-            self.setup.setFocus()
+            self.setup.accept_button.setFocus()
 
     def _cancel_setup(self) -> None:
         """Goes back to the open dataset. If the changes were to its set-up, they are taken back."""
