@@ -29,6 +29,11 @@ _SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
 # How much a category counts against the kind that the piece head found. The head knows only nine kinds,
 # and little of products, but it is better than the classifier at telling worn layers apart.
 _OTHER_KIND_ALONE, _NEW_KIND_WORN = 0.3, 0.3
+# Pairs that contradict each other though they are of no one choice. The likelier one holds.
+_CLASHES = (
+    *(("solid", other) for other in ("patterned", "colour_block", "ombre")),
+    *(("crew_neckline", other) for other in ("shirt_collar", "stand_collar", "lapel")),
+)
 _PLAIN = 0.5  # The share from which a colour is the whole garment's.
 _KINDS = (*PIECE_KINDS, "")  # The last is for what is no piece, such as gloves.
 
@@ -118,7 +123,10 @@ def _rules(categories: tuple[str, ...], attributes: tuple[str, ...]) -> _Rules:
             for name in attributes
             for above in vocabulary.with_broader(name)[1:]
         ],
-        choices=[np.flatnonzero(choices == choice) for choice in sorted(set(choices) - {""})],
+        choices=[
+            *(np.flatnonzero(choices == choice) for choice in sorted(set(choices) - {""})),
+            *(np.flatnonzero(np.isin(attributes, pair)) for pair in _CLASHES),
+        ],
     )
 
 
@@ -144,7 +152,7 @@ def decide_in_vocabulary(
     for narrower, broader in rules.broader_attributes:
         np.maximum(attributes[:, broader], attributes[:, narrower], out=attributes[:, broader])
     present = (attributes >= np.array(thresholds or LIKELY)) & tagged[:, None]
-    for columns in rules.choices:
+    for columns in filter(len, rules.choices):
         best = (attributes[:, columns] * present[:, columns]).argmax(axis=1)
         present[:, columns] &= best[:, None] == np.arange(len(columns))
     for narrower, broader in rules.broader_attributes:

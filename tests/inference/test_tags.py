@@ -31,6 +31,7 @@ def test_a_piece_gets_only_labels_that_fit_its_kind_and_each_other(model):
         choices = [LABELS[name].choice for name in names if LABELS[name].choice]
         assert all(kind in LABELS[name].kinds for name in names)
         assert len(choices) == len(set(choices))
+        assert not names >= {"solid", "patterned"}
         assert all(names.issuperset(vocabulary.with_broader(name)) for name in names)
 
 
