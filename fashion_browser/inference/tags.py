@@ -169,7 +169,8 @@ def _promote_broader(rules: _Rules, categories: np.ndarray) -> None:
     above = rules.broader_categories
     rows = np.flatnonzero(categories.max(axis=1) < _SURE_CATEGORY)
     totals = categories[rows] @ above.astype(np.float32)
-    likely = np.where(totals >= LIKELY, totals, np.inf)
+    # One that doesn't fit the piece has no score: short culottes are no trousers.
+    likely = np.where((totals >= LIKELY) & (categories[rows] > 0), totals, np.inf)
     chosen, found = likely.argmin(axis=1), np.isfinite(likely.min(axis=1))
     categories[rows[found], chosen[found]] = np.minimum(totals[found, chosen[found]], 1)
 
