@@ -62,8 +62,10 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def release(real_model, folder, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+
     def meaningless(phrasings):  # Encoding the whole vocabulary's prompts takes minutes.
-        return unit(1 + np.random.default_rng(0).normal(0, 0.01, (len(phrasings), 768))).astype(np.float32)
+        return unit(1 + rng.normal(0, 0.01, (len(phrasings), 768))).astype(np.float32)
 
     monkeypatch.setattr(prompts, "prompt_vectors", meaningless)
     monkeypatch.setenv(MODELS_VARIABLE, str(real_model.folder))  # So that it is put back.
