@@ -70,7 +70,9 @@ def _fit(text: str, language: str) -> tuple[int, bool]:
     # One foreign word among others is chance, as in "rock chick" or "rose garden".
     if language != ENGLISH and len(telling) < 2 and 2 * letters <= len(text):
         letters = 0
-    return letters, len(known) == len(tokens) and any(token.role == KIND for token in known)
+    # What is all English stays so: "no collar" asks for no Spanish necklace.
+    names_garment = language == ENGLISH or any(token.role == KIND for token in known)
+    return letters, len(known) == len(tokens) and names_garment
 
 
 def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:

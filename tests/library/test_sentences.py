@@ -102,3 +102,8 @@ def test_any_text_is_read_and_can_be_taken_apart(parts, spaced):
     assert bool(read_words(text)) == bool(text.strip())
     for phrase in read_words(text):
         assert phrase.removed != text and read_words(phrase.turned)
+
+
+def test_a_collar_is_no_spanish_necklace():
+    assert [(x.name, x.excluded) for x in read_words("no collar")] == [("collar", True)]
+    assert "necklace" in [x.name for x in read_words("collar de perlas")]

@@ -15,7 +15,7 @@ def translations(scripts):
 def test_every_phrase_and_shipped_label_is_translated(translations, language):
     wanted = translations.phrases()
     assert wanted.get("Add a photo folder")
-    assert wanted.get("long sleeve", "label")
+    assert wanted.get("jewellery", "label")
     if faults := list(translations.faults(read_catalog(language), wanted)):
         advice = f"Run “python packaging/translations.py”, and fill in resources/locale/{language}.po:"
         pytest.fail("\n".join([advice, *faults]), pytrace=False)
