@@ -25,7 +25,7 @@ _FAMILY_CODES = {
     "white": "#f5f5f5 #d0d0d3 #ebe8df",
     "beige": "#d9c7a7 #b8a488 #e4d8c2 #9c8d7e #c4b8a8",
     "brown": "#6b452c #9a6b42 #46332a #6a584c #7a4030",
-    "red": "#c4222c #7a1f2b #d83c40 #501c24",
+    "red": "#c4222c #7a1f2b #d83c40 #501c24 #f80c0c",
     "orange": "#e87a26 #c0562b #f0a070 #e8684a #e6b49a",
     "yellow": "#f0d030 #c9a227 #efe28f #d89a28 #f0e6b8",
     "green": "#2e8b4a #5b6338 #1f4034 #a5d6b0 #9cc43c #1f8a7f #8fb3aa #8e9c88 #7c7860 #4c4c3c #56665c",

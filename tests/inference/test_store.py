@@ -10,6 +10,8 @@ from fashion_browser.errors import ModelError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import store
+from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.tags import run_classifier
 
 
 def test_an_export_imports_as_the_same_model_and_only_once(tiny_model, tmp_path):
@@ -70,12 +72,12 @@ def test_one_onnx_file_answers_as_the_model_does(request, fixture, tolerance, de
     )
 
     analysis = model.analyze(photo)
-    expected, shown = (
-        model.predict(analysis.features.vector[None]),
-        [mark.visible for mark in analysis.landmarks],
-    )
-    np.testing.assert_allclose(categories, expected.categories, atol=tolerance)
-    np.testing.assert_allclose(attributes, expected.attributes, atol=tolerance)
+    classifier = Graph((model.folder / "classifier.onnx").read_bytes())
+    expected = run_classifier(classifier, model.card.layout, analysis.features.vector[None])
+    shown = [mark.visible for mark in analysis.landmarks]
+    np.testing.assert_allclose(categories, expected[0], atol=tolerance)
+    np.testing.assert_allclose(attributes, expected[1], atol=tolerance)
+    assert model.schema.categories[categories.argmax()] == analysis.categories[0].name
     np.testing.assert_allclose(points[0, shown], analysis.features.points[shown], atol=tolerance)
     assert json.loads(session.get_modelmeta().custom_metadata_map["categories"]) == list(
         model.schema.categories

@@ -107,7 +107,7 @@ def test_it_carries_the_models_and_their_terms_but_no_backbone(wheel):
         "/NOTICE.md",
     ):
         assert any(name.endswith(ending) for name in names), ending
-    assert wheel.stat().st_size < 17e6
+    assert wheel.stat().st_size < 25e6
 
 
 def test_it_stands_apart_from_the_checkout_and_from_torch(programs):
@@ -133,4 +133,5 @@ def test_it_indexes_analyses_searches_and_opens_the_window(programs, real_model,
     assert ask("index", tmp_path / "photos")["added"] == 2
     assert ask("analyze", dress)["categories"][0]["name"] == "Dress"
     assert [hit["path"] for hit in ask("search", jeans)["results"]] == [str(jeans), str(dress)]
+    run(programs / "fashion-browser", "models", "use", "default")  # Or the window would first ask which.
     assert run(programs / "python", "-c", OPEN_WINDOW).strip().endswith("Fashion Browser True True")

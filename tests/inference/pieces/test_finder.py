@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fashion_browser import vocabulary
 from fashion_browser.demo.designs import choose_design
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import draw_flat
 from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.errors import ModelError
-from fashion_browser.garments import ACCESSORIES, CLOTHES, LANDMARKS, PIECE_KINDS, TYPE_LANDMARKS, Box
+from fashion_browser.garments import ACCESSORIES, CLOTHES, FOUND_KINDS, LANDMARKS, TYPE_LANDMARKS, Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.inference.features import PieceFeatures
@@ -23,7 +24,7 @@ def photo_of(image):
 def outfit(number):
     rng = np.random.default_rng([7, number])
     picture = draw_outfit(choose_outfit(rng), rng, 400)
-    places = {kind: np.argwhere(picture.segments == SEGMENTS.index(kind))[:, ::-1] for kind in PIECE_KINDS}
+    places = {kind: np.argwhere(picture.segments == SEGMENTS.index(kind))[:, ::-1] for kind in FOUND_KINDS}
     return picture.image, {kind: Box(*at.min(0), *at.max(0)) for kind, at in places.items() if len(at)}
 
 
@@ -43,7 +44,8 @@ def test_each_piece_has_the_tags_and_landmarks_of_its_kind(real_model):
     for piece, fields in zip(analysis.pieces, analysis.to_json()["pieces"], strict=True):
         assert (fields["kind"], bool(fields["colours"])) == (piece.kind, True)
         if piece.kind in ACCESSORIES:
-            assert fields["categories"] == fields["attributes"] == fields["landmarks"] == []
+            assert vocabulary.labels()[fields["categories"][0]["name"]].kind == piece.kind
+            assert fields["landmarks"] == []
             continue
         shown = [mark for mark in piece.analysis.landmarks if mark.visible]
         assert {LANDMARKS.index(mark.name) for mark in shown} <= set(TYPE_LANDMARKS[CLOTHES[piece.kind]])

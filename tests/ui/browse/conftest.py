@@ -72,7 +72,8 @@ class Browser:
         """Trigger a menu entry, given by the start of each title on the way to it."""
         menu = menu or self.window.menuBar()
         for title in titles:
-            action = next(a for a in menu.actions() if a.text().lstrip("&").startswith(title))
+            fitting = [a for a in menu.actions() if a.text().lstrip("&").startswith(title)]
+            action = next((a for a in fitting if a.text() == title), fitting[0])
             assert action.isEnabled(), title
             if menu := action.menu():
                 menu.aboutToShow.emit()

@@ -6,7 +6,6 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.overlay import shown_landmarks
 from fashion_browser.library.query import Query
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.labels import predicted_tags
 from fashion_browser.ui.browse.state import piece_ref
 from fashion_browser.wording import colour_text, label_text
 from tests.library.outfits import BandModel, outfit
@@ -130,8 +129,8 @@ def test_a_category_typed_for_the_trousers_changes_their_kind_caption_and_filter
     photo, tree = looks.records[0], looks.page.sidebar.filters.tree
     before, listed = looks.library.pieces.of([photo.id])[0], looks.shown
     looks.click(looks.panel.tags.lines["Worn with"][0])
-    trousers = {label_text(tag.name) for tag in predicted_tags(looks.panel.photo.pieces[1].analysis)}
-    assert set(looks.tags) >= trousers and looks.shown == listed
+    trousers = {label_text(tag.name) for tag in looks.library.tags.of([before[1]])}
+    assert set(looks.tags) == trousers and looks.shown == listed
 
     looks.enter(looks.panel.tags.field, "skirt")
     top, skirt, shoes = looks.library.pieces.of([photo.id])[0]
