@@ -120,6 +120,22 @@ def narrowest(ids: Collection[str]) -> list[str]:
     return [label for label in ids if label not in implied]
 
 
+def rivals_of(named: set[str] | frozenset[str]) -> set[str]:
+    """Returns the labels that these rule out: a long sleeve is no short sleeve, and so no cap sleeve."""
+    return set().union(*map(_rivals, named)) - named
+
+
+@cache
+def _rivals(named: str) -> set[str]:
+    choice = labels()[named].choice
+    return {
+        label
+        for label in labels()
+        for above in with_broader(label)
+        if choice and labels()[above].choice == choice and above != named
+    }
+
+
 def schema_of(ids: set[str] | None = None) -> LabelSchema:
     """Returns a schema of these labels, or of all, in the table's order."""
     groups: dict[str, list[str]] = {CATEGORY: []}

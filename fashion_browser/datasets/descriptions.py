@@ -11,7 +11,7 @@ import numpy as np
 
 from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.vocabulary import CATEGORY, ENGLISH, Word, folded, inflections, with_broader
+from fashion_browser.vocabulary import CATEGORY, ENGLISH, Word, folded, inflections, rivals_of, with_broader
 
 # Chinese and Japanese are matched a character at a time. Punctuation is kept, since it ends a phrase.
 _TOKEN = re.compile(r"[\u2e80-\U0010ffff]|[^\W\u2e80-\U0010ffff]+(?:/\d)?|[.,;:!?()\n]")
@@ -132,23 +132,6 @@ def _read(tokens: list[str], language: str) -> Reading:
     return Reading(
         _category(garments, language), frozenset(named), frozenset((negated | rivals_of(named)) - named)
     )
-
-
-def rivals_of(named: set[str] | frozenset[str]) -> set[str]:
-    """Returns the labels that these rule out: a long sleeve is no short sleeve, and so no cap sleeve."""
-    return set().union(*map(_rivals, named)) - named
-
-
-@cache
-def _rivals(named: str) -> set[str]:
-    labels = vocabulary.labels()
-    choice = labels[named].choice
-    return {
-        label
-        for label in labels
-        for above in with_broader(label)
-        if choice and labels[above].choice == choice and above != named
-    }
 
 
 def _category(garments: list[_Mention], language: str) -> str:

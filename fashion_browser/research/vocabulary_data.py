@@ -10,11 +10,11 @@ import numpy as np
 
 from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.descriptions import Reading, read_descriptions, rivals_of, with_readings
+from fashion_browser.datasets.descriptions import Reading, read_descriptions, with_readings
 from fashion_browser.garments import ACCESSORIES
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.research import data
-from fashion_browser.vocabulary import with_broader
+from fashion_browser.vocabulary import rivals_of, with_broader
 
 SCHEMA = vocabulary.schema_of()
 COLUMN = {name: column for column, name in enumerate(SCHEMA.attributes)}

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from fashion_browser import vocabulary
-from fashion_browser.datasets.descriptions import rivals_of
 from fashion_browser.datasets.values import label_key
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, Label, by_key
-from fashion_browser.vocabulary import Word, with_broader
+from fashion_browser.vocabulary import Word, rivals_of, with_broader
 
 # They can't share a choice in the table, since every print is patterned as well.
 _OPPOSITES = {"solid": "patterned", "patterned": "solid"}

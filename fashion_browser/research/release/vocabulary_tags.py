@@ -76,7 +76,9 @@ class TagRecipe(NamedTuple):
     half_trusted_at: int  # With this many designs, what was learned counts as much as a label's text.
 
 
-DEFAULT = TagRecipe(ClassifierShape(0.6, 0.6, hidden=384, dropout=0.45), 10, 5e-4, half_trusted_at=3)
+DEFAULT = TagRecipe(
+    ClassifierShape(garment_gain=0.6, part_gain=0.6, hidden=384, dropout=0.45), 10, 5e-4, half_trusted_at=3
+)
 COMMERCIAL = TagRecipe(ClassifierShape(garment_gain=0, part_gain=0, hidden=32), 5, 4e-4, half_trusted_at=120)
 
 
@@ -110,9 +112,8 @@ class VocabularyClassifier(nn.Module):
         self.register_buffer("blend", torch.tensor([[0.0], [1.0], [0.0]]).repeat(1, count))
         self.register_buffer("trust", torch.zeros(_CATEGORIES))  # In what was learned of each category.
         self.register_buffer("scale", torch.ones(1))  # Of the categories' learned logits.
-        self.register_buffer(
-            "text_alone_from", torch.full((count,), 99.0)
-        )  # A text logit that needs no support.
+        # From this text logit, an attribute holds whatever was learned. At first it is out of reach.
+        self.register_buffer("text_alone_from", torch.full((count,), 99.0))
 
     def text_logits(self, vectors: Tensor) -> Tensor:
         return functional.normalize(vectors[:, self.layout.pooled], dim=1) @ self.text + self.text_bias
@@ -176,10 +177,8 @@ def calibrated(data: VectorSet, learned: Tensor, recipe: TagRecipe) -> Vocabular
         classifier.blend[:, column - _CATEGORIES] = _blend(
             inputs, targets[known, column].float(), weights[known, column], float(trust[column])
         )
-        label, lacking = (
-            vocabulary.labels()[SCHEMA.attributes[column - _CATEGORIES]],
-            known & (targets[:, column] == 0),
-        )
+        label = vocabulary.labels()[SCHEMA.attributes[column - _CATEGORIES]]
+        lacking = known & (targets[:, column] == 0)
         # A few plain tweeds teach nothing of a bouclé. Rare prints are left out, as they displace right ones.
         if in_photos[column] < _FEW_PHOTOS and lacking.any() and not label.quiet and label.group != "pattern":
             classifier.text_alone_from[column - _CATEGORIES] = (
