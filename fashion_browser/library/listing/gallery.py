@@ -12,7 +12,7 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.snapshot import Memo, PhotoSet, Snapshot
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.feature_rows import FeatureRows, not_lost
 from fashion_browser.library.storage.labels import labels_of
 from fashion_browser.library.storage.regions import pieces_version
 
@@ -77,7 +77,7 @@ class Gallery(ABC):
     def project(self, space: str, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns stored vectors in a search space, and a mask of those that belong in it."""
         spaces = self.model.spaces
-        return spaces.vectors(space, stored), spaces.members(space, stored) & stored.any(axis=1)
+        return spaces.vectors(space, stored), spaces.members(space, stored) & not_lost(stored)
 
     def _label_scores(self, ids: np.ndarray) -> np.ndarray:
         """Returns the regions' scores for every category, and then for every attribute."""

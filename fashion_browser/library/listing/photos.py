@@ -288,13 +288,16 @@ class PieceTable:
         return np.isin(self.kinds, [PIECE_KINDS.index(kind) for kind in kinds])
 
     def stored(self, rows: Ids) -> np.ndarray:
-        return self.gallery.read(self._ids[np.asarray(rows, np.int64)]).astype(np.float16)
+        return self.read(rows).astype(np.float16)
+
+    def read(self, rows: Ids) -> np.ndarray:
+        return self.gallery.read(self._ids[np.asarray(rows, np.int64)])
 
     def vectors(self, rows: Ids | None = None) -> np.ndarray:
         """Returns unit vectors, whose inner products are what a search by piece scores."""
         spaces, rows = self.gallery.model.spaces, np.arange(len(self)) if rows is None else rows
         batches = [
-            spaces.vectors(spaces.for_pieces, self.stored(batch)) for batch in chunks(rows, READ_AT_ONCE)
+            spaces.vectors(spaces.for_pieces, self.read(batch)) for batch in chunks(rows, READ_AT_ONCE)
         ]
         return np.concatenate([np.zeros((0, spaces.sizes[spaces.for_pieces]), np.float32), *batches])
 

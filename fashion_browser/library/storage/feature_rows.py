@@ -82,6 +82,16 @@ class PhotoFeatures(NamedTuple):
     height: int
 
 
+class PackedPhoto(NamedTuple):
+    """A photo's features as they are stored."""
+
+    width: int
+    height: int
+    vector: bytes
+    details: bytes
+    pieces: Sequence[tuple[bytes, bytes]]  # Each one's quantised vector, and its details.
+
+
 class UnusedRow(NamedTuple):
     table: str
     rowid: int
@@ -149,15 +159,18 @@ class FeatureRows:
         return None
 
     def put(self, model: Model, photos: dict[int, PhotoFeatures], box: Box | None = None) -> None:
-        """Stores features by content hash. A count of 0 tells "no pieces" from "not looked for yet"."""
+        """Stores features by content hash."""
+        self.put_packed(model, {content_hash: _packed(*photo) for content_hash, photo in photos.items()}, box)
+
+    def put_packed(self, model: Model, photos: dict[int, PackedPhoto], box: Box | None = None) -> None:
         wholes, counts, pieces = [], [], []
-        for content_hash, (features, width, height) in photos.items():
-            vector, place = features.vector.astype("<f2").tobytes(), (_box_text(box), content_hash)
-            wholes.append((model.features_key, *place, width, height, vector, features.details()))
-            counts.append((model.pieces_key, *place, len(features.pieces)))
+        for content_hash, photo in photos.items():
+            place = _box_text(box), content_hash
+            wholes.append((model.features_key, *place, *photo[:-1]))
+            counts.append((model.pieces_key, *place, len(photo.pieces)))  # 0 isn't "not looked for yet".
             pieces += [
-                _piece_row(model, found_key(model, content_hash, position, box), content_hash, piece)
-                for position, piece in enumerate(features.pieces)
+                (found_key(model, content_hash, position, box), model.pieces_key, content_hash, *piece)
+                for position, piece in enumerate(photo.pieces)
             ]
         self._write(features=wholes, piece_lists=counts if model.pieces_key else [], pieces=pieces)
 
@@ -170,7 +183,8 @@ class FeatureRows:
         }
 
     def put_drawn(self, model: Model, content_hash: int, pieces: dict[int, PieceFeatures]) -> None:
-        self._write(pieces=[_piece_row(model, key, content_hash, piece) for key, piece in pieces.items()])
+        rows = [(key, model.pieces_key, content_hash, *_packed_piece(piece)) for key, piece in pieces.items()]
+        self._write(pieces=rows)
 
     def vectors(self, model: Model, keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Returns regions' vectors, from their keys and their photos' hashes. A lost one is all zeros."""
@@ -179,7 +193,7 @@ class FeatureRows:
         vectors = dequantised([pieces.get(key, b"") for key in keys.tolist()], size)
         wholes = {row[2]: row[5] for row in self._whole_rows(model, keys[whole], None)}
         vectors[whole] = _lined_up(wholes, keys[whole], 2 * size).view("<f2")
-        self.forget(model, hashes[~vectors.any(axis=1)].tolist())
+        self.forget(model, hashes[~not_lost(vectors)].tolist())
         return vectors
 
     def has(self, model: Model, hashes: np.ndarray, *, complete: bool = False) -> np.ndarray:
@@ -318,27 +332,48 @@ class FeatureRows:
                 connection.text_factory = str
 
 
+def not_lost(vectors: np.ndarray) -> np.ndarray:
+    """Returns a mask of the stored vectors that aren't all zeros. Their start nearly always tells."""
+    found = np.asarray(vectors[:, :_QUANTISED_BLOCK].any(axis=1))
+    found[~found] = vectors[~found].any(axis=1)
+    return found
+
+
 def quantised(vector: np.ndarray) -> bytes:
     """Packs a vector at a byte a number, in blocks that each have a scale. Zero blocks take no room."""
-    blocks = np.zeros((-(-len(vector) // _QUANTISED_BLOCK), _QUANTISED_BLOCK), np.float32)
-    blocks.ravel()[: len(vector)] = vector
-    scales = (np.abs(blocks).max(axis=1) / 127).astype("<f2")
-    codes = np.rint(blocks[scales != 0] / scales[scales != 0, None]).clip(-127, 127)
-    return scales.tobytes() + codes.astype(np.int8).tobytes()
+    return quantised_rows(vector[None])[0]
+
+
+def quantised_rows(vectors: np.ndarray) -> list[bytes]:
+    count = -(-vectors.shape[1] // _QUANTISED_BLOCK)
+    padded = np.zeros((len(vectors), count * _QUANTISED_BLOCK), np.float32)
+    padded[:, : vectors.shape[1]] = vectors
+    blocks = padded.reshape(-1, count, _QUANTISED_BLOCK)
+    scales = (np.abs(blocks).max(axis=2) / 127).astype("<f2")
+    blocks /= np.where(kept := scales != 0, scales, 1).astype(np.float32)[..., None]
+    codes = np.rint(blocks, out=blocks).clip(-127, 127, out=blocks).astype(np.int8)
+    return [scales[row].tobytes() + codes[row][kept[row]].tobytes() for row in range(len(vectors))]
 
 
 def dequantised(rows: Sequence[bytes], size: int) -> np.ndarray:
     """Unpacks quantised vectors as float32. An empty row gives zeros."""
     count = -(-size // _QUANTISED_BLOCK)
     scales = np.frombuffer(b"".join([row[: 2 * count] or bytes(2 * count) for row in rows]), "<f2")
-    codes = np.frombuffer(b"".join([row[2 * count :] for row in rows]), np.int8).reshape(-1, _QUANTISED_BLOCK)
-    blocks, kept = np.zeros((len(scales), _QUANTISED_BLOCK), np.float32), scales != 0
-    blocks[kept] = codes * scales[kept, None].astype(np.float32)
+    codes = np.zeros((len(scales), _QUANTISED_BLOCK), np.int8)
+    kept = b"".join([row[2 * count :] for row in rows])
+    codes[scales != 0] = np.frombuffer(kept, np.int8).reshape(-1, _QUANTISED_BLOCK)
+    blocks = codes.astype(np.float32)
+    blocks *= scales.astype(np.float32)[:, None]
     return blocks.reshape(len(rows), count * _QUANTISED_BLOCK)[:, :size]
 
 
-def _piece_row(model: Model, key: int, content_hash: int, piece: PieceFeatures) -> tuple:
-    return key, model.pieces_key, content_hash, quantised(piece.features.vector), piece.details()
+def _packed(features: Features, width: int, height: int) -> PackedPhoto:
+    vector, pieces = features.vector.astype("<f2").tobytes(), list(map(_packed_piece, features.pieces))
+    return PackedPhoto(width, height, vector, features.details(), pieces)
+
+
+def _packed_piece(piece: PieceFeatures) -> tuple[bytes, bytes]:
+    return quantised(piece.features.vector), piece.details()
 
 
 def _write(connection: Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:

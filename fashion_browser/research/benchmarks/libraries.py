@@ -1,39 +1,56 @@
 """Makes libraries of any size, from vectors that resemble a few thousand real photos' and have no files."""
 
 import hashlib
+import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from fashion_browser.imaging.decode import Photo, load_photo
+from fashion_browser.files import atomic_write
+from fashion_browser.imaging.decode import load_photo, make_thumbnail
 from fashion_browser.imaging.scan import ScannedPhoto, find_photos
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.card import VectorLayout
-from fashion_browser.inference.features import Features, PieceFeatures
+from fashion_browser.inference.card import GATE_FILE, VectorLayout
+from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
+from fashion_browser.library.listing.gallery import READ_AT_ONCE
 from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import (
+    PackedPhoto,
     PhotoFeatures,
     content_hash_of,
-    dequantised,
-    quantised,
+    found_key,
+    quantised_rows,
 )
 from fashion_browser.library.storage.paths import joined, stored_path
 from fashion_browser.library.storage.photo_rows import Arrival
-from fashion_browser.library.tagging import pending_photos, save_analysed, tagged_photos
+from fashion_browser.library.storage.regions import Role, pieces_version
+from fashion_browser.library.storage.verdicts import main_garment
+from fashion_browser.library.tagging import (
+    TaggedPhoto,
+    pending_photos,
+    save_analysed,
+    tagged_photos,
+    tagged_pieces,
+)
 from fashion_browser.progress import Progress
 from fashion_browser.research.benchmarks.bench import Bench
 
 PIECES_A_PHOTO = 4
 
 _BATCH = 2_000
+_PACKED_AT_ONCE = 64  # So many vectors fit the processor's cache.
 _MAIN_SHARE = (0.5, 0.9)
 _PERTURBATION = 0.25
 
@@ -45,36 +62,44 @@ def mixed(
 
     That perturbation has the covariance of real photos, which plain noise would lack.
     """
-    other, plus, minus = random.integers(len(real), size=(3, len(main)))
-    share = random.uniform(*_MAIN_SHARE, (len(main), 1)).astype(np.float32)
-    batch = real[main] * share + real[other] * (1 - share) + (real[plus] - real[minus]) * _PERTURBATION
+    rows = np.column_stack([main, random.integers(len(real), size=(len(main), 3))])
+    share = random.uniform(*_MAIN_SHARE, (len(main), 1))
+    weights = (share * (1, -1, 0, 0) + (0, 1, _PERTURBATION, -_PERTURBATION)).astype(np.float32)
+    batch = (
+        csr_array((weights.ravel(), rows.ravel(), 4 * np.arange(len(main) + 1)), (len(main), len(real)))
+        @ real
+    )
     batch[:, layout.presence] = real[main, layout.presence]
     batch[:, layout.colour] = batch[:, layout.colour].clip(0)
-    return batch.astype(np.float16)
+    return batch
 
 
-def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> Iterator[list[Features]]:
+class Mixture(NamedTuple):
+    """A batch of photos. Each region has a vector of its own, and all else from a real one."""
+
+    photos: np.ndarray  # Positions among the real photos.
+    vectors: np.ndarray
+    pieces: np.ndarray  # (photos, pieces a photo): positions among the real photos' pieces.
+    piece_vectors: np.ndarray  # A row for each of those.
+
+
+def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> Iterator[Mixture]:
     """Yields batches of photos. If the real ones have pieces, each gets four, mixed within their kinds."""
     random = np.random.default_rng(0)
     wholes = np.array([features.vector for features in real], np.float32)
-    pieces = sorted((piece for features in real for piece in features.pieces), key=lambda piece: piece.kind)
-    of_pieces = np.array([piece.features.vector for piece in pieces], np.float32)
-    kinds, starts = np.unique([piece.kind for piece in pieces], return_index=True)
+    pieces = [piece for features in real for piece in features.pieces]
+    kinds = np.array([piece.kind for piece in pieces])
+    rows_of = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds)}
+    of_kind = {x: np.array([pieces[n].features.vector for n in rows_of[x]], np.float32) for x in rows_of}
     for start in range(0, count, _BATCH):
         size = min(_BATCH, count - start)
         chosen = random.integers(max(len(pieces), 1), size=size * PIECES_A_PHOTO * bool(pieces))
-        made: dict[int, PieceFeatures] = {}
-        for first, last in zip(starts, [*starts[1:], len(pieces)][: len(kinds)], strict=True):
-            places = np.flatnonzero((chosen >= first) & (chosen < last))
-            vectors = mixed(of_pieces[first:last], layout, chosen[places] - first, random)
-            for place, vector in zip(places.tolist(), vectors, strict=True):
-                piece = pieces[chosen[place]]
-                made[place] = replace(piece, features=replace(piece.features, vector=vector))
+        vectors = np.zeros((len(chosen), layout.size), np.float32)
+        for kind, rows in rows_of.items():
+            places = np.flatnonzero(np.isin(chosen, rows))
+            vectors[places] = mixed(of_kind[kind], layout, np.searchsorted(rows, chosen[places]), random)
         main = random.integers(len(real), size=size)
-        yield [
-            replace(real[row], vector=vector, pieces=tuple(made[n] for n in range(place, len(made), size)))
-            for place, (row, vector) in enumerate(zip(main, mixed(wholes, layout, main, random), strict=True))
-        ]
+        yield Mixture(main, mixed(wholes, layout, main, random), chosen.reshape(size, -1), vectors)
 
 
 _PHOTOS_A_FOLDER = 1000
@@ -82,26 +107,59 @@ _SIZE = (600, 800)
 
 
 def insert_photos(
-    library: Library, root: Path, batches: Iterable[Sequence[Features]], pictures: Sequence[Photo] = ()
+    library: Library,
+    root: Path,
+    real: Sequence[Features],
+    batches: Iterable[Mixture],
+    thumbnails: Sequence[bytes] = (),
 ) -> np.ndarray:
-    """Adds offline photos under `root`, with the thumbnails of `pictures` in turn, and returns their ids."""
-    model, stores, top = library.required_model(), library.stores, stored_path(root)
-    inserted = [np.zeros(0, np.int64)]
+    """Adds offline photos under `root`, with the thumbnails in turn, and returns their ids."""
+    stores, top = library.stores, stored_path(root)
+    copier, inserted = _Copier(library.required_model(), real), [np.zeros(0, np.int64)]
     for batch in batches:
-        ids = _add_rows(library, top, len(batch))
-        photos = {
-            content_hash_of(top + b"%d" % n): PhotoFeatures(features, *_SIZE)
-            for n, features in zip(ids, batch, strict=True)
-        }
-        stores.features.rows.put(model, photos)
+        ids = _add_rows(library, top, len(batch.photos))
+        hashes = [content_hash_of(top + b"%d" % photo) for photo in ids]
+        stores.features.rows.put_packed(copier.model, dict(zip(hashes, copier.packed(batch), strict=True)))
+        tagged = map(copier.tagged, hashes, batch.photos.tolist(), batch.pieces.tolist())
         pending = pending_photos(stores.catalog.database, ids)
-        tagged = zip(pending, tagged_photos(model, photos).values(), strict=True)
-        save_analysed(stores.catalog, model, dict(tagged), {}, {})
-        for turn, picture in enumerate(pictures):
-            _share_thumbnail(library, picture, list(photos)[turn :: len(pictures)])
+        save_analysed(stores.catalog, copier.model, dict(zip(pending, tagged, strict=True)), {}, {})
+        for turn, thumbnail in enumerate(thumbnails[: len(hashes)]):
+            first, *others = hashes[turn :: len(thumbnails)]
+            stores.thumbnails.put(first, thumbnail)
+            stores.thumbnails.link(first, others)
         inserted.append(np.array(ids))
     stores.snapshots.current()  # As indexing does, so that the next start finds the columns saved.
     return np.concatenate(inserted)
+
+
+class _Copier:
+    """Gives mixed regions the tags and details of real ones, which are worked out only once."""
+
+    def __init__(self, model: Model, real: Sequence[Features]) -> None:
+        tagged = tagged_photos(model, {row: PhotoFeatures(photo, *_SIZE) for row, photo in enumerate(real)})
+        self.model, self._version = model, pieces_version(model)
+        self._wholes = [photo.regions[0] for photo in tagged.values()]
+        pieces = [piece for photo in real for piece in photo.pieces]
+        self._pieces = tagged_pieces(model, dict(enumerate(pieces)), Role.FOUND)
+        self._details = [photo.details() for photo in real]
+        self._piece_details = [piece.details() for piece in pieces]
+
+    def packed(self, batch: Mixture) -> Iterator[PackedPhoto]:
+        vectors = (
+            row for rows in chunks(batch.piece_vectors, _PACKED_AT_ONCE) for row in quantised_rows(rows)
+        )
+        for photo, vector, pieces in zip(batch.photos, batch.vectors, batch.pieces.tolist(), strict=True):
+            packed = [(next(vectors), self._piece_details[piece]) for piece in pieces]
+            yield PackedPhoto(*_SIZE, vector.astype("<f2").tobytes(), self._details[photo], packed)
+
+    def tagged(self, content_hash: int, photo: int, rows: list[int]) -> TaggedPhoto:
+        pieces = [
+            self._pieces[row]._replace(key=found_key(self.model, content_hash, position))
+            for position, row in enumerate(rows)
+        ]
+        like = pieces[main_garment([piece.ref for piece in pieces])] if pieces else self._wholes[photo]
+        whole = self._wholes[photo]._replace(key=content_hash, palette=like.palette, labels=like.labels)
+        return TaggedPhoto(content_hash, *_SIZE, self._version, [whole, *pieces])
 
 
 def _add_rows(library: Library, top: bytes, count: int) -> range:
@@ -111,13 +169,6 @@ def _add_rows(library: Library, top: bytes, count: int) -> range:
         ids = photo_rows.add_photos(change, [_arrival(top, photo) for photo in range(first, first + count)])
         photo_rows.set_state(change, ids, State.OFFLINE)
     return ids
-
-
-def _share_thumbnail(library: Library, picture: Photo, hashes: list[int]) -> None:
-    thumbnails = library.stores.thumbnails
-    if hashes:
-        thumbnails.make(hashes[0], picture)
-        thumbnails.link(hashes[0], hashes[1:])
 
 
 def _mtime_ns(photo: int) -> int:
@@ -132,6 +183,7 @@ def _arrival(top: bytes, photo: int) -> Arrival:
 PART = "collar"
 _QUERIES = 200
 _THUMBNAILS = 10
+_PROBES = 8
 
 
 def measured_spaces(model: Model) -> tuple[str, ...]:
@@ -153,11 +205,33 @@ class LargeLibrary:
         """Returns the folder where its photos would be."""
         return self.folder / "photos"
 
-    def gallery(self, space: str) -> tuple[np.ndarray, np.ndarray]:
+    def gallery(self, model: Model, space: str) -> tuple[np.ndarray, np.ndarray]:
         """Returns rows of the library's pieces and their vectors, kept outside it to check its results."""
-        rows = np.flatnonzero(np.fromfile(self.folder / f"{space}.members", bool))
-        vectors = np.memmap(self.folder / f"{space}.float32", np.float32, "r") if len(rows) else np.zeros(0)
-        return rows, vectors.reshape(len(rows), -1 if len(rows) else 0)
+        members, vectors = self._gallery_files(model, space)
+        rows = np.flatnonzero(np.fromfile(members, bool))
+        mapped = np.memmap(vectors, np.float32, "r") if len(rows) else np.zeros(0, np.float32)
+        return rows, mapped.reshape(len(rows), model.spaces.sizes[space])
+
+    def write_galleries(self, library: Library, progress: Progress) -> None:
+        """Writes the files of `gallery` for each measured space that has changed."""
+        model, table = library.required_model(), library.pieces.table()
+        with ExitStack() as stack:
+            files = {}
+            for space in measured_spaces(model):
+                if not all(map(Path.exists, paths := self._gallery_files(model, space))):
+                    for stale in list(self.folder.glob(f"{space}-*")):
+                        stale.unlink()
+                    files[space] = [stack.enter_context(atomic_write(path)) for path in paths]
+            for rows in chunks(np.arange(len(table) if files else 0), READ_AT_ONCE):
+                progress(int(rows[0]), len(table))
+                stored = table.read(rows)
+                for space, (masks, vectors) in files.items():
+                    projected, members = table.gallery.project(space, stored)
+                    masks.write(members.tobytes())
+                    vectors.write(projected[members].astype(np.float32).tobytes())
+
+    def _gallery_files(self, model: Model, space: str) -> list[Path]:
+        return [self.folder / f"{space}-{_signature(model, space)}.{end}" for end in ("members", "float32")]
 
 
 def large_library(bench: Bench, size: int) -> LargeLibrary:
@@ -165,53 +239,79 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
     model = bench.model
     paths = [path for folder in (bench.photos, *bench.more_photos) for path in find_photos(folder)]
     with FeatureStore(bench.work / "real") as store:
+        # Each file is taken once, in no special order.
+        hashes, rows = np.unique([store.content_hash(path) for path in paths], return_index=True)
+        name = f"3 {model.features_key} {model.finds_pieces}".encode() + hashes.tobytes()
+        folder = bench.work / f"{size}-{hashlib.sha256(name).hexdigest()[:8]}"
+        finished, asked = folder / "finished", min(_QUERIES, len(rows) // 4)
+        paths = [paths[row] for row in (rows[:asked] if finished.exists() else rows)]
         with bench.step("Analysing the real photos") as progress:
             table = store.collect(model, paths, progress=progress)
-        # Each file is taken once, in no special order.
-        hashes, rows = np.unique(table.content_hashes, return_index=True)
-        rows = rows[table.ready[rows]]
-        asked, mixed_from = np.split(rows, [min(_QUERIES, len(rows) // 4)])
-        keys = f"2 {model.search_key} {model.tags_key} {model.pieces_key}"
-        key = hashlib.sha256(keys.encode() + hashes.tobytes()).hexdigest()[:8]
-        large = LargeLibrary(bench.work / f"{size}-{key}", size, list(table.analyses(asked)))
-        finished = large.folder / "finished"
-        real = [] if finished.exists() else [table.features(row) for row in mixed_from]
+        ready = np.flatnonzero(table.ready)
+        large = LargeLibrary(folder, size, list(table.analyses(ready[ready < asked])))
+        mixed_from = ready[ready >= asked]
+        real = model.identified([table.features(row) for row in mixed_from])
 
-    if real:
-        shutil.rmtree(large.folder, ignore_errors=True)
-        pictures = [load_photo(paths[row]) for row in mixed_from[:_THUMBNAILS]]
-        step = bench.step(f"Making a library of {size:,}")
-        with Library(large.library, model) as library, step as progress:
-            insert_photos(library, large.root, _recorded(model, large, real, progress), pictures)
+    if not finished.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        thumbnails = [make_thumbnail(load_photo(paths[row])) for row in mixed_from[:_THUMBNAILS]]
+        with (
+            Library(large.library, model) as library,
+            bench.step(f"Making a library of {size:,}") as progress,
+        ):
+            _without_journals(library)
+            batches = _counted(mixed_photos(real, model.card.layout, size), size, progress)
+            insert_photos(library, large.root, real, batches, thumbnails)
         finished.touch()
-    step = bench.step(f"Indexing the vectors of {size:,}")
-    with Library(large.library, model) as library, step as progress:
+    with (
+        Library(large.library, model) as library,
+        bench.step(f"Indexing the vectors of {size:,}") as progress,
+    ):
+        _adopt(library, model, folder)
         library.index([], lambda status: progress(status.done, status.total))
+        large.write_galleries(library, progress)
     return large
 
 
-def _recorded(
-    model: Model, large: LargeLibrary, real: list[Features], progress: Progress
-) -> Iterator[list[Features]]:
-    """Yields the library's photos, writing their pieces to the galleries on the way."""
-    done = 0
-    with ExitStack() as stack:
-        files = {
-            space: [
-                stack.enter_context((large.folder / f"{space}.{end}").open("wb"))
-                for end in ("members", "float32")
-            ]
-            for space in measured_spaces(model)
-        }
-        for batch in mixed_photos(real, model.card.layout, large.size):
-            pieces = [piece.features for photo in batch for piece in photo.pieces] or batch
-            stored = np.array([features.vector for features in pieces])
-            if pieces is not batch:  # As they are stored, which is what an exact search reads.
-                stored = dequantised([quantised(vector) for vector in stored], model.card.layout.size)
-            for space, (masks, vectors) in files.items():
-                members = model.spaces.members(space, stored)
-                masks.write(members.tobytes())
-                vectors.write(model.spaces.vectors(space, stored[members]).astype(np.float32).tobytes())
-            yield batch
-            done += len(batch)
-            progress(done, large.size)
+def _counted(batches: Iterable[Mixture], size: int, progress: Progress) -> Iterator[Mixture]:
+    for done, batch in enumerate(batches):
+        progress(done * _BATCH, size)
+        yield batch
+
+
+def _without_journals(library: Library) -> None:
+    """Writes each page once until the library is closed. One that was cut short is made again anyway."""
+    for database in (library.stores.catalog.database, library.features.rows.database):
+        for setting in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -400000"):
+            database.rows(f"PRAGMA {setting}")
+
+
+def _signature(model: Model, space: str) -> str:
+    """Returns a text that differs where a space gives other vectors."""
+    probes = np.random.default_rng(0).standard_normal((_PROBES, model.card.layout.size), np.float32)
+    vectors, gate = model.spaces.vectors(space, probes), model.card.files.get(GATE_FILE, "")
+    return hashlib.sha256(np.rint(100 * vectors).astype(np.int8).tobytes() + gate.encode()).hexdigest()[:8]
+
+
+def _adopt(library: Library, model: Model, folder: Path) -> None:
+    """Marks the photos as this model's work, and hands it each index whose space is unchanged.
+
+    The pieces and tags are made up anyway, so a new piece head or classifier needn't make a million again.
+    """
+    catalog, version = library.stores.catalog, pieces_version(model)
+    if catalog.database.value("SELECT pieces_version FROM photos LIMIT 1") != version:
+        # With no new revision, so that the indexes don't count as outdated.
+        catalog.database.rows("UPDATE photos SET pieces_version = ?", version)
+        library.stores.snapshots.path.unlink(missing_ok=True)
+    catalog.database.rows("DELETE FROM models WHERE id > 1")
+    catalog.database.rows("UPDATE models SET tags_key = ?", model.tags_key)
+    note = folder / "spaces.json"
+    before = json.loads(note.read_bytes()) if note.exists() else {}
+    now = {space: _signature(model, space) for space in model.spaces.names}
+    for path in list((library.folder / CACHES).glob("*.index")):
+        _key, among, space, ending = path.name.split("-")
+        if before.get(space, "") == now.get(space):
+            path.replace(path.with_name("-".join((model.search_key, among, space, ending))))
+        else:
+            path.unlink()
+    note.write_text(json.dumps(now))

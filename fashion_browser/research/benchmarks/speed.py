@@ -193,7 +193,7 @@ def _measure_space(
     part = PART if space == PART else None
     model, by = bench.model, f"by {part or ('piece' if bench.model.finds_pieces else 'photo')}"
     asked = [question for analysis in large.queries if (question := _question(model, analysis, part))]
-    rows, gallery = large.gallery(space)
+    rows, gallery = large.gallery(model, space)
     if not (asked and len(rows)):
         return
     queries, targets = zip(*asked, strict=True)

@@ -8,7 +8,10 @@ import math
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import reduce
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +19,7 @@ import numpy as np
 from fashion_browser.garments import PARTS
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
-from fashion_browser.library.listing.gallery import READ_AT_ONCE, Among, Gallery
+from fashion_browser.library.listing.gallery import READ_AT_ONCE, Among, Gallery, LibraryGallery
 from fashion_browser.library.listing.snapshot import NAME_ORDER_CACHE
 from fashion_browser.library.listing.snapshots import COLUMNS_CACHE, Snapshots
 from fashion_browser.library.search.local import vector_index
@@ -29,6 +32,7 @@ from fashion_browser.library.storage.cache_files import (
     write_cache,
 )
 from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.feature_rows import not_lost
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.workers import return_freed_memory
 
@@ -87,34 +91,61 @@ class SpaceIndex:
     ) -> VectorIndex:
         """Catches up with the gallery. With `regrow`, an index that no longer suits it is built anew."""
         with self._lock:
-            keys, wanted = gallery.keys, gallery.among(self._among)
-            if self._index is not None and self._synced_mask is wanted and not regrow:
-                return self._index
-            self._synced_mask = None
-            self._scopes.clear()
-            index = self._index if self._index is not None else self._load()
-            if index is None or (regrow and not index.suits(wanted, self._indexed_keys)):
-                index, self._indexed_keys = self._blank(gallery), np.zeros(0, np.int64)
-                with suppress(OSError):
-                    self.path.unlink()
-            self._index = index
-            self._indexed_keys = np.pad(self._indexed_keys, (0, max(len(keys) - len(self._indexed_keys), 0)))
-            stale = np.flatnonzero(wanted & (keys != self._indexed_keys[: len(keys)]))
-            index.remove(stale)
-            self._indexed_keys[stale] = 0
-            for done, ids in enumerate(chunks(stale, READ_AT_ONCE)):
-                progress(done * READ_AT_ONCE, len(stale))
+            if regrow or self._synced_mask is not gallery.among(self._among):
+                SpaceIndex.sync_together([self], gallery, progress, regrow=regrow)
+            assert self._index is not None
+            return self._index
+
+    @staticmethod
+    def sync_together(
+        indexes: Sequence["SpaceIndex"], gallery: Gallery, progress: Progress, *, regrow: bool
+    ) -> None:
+        """Does as `sync` for each, but reads every stored vector only once, which is most of the work."""
+        with ExitStack() as stack:
+            for index in indexes:
+                stack.enter_context(index._lock)
+            stale = [index._drop_stale(gallery, regrow) for index in indexes]
+            needed = np.flatnonzero(reduce(np.logical_or, stale))
+            for done, ids in enumerate(chunks(needed, READ_AT_ONCE)):
+                progress(done * READ_AT_ONCE, len(needed))
                 stored = gallery.read(ids)
-                vectors, members = gallery.project(self._space, stored)
-                index.add(ids[members], vectors[members])
-                sound = ids[stored.any(axis=1)]
-                self._indexed_keys[sound] = keys[sound]
-                self._unsaved += len(sound)
-            self._synced_mask = wanted
-            if index.cells > 1 and (self._unsaved >= _WORTH_SAVING or not self.path.exists()):
-                write_cache(self.path, [self._indexed_keys], index.write)
-                self._unsaved = 0
-            return index
+                for index, mask in zip(indexes, stale, strict=True):
+                    rows = slice(None) if mask[ids].all() else mask[ids]
+                    index._add(gallery, ids[rows], stored[rows])
+            for index in indexes:
+                index._finish(gallery)
+
+    def _drop_stale(self, gallery: Gallery, regrow: bool) -> np.ndarray:
+        """Loads the index, drops the vectors that have changed, and returns a mask of the regions to add."""
+        keys, wanted = gallery.keys, gallery.among(self._among)
+        self._synced_mask = None
+        self._scopes.clear()
+        index = self._index if self._index is not None else self._load()
+        if index is None or (regrow and not index.suits(wanted, self._indexed_keys)):
+            index, self._indexed_keys = self._blank(gallery), np.zeros(0, np.int64)
+            with suppress(OSError):
+                self.path.unlink()
+        self._index = index
+        self._indexed_keys = np.pad(self._indexed_keys, (0, max(len(keys) - len(self._indexed_keys), 0)))
+        stale = wanted & (keys != self._indexed_keys[: len(keys)])
+        index.remove(ids := np.flatnonzero(stale))
+        self._indexed_keys[ids] = 0
+        return stale
+
+    def _add(self, gallery: Gallery, ids: np.ndarray, stored: np.ndarray) -> None:
+        assert self._index is not None
+        vectors, members = gallery.project(self._space, stored)
+        self._index.add(ids[members], vectors[members])
+        sound = ids[not_lost(stored)]
+        self._indexed_keys[sound] = gallery.keys[sound]
+        self._unsaved += len(sound)
+
+    def _finish(self, gallery: Gallery) -> None:
+        assert self._index is not None
+        self._synced_mask = gallery.among(self._among)
+        if self._index.cells > 1 and (self._unsaved >= _WORTH_SAVING or not self.path.exists()):
+            write_cache(self.path, [self._indexed_keys], self._index.write)
+            self._unsaved = 0
 
     def _blank(self, gallery: Gallery) -> VectorIndex:
         ids = np.flatnonzero(gallery.among(self._among))
@@ -175,17 +206,13 @@ class Indexes:
     def optimise(self, model: Model, progress: Progress) -> None:
         """Builds and saves a large library's indexes, which a first search would otherwise wait for."""
         gallery = self._snapshots.gallery(model)
-        for space in model.spaces.names:
-            index = self._index(model, space, "pieces")
-            saved = index.path.stat().st_mtime_ns if index.path.exists() else 0
-            if saved:  # A revision is a time.
-                due = np.count_nonzero(gallery.snapshot.photos["revision"] > saved) >= _WORTH_SAVING
-            else:
-                due = np.count_nonzero(gallery.among(_indexed(space, "pieces"))) >= vector_index.LARGE
-            if due:
-                index.sync(gallery, progress, regrow=True)
+        for among, spaces in groupby(model.spaces.names, lambda space: _indexed(space, "pieces")):
+            indexes = (self._index(model, space, among) for space in spaces)
+            if due := [index for index in indexes if _is_due(index.path, gallery, among)]:
+                SpaceIndex.sync_together(due, gallery, progress, regrow=True)
+            while due:  # Each is let go before the next are loaded.
                 with suppress(OSError):
-                    os.utime(index.path)
+                    os.utime(due.pop().path)
         with suppress(OSError):
             for path in (*self.unused(model), *self._folder.glob(".*.part")):
                 if path.stat().st_mtime < time.time() - _UNUSED_SECONDS:
@@ -210,6 +237,14 @@ class Indexes:
 def _indexed(space: str, searched: Among) -> Among:
     """Returns the regions that a space's index holds. Looks are of photos, and words may match anything."""
     return "photos" if space == LOOK else "both" if space == WORDS else searched
+
+
+def _is_due(path: Path, gallery: LibraryGallery, among: Among) -> bool:
+    """Returns whether an index's file is far behind, or missing though the gallery is large."""
+    if not path.exists():
+        return bool(np.count_nonzero(gallery.among(among)) >= vector_index.LARGE)
+    changed = gallery.snapshot.photos["revision"] > path.stat().st_mtime_ns  # A revision is a time.
+    return bool(np.count_nonzero(changed) >= _WORTH_SAVING)
 
 
 def _too_large(*indexes: SpaceIndex) -> bool:

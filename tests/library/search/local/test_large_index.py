@@ -1,7 +1,6 @@
 """The K-means index and the caches, in a library made to count as large."""
 
 import shutil
-from dataclasses import replace
 from io import BytesIO
 from itertools import pairwise
 
@@ -15,7 +14,7 @@ from fashion_browser.library.listing import snapshot, snapshots
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.local import indexes, vector_index
 from fashion_browser.library.search.neighbours import nearest
-from fashion_browser.research.benchmarks.libraries import insert_photos, mixed_photos
+from fashion_browser.research.benchmarks.libraries import Mixture, insert_photos, mixed_photos
 from tests.library.helpers import garment
 from tests.library.outfits import BandModel, outfit
 
@@ -34,9 +33,8 @@ def fill(library, root, seed=0, count=PHOTOS):
     real = [library.model.extract(load_photo(garment(number))) for number in range(12)]
     shares = np.random.default_rng(seed).dirichlet(np.full(12, 0.2), count)
     vectors = (shares @ np.array([features.vector for features in real], float)).astype(np.float16)
-    return insert_photos(
-        library, root, [[replace(real[n % 12], vector=vector) for n, vector in enumerate(vectors)]]
-    )
+    batch = Mixture(np.arange(count) % 12, vectors, np.zeros((count, 0), int), vectors[:0])
+    return insert_photos(library, root, real, [batch])
 
 
 def recall(library, filters=NO_FILTERS):
@@ -139,7 +137,7 @@ def test_recall_holds_among_pieces(tmp_path, tiny_model_dir):
     looks = [outfit(f"{a} top", f"{b} skirt", f"{a} shoes", seed=9) for a, b in pairwise(FAMILIES)]
     real = [model.extract(load_photo(look)) for look in looks]
     with Library(tmp_path / "library", model) as library:
-        insert_photos(library, tmp_path / "drive", mixed_photos(real, model.card.layout, 500))
+        insert_photos(library, tmp_path / "drive", real, mixed_photos(real, model.card.layout, 500))
         library.index()
         assert list(library.folder.glob("indexes/*-pieces-piece-*"))
         for filters in (NO_FILTERS, Filters(kinds=frozenset({"shoes"}))):
