@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fashion_browser.cli import options
-from fashion_browser.cli.options import open_model, photo_paths
+from fashion_browser.cli.options import open_for_pictures, photo_paths
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_for_analysis, load_photo
@@ -42,7 +42,7 @@ def analyze(
         check_output(
             out, force=force, is_original=lambda path: path in given or options.in_library(path, library)
         )
-    opened = open_model(model, backbone_dir)
+    opened = open_for_pictures(model, backbone_dir)
 
     def report(path: Path) -> None:
         if store:

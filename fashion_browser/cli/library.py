@@ -50,7 +50,7 @@ def index(
     chosen = [true_path(folder) for folder in folders or ()]
     for folder in chosen:
         require_folder(folder)
-    active = options.open_model(model, backbone_dir, fetch=not estimate)
+    active = options.open_for_pictures(model, backbone_dir, fetch=not estimate)
     with Library(options.library_dir(library), active) if chosen else open_library(library, active) as opened:
         roots = [record.path for record in opened.folders.roots()]
         if estimate:

@@ -58,6 +58,14 @@ def open_model(folder: Path | None, backbone_dir: Path | None = None, *, fetch: 
     return model
 
 
+def open_for_pictures(folder: Path | None, backbone_dir: Path | None, *, fetch: bool = True) -> "Model":
+    """Does as `open_model`, but is content with the picture half of an unfinished download."""
+    model = open_model(folder, backbone_dir, fetch=False)
+    if fetch and not model.backbone.can_run:
+        fetch_backbone(backbone_dir)
+    return model
+
+
 def fetch_backbone(backbone_dir: Path | None = None) -> None:
     """Downloads SigLIP's files, unless they are there."""
     from fashion_browser.inference.siglip import weights

@@ -23,6 +23,7 @@ from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query, Results
 from fashion_browser.library.records import PieceRecord
+from fashion_browser.library.sentences import has_unknown_words
 from fashion_browser.wording import label_text, plural
 
 if TYPE_CHECKING:
@@ -120,7 +121,8 @@ def search(
         return replace(filters, kinds=filters.kinds | kinds, stars=stars, taken=days[0], added=days[1])
 
     def ask(answer: Callable[[Path | str, Query], None], analyze: Callable[[Path], Analysis]) -> None:
-        if (photos or query.words) and active.needs_download:
+        lacks_pictures = photos and not active.backbone.can_run
+        if lacks_pictures or (has_unknown_words(query.words) and active.needs_download):
             options.fetch_backbone(backbone_dir)
         if photos:
             paths = photo_paths(photos)

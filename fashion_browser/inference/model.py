@@ -21,7 +21,7 @@ from fashion_browser.inference.features import Features, Locator, PieceFeatures
 from fashion_browser.inference.finder import PieceFinder, shared_head
 from fashion_browser.inference.runtime import Graph, GraphError
 from fashion_browser.inference.siglip.backbone import open_backbone
-from fashion_browser.inference.siglip.text import text_encoder
+from fashion_browser.inference.siglip.text import query_vector
 from fashion_browser.inference.spaces import GarmentGate, SearchSpaces
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
 from fashion_browser.inference.tags import (
@@ -181,7 +181,7 @@ class Model:
                 "switch to a model built on SigLIP to search by words."
             )
             raise ModelError(reason.format(name=self.card.name))
-        return text_encoder(self.backbone_dir).query(words, language)
+        return query_vector(words, language, self.backbone_dir)
 
     def _key(self, text: str, *names: str) -> str:
         checksums = "".join(self.card.files.get(name, "") for name in names)

@@ -265,6 +265,11 @@ def read_words(text: str) -> tuple[Phrase, ...]:
     return read_sentence(text).phrases
 
 
+def has_unknown_words(text: str) -> bool:
+    """Returns whether a search for this text needs the text encoder."""
+    return any(word is UNKNOWN for phrase in read_words(text) for word in phrase.words)
+
+
 @lru_cache(32)
 def read_sentence(typed: str) -> Sentence:
     text = " ".join(unicodedata.normalize("NFKC", typed).split())

@@ -1,4 +1,4 @@
-"""SigLIP's text encoder."""
+"""SigLIP's text encoder, and the vector of a search's words."""
 
 import re
 import string
@@ -12,7 +12,9 @@ import numpy as np
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import TEXT_GRAPH, siglip_graph
+from fashion_browser.inference.siglip.known_words import known_words
 from fashion_browser.inference.spaces import unit
+from fashion_browser.vocabulary import ENGLISH
 from fashion_browser.workers import cores
 
 _MEANINGS = {
@@ -41,7 +43,7 @@ _END = "</s>"
 _BATCH = 16
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)  # The tokenizer's file misses / < and >.
 # SigLIP learned from captions, and reads a bare word or two poorly. After each caption, common garments.
-_WORDING = {
+WORDING = {
     "en": ("a photo of {}", "top", "jacket", "dress", "trousers", "skirt", "shoes"),
     "zh": ("{}", "上衣", "外套", "连衣裙", "裤子", "半身裙", "鞋子"),
     "ja": ("{}", "トップス", "ジャケット", "ワンピース", "パンツ", "スカート", "靴"),
@@ -64,7 +66,6 @@ class TextEncoder:
         )
         checkpoint = weights.checked_file(weights.CHECKPOINT, folder)
         self._graph = Graph(siglip_graph(TEXT_GRAPH), threads=cores(), checkpoint=checkpoint)
-        self._captions = lru_cache(256)(self._mean_caption)  # Each page and each filter asks again.
 
     def tokens(self, texts: Sequence[str]) -> np.ndarray:
         printable = [text.encode(errors="ignore").decode().translate(_NO_PUNCTUATION) for text in texts]
@@ -76,15 +77,9 @@ class TextEncoder:
         batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
         return unit(np.concatenate([self._graph.run(ids=batch)["pooled"] for batch in batches]))
 
-    def query(self, words: str, language: str = "en") -> np.ndarray:
-        """Encodes a search, less most of what all garments' captions share, which favours typical photos."""
-        return unit(
-            self._captions(language, spelt_out(words))
-            - _COMMON_SHARE * self._captions(language, *_WORDING[language][1:])
-        )
-
-    def _mean_caption(self, language: str, *subjects: str) -> np.ndarray:
-        return self.encode([_WORDING[language][0].format(subject) for subject in subjects]).mean(axis=0)
+    def captions(self, subjects: Sequence[str], language: str) -> np.ndarray:
+        """Returns a unit vector for each subject, worded as a photo's caption."""
+        return self.encode([WORDING[language][0].format(subject) for subject in subjects])
 
 
 _shared_encoder = cache(TextEncoder)
@@ -94,3 +89,20 @@ def text_encoder(folder: Path | None = None) -> TextEncoder:
     """Returns the shared encoder. The first call loads it, which takes seconds."""
     with _loading:
         return _shared_encoder(weights.weights_dir(folder))
+
+
+@lru_cache(256)  # Each page and each filter asks again.
+def _encoded_caption(folder: Path | None, words: str, language: str) -> np.ndarray:
+    return text_encoder(folder).captions([spelt_out(words)], language)[0]
+
+
+def query_vector(words: str, language: str = ENGLISH, folder: Path | None = None) -> np.ndarray:
+    """Encodes a search, less most of what all garments' captions share, which favours typical photos.
+
+    The vocabulary's words need no encoder.
+    """
+    known = known_words()
+    caption = known.caption(words, roughly=not weights.is_ready(folder)) if language == ENGLISH else None
+    if caption is None:
+        caption = _encoded_caption(folder, words, language)
+    return unit(caption - _COMMON_SHARE * known.commons[language])

@@ -19,7 +19,14 @@ from fashion_browser.library.listing.gallery import SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
 from fashion_browser.library.search.ranking import Names, SearchPlan, Target
-from fashion_browser.library.sentences import LONGEST_SEARCH, UNKNOWN, Phrase, Sentence, read_sentence
+from fashion_browser.library.sentences import (
+    LONGEST_SEARCH,
+    UNKNOWN,
+    Phrase,
+    Sentence,
+    has_unknown_words,
+    read_sentence,
+)
 from fashion_browser.library.storage import meanings
 from fashion_browser.translation import _
 from fashion_browser.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
@@ -55,7 +62,7 @@ def plan_search(
     query: Query, model: Model, decode: Decode = decode_file, *, named: bool = False
 ) -> SearchPlan:
     """Plans a query whose photo, if it has one, is analysed. `named` says that some names hold its words."""
-    if named and (model.needs_download or not model.has_text):
+    if named and (not model.has_text or (model.needs_download and has_unknown_words(query.words))):
         return SearchPlan([Target(among="photos")], names_only=True)
     example = _example(model, query, query.analysis, decode) if query.analysis else None
     return SearchPlan(_targets(model, query, example), _whole_look_target(model, query))

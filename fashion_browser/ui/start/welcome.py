@@ -239,7 +239,7 @@ class DownloadBar(QWidget):
         weights.download(task.progress)
 
     def _begin_analysis(self) -> None:
-        self.progress.title.setText(_("Downloading the rest of the backbone, for searching by words"))
+        self.progress.title.setText(_("Downloading the rest of the backbone, for searching by any words"))
         self._open_model_again()
 
     def _finish(self) -> None:
