@@ -21,6 +21,7 @@ from fashion_browser.research.release.piece_head import write_piece_heads
 from fashion_browser.research.release.prompts import gate_arrays
 from fashion_browser.research.release.sam_graphs import write_sam_graphs
 from fashion_browser.research.release.siglip_graphs import write_backbone_graphs
+from fashion_browser.research.release.word_vectors import write_word_vectors
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.saving import pack_arrays
 
@@ -31,6 +32,7 @@ _STEPS = {
     "gate": lambda run: write_atomically(
         shipped_dir("models") / "siglip" / GATE_FILE, pack_arrays(gate_arrays())
     ),
+    "words": lambda run: write_word_vectors(shipped_dir("models") / "siglip"),
     "pieces": write_piece_heads,
     "default": lambda run: recipes.build_model(recipes.DEFAULT, run),
     "commercial": lambda run: recipes.build_model(recipes.COMMERCIAL, run),
