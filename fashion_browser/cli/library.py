@@ -222,7 +222,7 @@ def publish(
             plan = publishing.plan(opened, archive, progress, withdraw=withdraw)
         (output.remark if as_json else output.say)("\n".join(plan.describe()))
         counts = plan.counts
-        if (counts.sent or counts.removed) and not dry_run:
+        if plan.has_work and not dry_run:
             refused = plan.exposed and not allow_open
             if not (yes or as_json or refused) and sys.stdin.isatty() and sys.stdout.isatty():
                 typer.confirm(f"Publish to {archive.uri}?", abort=True)

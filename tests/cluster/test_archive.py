@@ -24,8 +24,6 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.metadata.write import write_sidecar
-from fashion_browser.inference.model import Model
-from fashion_browser.inference.store import default_model_dir
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query
 from fashion_browser.locations import HOME_VARIABLE
@@ -236,11 +234,6 @@ def test_a_persons_corrections_rank_as_in_the_library(library, upgraded):
     local, shared = library.search(query), searching.search(upgraded, query)
     assert [hit.path for hit in shared] == paths_of(library, local.ids)
     assert [hit.score for hit in shared] == pytest.approx(local.scores.tolist(), abs=0.002)
-
-
-def test_the_shipped_model_still_opens_the_archives_of_earlier_releases():
-    """Their vectors fit only while its locator, search spaces, gate and piece head stay the same."""
-    assert Model(default_model_dir()).search_key == "609922a8472df3e0"
 
 
 def test_another_models_vectors_are_refused(library, archive, tiny_model_dir, tmp_path):

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from fashion_browser.cluster.archive.about import FORMAT, FORMAT_1_SPACES, About
 from fashion_browser.cluster.archive.address import archive_uri, is_file, token_for
 from fashion_browser.cluster.archive.milvus import MOST_ITEMS, PALETTE, PHOTOS, Milvus, Row
 from fashion_browser.cluster.extra import ClusterError
@@ -28,10 +29,12 @@ from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import KIND, attribute_alternatives, date_limits
 from fashion_browser.library.query import Filters
 from fashion_browser.library.sentences import kinds_named
+from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import dequantised, quantised
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
 from fashion_browser.library.storage.meanings import found_by
 from fashion_browser.library.storage.paths import search_terms
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
 
@@ -149,10 +152,11 @@ def _holding(marks: Iterable[int]) -> str:
     return f"array_contains_any(marks, {wanted})" if wanted else ""
 
 
-_FORMAT = 2  # Its rows are those of format 1, whose programs fail on the kinds that have been added.
-_ABOUT = 0  # The id of the row that names the format and the model.
+_ABOUT = 0  # The id of the row that holds an `About`.
 _UNFINISHED = 0  # As a digest.
 _SHARE_AS_DISTANCE = 10
+_FILLED_AT_ONCE = 1000
+_SAMPLE, _SAME_VECTOR = 5, 0.99  # Rows to compare, and their least cosine. Stored vectors are rounded.
 
 
 class SharedPhoto(NamedTuple):
@@ -165,12 +169,17 @@ class SharedPhoto(NamedTuple):
 
 
 class Archive:
-    """An archive, opened for one model. Threads may share it, and any call may wait on the network."""
+    """An archive, opened for one model. Threads may share it, and any call may wait on the network.
+
+    Its photos keep their stored vectors, so the search collections are only indexes: where a release changes
+    a space, searches do without that collection until `set_up` has made it again.
+    """
 
     def __init__(self, address: str, model: Model, token: str = "", *, may_be_new: bool = False) -> None:
         self.uri, self.model = archive_uri(address), model
-        self._sizes = {**model.spaces.sizes, PALETTE: 4}
-        self.format = 0  # Until its collections are found, and loaded.
+        self.about = About(format=0, model="", key="")  # Until its collections are found, and loaded.
+        self._about_text = ""
+        self._agreeing: dict[str, bool] = {}  # By collection.
         if is_file(self.uri) and not (may_be_new or Path(self.uri).exists()):
             raise self._empty()
         self.milvus = Milvus(self.uri, token or token_for(self.uri))
@@ -194,24 +203,45 @@ class Archive:
         """Returns whether anything was published. It refuses another model's archive, and fails quickly."""
         if not self.milvus.has(PHOTOS):
             return False
-        if not self.format:
+        if not self._about_text:
             self.milvus.create(PHOTOS, 2)
         for row in self.milvus.photos([_ABOUT], "entry"):
-            self._require_ours(about := json.loads(row["entry"]))
-            for space in () if self.format else self._sizes:
-                self.milvus.load(space)
-            self.format = about["format"]
+            if row["entry"] != self._about_text:
+                self.about, self._about_text = self._opened(row["entry"]), row["entry"]
             return True
         return False
 
-    def set_up(self) -> None:
-        """Creates the archive, or brings it to this format."""
-        if not (is_there := self.is_set_up()):
-            for name, size in {**self._sizes, PHOTOS: 2}.items():
+    def collection(self, space: str) -> str | None:
+        """Returns the name of the collection that holds this model's vectors of a space, if one does."""
+        about, name = self.about, self.about.collections.get(space)
+        if space == PALETTE:
+            return PALETTE
+        if name is None or space in about.unfilled:
+            return None
+        return name if about.key == self.model.search_key or self._agrees(space, name) else None
+
+    def is_outdated(self) -> bool:
+        """Returns whether `set_up` would change an archive that exists. A later release's is refused."""
+        if not self.is_set_up():
+            return False
+        about, spaces = self.about, self.model.spaces.names
+        fits = about.collections.keys() == set(spaces) and all(map(self.collection, spaces))
+        if not fits and about.is_from_a_later_release:  # Or two releases would undo each other's work.
+            raise self._newer()
+        return not fits or about.format < FORMAT or bool(about.retired)
+
+    def set_up(self, progress: Progress = no_progress) -> None:
+        """Creates the archive, or brings it to this format and this model's spaces. It may be stopped."""
+        sizes = self.model.spaces.sizes
+        if self.is_outdated():
+            self._update(progress)
+        elif not self.about.format:
+            for name, size in {**sizes, PALETTE: 4, PHOTOS: 2}.items():
                 self.milvus.create(name, size)
-        about = {"format": _FORMAT, "model": self.model.card.name, "key": self.model.search_key}
-        if not is_there or self.format < _FORMAT:
-            self.milvus.put(PHOTOS, [_photo_row(_ABOUT, 0) | {"entry": json.dumps(about)}])
+            self._describe(About.of(self.model, {space: space for space in sizes}))
+        else:
+            return
+        self.is_set_up()
 
     def digests(self, publisher: int) -> dict[int, int]:
         """Returns the digest of each of a publisher's photos, by id."""
@@ -220,12 +250,7 @@ class Archive:
 
     def put(self, publisher: int, photos: Sequence[SharedPhoto]) -> None:
         self._clear(publisher, [photo.id for photo in photos])
-        rows = defaultdict(list)
-        for photo in photos:
-            for space, row in self._search_rows(photo):
-                rows[space].append(row)
-        for space, space_rows in rows.items():
-            self.milvus.put(space, space_rows)
+        self._index(photos, {**self.about.collections, PALETTE: PALETTE})
         self.milvus.put(PHOTOS, [_photo_row(photo.id, publisher) | _contents(photo) for photo in photos])
 
     def remove(self, publisher: int, ids: list[int]) -> None:
@@ -247,8 +272,17 @@ class Archive:
     def _clear(self, publisher: int, ids: list[int]) -> None:
         """Deletes the photos' search rows, after marking them unfinished: Milvus has no transactions."""
         self.milvus.put(PHOTOS, [_photo_row(photo, publisher) for photo in ids])
-        for space in self._sizes:
-            self.milvus.delete(space, f"photo in {ids}")
+        for space, name in {**self.about.collections, PALETTE: PALETTE}.items():
+            if space not in self.about.unfilled or self.milvus.has(name):
+                self.milvus.delete(name, f"photo in {ids}")
+
+    def _index(self, photos: Sequence[SharedPhoto], collections: dict[str, str]) -> None:
+        rows = defaultdict(list)
+        for photo in photos:
+            for space, row in self._search_rows(photo):
+                rows[space].append(row)
+        for space, name in collections.items():
+            self.milvus.put(name, rows[space])
 
     def _search_rows(self, photo: SharedPhoto) -> list[tuple[str, Row]]:
         entry, spaces, rows = photo.entry, self.model.spaces, []
@@ -266,18 +300,65 @@ class Archive:
             rows += [(space, row | {"vector": vector.tolist()}) for space, vector in vectors.items()]
         return rows
 
-    def _require_ours(self, about: dict) -> None:
-        if about["format"] > _FORMAT:
-            reason = _("The archive at {uri} was made by a newer Fashion Browser; upgrade to use it.")
-            raise ClusterError(reason.format(uri=self.uri))
-        if about["key"] != self.model.search_key:
+    def _agrees(self, space: str, name: str) -> bool:
+        """Returns whether a collection's vectors are what this model makes of the stored ones."""
+        if name not in self._agreeing:
+            spaces = self.model.spaces
+            agrees = self.milvus.size(name) == spaces.sizes[space]
+            rows = self.milvus.first(name, "", _SAMPLE, "photo", "vector") if agrees else []
+            ours = {x.id: spaces.vectors(space, x.stored) for x in self.get([row["photo"] for row in rows])}
+            cosines = [(ours[row["photo"]] @ row["vector"]).max() for row in rows if row["photo"] in ours]
+            self._agreeing[name] = agrees and min(cosines, default=1) >= _SAME_VECTOR
+        return self._agreeing[name]
+
+    def _update(self, progress: Progress) -> None:
+        """Makes the collections that this model lacks from the stored vectors, for every publisher."""
+        old, sizes, key = self.about, self.model.spaces.sizes, self.model.search_key
+        unfilled = [space for space in sizes if not self.collection(space)]
+        # Under a new name, so that an earlier release that is still sending fails, and mixes nothing in.
+        names = {space: f"{space}_{key}" if space in unfilled else old.collections[space] for space in sizes}
+        about = About.of(self.model, names)
+        about.retired = sorted({*old.retired, *old.collections.values()} - set(names.values()))
+        about.unfilled, about.filled_to = unfilled, old.filled_to if old.key == key else 0
+        self._describe(about)
+        for name in about.retired:
+            self.milvus.drop(name)
+        for space in unfilled:
+            self.milvus.create(names[space], sizes[space])
+        rows = self.milvus.every(PHOTOS, f"id > {about.filled_to:d}", "id") if unfilled else ()
+        ids = sorted(row["id"] for row in rows)
+        for number, batch in enumerate(chunks(ids, _FILLED_AT_ONCE)):
+            progress(number * _FILLED_AT_ONCE, len(ids))
+            self._index(self.get(batch), {space: names[space] for space in unfilled})
+            about.filled_to = batch[-1]
+            self._describe(about)
+        self._describe(About.of(self.model, names))
+
+    def _describe(self, about: About) -> None:
+        self.milvus.put(PHOTOS, [_photo_row(_ABOUT, 0) | {"entry": about.model_dump_json()}])
+
+    def _opened(self, text: str) -> About:
+        """Reads the archive's description, refuses it if it isn't ours, and loads its collections."""
+        if json.loads(text)["format"] > FORMAT:
+            raise self._newer()
+        about = About.model_validate_json(text)
+        if not about.has_features_of(self.model):
             reason = _(
                 "The archive at {uri} holds the vectors of the model “{theirs}” ({their_key}), "
                 "not of “{ours}” ({our_key}); switch to that model."
             )
-            theirs = {"theirs": about["model"], "their_key": about["key"][:6]}
+            theirs = {"theirs": about.model, "their_key": about.key[:6]}
             ours = {"ours": self.model.card.name, "our_key": self.model.search_key[:6]}
             raise ClusterError(reason.format(uri=self.uri, **theirs, **ours))
+        about.collections = about.collections or {x: x for x in FORMAT_1_SPACES if self.milvus.has(x)}
+        for space, name in {**about.collections, PALETTE: PALETTE}.items():
+            if space not in about.unfilled:
+                self.milvus.load(name)
+        return about
+
+    def _newer(self) -> ClusterError:
+        reason = _("The archive at {uri} was made by a newer Fashion Browser; upgrade to use it.")
+        return ClusterError(reason.format(uri=self.uri))
 
     def _empty(self) -> ClusterError:
         reason = _("Nothing has been published to {uri}; check the address, or publish a library to it.")

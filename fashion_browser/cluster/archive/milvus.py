@@ -102,6 +102,15 @@ class Milvus:
             self._call(self._client.create_index, name, index)
         self.load(name)
 
+    def drop(self, name: str) -> None:
+        if self.has(name):
+            self._call(self._client.drop_collection, name)
+
+    def size(self, name: str) -> int:
+        """Returns the length of a collection's vectors."""
+        fields = self._call(self._client.describe_collection, name)["fields"]
+        return next(int(field["params"]["dim"]) for field in fields if field["name"] == "vector")
+
     def load(self, name: str) -> None:
         # Someone who may only read has no right to load.
         if self._call(self._client.get_load_state, name)["state"] != LoadState.Loaded:

@@ -33,7 +33,7 @@ from fashion_browser.library.records import PhotoRecord
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.labels import FROM_USER, TAG, Label
 from fashion_browser.library.storage.paths import name_words
-from fashion_browser.library.storage.regions import Region
+from fashion_browser.library.storage.regions import Region, Role
 from fashion_browser.locations import data_dir
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -71,9 +71,11 @@ class OutgoingPhotos:
             records, all_regions = self._library.photos.records(batch), self._library.pieces.regions(batch)
             for record, regions in zip(records, all_regions, strict=True):
                 path = quote(os.fsencode(record.path))
-                regions = [region for region in regions if region.id < len(keys) and keys[region.id]]
-                entry = self._entry(record, path, regions) if regions else None
-                yield record.id, number_for(self._publisher, path), entry, [region.id for region in regions]
+                ready = [region for region in regions if region.id < len(keys) and keys[region.id]]
+                # Sending a photo without its found pieces would take them out of the archive.
+                is_whole = ready and all(x in ready for x in regions if x.role == Role.FOUND)
+                entry = self._entry(record, path, ready) if is_whole else None
+                yield record.id, number_for(self._publisher, path), entry, [region.id for region in ready]
 
     def _entry(self, record: PhotoRecord, path: str, regions: Sequence[Region]) -> ArchiveEntry:
         snapshot = self._gallery.snapshot
@@ -134,6 +136,7 @@ class PublishPlan:
     unchanged: int = 0
     waiting: int = 0  # Not analysed yet. What the archive has of them stays.
     pieces: int = 0
+    outdated: bool = False  # The archive is of an earlier format, or has other search spaces.
     exposed: bool = False  # There is something to send, and strangers could read it.
     folders: Counter[Path] = field(default_factory=Counter)
     tags: Counter[str] = field(default_factory=Counter)
@@ -141,6 +144,10 @@ class PublishPlan:
     @property
     def counts(self) -> PublishCounts:
         return PublishCounts(len(self.to_send), len(self.to_remove), self.unchanged)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.to_send or self.to_remove or self.outdated)
 
     def describe(self) -> list[str]:
         """Returns sentences for the person who is about to publish."""
@@ -162,6 +169,13 @@ class PublishPlan:
             (self.waiting, _("Left until they are analysed: {photos}.")),
         ):
             lines += [sentence.format(photos=photo_count(count))] * bool(count)
+        if self.outdated:
+            lines.append(
+                _(
+                    "The archive will be brought up to date, with everyone's photos. "
+                    "Colleagues with an earlier Fashion Browser will have to upgrade."
+                )
+            )
         if self.exposed:
             lines.append(
                 _(
@@ -180,6 +194,7 @@ def plan(
         library.index_run(lambda status: progress(status.done, status.total)).retag(library.required_model())
     publisher = _publisher(library)
     digests, planned = archive.digests(publisher), PublishPlan(publisher, OutgoingPhotos(library, publisher))
+    planned.outdated = not withdraw and archive.is_outdated()
     photos = planned.outgoing.photos[: 0 if withdraw else None]
     roots = [record.path for record in library.folders.roots()]
     for done, (photo, shared_id, entry) in enumerate(planned.outgoing.entries(photos)):
@@ -216,14 +231,15 @@ def publish(
         )
         raise ClusterError(reason.format(uri=archive.uri))
     sent, done, total = 0, 0, len(planned.to_send) + len(planned.to_remove)
-    if planned.to_send:
-        archive.set_up()
+    if planned.outdated:
+        archive.set_up(progress)
     for batch in chunks(np.array(planned.to_remove), _SENT_AT_ONCE):
         progress(done, total)
         archive.remove(planned.publisher, batch.tolist())
         done += len(batch)
     for batch in chunks(np.array(planned.to_send), _SENT_AT_ONCE):
         progress(done, total)
+        archive.set_up()  # Each time, since a later release may update it meanwhile.
         if photos := planned.outgoing.shared(batch):
             archive.put(planned.publisher, photos)
         sent, done = sent + len(photos), done + len(batch)

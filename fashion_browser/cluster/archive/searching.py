@@ -11,10 +11,11 @@ from fashion_browser.cluster.archive import archive as marks
 from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, ArchiveRegion, SharedPhoto
 from fashion_browser.cluster.archive.milvus import MOST_RESULTS, PALETTE
 from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.garments import ACCESSORIES, PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK
+from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.listing.filtering import keyword_terms, with_names
 from fashion_browser.library.listing.gallery import MemoryGallery
 from fashion_browser.library.listing.snapshot import PhotoSet
@@ -36,6 +37,7 @@ from fashion_browser.translation import _
 
 MOST_FOUND = 1000
 _SPARE, _POOL = 40, 150  # Rows asked for beyond 2 k: where one vector decides, and where more do.
+_STAND_IN_POOL = 300  # And where another space has to propose them.
 _SCORE = 100  # Of every predicted label, since an archive keeps no scores.
 
 
@@ -58,8 +60,8 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
         raise ClusterError(reason.format(count=MOST_FOUND))
     archive.is_set_up()
     query, model = replace(query, words=query.words.strip()), archive.model
-    shortlist = _Shortlist(archive, filters)
     if not (query.by_photo or query.words or query.colour):
+        shortlist = _Shortlist(archive, filters)
         anything = [Target(among="pieces" if filters.on_garments else "photos")]
         shortlist.fetch(anything, k)
         return [hit._replace(score=1.0) for hit in shortlist.ranked(SearchPlan(anything))[:k]]
@@ -68,9 +70,10 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
         query = replace(
             query, analysis=model.analyze(planning.decode_file(query.photo, query.box), query.box)
         )
+    shortlist = _Shortlist(archive, filters, _examples(query))
     wanted, unwanted = planning.name_searches(query)
     named = marks.all_of(marks.named(wanted), *marks.on_photos(filters)) if search_terms(wanted) else ""
-    any_named = bool(named and archive.milvus.first(LOOK, named, 1, "photo"))
+    any_named = bool(named and _any_photo(archive, named))
     plan = planning.plan_search(query, model, named=any_named)
     if any_named:
         shortlist.fetch(plan.targets, k, named)
@@ -85,7 +88,7 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
 def count(archive: Archive, filters: Filters = NO_FILTERS) -> int:
     """Counts the photos that the server looks among. Exclusions and some colours rule out more afterwards."""
     conditions = *marks.on_photos(filters), *marks.on_garments(filters, archive.model.schema)
-    return archive.milvus.count(LOOK, marks.all_of(*conditions))
+    return archive.milvus.count(*_among_photos(archive, *conditions))
 
 
 def filters_for(
@@ -96,28 +99,51 @@ def filters_for(
     terms = dict.fromkeys(term for name in names for term in (name, *keyword_terms(name)))
     for name in terms if names and archive.is_set_up() else ():
         for kind in (TAG, CATEGORY, ATTRIBUTE):
-            rows = archive.milvus.first(LOOK, marks.any_of(kind, [name]), 1, "photo")
-            for photo in archive.get([row["photo"] for row in rows]):
+            for photo in archive.get(_any_photo(archive, marks.any_of(kind, [name]))):
                 labels = (label for region in photo.entry.regions for label in region.labels)
                 in_use += [x for x in labels if leaf_key(x.name) == leaf_key(name) or x.kind == TAG]
-    schema = archive.model.schema
-    if archive.format == 1:  # Its shoes, bags and hats have no category, so those words must mean the kinds.
-        categories = tuple(name for name in schema.categories if name.lower() not in PIECE_KINDS)
-        schema = LabelSchema(categories, schema.groups)
+    # Version 0.2 gave shoes, bags and hats no category, and its photos stay until their publisher upgrades.
+    kinds = PIECE_KINDS if archive.about.format == 1 else ()
+    schema, accessories = archive.model.schema, ACCESSORIES if archive.model.finds_pieces else ()
+    categories = tuple(name for name in schema.categories if name.lower() not in (*kinds, *accessories))
+    in_use = [x for x in in_use if not (x.kind == CATEGORY and x.name.lower() in accessories)]
+    schema = LabelSchema(categories, schema.groups)
     return with_names(base, names, schema, in_use, without=without)
+
+
+def _among_photos(archive: Archive, *conditions: str) -> tuple[str, str]:
+    """Returns a collection and a condition that give one row for each photo that meets the conditions."""
+    name = archive.collection(LOOK) or archive.collection(WORDS) or PALETTE
+    return name, marks.all_of(marks.any_of(marks.ROLE, ["photos"]), *conditions)
+
+
+def _any_photo(archive: Archive, condition: str) -> list[int]:
+    return [row["photo"] for row in archive.milvus.first(*_among_photos(archive, condition), 1, "photo")]
+
+
+def _examples(query: Query) -> list[Features]:
+    """Returns the features of every region that the query may be by."""
+    if query.analysis:
+        return query.analysis.features.regions
+    return [
+        replace(Features.blank(0), vector=row) for row in (() if query.examples is None else query.examples)
+    ]
 
 
 class _Shortlist:
     """The photos that the server has proposed for one search."""
 
-    def __init__(self, archive: Archive, filters: Filters) -> None:
-        self._archive, self._filters = archive, filters
+    def __init__(self, archive: Archive, filters: Filters, examples: Sequence[Features] = ()) -> None:
+        self._archive, self._filters, self._examples = archive, filters, examples
         self._photos: dict[int, SharedPhoto] = {}
 
     def fetch(self, targets: Sequence[Target], k: int, *conditions: str) -> None:
         """Asks for ever more photos, until k have passed the filters or the server has no more."""
         requests = list(_requests(targets, self._filters, self._archive.model.schema))
         limit = 2 * k + (_SPARE if len(targets) == 1 and targets[0].is_one_vector else _POOL)
+        if not all(self._archive.collection(request.space) for request in requests):
+            requests = [answerable for request in requests for answerable in self._answerable(request)]
+            limit = 2 * k + _STAND_IN_POOL
         while True:
             answers = [self._ask(request, conditions, limit) for request in requests]
             proposed = {photo for answer in answers for photo in answer}
@@ -147,9 +173,26 @@ class _Shortlist:
 
     def _ask(self, request: "_Request", conditions: Sequence[str], limit: int) -> list[int]:
         milvus, condition = self._archive.milvus, marks.all_of(request.condition, *conditions)
+        name = self._archive.collection(request.space) or request.space
         if request.vector is None:
-            return [row["photo"] for row in milvus.first(request.space, condition, limit, "photo")]
-        return milvus.nearest(request.space, request.vector, condition, limit)
+            return [row["photo"] for row in milvus.first(name, condition, limit, "photo")]
+        return milvus.nearest(name, request.vector, condition, limit)
+
+    def _answerable(self, request: "_Request") -> list["_Request"]:
+        """Where the archive lacks a request's space, asks by the example's unprojected vector and colour."""
+        archive, spaces = self._archive, self._archive.model.spaces
+        if archive.collection(request.space):
+            return [request]
+        vectors = {}
+        if request.vector is not None and self._examples:
+            stored = np.array([example.vector for example in self._examples])
+            nearest = int((spaces.vectors(request.space, stored) @ request.vector).argmax())
+            if archive.collection(WORDS):
+                vectors[WORDS] = spaces.query(WORDS, stored[nearest])
+            if colours := self._examples[nearest].colours:
+                vectors[PALETTE] = marks.palette_vector(colours[0])
+        stand_ins = [_Request(space, vector, request.condition) for space, vector in vectors.items()]
+        return stand_ins or [_Request(PALETTE, None, request.condition)]
 
 
 def _gallery(model: Model, photos: Sequence[SharedPhoto]) -> MemoryGallery:

@@ -59,7 +59,7 @@ class PublishDialog(dialogs.HeadedDialog):
         self.summary.setText("\n\n".join(plan.describe()))
         self.allow_open.setVisible(plan.exposed)
         self.allow_open.setEnabled(True)
-        self.accept_button.setEnabled(bool(plan.to_send or plan.to_remove) and not plan.exposed)
+        self.accept_button.setEnabled(plan.has_work and not plan.exposed)
 
     def _finish(self, counts: PublishCounts) -> None:
         text = _("Published: {sent:,} sent, {removed:,} removed, {unchanged:,} unchanged.")
