@@ -32,7 +32,7 @@ from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.storage.regions import pieces_version
 from fashion_browser.library.storage.work_tables import photos_with_work
 from fashion_browser.library.stores import Stores
-from fashion_browser.library.tagging import PendingPhoto, TaggedPhoto, tagged_photos
+from fashion_browser.library.tagging import PendingPhoto, tagged_photos
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.workers import on_all_cores
 
@@ -91,18 +91,19 @@ class IndexRun:
     def retag(self, model: Model) -> None:
         """Gives this model's tags to the photos that another one tagged, from their stored vectors."""
         ids, hashes = _to_retag(self._stores, model)
-        clock, rows = TimeLeft(), self._stores.features.rows
+        clock, rows, catalog = TimeLeft(), self._stores.features.rows, self._stores.catalog
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
             done = int(batch[0])
             self.on_status(IndexStatus("retagging", done, len(ids), clock.update(done, len(ids))))
-            wanted, tagged = set(hashes[batch].tolist()), dict[int, TaggedPhoto]()
-            for complete in (True, False):
-                stored = rows.get_many(model, list(wanted - tagged.keys()), complete=complete)
-                tagged |= tagged_photos(model, stored, complete=complete)
-            rows.forget(model, wanted - tagged.keys())
-            photos = zip(ids[batch].tolist(), hashes[batch].tolist(), strict=True)
-            retagged = {photo: tagged[x] for photo, x in photos if x in tagged}
-            tagging.save_retagged(self._stores.catalog, model, retagged)
+            photos = dict(zip(ids[batch].tolist(), hashes[batch].tolist(), strict=True))
+            wanted = set(photos.values())
+            tagged = tagged_photos(model, rows.get_many(model, list(wanted)))
+            wholes = rows.get_many(model, list(wanted - tagged.keys()), complete=False)
+            rows.forget(model, wanted - tagged.keys() - wholes.keys())
+            waiting = {photo: wholes[x] for photo, x in photos.items() if x in wholes}
+            retagged = {photo: tagged[x] for photo, x in photos.items() if x in tagged}
+            retagged |= tagging.with_earlier_pieces(catalog.database, rows, model, waiting)
+            tagging.save_retagged(catalog, model, retagged)
             self._count_updated(ids[batch].tolist())
 
     def _count_updated(self, photos: Sequence[int]) -> None:
@@ -180,6 +181,7 @@ class IndexRun:
         photos = {photo: tagged[result.content_hash] for photo, result in done.items()}
         metadata = {photo.id: result.metadata for photo, result in done.items()}
         tagging.save_analysed(self._stores.catalog, model, photos, metadata, failed)
+        self._analyses.store_drawn(model, [photo.id for photo in photos])
         self._failed.update(failed)
         for photo, result in batch:
             if isinstance(result, str):
@@ -292,7 +294,15 @@ def sweep(
     }
     progress(1, _SWEEP_STEPS)
     models = [active, *_earlier_models(catalog, active, in_use_only=other_models)]
-    rows = features.unused(models, needed)
+    snapshot = stores.snapshots.current()
+    # A photo shows an earlier head's pieces until it is analysed again, which an offline one can't be.
+    waiting = snapshot.listed & ~np.isin(snapshot.photos["pieces_version"], (0, pieces_version(active)))
+    with_earlier = set(snapshot.photos["content_hash"][waiting].tolist())
+    rows = [
+        x
+        for x in features.unused(models, needed)
+        if x.table != "pieces" or x.content_hash not in with_earlier
+    ]
     files = [path for content_hash, path in stores.thumbnails.files() if content_hash not in needed]
     files += unused_caches(*models)
     size = sum(row.size for row in rows) + sum(map(file_size, files))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from fashion_browser.inference.tags import Kinds
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
-from fashion_browser.library.storage.feature_rows import PhotoFeatures, found_key
+from fashion_browser.library.storage.feature_rows import FeatureRows, PhotoFeatures, found_key
 from fashion_browser.library.storage.labels import (
     COLOUR,
     Label,
@@ -31,7 +32,9 @@ from fashion_browser.library.storage.regions import (
     Region,
     Role,
     pieces_version,
+    predicted_pieces,
     save_predicted,
+    searches_following,
     update_shown,
 )
 from fashion_browser.library.storage.verdicts import main_garment
@@ -41,14 +44,12 @@ class TaggedPhoto(NamedTuple):
     content_hash: int
     width: int
     height: int
-    pieces_version: int  # 0 where the model finds no pieces, or is yet to look for this photo's.
+    pieces_version: int  # Of the head that found its pieces, or 0 where none has looked for them.
     regions: list[Region]  # The whole, and then its pieces.
 
 
-def tagged_photos(
-    model: Model, photos: dict[int, PhotoFeatures], *, complete: bool = True
-) -> dict[int, TaggedPhoto]:
-    """Tags photos, by content hash. They aren't `complete` if their pieces are yet to be looked for."""
+def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, TaggedPhoto]:
+    """Tags photos, by content hash."""
     identified = dict(
         zip(photos, model.identified([photo.features for photo in photos.values()]), strict=True)
     )
@@ -63,7 +64,7 @@ def tagged_photos(
         x: photo.vector for x, photo in identified.items() if not (model.card.vocabulary and photo.pieces)
     }
     of_wholes = dict(zip(judged_whole, predicted_labels(model, list(judged_whole.values())), strict=True))
-    version, tagged = pieces_version(model) if complete else 0, {}
+    version, tagged = pieces_version(model), {}
     for content_hash, features in identified.items():
         pieces = [next(all_pieces) for _ in features.pieces]
         if (scores := of_wholes.get(content_hash)) is None:
@@ -76,6 +77,44 @@ def tagged_photos(
         _features, width, height = photos[content_hash]
         tagged[content_hash] = TaggedPhoto(content_hash, width, height, version, [whole, *pieces])
     return tagged
+
+
+def with_earlier_pieces(
+    database: Database, rows: FeatureRows, model: Model, photos: dict[int, PhotoFeatures]
+) -> dict[int, TaggedPhoto]:
+    """Tags photos, by id, whose pieces the model is yet to look for. They keep those of an earlier head.
+
+    That head's vectors serve this model too, if the two share a `features_key`.
+    """
+    with database.reading() as connection:
+        earlier = predicted_pieces(connection, list(photos))
+        stamps = connection.execute(
+            "SELECT photos.id, content, pieces_version * (features_key = ?) FROM photos "
+            f"JOIN models ON models.id = model WHERE photos.id {IN_LIST}",
+            (model.features_key, listed(photos)),
+        ).fetchall()
+    stored = rows.drawn(model, [x.key for photo, _hash, version in stamps if version for x in earlier[photo]])
+    versions, found = {}, {}
+    for photo, _hash, version in stamps:
+        keys = [piece.key for piece in earlier[photo] if piece.role == Role.FOUND]
+        versions[photo] = version if stored.keys() >= set(keys) else 0
+        found[photo] = keys if versions[photo] else []
+    # They go by id, since copies of one picture may have been left with different pieces.
+    tagged = tagged_photos(
+        model, {x: _with_pieces(photos[x], [stored[key] for key in found[x]]) for x in found}
+    )
+    for photo, content_hash, _version in stamps:
+        keyed = zip(tagged[photo].regions, [content_hash, *found[photo]], strict=False)
+        regions = [region._replace(key=key) for region, key in keyed]
+        drawn = [x for x in earlier[photo] if versions[photo] and x.role == Role.DRAWN and x.key in stored]
+        pieces = {x.key: replace(stored[x.key], **x.ref._asdict()) for x in drawn}
+        regions += tagged_pieces(model, pieces, Role.DRAWN)
+        tagged[photo] = TaggedPhoto(content_hash, *photos[photo][1:], versions[photo], regions)
+    return tagged
+
+
+def _with_pieces(photo: PhotoFeatures, pieces: Sequence[PieceFeatures]) -> PhotoFeatures:
+    return photo._replace(features=replace(photo.features, pieces=tuple(pieces)))
 
 
 def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:
@@ -220,5 +259,6 @@ def _save(change: Change, model: Model, photos: dict[int, TaggedPhoto]) -> None:
         "model = ?, content = ?, width = ?, height = ?, pieces_version = ? WHERE id = ?",
         [(tagger, *tagged[:-1], photo) for photo, tagged in photos.items()],
     )
-    save_predicted(connection, labels, {photo: tagged.regions for photo, tagged in photos.items()})
-    update_shown(change, labels, list(photos))
+    with searches_following(connection, labels, list(photos)):
+        save_predicted(connection, labels, {photo: tagged.regions for photo, tagged in photos.items()})
+        update_shown(change, labels, list(photos))

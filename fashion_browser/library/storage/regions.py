@@ -8,7 +8,8 @@ and box, which outlast any analysis. `update_shown` alone applies that work to t
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -83,6 +84,12 @@ def shown_regions(connection: Connection, labels: Labels, ids: Ids) -> dict[int,
     return _read(connection, labels, "coalesce(shown, predicted)", where, listed(ids))
 
 
+def predicted_pieces(connection: Connection, ids: Ids) -> dict[int, list[Region]]:
+    """Returns each photo's pieces, unlabelled: those found, in order, and those drawn and analysed."""
+    where = f"photo {IN_LIST} AND role != {Role.WHOLE} AND NOT pending ORDER BY photo, role, number"
+    return _read(connection, Labels(connection), "''", where, listed(ids))
+
+
 def save_predicted(connection: Connection, labels: Labels, photos: dict[int, list[Region]]) -> None:
     """Replaces each photo's regions by the whole and the pieces that a model gave. Then call `update_shown`.
 
@@ -90,7 +97,7 @@ def save_predicted(connection: Connection, labels: Labels, photos: dict[int, lis
     """
     connection.executemany(
         f"DELETE FROM regions WHERE photo = ? AND (role = {Role.DRAWN} OR number >= ?)",
-        [(photo, len(regions)) for photo, regions in photos.items()],
+        [(photo, sum(x.role != Role.DRAWN for x in regions)) for photo, regions in photos.items()],
     )
     connection.executemany(
         f"{_INSERT} ON CONFLICT DO UPDATE SET (kind, box, key, palette, predicted) = "
@@ -176,6 +183,39 @@ def stored_piece(piece: PieceRef | None) -> str | None:
 def restored_piece(text: str) -> PieceRef:
     kind, *edges = json.loads(text)
     return PieceRef(kind, Box(*edges))
+
+
+@contextmanager
+def searches_following(connection: Connection, labels: Labels, ids: Ids) -> Iterator[None]:
+    """Keeps saved searches on their pieces while these photos' are replaced.
+
+    A search names its piece by kind, or by position where there are two of that kind.
+    """
+    searches = connection.execute(
+        "SELECT id, photo, json_extract(query, '$.piece') FROM saved_searches "
+        f"WHERE photo {IN_LIST} AND iif(json_valid(query), json_extract(query, '$.piece'), NULL) IS NOT NULL",
+        (listed(ids),),
+    ).fetchall()
+
+    def shown() -> dict[int, list[PieceRef]]:
+        regions = shown_regions(connection, labels, [photo for _id, photo, _choice in searches])
+        return {photo: [piece.ref for piece in regions[photo][1:]] for _id, photo, _choice in searches}
+
+    before = shown()
+    yield
+    after = shown()
+    for search, photo, choice in searches:
+        meant = next((ref for at, ref in enumerate(before[photo]) if choice in (at, ref.kind)), None)
+        if meant is None or not after[photo]:
+            continue
+        pieces = after[photo]
+        followed: int | str = meant.kind
+        if (at := verdicts.match_pieces(pieces, [meant])[meant]) is not None:
+            kind = pieces[at].kind
+            followed = at if any(piece.kind == kind for piece in pieces[:at]) else kind
+        if followed != choice:
+            sql = "UPDATE saved_searches SET query = json_set(query, '$.piece', ?) WHERE id = ?"
+            connection.execute(sql, (followed, search))
 
 
 # The one writer of what is shown.
@@ -299,9 +339,9 @@ _INSERT = (
 )
 
 
-def _row(labels: Labels, photo: int, number: int, region: Region) -> tuple:
+def _row(labels: Labels, photo: int, number: int, region: Region, *, pending: bool = False) -> tuple:
     return (
-        *(photo, region.role, number, number, region.role == Role.DRAWN),
+        *(photo, region.role, number, None if region.role == Role.DRAWN else number, pending),
         *(kind_number(region.kind), _pack_box(region.box), region.key, region.palette),
         as_text(labels.encode(region.labels)),
     )
@@ -310,7 +350,8 @@ def _row(labels: Labels, photo: int, number: int, region: Region) -> tuple:
 def _insert(connection: Connection, labels: Labels, photo: int, region: Region) -> Region:
     sql = "SELECT coalesce(max(number) + 1, 0) FROM regions WHERE photo = ?"
     (number,) = connection.execute(sql, (photo,)).fetchone()
-    return region._replace(id=connection.execute(_INSERT, _row(labels, photo, number, region)).lastrowid or 0)
+    row = _row(labels, photo, number, region, pending=region.role == Role.DRAWN)
+    return region._replace(id=connection.execute(_INSERT, row).lastrowid or 0)
 
 
 def _read(

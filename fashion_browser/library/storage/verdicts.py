@@ -4,6 +4,7 @@ The catalog's rows and a photo's analysis both come from here, so captions, pane
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ ON_GARMENTS = (CATEGORY, ATTRIBUTE)  # The kinds of label that a piece can be gi
 
 # Overlaps (IoU) from which two boxes mark the same piece: of one kind, of two kinds, and unchanged.
 _SAME_PIECE, _SAME_CLOTH, _SAME_BOX = 0.5, 0.7, 0.99
+# Two boxes of these may agree little: a belt is thin, and a bag's may hold its strap.
+_LOOSELY_BOXED = ("bag", "belt", "scarf", "glasses", "jewellery", "legwear")
+_LEAST_OVERLAP = 0.2  # It is enough for those, if half of the smaller box lies in the larger.
 
 
 class Work(NamedTuple):
@@ -120,11 +124,8 @@ def find_piece(pieces: Sequence[PieceRef | None], wanted: PieceRef) -> int | Non
 
     Retagging may give a piece another kind, as a belt was once taken for shoes, but it keeps the box.
     """
-    same_kind = _of_kind(pieces, wanted.kind)
-    for candidates, least in ((same_kind, _SAME_BOX), (pieces, _SAME_BOX), (same_kind, _SAME_PIECE)):
-        if (position := _most_overlapping(candidates, wanted.box, least)) is not None:
-            return position
-    return None
+    position = _with_same_box(pieces, wanted)
+    return _likeliest(pieces, wanted) if position is None else position
 
 
 def match_pieces(pieces: Sequence[PieceRef], labelled: Iterable[PieceRef]) -> dict[PieceRef, int | None]:
@@ -142,20 +143,66 @@ def keeps_features(found: PieceRef, corrected: PieceRef) -> bool:
     return same_type and found.box.iou(corrected.box) >= _SAME_BOX
 
 
+@dataclass
+class _Piece:
+    """A piece on its way through the corrections."""
+
+    refs: list[PieceRef]  # All that it has been, in order.
+    origin: int | None
+    deleted: bool = False
+    added: bool = False
+
+
 def _corrected(found: Sequence[PieceRef], work: Work) -> dict[PieceRef, int | None]:
     """Returns the pieces after the corrections, and any labelled one that is lost, each with its origin."""
-    pieces: list[tuple[PieceRef, int | None]] = [(ref, position) for position, ref in enumerate(found)]
+    pieces = [_Piece([ref], position) for position, ref in enumerate(found)]
+    untouched: list[PieceRef | None] = list(found)
     for old, new in work.corrections:
-        refs = [ref for ref, _origin in pieces]
-        at = find_piece(refs, old) if old else None
-        if at is None and new:  # A later model may have learned what the person told this one.
-            at = find_piece(_of_kind([ref if ref in found else None for ref in refs], new.kind), new)
+        at = _with_same_box([None if x.deleted else x.refs[-1] for x in pieces], old) if old else None
         if at is None:
-            pieces += [(new, None)] if new else []
-        else:
-            pieces[at : at + 1] = [(new, pieces[at][1])] if new else []
-    positions = match_pieces([ref for ref, _origin in pieces], work.on_pieces)
-    return dict([*pieces, *((ref, None) for ref, position in positions.items() if position is None)])
+            at = len(pieces)
+            pieces.append(_Piece([old] if old else [], None, added=old is None))
+        elif at < len(found):
+            untouched[at] = None
+        pieces[at].refs += [new] if new else []
+        pieces[at].deleted = new is None
+    # The rest were drawn, or found by another model. Each takes the place of what this one finds there.
+    unplaced = pieces[len(found) :]
+    del pieces[len(found) :]
+    for find in (_as_its_kind, _as_any_kind):
+        for piece in unplaced:
+            if piece.origin is None and (at := find(untouched, piece)) is not None:
+                piece.origin, pieces[at], untouched[at] = at, piece, None
+    pieces += [piece for piece in unplaced if piece.origin is None]
+    left = {piece.refs[-1]: piece.origin for piece in pieces if not piece.deleted}
+    positions = match_pieces(list(left), work.on_pieces)
+    return left | {ref: None for ref, position in positions.items() if position is None}
+
+
+def _as_its_kind(found: Sequence[PieceRef | None], piece: _Piece) -> int | None:
+    """What it is now comes first, since a later model may have learned what the person told this one."""
+    positions = (_likeliest(found, ref) for ref in reversed(piece.refs))
+    return next((position for position in positions if position is not None), None)
+
+
+def _as_any_kind(found: Sequence[PieceRef | None], piece: _Piece) -> int | None:
+    """A drawn piece may lie over another, and a deleted one may have been a second name for a true one."""
+    return None if piece.added or piece.deleted else _most_overlapping(found, piece.refs[-1].box, _SAME_CLOTH)
+
+
+def _with_same_box(pieces: Sequence[PieceRef | None], wanted: PieceRef) -> int | None:
+    position = _most_overlapping(_of_kind(pieces, wanted.kind), wanted.box, _SAME_BOX)
+    return _most_overlapping(pieces, wanted.box, _SAME_BOX) if position is None else position
+
+
+def _likeliest(pieces: Sequence[PieceRef | None], wanted: PieceRef) -> int | None:
+    """Returns the position of the piece of that kind that overlaps it enough to be it."""
+    position = _most_overlapping(_of_kind(pieces, wanted.kind), wanted.box, _LEAST_OVERLAP)
+    if position is None or (piece := pieces[position]) is None:
+        return None
+    inside = piece.box.intersection(wanted.box).area / min(piece.box.area, wanted.box.area)
+    overlap = inside if wanted.kind in _LOOSELY_BOXED else piece.box.iou(wanted.box)
+    return position if overlap >= _SAME_PIECE else None
 
 
 def _overlaid(earlier: Said, later: Said) -> Said:
