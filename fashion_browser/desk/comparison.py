@@ -19,7 +19,6 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import FolderRecord, PieceRecord
-from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.vocabulary import narrowest
@@ -139,7 +138,7 @@ def read_side(library: Library, side: Side) -> PieceTable:
     return table
 
 
-_BATCH, _SAMPLE = 4000, 500
+_BATCH, _SAMPLE, _PIVOTS = 1000, 500, 64
 _COPY_SIMILARITY = 0.99
 _PERCENTILE = 2
 _MIN_PIECES, _DEFAULT_THRESHOLD = 8, 0.5  # A smaller set gets the default threshold.
@@ -151,14 +150,29 @@ def unmatched(
     """Returns the rows of `vectors` with nothing like them of their kind in `other`, least alike first."""
     threshold, best = _similarity_threshold(other), np.full(len(vectors), -1.0)
     for kind in np.unique(kinds):
-        rows, candidates = np.flatnonzero(kinds == kind), np.flatnonzero(other_kinds == kind)
-        for start in range(0, len(candidates), _BATCH):  # Most find a match in the first batch.
-            scores = nearest(other[candidates[start : start + _BATCH]], vectors[rows], 1)[0][:, 0]
-            best[rows] = np.maximum(best[rows], scores)
-            if not len(rows := rows[best[rows] < threshold]):
-                break
+        rows, candidates = np.flatnonzero(kinds == kind), other[other_kinds == kind]
+        best[rows] = _best_nearby(vectors[rows], candidates)  # Most find a match there.
+        for start in range(0, len(candidates), _BATCH):
+            rows = rows[best[rows] < threshold]
+            best[rows] = np.maximum(best[rows], _best(vectors[rows], candidates[start : start + _BATCH]))
     rows = np.flatnonzero(best < threshold)
     return rows[np.argsort(best[rows], kind="stable")]
+
+
+def _best(vectors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Returns each vector's highest inner product with a candidate, or -1 with none."""
+    batches = np.array_split(vectors, len(vectors) // _BATCH + 1)
+    return np.concatenate([(batch @ candidates.T).max(axis=1, initial=-1) for batch in batches])
+
+
+def _best_nearby(vectors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Does as `_best`, but only among the candidates that are nearest to the same one of a few pivots."""
+    best, pivots = np.full(len(vectors), -1.0), candidates[:: len(candidates) // _PIVOTS + 1]
+    if len(pivots):
+        cells, candidates_cells = ((each @ pivots.T).argmax(axis=1) for each in (vectors, candidates))
+        for cell in np.unique(cells):
+            best[cells == cell] = _best(vectors[cells == cell], candidates[candidates_cells == cell][:_BATCH])
+    return best
 
 
 def _similarity_threshold(vectors: np.ndarray) -> float:
@@ -166,8 +180,12 @@ def _similarity_threshold(vectors: np.ndarray) -> float:
 
     It depends on the set, since one studio's photos are all somewhat alike.
     """
-    scores = nearest(vectors, vectors[:: len(vectors) // _SAMPLE + 1], 8)[0]
-    others = np.where(scores < _COPY_SIMILARITY, scores, -np.inf).max(axis=1)
+    sample = vectors[:: len(vectors) // _SAMPLE + 1]
+    others = np.full(len(sample), -np.inf)
+    for start in range(0, len(vectors), _BATCH):
+        scores = vectors[start : start + _BATCH] @ sample.T
+        scores[scores >= _COPY_SIMILARITY] = -np.inf
+        others = np.maximum(others, scores.max(axis=0))
     others = others[np.isfinite(others)]
     return float(np.percentile(others, _PERCENTILE)) if len(others) >= _MIN_PIECES else _DEFAULT_THRESHOLD
 

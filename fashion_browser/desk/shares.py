@@ -1,11 +1,11 @@
 """How common each label is in two sets of pieces, and which differences are more than chance."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from fashion_browser import vocabulary
 from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, LabelSchema
@@ -190,9 +190,9 @@ def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:
         return np.zeros(0, bool)
     shares, sizes = np.array([[(side.share, round(side.evidence)) for side in pair] for pair in pairs]).T
     hits = np.rint(shares * sizes)
-    table = (np.maximum(sizes.sum(axis=0), 1), hits.sum(axis=0), sizes[0])
-    p_values = 2 * np.minimum(hypergeom.cdf(hits[0], *table), hypergeom.sf(hits[0] - 1, *table))
-    least = 2 * np.min([hypergeom.pmf(extreme, *table) for extreme in hypergeom.support(*table)], axis=0)
+    log_factorials = np.array([math.lgamma(count + 1) for count in range(int(sizes.sum(axis=0).max()) + 1)])
+    tables = np.vstack([hits, sizes]).T.astype(int).tolist()
+    p_values, least = np.array([_fisher(log_factorials, *table) for table in tables]).T
     left, passed = np.ones(len(pairs), bool), np.zeros(len(pairs), bool)
     for index in np.argsort(p_values).tolist():
         tests = np.arange(1, len(pairs) + 1)
@@ -201,6 +201,23 @@ def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:
             break
         left[index], passed[index] = False, True
     return passed & (np.abs(shares[0] - shares[1]) >= _MIN_GAP)
+
+
+def _fisher(
+    log_factorials: np.ndarray, hits: int, other_hits: int, size: int, other_size: int
+) -> list[float]:
+    """Returns a table's two-sided p-value, and the least that its margins allow.
+
+    SciPy's statistics take longer to import than a comparison takes.
+    """
+    total = hits + other_hits
+    possible = np.arange(max(total - other_size, 0), min(total, size) + 1)
+    cells = (possible, size - possible, total - possible, other_size - total + possible)
+    logs = -log_factorials[np.array(cells)].sum(axis=0)
+    chances = np.exp(logs - logs.max())
+    chances /= chances.sum()
+    tails = chances[possible <= hits].sum(), chances[possible >= hits].sum()
+    return [2 * min(tails), 2 * min(chances[0], chances[-1])]
 
 
 def whole_percents(counts: Sequence[int]) -> list[int]:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import fisher_exact
 
 from fashion_browser.desk.shares import beyond_chance, tally
 
@@ -45,3 +46,10 @@ def test_two_halves_of_one_archive_seldom_differ_in_any_of_many_labels():
         for _ in range(60)
     ]
     assert np.mean(alarms) <= 0.05
+
+
+def test_one_label_differs_where_fishers_exact_test_says_so():
+    for having in range(31):
+        table = [[having, 30 - having], [20, 25]]
+        p_value = 2 * min(fisher_exact(table, side).pvalue for side in ("less", "greater"))
+        assert notable((having, 30), (20, 45)) == (p_value <= 0.05)

@@ -67,3 +67,10 @@ def test_the_odd_ones_are_found_however_alike_the_photos_are_otherwise(studio):
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     rows = unmatched(vectors[100:], np.zeros(102), vectors[:100], np.zeros(100))
     assert set(rows[:2]) == {100, 101} and len(rows) < 10
+
+
+def test_the_unmatched_among_thousands_are_the_least_alike_by_an_exact_search():
+    vectors = np.random.default_rng(0).normal(size=(5000, 16))
+    ours, theirs = np.split(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 2)
+    rows = unmatched(ours, np.zeros(2500), theirs, np.zeros(2500))
+    assert len(rows) > 10 and np.array_equal(rows, np.argsort((ours @ theirs.T).max(axis=1))[: len(rows)])
