@@ -30,6 +30,7 @@ from fashion_browser.library.storage.labels import (
     SCORE_BASE,
     TAG,
     Label,
+    LabelIds,
     Labels,
     Verdicts,
     by_key,
@@ -113,16 +114,25 @@ class Tags:
 
         A taught tag comes before a model's label of that name, and any of a person's before a mere synonym.
         """
-        name, snapshot = checked_name(name), self._snapshots.current()
+        name, of_model = checked_name(name), labels_of(self._snapshots.schema)
         kinds, taught = [kind] if kind else _KINDS, dict(self._database.rows("SELECT * FROM taught_tags"))
-        namesakes = {x: label for x, label in self._in_use(name).items() if label.kind in kinds}
-        given = [x for x in namesakes if (snapshot.regions.with_label(x).scores != FROM_FILE).any()]
-        known = [
-            *map(namesakes.__getitem__, reversed(given)),
-            *(label for label in reversed(labels_of(snapshot.schema)) if label.kind in kinds),
-            *(namesakes[x] for x in given if x in taught),
-        ]
-        return meanings.meant(name, by_key(known)) or next(iter(namesakes.values()), Label(kind or TAG, name))
+        known = by_key([label for label in reversed(of_model) if label.kind in kinds])
+
+        def meant(used: dict[int, Label], given: Iterable[int]) -> Label:
+            first, last = [used[x] for x in given], [used[x] for x in given if x in taught]
+            found = meanings.meant(name, by_key(first[::-1]) | known | by_key(last))
+            return found or next(iter(used.values()), Label(kind or TAG, name))
+
+        with self._database.reading() as connection:
+            stored = {
+                x: label for x, label in _spelt_like(Labels(connection), name).items() if label.kind in kinds
+            }
+        # Seldom does it matter which are in use, and finding out takes longer in a larger library.
+        if len(stored) < 2 and (unused := meant({}, ())) == meant(stored, ()) == meant(stored, stored):
+            return unused
+        regions = self._snapshots.current().regions
+        used = {x: label for x, label in self._in_use(name).items() if label.kind in kinds}
+        return meant(used, [x for x in used if (regions.with_label(x).scores != FROM_FILE).any()])
 
     def own(self, name: str) -> Label:
         """Does as `label`, but prefers a tag or keyword in use to a model's label of the same name."""
@@ -241,9 +251,8 @@ class Tags:
 
     def _in_use(self, name: str) -> dict[int, Label]:
         """Returns the labels in use that are spelt like this, by id."""
-        snapshot, key = self._snapshots.current(), label_key(name)
-        named = {x: snapshot.in_use[x] for x in snapshot.labels.named([name]) if x in snapshot.in_use}
-        return {x: label for x, label in named.items() if label_key(label.name) == key}
+        snapshot = self._snapshots.current()
+        return {x: label for x, label in _spelt_like(snapshot.labels, name).items() if x in snapshot.in_use}
 
     def _adding(self, labels: Labels, label: Label) -> Verdicts:
         """The vocabulary's rivals need no verdicts, unlike the other values of a user's one-of-N group."""
@@ -293,6 +302,11 @@ class Tags:
             moved = {(*key[:-1], new): row for key, row in old_rows.items() if target.kind == TAG}
             edit[table] = {**dict.fromkeys(old_rows), **moved, **new_rows}
         return edit
+
+
+def _spelt_like(labels: LabelIds, name: str) -> dict[int, Label]:
+    named = {x: labels.by_id[x] for x in labels.named([name])}
+    return {x: label for x, label in named.items() if label_key(label.name) == label_key(name)}
 
 
 def _split(subjects: Subjects) -> tuple[list[int], list[PieceRecord]]:

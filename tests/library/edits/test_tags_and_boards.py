@@ -89,3 +89,13 @@ def test_boards_keep_their_order_and_every_step_can_be_undone(library):
         assert state() == expected
     with pytest.raises(LibraryError, match="already a board"):
         boards.create("cruise")
+
+
+def test_a_tag_edit_does_not_read_the_whole_catalog(library, model, monkeypatch):
+    first, second = library.photos.ids()[:2]
+    monkeypatch.setattr(library.stores.snapshots, "current", None)
+    for photo in (first, second):
+        library.tags.add([photo], "to order")
+        library.tags.add([photo], model.schema.categories[0])
+    library.tags.remove([first], "to order")
+    assert "to order" in shown(library, second) and "to order" not in shown(library, first)
