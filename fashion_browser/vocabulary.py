@@ -41,6 +41,7 @@ _ENDINGS = {
     "es": ("s", "es"),
     "de": ("e", "em", "en", "er", "es", "n", "s"),
 }
+_MARKS = str.maketrans("-_'’", "    ")
 _FIRST_IDEOGRAPH = "\u2e80"
 
 
@@ -152,8 +153,10 @@ def schema_of(ids: set[str] | None = None) -> LabelSchema:
 
 def folded(text: str) -> str:
     """Returns the text without case, accents or the marks inside words, and of the same length."""
+    if text.isascii():
+        return text.lower().translate(_MARKS)
     plain = (c if is_ideograph(c) else unicodedata.normalize("NFD", c)[0].lower()[0] for c in text)
-    return "".join(" " if c in "-_'’" else c for c in plain)
+    return "".join(plain).translate(_MARKS)
 
 
 def is_ideograph(character: str) -> bool:

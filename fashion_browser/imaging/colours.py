@@ -97,10 +97,10 @@ def colour_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Returns the CIE94 distance for textiles between CIELAB colours. Lightness counts half."""
     chroma = [np.hypot(lab[..., 1], lab[..., 2]) for lab in (first, second)]
     typical, chroma_gap = np.sqrt(chroma[0] * chroma[1]), chroma[0] - chroma[1]
-    gap = first - second
-    hue_squared = np.maximum(gap[..., 1] ** 2 + gap[..., 2] ** 2 - chroma_gap**2, 0)
+    lightness, a, b = (first[..., axis] - second[..., axis] for axis in range(3))
+    hue_squared = np.maximum(a**2 + b**2 - chroma_gap**2, 0)
     return np.sqrt(
-        (gap[..., 0] / 2) ** 2
+        (lightness / 2) ** 2
         + (chroma_gap / (1 + 0.048 * typical)) ** 2
         + hue_squared / (1 + 0.014 * typical) ** 2
     )

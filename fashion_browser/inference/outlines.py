@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.garments import FOUND_CLOTHES, FOUND_KINDS, Box
+from fashion_browser.imaging.patches import main_patches
 
 CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a belt.
 CELL = 4  # Pixels of a map to a token's side.
@@ -156,14 +157,8 @@ def _only_piece(maps: PieceMaps) -> PieceOutline:
 
 def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, shares: np.ndarray) -> PieceOutline:
     """Outlines a kind from its pixels, without stray patches."""
-    from scipy import ndimage  # A quarter of a second, which the start needn't wait for.
-
-    patches, _count = ndimage.label(pixels, np.ones((3, 3)))
-    sizes = np.bincount(patches.ravel())
-    sizes[0] = 0
-    pixels = (sizes >= _STRAY * sizes.max())[patches]
-    mask = shares * ndimage.maximum_filter(pixels, 3)
-    return PieceOutline(FOUND_KINDS[index], _score(maps, index, shares[pixels]), _box(pixels), mask)
+    pixels, grown = main_patches(pixels if pixels.any() else ~pixels, _STRAY)
+    return PieceOutline(FOUND_KINDS[index], _score(maps, index, shares[pixels]), _box(pixels), shares * grown)
 
 
 def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:

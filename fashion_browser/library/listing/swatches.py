@@ -113,7 +113,9 @@ def _nearness(colour: Colour | str) -> np.ndarray:
 @lru_cache(64)
 def _distances(name: str) -> tuple[np.ndarray, np.ndarray]:
     """Returns each code's distance to a colour name, and to the nearest other name."""
-    return distances_to(name, _lab_by_code())
+    # In parts that fit the processor's cache.
+    named, other = np.hstack([distances_to(name, part) for part in np.split(_lab_by_code(), 64)])
+    return named, other
 
 
 @cache

@@ -1,0 +1,30 @@
+"""Connected patches of a small mask. SciPy finds the same, but its import is a fifth of a search by photo."""
+
+import numpy as np
+
+
+def main_patches(mask: np.ndarray, least_share: float) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the patches with at least this share of the largest's pixels, and those grown by a pixel.
+
+    Pixels that touch at a corner are connected. The mask is worked on as the bits of one integer.
+    """
+    padded = np.pad(mask, 1)
+    stride, left, patches = padded.shape[1], int.from_bytes(np.packbits(padded).tobytes()), []
+
+    def grown(bits: int) -> int:
+        bits |= bits << 1 | bits >> 1
+        return bits | bits << stride | bits >> stride
+
+    def as_mask(bits: int) -> np.ndarray:
+        packed = np.frombuffer(bits.to_bytes(-(-padded.size // 8)), np.uint8)
+        return np.unpackbits(packed, count=padded.size).reshape(padded.shape)[1:-1, 1:-1].astype(bool)
+
+    while left:
+        patch = left & -left
+        while (larger := grown(patch) & left) != patch:
+            patch = larger
+        patches.append(patch)
+        left ^= patch
+    least = least_share * max(map(int.bit_count, patches), default=0)
+    kept = sum(patch for patch in patches if patch.bit_count() >= least)
+    return as_mask(kept), as_mask(grown(kept))
