@@ -1,9 +1,11 @@
 """Opening a library from the command line, and choosing photos, filters and boards in it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -13,10 +15,12 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
-from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRecord
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 
 def one_of(*choices: str) -> Callable[[str | None], str | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from fashion_browser.garments import (
     LabelSchema,
 )
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.features import Features
-from fashion_browser.inference.tags import Predictions
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.card import ModelCard
+    from fashion_browser.inference.tags import Predictions
 
 _LISTED_CATEGORIES = 5
 _SURE_CATEGORY = 0.25
@@ -134,10 +136,10 @@ class Piece:
 
 
 def describe(
-    card: ModelCard,
+    card: "ModelCard",
     schema: LabelSchema,
     features: Features,
-    predictions: Predictions,
+    predictions: "Predictions",
     width: int,
     height: int,
     region: Box,
@@ -168,10 +170,10 @@ def _outfit(pieces: Sequence[Piece]) -> dict[str, Box]:
 
 
 def _describe(
-    card: ModelCard,
+    card: "ModelCard",
     schema: LabelSchema,
     features: Features,
-    predictions: Predictions,
+    predictions: "Predictions",
     row: int,
     size: tuple[int, int],
     region: Box,

@@ -1,16 +1,20 @@
 """A photo's features, which are small enough to store, and the locator, which makes them from tokens."""
 
+from __future__ import annotations
+
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fashion_browser.garments import LANDMARKS, PIECE_KINDS, Box
 from fashion_browser.imaging.colours import Colour, Palette, garment_colours
-from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.runtime import Graph
-from fashion_browser.workers import cores
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.backbone import BackboneOutput
+    from fashion_browser.inference.runtime import Graph
 
 _HEADER = np.dtype(
     [
@@ -35,20 +39,20 @@ class Features:
     heatmaps: np.ndarray  # (8, rows, columns) uint8, each scaled to a peak of 255.
     colours: tuple[Colour, ...]  # The garment's, largest first.
     outfit: np.ndarray  # (2, 4) boxes of a separate top and bottom by their landmarks, or NaN.
-    pieces: tuple["PieceFeatures", ...] = ()  # Most prominent first. They are stored apart.
+    pieces: tuple[PieceFeatures, ...] = ()  # Most prominent first. They are stored apart.
 
     @property
-    def regions(self) -> list["Features"]:
+    def regions(self) -> list[Features]:
         """The features of the whole, and then of each piece. So every photo has at least one."""
         return [self, *(piece.features for piece in self.pieces)]
 
     @property
-    def main(self) -> "Features":
+    def main(self) -> Features:
         """The most prominent piece's features or, in a photo with no pieces, these."""
         return self.pieces[0].features if self.pieces else self
 
     @classmethod
-    def blank(cls, size: int) -> "Features":
+    def blank(cls, size: int) -> Features:
         count = len(LANDMARKS)
         points, heatmaps = np.full((count, 2), 0.5, np.float16), np.zeros((count, 1, 1), np.uint8)
         certainty, outfit = np.zeros(count, np.float16), np.full((2, 4), np.nan, np.float16)
@@ -59,7 +63,7 @@ class Features:
         return zlib.compress(self._packed())
 
     @classmethod
-    def restore(cls, vector: np.ndarray, details: bytes) -> "Features":
+    def restore(cls, vector: np.ndarray, details: bytes) -> Features:
         return cls._unpacked(vector, zlib.decompress(details))
 
     def _packed(self) -> bytes:
@@ -68,7 +72,7 @@ class Features:
         return np.array(fields, _HEADER).tobytes() + colours.tobytes() + self.heatmaps.tobytes()
 
     @classmethod
-    def _unpacked(cls, vector: np.ndarray, data: bytes) -> "Features":
+    def _unpacked(cls, vector: np.ndarray, data: bytes) -> Features:
         header = np.frombuffer(data, _HEADER, 1)[0]
         colours = np.frombuffer(data, "<f2", 4 * header["colours"], _HEADER.itemsize).reshape(-1, 4)
         heatmaps = np.frombuffer(data, np.uint8, offset=_HEADER.itemsize + colours.nbytes)
@@ -106,7 +110,7 @@ class PieceFeatures:
         return zlib.compress(header.tobytes() + self.mask.tobytes() + self.features._packed())
 
     @classmethod
-    def restore(cls, vector: np.ndarray, details: bytes) -> "PieceFeatures":
+    def restore(cls, vector: np.ndarray, details: bytes) -> PieceFeatures:
         data = zlib.decompress(details)
         header = np.frombuffer(data, _PIECE_HEADER, 1)[0]
         (box, region), shape = header["boxes"].tolist(), header["shape"].tolist()
@@ -127,19 +131,20 @@ class Locator:
     """The landmark head: it finds a garment's landmarks and mask, and pools the stored vector under them."""
 
     def __init__(self, graph: bytes) -> None:
-        self._graph, self._on_all_cores = graph, Graph(graph, threads=cores())
+        self._graph = graph
 
     @cached_property
-    def _on_one_core(self) -> Graph:
-        """The session for background work. It is made late, so that opening a model doesn't wait for it."""
+    def session(self) -> Graph:
+        """It is made late, so that a search by words or an edit doesn't wait for it."""
+        from fashion_browser.inference.runtime import Graph
+
         return Graph(self._graph)
 
-    def features(
-        self, output: BackboneOutput, palette: Palette | None = None, *, background: bool = False
-    ) -> Features:
+    def features(self, output: BackboneOutput, palette: Palette | None = None) -> Features:
         """Returns the features of one garment. With no `palette`, its colours are those under its mask."""
-        graph = self._on_one_core if background else self._on_all_cores
-        results = graph.run(tokens=np.ascontiguousarray(output.tokens[None]), pooled=output.pooled[None])
+        results = self.session.run(
+            tokens=np.ascontiguousarray(output.tokens[None]), pooled=output.pooled[None]
+        )
         outputs = {name: rows[0] for name, rows in results.items()}
         colours, histogram = palette or garment_colours(output.rgb, outputs["mask"])
         heatmaps = outputs["heatmaps"]

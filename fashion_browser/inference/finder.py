@@ -195,7 +195,7 @@ class PieceFinder:
         if outline.kind in CLOTHES:
             tokens = masked_tokens(output.tokens[down, across], cover[down, across], body[down, across])
             cut = BackboneOutput(output.rgb, tokens, pooled)
-            features = self._locator.features(cut, (colours, histogram), background=True)
+            features = self._locator.features(cut, (colours, histogram))
             shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
             features.vector[layout.presence] *= shown
             features.heatmaps[~shown] = 0

@@ -106,7 +106,7 @@ class Model:
         It runs on all cores, or with `background` on one, to be called from a thread for each core.
         """
         output = self.backbone.encode(photo, self.card.preprocessing, box, background=background)
-        features = self.locator.features(output, background=background)
+        features = self.locator.features(output)
         return replace(features, pieces=self.finder.find(output, features)) if self.finder else features
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:

@@ -3,14 +3,19 @@
 A search score is always an inner product.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fashion_browser.garments import PART_LANDMARKS, PARTS
-from fashion_browser.inference.card import VectorLayout
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.card import VectorLayout
 
 # Low, since a crowd is also a fair match for what each person in it wears.
 _CROWDED = 0.05

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fashion_browser.errors import ModelError
 from fashion_browser.files import write_atomically
-from fashion_browser.inference.card import CARD_FILE, MODEL_FILES, ModelCard, read_card
+from fashion_browser.inference.card import CARD_FILE, LOCATOR_FILE, MODEL_FILES, ModelCard, damaged, read_card
 from fashion_browser.locations import data_dir, shipped_dir
 from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
@@ -181,8 +181,14 @@ def _free_key(name: str) -> str:
 def _checked_card(folder: Path) -> ModelCard:
     """Returns a model's card, after opening the model to check its files."""
     from fashion_browser.inference.model import Model
+    from fashion_browser.inference.runtime import GraphError
 
-    return Model(folder).card
+    model = Model(folder)
+    try:
+        model.locator.session  # noqa: B018
+    except GraphError as error:
+        raise damaged(folder, LOCATOR_FILE) from error
+    return model.card
 
 
 def _is_intact_copy(model: StoredModel, card: ModelCard) -> bool:

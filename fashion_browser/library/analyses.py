@@ -1,10 +1,12 @@
 """Analyses of any photo that a search can be by, with the pieces as a person has corrected them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,6 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, load_photo
 from fashion_browser.inference.analysis import Analysis, Tag
 from fashion_browser.inference.features import Features, PieceFeatures
-from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Source
 from fashion_browser.library.records import PhotoRecord, PieceRef
@@ -24,6 +25,9 @@ from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USE
 from fashion_browser.library.storage.verdicts import ShownPiece
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.tagging import tagged_pieces
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 _MENDED_AT_ONCE = 20  # Indexing sees to any more.
 

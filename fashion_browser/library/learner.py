@@ -1,17 +1,22 @@
 """Learns a taught tag: a logistic regression that starts from its name and the labels that resemble it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fashion_browser.garments import PARTS, PIECE_KINDS
-from fashion_browser.inference.card import VectorLayout
-from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import CATEGORY, labels_of
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.card import VectorLayout
+    from fashion_browser.inference.model import Model
 
 # How much each block of a stored vector counts, and the model's scores for its categories and its labels.
 _POOLED, _GARMENT, _PART, _COLOUR, _KIND = 1.0, 0.7, 0.35, 0.15, 0.15
@@ -55,7 +60,7 @@ class Sample:
     @classmethod
     def of(
         cls, model: Model, wholes: np.ndarray, pieces: np.ndarray, kinds: np.ndarray, owners: np.ndarray
-    ) -> "Sample":
+    ) -> Sample:
         """Makes a sample from stored vectors. `kinds` are positions in PIECE_KINDS, or -1 for none."""
         alone = np.bincount(owners)[owners] == 1  # Such a piece is tagged by its whole photo.
         categories, labels = _label_scores(model, np.where(alone[:, None], wholes[owners], pieces))
@@ -121,7 +126,7 @@ class TaughtClassifier:
         return np.append(self.direction, self.bias).astype("<f4").tobytes()
 
     @classmethod
-    def restore(cls, data: bytes) -> "TaughtClassifier":
+    def restore(cls, data: bytes) -> TaughtClassifier:
         values = np.frombuffer(data, "<f4")
         return cls(values[:-1], float(values[-1]))
 

@@ -1,20 +1,19 @@
 """The library: one folder's catalog, features and indexes, and all that can be done with them."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from fashion_browser.errors import LibraryError, ModelError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
-from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.model import Model
-from fashion_browser.library import indexing
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.edits.boards import Boards, Canvases
 from fashion_browser.library.edits.corrections import Corrections
@@ -25,7 +24,6 @@ from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.features.store import Cluster
-from fashion_browser.library.indexing import IndexRun, OnStatus
 from fashion_browser.library.listing.photos import Photos, Pieces
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
@@ -33,7 +31,6 @@ from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.inbox import Inbox
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.waiting import WaitingWork
-from fashion_browser.library.search.searcher import Searcher, compare
 from fashion_browser.library.storage import database, migrations
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
 from fashion_browser.library.storage.database import SIGNS_OF_DAMAGE, Ids, LibraryDamagedError, chunks
@@ -45,6 +42,12 @@ from fashion_browser.library.stores import Stores
 from fashion_browser.library.teaching import Teaching
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.analysis import Analysis
+    from fashion_browser.inference.model import Model
+    from fashion_browser.library.indexing import IndexRun, OnStatus
+    from fashion_browser.library.search.searcher import Searcher
 
 __all__ = ["Library", "LibraryDamagedError", "recover"]
 
@@ -79,13 +82,19 @@ class Library:
         self.kept_aside = WaitingWork(stores.catalog, self.history)
         self.inbox = Inbox(stores.catalog, self.folders, self.photos)
         self._analyses = Analyses(stores, self.photos)
-        self._searcher = Searcher(stores, self.photos, self.pieces, self._analyses)
         self.teaching = Teaching(
             stores, self.pieces, self.tags, self.history, self.required_model, self.search
         )
         self.model: Model | None = None
         if model:
             self.use_model(model)
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        """Searching and indexing are imported late, or a quick edit would wait for their libraries."""
+        from fashion_browser.library.search.searcher import Searcher
+
+        return Searcher(self.stores, self.photos, self.pieces, self._analyses)
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -113,8 +122,9 @@ class Library:
 
     def use_model(self, model: Model) -> None:
         """Switches model. Photos keep their tags, and stay searchable, until indexing reaches them."""
+        models = self._searcher.models  # Made now, and so before threads can race to make it.
         if self.model and self.model.features_key != model.features_key:
-            self._searcher.models.previous = self.model
+            models.previous = self.model
         self.model = model
         self.stores.snapshots.schema = model.schema
 
@@ -124,10 +134,14 @@ class Library:
 
     def estimate(self, folder: Path, progress: Progress = no_progress) -> Estimate:
         """Walks a folder to estimate what indexing it costs. Progress counts photos, with a total of 0."""
-        return indexing.indexing_cost(self.stores, self.model, folder, progress)
+        from fashion_browser.library.indexing import indexing_cost
+
+        return indexing_cost(self.stores, self.model, folder, progress)
 
     def switch_cost(self, model: Model) -> Estimate:
-        return indexing.switching_cost(self.stores, self.model, model)
+        from fashion_browser.library.indexing import switching_cost
+
+        return switching_cost(self.stores, self.model, model)
 
     def index(
         self, folders: Sequence[Path] = (), on_status: OnStatus | None = None, cluster: Cluster | None = None
@@ -148,6 +162,8 @@ class Library:
 
     def index_run(self, on_status: OnStatus, cluster: Cluster | None = None) -> IndexRun:
         """Starts a run, for a caller that takes the steps of `index` one by one."""
+        from fashion_browser.library.indexing import IndexRun
+
         return IndexRun(self.stores, self._analyses, on_status, cluster)
 
     def bring_up_to_date(
@@ -186,6 +202,8 @@ class Library:
         self._searcher.prepare(self.required_model(), space)
 
     def compare(self, first: Analysis, second: Analysis) -> Comparison:
+        from fashion_browser.library.search.searcher import compare
+
         return compare(self.required_model(), first, second)
 
     def duplicates(
@@ -195,13 +213,11 @@ class Library:
 
     def unused(self, *, other_models: bool = False) -> Unused:
         """Returns what `drop_unused` would free."""
-        model, caches = self.required_model(), self._searcher.indexes.unused
-        return indexing.sweep(self.stores, caches, model, no_progress, other_models=other_models, drop=False)
+        return self._sweep(no_progress, other_models=other_models, drop=False)
 
     def drop_unused(self, progress: Progress = no_progress, *, other_models: bool = False) -> Unused:
         """Frees what no photo or model needs. With `other_models`, also what switching back would use."""
-        model, caches = self.required_model(), self._searcher.indexes.unused
-        return indexing.sweep(self.stores, caches, model, progress, other_models=other_models, drop=True)
+        return self._sweep(progress, other_models=other_models, drop=True)
 
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)
@@ -210,6 +226,12 @@ class Library:
         if self.model is None:
             raise ModelError(_("No model is in use; choose one first."))
         return self.model
+
+    def _sweep(self, progress: Progress, *, other_models: bool, drop: bool) -> Unused:
+        from fashion_browser.library.indexing import sweep
+
+        model, caches = self.required_model(), self._searcher.indexes.unused
+        return sweep(self.stores, caches, model, progress, other_models=other_models, drop=drop)
 
     def _store_drawn(self, photos: Ids) -> None:
         if self.model and self.model.backbone.can_run:

@@ -1,11 +1,13 @@
 """Tags photos: turns their stored features into regions with labels and colours, and saves those."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,6 @@ from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.inference.features import PieceFeatures
-from fashion_browser.inference.model import Model
-from fashion_browser.inference.tags import Kinds
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
@@ -38,6 +38,10 @@ from fashion_browser.library.storage.regions import (
     update_shown,
 )
 from fashion_browser.library.storage.verdicts import main_garment
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
+    from fashion_browser.inference.tags import Kinds
 
 
 class TaggedPhoto(NamedTuple):

@@ -4,14 +4,15 @@ What lasts is the person's answers, which are ordinary tags and removals, so Und
 is a cache, and is fitted to them again under any new model.
 """
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.inference.model import Model
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.learner import Learner, Sample, TaughtClassifier
@@ -26,6 +27,9 @@ from fashion_browser.library.storage.work_rows import Edit
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 # In a larger library, a lesson holds the photos answered for, those like the examples, and so many others.
 HELD = 2000

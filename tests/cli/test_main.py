@@ -26,6 +26,12 @@ def test_version_and_help_need_no_heavy_import():
     assert not any(heavy in shown.err for heavy in ("numpy", "PySide6", "onnxruntime"))
 
 
+def test_stars_and_tags_import_none_of_a_models_libraries():
+    shown = run("tags", "list", "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "library.library" in shown.err
+    assert not any(heavy in shown.err for heavy in ("inference.card", "onnxruntime", "scipy", "faiss"))
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help(name, capsys):
     assert exit_of(name, "--help") == 0

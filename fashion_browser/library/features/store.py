@@ -1,5 +1,7 @@
 """Features for any photo files, computed once and shared by Browse, Review, Train and evaluate."""
 
+from __future__ import annotations
+
 import errno
 import os
 import shutil
@@ -9,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 from PIL import Image
@@ -18,9 +20,7 @@ from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, make_thumbnail, read_header
 from fashion_browser.imaging.formats import reason_for
-from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
-from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import fingerprint_of, group_copies
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
@@ -35,6 +35,10 @@ from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import describe_size
 from fashion_browser.workers import PriorityGate, cores, on_all_cores
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.analysis import Analysis
+    from fashion_browser.inference.model import Model
 
 Extractor = Callable[[Photo, Box | None], Features]  # Such as `Model.extract`.
 

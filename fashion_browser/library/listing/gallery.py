@@ -1,20 +1,24 @@
 """A gallery: the regions of a set of photos that one model can search, with their stored vectors."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.snapshot import Memo, PhotoSet, Snapshot
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import FeatureRows, not_lost
 from fashion_browser.library.storage.labels import labels_of
 from fashion_browser.library.storage.regions import pieces_version
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 # Which regions to search. Among "pieces", a photo that has none stands as one.
 Among = Literal["pieces", "photos", "both"]

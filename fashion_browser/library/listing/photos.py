@@ -1,10 +1,13 @@
 """Lists the library's photos and pieces, and reads about them a page at a time."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +16,6 @@ from fashion_browser.files import with_true_name
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
-from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
@@ -33,6 +35,9 @@ from fashion_browser.library.storage.paths import as_path, stored_path
 from fashion_browser.library.storage.regions import Region, shown_regions
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 
 class Photos:
@@ -188,7 +193,7 @@ class Pieces:
             regions = shown_regions(connection, Labels(connection), photos)
         return [regions[int(photo)] for photo in photos]
 
-    def table(self, filters: Filters = NO_FILTERS) -> "PieceTable":
+    def table(self, filters: Filters = NO_FILTERS) -> PieceTable:
         gallery = self._snapshots.gallery(self._model())
         snapshot = gallery.snapshot
         ids = np.flatnonzero(gallery.among("pieces") & _passing_rows(snapshot, filters))
@@ -245,7 +250,7 @@ class PieceTable:
         """Returns the rows that pass further filters."""
         return np.flatnonzero(_passing_rows(self._snapshot, filters)[self._ids])
 
-    def take(self, rows: np.ndarray) -> "PieceTable":
+    def take(self, rows: np.ndarray) -> PieceTable:
         return PieceTable(self._pieces, self.gallery, self._ids[rows])
 
     def folders(self) -> tuple[list[Path], np.ndarray]:

@@ -1,11 +1,13 @@
 """Keeps the catalog in memory up to date, whichever process changes it, by reading only what changed."""
 
+from __future__ import annotations
+
 import threading
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fashion_browser.garments import LabelSchema
-from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.snapshot import NO_PHOTOS, NO_REGIONS, Columns, FolderTree, Snapshot
 from fashion_browser.library.storage import listing_rows
@@ -15,6 +17,9 @@ from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.feature_rows import FeatureRows
 from fashion_browser.library.storage.labels import Labels
 from fashion_browser.workers import return_freed_memory
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 COLUMNS_CACHE = "columns-4.cache"
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.

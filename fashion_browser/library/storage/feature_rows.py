@@ -4,6 +4,8 @@ A whole picture's features are kept by the model's `features_key`, and its piece
 a new piece head leaves the first as they are. Every row can be made again, so a damaged one is dropped.
 """
 
+from __future__ import annotations
+
 import hashlib
 import os
 import zlib
@@ -11,7 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +21,6 @@ from fashion_browser.files import content_hash as full_hash
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import file_stamp, modified_ns
 from fashion_browser.inference.features import Features, PieceFeatures
-from fashion_browser.inference.model import Model
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.database import (
@@ -31,6 +32,9 @@ from fashion_browser.library.storage.database import (
     listed,
     parse_integers,
 )
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 MINIATURE_SIDE = 24  # Of its lightness. Its two colour planes have half that.
 

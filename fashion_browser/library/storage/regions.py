@@ -5,17 +5,18 @@ and box, which outlast any analysis. `update_shown` alone applies that work to t
 `position` and `shown`, so everything else only reads.
 """
 
+from __future__ import annotations
+
 import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS, Box
-from fashion_browser.inference.model import Model
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage import verdicts
 from fashion_browser.library.storage.catalog import Catalog, Change
@@ -33,6 +34,9 @@ from fashion_browser.library.storage.labels import (
     verdicts_of,
 )
 from fashion_browser.library.storage.verdicts import ON_GARMENTS, ShownPiece, Work
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
 
 WHOLE_BOX = Box(0, 0, 1, 1)
 NO_KIND = -1  # A whole photo's, where kinds are stored as positions in PIECE_KINDS.
