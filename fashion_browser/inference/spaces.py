@@ -68,7 +68,7 @@ _COLOURS = {LOOK: "colour", PIECE: "piece_colour"}  # The spaces that join cut a
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-8)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-8)
 
 
 class SearchSpaces:
