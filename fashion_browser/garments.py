@@ -30,12 +30,10 @@ CLOTHES: dict[str, GarmentType] = {
 }
 ACCESSORIES = ("shoes", "bag", "hat")
 FOUND_CLOTHES = ("top", "outerwear", "dress", "skirt", "trousers", "shorts")
-FOUND_KINDS = (*FOUND_CLOTHES, *ACCESSORIES)  # Those that the piece head outlines.
-# The others are told by a piece's category. Libraries store a kind as its position here.
-PIECE_KINDS = (
-    *FOUND_KINDS,
-    *("jumpsuit", "underwear", "swimwear", "legwear", "belt", "scarf", "glasses", "jewellery"),
-)
+SMALL_KINDS = ("legwear", "belt", "scarf", "glasses", "jewellery")
+FOUND_KINDS = (*FOUND_CLOTHES, *ACCESSORIES, *SMALL_KINDS)  # Those that the piece head outlines.
+# The other three are told by a piece's category. Libraries store a kind as its position here.
+PIECE_KINDS = (*FOUND_CLOTHES, *ACCESSORIES, "jumpsuit", "underwear", "swimwear", *SMALL_KINDS)
 
 
 class Visibility(IntEnum):
@@ -82,6 +80,11 @@ class Box(NamedTuple):
         """Turns this box, which is in shares of the region, into the region's units."""
         x1, y1, x2, y2 = self.scaled(region.width, region.height)
         return Box(region.x1 + x1, region.y1 + y1, region.x1 + x2, region.y1 + y2)
+
+    def shares_of(self, region: "Box") -> "Box":
+        """Undoes `placed_in`."""
+        moved = Box(self.x1 - region.x1, self.y1 - region.y1, self.x2 - region.x1, self.y2 - region.y1)
+        return moved.scaled(1 / region.width, 1 / region.height)
 
     def padded(self, share: float) -> "Box":
         dx, dy = share * self.width, share * self.height

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from fashion_browser.demo.designs import Design, Rgb, darker, tiled, weave
-from fashion_browser.garments import FOUND_KINDS
+from fashion_browser.garments import ACCESSORIES, FOUND_CLOTHES
 
 SIDES = (-1, 1)  # The picture's left, then its right.
 WAIST, HIP, CROTCH = 40.0, 58.0, 67.0
@@ -59,7 +59,7 @@ class Pose:
         return Limb((hip / 2, CROTCH), THIGH, *self.legs[side])
 
 
-SEGMENTS = ("backdrop", *FOUND_KINDS, "skin", "hair")  # What a pixel shows.
+SEGMENTS = ("backdrop", *FOUND_CLOTHES, *ACCESSORIES, "skin", "hair")  # What a pixel shows.
 Ink = tuple[int, ...]  # RGB or RGBA.
 _OVERSAMPLE = 2  # Pillow draws without anti-aliasing.
 _SHADE_STEP = 4  # Shading is soft, so it is drawn this much smaller.

@@ -12,10 +12,8 @@ from PIL import Image
 
 from fashion_browser.garments import (
     CLOTHES,
-    FOUND_KINDS,
     LANDMARKS,
     PART_LANDMARKS,
-    PIECE_KINDS,
     TYPE_LANDMARKS,
     Box,
 )
@@ -122,19 +120,20 @@ def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
 _LEAST_WEARABLE = 0.1
 _OTHER_TYPE_WEIGHT = 0.3
 # What the head outlines a piece of another kind as. In a box, None takes whatever fits it best.
-_FOUND_AS: dict[str | None, str | None] = {
-    **dict.fromkeys(PIECE_KINDS[len(FOUND_KINDS) :]),
-    "jumpsuit": "dress",
-    "legwear": "trousers",
-}
+_FOUND_AS: dict[str | None, str | None] = {"jumpsuit": "dress", "underwear": None, "swimwear": None}
 
 
 class PieceFinder:
     def __init__(self, head: PieceHead, locator: Locator, layout: VectorLayout) -> None:
         self.head, self._locator, self._layout = head, locator, layout
 
-    def find(self, output: BackboneOutput, photo: Features) -> tuple[PieceFeatures, ...]:
-        """Returns the pieces, most prominent first: large, and of the type that the photo's landmarks fit."""
+    def find(
+        self, output: BackboneOutput, photo: Features, box: Box | None = None
+    ) -> tuple[PieceFeatures, ...]:
+        """Returns the pieces, most prominent first: large, and of the type that the photo's landmarks fit.
+
+        Given a person's box, from 0 to 1, the piece that it is drawn round comes first.
+        """
         if self.head.wearable(output.pooled[None])[0] < _LEAST_WEARABLE:
             return ()
         presence = photo.vector[self._layout.presence]
@@ -153,7 +152,8 @@ class PieceFinder:
             )
 
         maps = self.head.maps(output)
-        return self._with_features(output, maps, sorted(outlines(maps), key=prominence, reverse=True))
+        found = outlines(maps, box) if box else sorted(outlines(maps), key=prominence, reverse=True)
+        return self._with_features(output, maps, found)
 
     def chosen(
         self, output: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]

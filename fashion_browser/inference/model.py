@@ -107,7 +107,10 @@ class Model:
         """
         output = self.backbone.encode(photo, self.card.preprocessing, box, background=background)
         features = self.locator.features(output)
-        return replace(features, pieces=self.finder.find(output, features)) if self.finder else features
+        drawn = box and box.shares_of(analysed_region(photo.width, photo.height, box))
+        return (
+            replace(features, pieces=self.finder.find(output, features, drawn)) if self.finder else features
+        )
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
         """Returns the best guess at a kind, however faint, or the piece in a box of pixels."""
@@ -136,7 +139,7 @@ class Model:
         )
 
     def identified(self, photos: Sequence[Features]) -> list[Features]:
-        """Returns stored features with the kinds that their pieces are shown as: a belt is found as shoes."""
+        """Returns stored features with the kinds that their pieces are shown as, such as jumpsuit."""
         return self._tagger.identified(photos) if self._tagger else list(photos)
 
     def predict(self, vectors: np.ndarray, kinds: Kinds | None = None) -> Predictions:

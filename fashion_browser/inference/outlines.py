@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.garments import FOUND_CLOTHES, FOUND_KINDS, Box
+from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, Box
 from fashion_browser.imaging.patches import main_patches
 
-CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a belt.
+CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a glove.
 CELL = 4  # Pixels of a map to a token's side.
 
 
@@ -17,6 +17,7 @@ class PieceMaps(NamedTuple):
     classes: np.ndarray  # (CLASSES, CELL·rows, CELL·columns) probabilities.
     centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
     boxes: np.ndarray  # (kinds, rows, columns, 4): each token's guess at the box of its piece of that kind.
+    trust: np.ndarray  # The same shape: the weight of each edge's guess.
     present: np.ndarray  # (kinds,) probabilities.
     alone: float  # The probability that it is a photo of one piece, such as a flat lay or a close-up,
     several: float  # and that it shows several people or products.
@@ -34,12 +35,14 @@ _EXCLUSIVE_KINDS = [
 ]
 _WORN = 0.03  # So much body beside the cloth means that someone wears it.
 _CLOSE = 0.2  # From this probability of one piece, only a second of about its size counts.
-LEAST_SCORE = 0.5
+LEAST_SCORE = 0.55
 _MOST_PIECES = 24
-_FEWEST_PIXELS = 4
+_FEWEST_PIXELS = 5  # Half as many will do for a kind that is surely there, like a model's shoes.
+_VOTED_SHARE, _MARGIN = 0.6, 0.12  # The margin is in the maps' pixels.
 _STRAY = 0.05  # A patch with less than this share of a piece's largest isn't part of it.
 _SAME_WEARER = np.array([0.11, 0.3])  # How far apart two tokens' centres may lie, across and down.
 _LEAST_WEARER = 0.12  # Of the largest one's size.
+_CHEST, _BODICE = 0.5, 0.03  # A dress has this much of its cloth above that much of what is worn over it.
 _SLIVER = 0.2  # Of the largest piece, for one that the frame cuts off.
 
 
@@ -50,21 +53,27 @@ class PieceOutline(NamedTuple):
     mask: np.ndarray  # Probabilities, over the whole of the maps.
 
 
-def outlines(maps: PieceMaps) -> list[PieceOutline]:
-    """Returns the pieces in the maps, largest first."""
+def outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
+    """Returns the pieces in the maps, largest first or, given a person's box, by how well they fit it."""
     worn = maps.classes[_BODY].sum() > _WORN * maps.classes[:_KINDS].sum()
-    if maps.alone > 0.5 and not worn:
+    if maps.alone > 0.5 and not (worn or box):
         found = [_only_piece(maps)]
     else:
         wearers = _wearers(maps)
         found = [piece for wearer in wearers for piece in _worn_by(maps, wearer, len(wearers) == 1)]
     found = sorted(
         (outline for outline in found if outline.score >= LEAST_SCORE),
-        key=lambda outline: -outline.mask.sum(),
+        key=lambda outline: -(_fit(outline, box) if box else outline.mask.sum()),
     )
     if not found and maps.alone > 0.5:
         found = [_only_piece(maps)]
     return [outline for outline in found if not _is_incidental(outline, found[0], maps.alone)][:_MOST_PIECES]
+
+
+def _fit(outline: PieceOutline, box: Box) -> float:
+    """A belt fits a box round it better than the dress does, which goes on beyond every edge."""
+    inside = outline.mask[cells_of(box, *outline.mask.shape)].sum() / outline.mask.sum()
+    return outline.box.iou(box) * float(inside) * outline.score
 
 
 def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
@@ -117,7 +126,7 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutli
     while True:
         winners = np.where(wearer, classes.argmax(axis=0), _BODY)
         sizes = np.bincount(winners.ravel(), minlength=_KINDS)[:_KINDS]
-        shown = np.flatnonzero(sizes >= _FEWEST_PIXELS).tolist()
+        shown = np.flatnonzero(sizes >= _FEWEST_PIXELS * (1 - maps.present / 2)).tolist()
         scores = {index: _score(maps, index, classes[index][winners == index]) for index in shown}
         weights = classes[:_KINDS].sum(axis=(1, 2)) * maps.present
         doubtful = [
@@ -135,14 +144,27 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutli
         classes[:_CLOTHES] += freed * shares
         classes[_BODY] += freed * (1 - shares.sum(axis=0))
     found = [_outline(maps, index, winners == index, classes[index]) for index in shown]
-    return [_with_voted_box(maps, outline) for outline in found] if lone else found
+    found = [_with_voted_box(maps, outline) for outline in found] if lone else found
+    return [x._replace(kind="skirt") if _hangs_from_the_waist(x, found) else x for x in found]
+
+
+def _hangs_from_the_waist(piece: PieceOutline, outfit: list[PieceOutline]) -> bool:
+    """Returns whether a dress shows only below a top or a jacket. In a suit's cloth, that is its skirt."""
+    uppers = [x.box for x in outfit if CLOTHES.get(x.kind) == "upper" and x.score >= LEAST_SCORE]
+    if piece.kind != "dress" or not uppers:
+        return False
+    chest = min(box.y1 + _CHEST * box.height for box in uppers)
+    return bool(piece.mask[: round(chest * len(piece.mask))].sum() < _BODICE * piece.mask.sum())
 
 
 def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
-    """Moves the box halfway to the tokens' votes, which know of straps that are too thin for the mask."""
-    votes = maps.boxes[FOUND_KINDS.index(outline.kind)]
-    voted = np.average(votes.reshape(-1, 4), axis=0, weights=coverage(outline.mask).ravel() + 1e-9)
-    return outline._replace(box=Box(*((np.array(outline.box) + voted) / 2).tolist()).clipped(1, 1))
+    """Moves the box towards the tokens' votes, which know of straps that are too thin for the mask."""
+    index = FOUND_KINDS.index(outline.kind)
+    weights = maps.trust[index] * (coverage(outline.mask)[..., None] + 1e-9)
+    voted = np.average(maps.boxes[index], axis=(0, 1), weights=weights)
+    margin = _MARGIN * np.array([-1, -1, 1, 1]) / np.tile(outline.mask.shape[::-1], 2)
+    box = _VOTED_SHARE * voted + (1 - _VOTED_SHARE) * np.array(outline.box) + margin
+    return outline._replace(box=Box(*box.tolist()).clipped(1, 1))
 
 
 def _only_piece(maps: PieceMaps) -> PieceOutline:

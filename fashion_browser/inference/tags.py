@@ -14,7 +14,7 @@ import numpy as np
 from fashion_browser import vocabulary
 from fashion_browser.datasets.metrics import decide_attributes
 from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import CLOTHES, FOUND_KINDS, PIECE_KINDS, AttributeGroup, LabelSchema
+from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, AttributeGroup, LabelSchema
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.card import ModelCard, VectorLayout
 from fashion_browser.inference.features import Features
@@ -26,8 +26,8 @@ TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group 
 
 _MISFIT = 0.02  # Of a label's score on another kind of piece. Not 0, since the kind may be the mistake.
 _SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
-# How much a category counts against the kind that the piece head found. The head knows only nine kinds,
-# and little of products, but it is better than the classifier at telling worn layers apart.
+# How much a category counts against the kind that the piece head found. The head knows little of
+# products, but it is better than the classifier at telling worn layers apart.
 _OTHER_KIND_ALONE, _NEW_KIND_WORN = 0.3, 0.3
 # Pairs that contradict each other though they are of no one choice. The likelier one holds.
 _CLASHES = (
@@ -85,7 +85,7 @@ def decide(
 
 def _fits(card: ModelCard, category: str, kind: str) -> bool:
     """Returns whether a piece of this kind can be of the category. DeepFashion counts a coat as full-body."""
-    if kind not in FOUND_KINDS and kind not in CLOTHES:  # A bra may have been filed as either.
+    if kind not in ACCESSORIES and kind not in CLOTHES:  # A bra may have been filed as either.
         return True
     if (category in card.calibration.other_categories) == (kind in CLOTHES):
         return False

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.io import loadmat
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
@@ -35,6 +36,13 @@ _WORN_ATTRIBUTES = {
     },
     "sleevelength": {"long": "long_sleeve", "short": "short_sleeve", "none": "sleeveless"},
 }
+BLOGGERS_KINDS = {
+    "jacket": "outerwear",
+    "pants": "trousers",
+    "shirt": "top",
+    "shoe": "shoes",
+    "sunglass": "glasses",
+} | {name: name for name in ("bag", "dress", "hat", "shorts", "skirt")}
 
 
 def data_path(relative: str) -> Path:
@@ -102,14 +110,31 @@ def choose_values(dataset: Dataset, row: int, values: list[str]) -> None:
             dataset.attributes[row, columns] = chosen
 
 
+def bloggers() -> Dataset:
+    dataset = load_dataset(data_path("bloggers"))
+    dataset.columns["kind"] = [
+        BLOGGERS_KINDS.get(dataset.category(row) or "", "") for row in range(len(dataset))
+    ]
+    return dataset
+
+
+def more_outfits() -> dict[Path, list[int]]:
+    """Returns the street photos that have no masks, each with the mask values of what is worn."""
+    return {
+        data_path("more-outfits/photos") / f"{tags.stem}.jpg": loadmat(tags)["tags"].ravel().tolist()
+        for tags in sorted(data_path("more-outfits/tags").glob("*.mat"))
+    }
+
+
 class Outfits:
     """Clothing Co-Parsing's street photos, each with a mask of its pieces."""
 
     def __init__(self) -> None:
         self._folder = data_path("outfits")
         self._splits = {self._folder / row["photo"]: row["split"] for row in data_rows("outfits/pieces.csv")}
-        # The kind of each mask value, or "" for skin and small things. The value 0 is the backdrop.
-        self.kinds = [row["kind"] for row in data_rows("outfits/mask-values.csv")]
+        values = data_rows("outfits/mask-values.csv")
+        self.names = [row["name"] for row in values]  # Of each mask value. The value 0 is the backdrop.
+        self.kinds = [row["kind"] for row in values]  # Or "", for skin and small things.
 
     def photos(self, *splits: str) -> list[Path]:
         return [photo for wanted in splits for photo, split in self._splits.items() if split == wanted]

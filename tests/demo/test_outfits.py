@@ -8,7 +8,7 @@ from fashion_browser.demo.designs import choose_design
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import draw_flat, draw_scene
 from fashion_browser.demo.sketch import SEGMENTS
-from fashion_browser.garments import ACCESSORIES, FOUND_KINDS, Box
+from fashion_browser.garments import ACCESSORIES, FOUND_CLOTHES, Box
 
 
 def shown(picture):
@@ -25,7 +25,7 @@ def test_an_outfit_shows_its_own_pieces_and_every_kind_occurs():
         picture = draw_outfit(outfit, rng, 160, snapshot=seed % 2 == 1)
         assert shown(picture) == worn | {"backdrop", "skin", "hair"}
         seen |= worn
-    assert seen == set(FOUND_KINDS)
+    assert seen == {*FOUND_CLOTHES, *ACCESSORIES}
 
 
 @pytest.mark.parametrize("draw", [draw_flat, draw_scene])

@@ -3,15 +3,16 @@ import pytest
 import torch
 
 from fashion_browser.demo.outfits import choose_outfit, draw_outfit
-from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.garments import FOUND_KINDS, Box
 from fashion_browser.inference import finder
 from fashion_browser.inference.backbone import BackboneOutput
 from fashion_browser.inference.outlines import outlines
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.research.release import piece_scenes
-from fashion_browser.research.release.piece_head import PieceNetwork, export_head, piece_stage
-from fashion_browser.research.release.piece_scenes import BACKDROP, class_bits, sample_of
+from fashion_browser.research.release.piece_data import sample_of
+from fashion_browser.research.release.piece_scenes import BACKDROP, class_bits
 from fashion_browser.training.fitting import Run, fit
+from fashion_browser.training.pieces import PieceNetwork, export_head, piece_stage
 
 
 def outfit(number):
@@ -35,6 +36,8 @@ def test_framings_keep_their_labels_with_their_pixels(seed):
         piece_scenes.full_length,
         piece_scenes.part_length,
         piece_scenes.close_up,
+        piece_scenes.in_box,
+        piece_scenes.in_one_colour,
         piece_scenes.shop_photo,
     ):
         framed = frame(scene, rng)
@@ -55,15 +58,22 @@ def test_a_box_says_nothing_of_the_other_garments_in_its_photo():
     assert (
         scene.allowed[90, 50] & class_bits("top", "trousers", "backdrop") == class_bits("trousers") | BACKDROP
     )
-    present = dict(zip(PIECE_KINDS, sample_of(scene, seen(scene)).whole, strict=False))
+    present = dict(zip(FOUND_KINDS, sample_of(scene, seen(scene)).whole, strict=False))
     assert (present["top"], present["dress"], np.isnan(present["trousers"])) == (1, 0, True)
+
+
+def test_a_model_walking_behind_lends_nothing():
+    first, other = outfit(0), outfit(1)
+    scene = piece_scenes.followed([first, other], np.random.default_rng(0))
+    assert set(scene.areas()) == set(first.areas()) != set(first.areas() | other.areas())
+    assert np.unique(scene.wearers).tolist() == [0, 1]
 
 
 def test_a_head_learns_an_outfit_and_runs_as_exported(tmp_path):
     scene = outfit(0)
     samples = [sample_of(scene, seen(scene, *shape)) for shape in ((8, 6), (6, 6))]
     torch.manual_seed(0)
-    head = PieceNetwork(48, 8)
+    head = PieceNetwork(48, 8, len(FOUND_KINDS))
     run = Run(TrainingJob(dataset=tmp_path, out=tmp_path), lambda event: None)
     stage = piece_stage(head, [(samples[:1], 2)], "pieces", epochs=80, rate=4e-3)
     stage.checkpointed = False

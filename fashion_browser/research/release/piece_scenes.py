@@ -3,48 +3,36 @@
 Street photos are all full length and centred, so these functions make the other photos that archives hold.
 """
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+from scipy import ndimage
 
-from fashion_browser import vocabulary
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.demo.designs import choose_design
-from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
-from fashion_browser.demo.scenes import Picture, draw_flat, draw_scene
+from fashion_browser.demo.scenes import Picture
 from fashion_browser.demo.sketch import SEGMENTS
-from fashion_browser.files import atomic_write
-from fashion_browser.garments import ACCESSORIES, CLOTHES, FOUND_KINDS, Box
+from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.colours import rgb_to_lab
-from fashion_browser.imaging.decode import Photo, load_photo
-from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.inference.backbone import Backbone, BackboneOutput
-from fashion_browser.inference.outlines import CELL, CLASSES
+from fashion_browser.inference.outlines import CLASSES
 from fashion_browser.inference.spaces import unit
-from fashion_browser.progress import Progress
-from fashion_browser.research import data
-from fashion_browser.training.fitting import Run
 from fashion_browser.training.landmarks import BODY_OUTLINE
-from fashion_browser.training.token_cache import Tokens
-from fashion_browser.training.views import Crop
-from fashion_browser.workers import cores
 
 ANYTHING = 2 ** len(CLASSES) - 1
 
 
 def class_bits(*classes: str) -> int:
     """Returns a set of classes as bits."""
-    return sum(1 << CLASSES.index(name) for name in classes)
+    return sum(1 << CLASSES.index(name) for name in set(classes))
 
 
 BACKDROP, BODY = class_bits("backdrop"), class_bits("body")
+
+
+def box_of(pixels: np.ndarray) -> Box:
+    rows, columns = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
+    return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +43,7 @@ class Scene:
     allowed: np.ndarray  # (height, width) uint16 of `class_bits`.
     wearers: np.ndarray  # (height, width) uint8: each person or product has a number; 0 is none or unknown.
     alone: float = np.nan  # 1 for a photo of one piece, 0 for an outfit, NaN where that is arguable.
+    boxed: int = 0  # The `class_bits` of the kinds that are allowed in exactly their box.
 
     @classmethod
     def empty(cls, rgb: np.ndarray) -> "Scene":
@@ -75,8 +64,7 @@ class Scene:
         return {kind: int(counts[class_bits(kind)]) for kind in FOUND_KINDS if counts[class_bits(kind)]}
 
     def box(self, kind: str | None = None) -> Box:
-        rows, columns = np.nonzero(self.allowed == class_bits(kind) if kind else self.wearers)
-        return Box(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
+        return box_of(self.allowed == class_bits(kind) if kind else self.wearers)
 
     def cropped(self, box: Box) -> "Scene":
         x1, y1, x2, y2 = map(round, box.clipped(*self.size))
@@ -86,7 +74,7 @@ class Scene:
         return self._indexed(np.s_[:, ::-1])
 
     def _indexed(self, place: tuple[slice, slice]) -> "Scene":
-        return Scene(self.rgb[place], self.allowed[place], self.wearers[place], self.alone)
+        return replace(self, rgb=self.rgb[place], allowed=self.allowed[place], wearers=self.wearers[place])
 
     def resized(self, width: float, height: float) -> "Scene":
         size = max(round(width), 1), max(round(height), 1)
@@ -95,7 +83,7 @@ class Scene:
             np.asarray(Image.fromarray(layer).resize(size, Image.Resampling.NEAREST))
             for layer in (self.allowed, self.wearers)
         )
-        return Scene(np.asarray(rgb), allowed, wearers, self.alone)
+        return replace(self, rgb=np.asarray(rgb), allowed=allowed, wearers=wearers)
 
     def turned(self, degrees: float) -> "Scene":
         """Returns a cut-out rotated. The corners that this adds are backdrop."""
@@ -108,11 +96,20 @@ class Scene:
 
     def recoloured(self, rng: np.random.Generator) -> "Scene":
         """Returns it in other colours, with the skin's hue left alone."""
-        dyed = np.where((self.allowed == BODY)[..., None], self.rgb, self.rgb[..., rng.permutation(3)])
+        dyed = np.where((self.allowed & BODY > 0)[..., None], self.rgb, self.rgb[..., rng.permutation(3)])
         image = Image.fromarray(dyed)
         for change in (ImageEnhance.Color, ImageEnhance.Brightness, ImageEnhance.Contrast):
             image = change(image).enhance(rng.uniform(0.7, 1.35))
         return replace(self, rgb=np.asarray(image))
+
+    def matched(self, rng: np.random.Generator) -> "Scene":
+        """Returns it with all its clothes in one colour, as suits are, so that only seams part them."""
+        masks = [self.allowed == class_bits(kind) for kind in self.areas() if kind in CLOTHES]
+        rgb, colour = self.rgb.astype(np.float32), rng.uniform(20, 215) + rng.normal(0, 22, 3)
+        for mask in masks:
+            shade = rgb[mask].mean(axis=1, keepdims=True)
+            rgb[mask] = colour + (shade - shade.mean()) * min(1, 22 / (shade.std() + 1))
+        return replace(self, rgb=rgb.clip(0, 255).astype(np.uint8))
 
     def only(self, kind: str) -> "Scene":
         """Returns one piece as a cut-out."""
@@ -182,11 +179,15 @@ def _framed(scene: Scene, box: Box, shape: float) -> Scene:
     return scene.cropped(Box(x, y, x + width, y + height))
 
 
-def full_length(outfit: Scene, rng: Generator) -> Scene:
+def full_length(outfit: Scene, rng: Generator, studio: float = 0.25) -> Scene:
     box = outfit.box().padded(rng.uniform(0, 0.12))
     shift = rng.uniform(-0.3, 0.3) * box.width
-    scene = in_studio(outfit, rng) if rng.random() < 0.25 else outfit
+    scene = in_studio(outfit, rng) if rng.random() < studio else outfit
     return _framed(scene, box._replace(x1=box.x1 + shift, x2=box.x2 + shift), rng.choice(SHAPES[:2]))
+
+
+def in_one_colour(outfit: Scene, rng: Generator) -> Scene:
+    return full_length(outfit.matched(rng), rng)
 
 
 def part_length(outfit: Scene, rng: Generator) -> Scene:
@@ -202,9 +203,21 @@ def part_length(outfit: Scene, rng: Generator) -> Scene:
 
 def close_up(outfit: Scene, rng: Generator) -> Scene:
     kind = _any_kind(outfit, rng, accessories=0.7)
-    box = outfit.box(kind).padded(rng.uniform(0 if kind in ACCESSORIES else -0.25, 0.15))
+    box = outfit.box(kind).padded(rng.uniform(-0.25 if kind in CLOTHES else 0, 0.15))
     scene = _framed(in_studio(outfit, rng) if rng.random() < 0.5 else outfit, box, rng.choice(SHAPES[1:3]))
     return _marked_alone(scene, 0.72)
+
+
+def in_box(outfit: Scene, rng: Generator) -> Scene:
+    """Crops as a drawn box does, most often round a belt, a scarf or another small piece."""
+    areas = outfit.areas()
+    odds = np.array([(6 if x in SMALL_KINDS else 1) * min(area, 400) ** 2 for x, area in areas.items()])
+    box = outfit.box(str(rng.choice(list(areas), p=odds / odds.sum()))).padded(rng.uniform(0.08, 0.3))
+    return _framed(outfit, box, _nearest_shape((6 / 14, *SHAPES, 14 / 6, 14 / 4), box.width, box.height))
+
+
+def _nearest_shape(shapes: Sequence[float], width: float, height: float) -> float:
+    return min(shapes, key=lambda shape: abs(np.log(shape * height / width)))
 
 
 def _marked_alone(scene: Scene, share: float) -> Scene:
@@ -219,9 +232,7 @@ def _any_kind(outfit: Scene, rng: Generator, accessories: float) -> str:
     # Fragments of a top under a jacket are no product.
     odds = np.array(
         [
-            (accessories if kind in ACCESSORIES else 1)
-            * (area / outfit.box(kind).area) ** 2
-            * min(area, 1500)
+            (1 if kind in CLOTHES else accessories) * (area / outfit.box(kind).area) ** 2 * min(area, 1500)
             for kind, area in areas.items()
         ]
     )
@@ -233,8 +244,7 @@ def shop_photo(outfit: Scene, rng: Generator, kind: str | None = None) -> Scene:
     piece = outfit.only(kind or _any_kind(outfit, rng, accessories=1.3))
     if rng.random() < 0.2:
         piece = piece.turned(rng.uniform(-20, 20))
-    shape = min(SHAPES, key=lambda shape: abs(np.log(shape * piece.size[1] / piece.size[0])))
-    width, height = _canvas(1 if rng.random() < 0.3 else shape)
+    width, height = _canvas(1 if rng.random() < 0.3 else _nearest_shape(SHAPES, *piece.size))
     scale = rng.uniform(0.72, 1) * min(width / piece.size[0], height / piece.size[1])
     piece = piece.resized(*np.multiply(piece.size, scale))
     x, y = np.subtract((width, height), piece.size) / 2
@@ -260,6 +270,21 @@ def far_or_together(outfits: Sequence[Scene], rng: Generator) -> Scene:
         person = person.resized(*np.multiply(person.size, tall * rng.uniform(0.9, 1.03) / person.size[1]))
         scene = scene.pasted(person, places[index] * width - person.size[0] / 2, top + tall - person.size[1])
     return replace(scene, alone=0)
+
+
+def followed(outfits: Sequence[Scene], rng: Generator) -> Scene:
+    """Returns the first person, with the others further away behind her, where they count as backdrop."""
+    first, *others = outfits
+    box, scene = first.box(), first
+    for other in others:
+        person = other.cropped(other.box())
+        scale = rng.uniform(0.35, 0.8)
+        person = person.resized(*np.multiply(person.size, scale * box.height / person.size[1]))
+        x = (box.x1 + box.x2 - person.size[0]) / 2 + rng.choice((-1, 1)) * rng.uniform(0.3, 0.9) * box.width
+        x = np.clip(x, -person.size[0] / 2, scene.size[0] - person.size[0] / 2)
+        scene = scene.pasted(person, x, box.y1 + rng.uniform(0, 0.35) * (1 - scale) * box.height)
+    behind = Image.fromarray(scene.rgb).filter(ImageFilter.GaussianBlur(rng.uniform(0, 3)))
+    return full_length(replace(Scene.empty(np.asarray(behind)).pasted(first, 0, 0), alone=0), rng, studio=0)
 
 
 def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
@@ -298,6 +323,34 @@ def unworn(rgb: np.ndarray, tokens: np.ndarray, kinds: tuple[str, ...]) -> Scene
     return Scene.outlined(rgb, class_bits(*kinds) * (lean > -0.3) | BACKDROP * (lean < 0.45), alone=1)
 
 
+def on_white(rgb: np.ndarray, kinds: tuple[str, ...]) -> Scene:
+    """Guesses a product's outline from where it differs from its plain backdrop."""
+    border = np.median(np.vstack([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]]), axis=0)
+    difference = np.abs(rgb - border).max(axis=2)
+    # A white garment shows only by its shadows, so anything near one may be cloth.
+    near = ndimage.binary_fill_holes(ndimage.maximum_filter(difference > 7, 7))
+    return Scene.outlined(rgb, class_bits(*kinds) * near | BACKDROP * (difference < 14), alone=1)
+
+
+def fully_boxed(rgb: np.ndarray, boxes: Sequence[tuple[str, Box]], kinds: Sequence[str]) -> Scene:
+    """Returns weak labels for one person, from the boxes of all her pieces that are of these kinds."""
+    allowed = np.full(rgb.shape[:2], ANYTHING & ~class_bits(*kinds), np.uint16)
+    wearer, whole = np.zeros(rgb.shape[:2], np.uint8), boxes[0][1]
+    for kind, box in boxes:
+        x1, y1, x2, y2 = map(round, box)
+        allowed[y1:y2, x1:x2] |= class_bits(kind)
+        whole = whole.union(box)
+    x1, y1, x2, y2 = map(round, whole)
+    wearer[max(y1 - (y2 - y1) // 6, 0) : y2, x1:x2] = 1  # Her head is above her clothes.
+    return Scene(rgb, allowed, wearer, alone=0, boxed=class_bits(*kinds))
+
+
+def listed(rgb: np.ndarray, kinds: Sequence[str]) -> Scene:
+    """Returns weak labels for an outfit, from a list of what may be worn in it."""
+    allowed = np.full(rgb.shape[:2], class_bits(*kinds) | BODY | BACKDROP, np.uint16)
+    return Scene(rgb, allowed, np.zeros(rgb.shape[:2], np.uint8), alone=0)
+
+
 def boxed(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
     """Returns weak labels from one garment's box and landmarks, in a photo that may show others."""
     size = rgb.shape[1::-1]
@@ -315,206 +368,6 @@ def boxed(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
             corners[2:] = (corners[2:] + 3 * corners[1::-1]) / 4
             middle = corners.mean(axis=0)
         core = (middle + 0.7 * (corners - middle)).ravel().tolist()
-        under = [name for name in CLOTHES if kind == "outerwear"]
+        under = [name for name in FOUND_CLOTHES if kind == "outerwear"]
         draw.polygon(core, class_bits(kind, *under))
     return Scene(rgb, np.asarray(allowed).astype(np.uint16), np.zeros(size[::-1], np.uint8))
-
-
-_SMALLEST_PIECE = 0.0015  # Of the picture. Less is neither there nor missing.
-
-
-class SceneSample(NamedTuple):
-    """A scene as the backbone saw it, with its targets."""
-
-    codes: np.ndarray  # With `scales`, the tokens.
-    scales: np.ndarray
-    pooled: np.ndarray
-    rgb: np.ndarray
-    allowed: np.ndarray  # At the maps' size.
-    centres: np.ndarray  # (2, rows, columns), NaN where there is no wearer.
-    whole: np.ndarray  # Each kind's presence, then alone and several; NaN where unknown.
-    boxes: np.ndarray  # (kinds, 4) from 0 to 1, for a lone wearer with outlines; otherwise NaN.
-
-    @property
-    def output(self) -> BackboneOutput:
-        return BackboneOutput(self.rgb, self.codes * self.scales, self.pooled)
-
-
-def run_backbone(image: Image.Image, backbone: Backbone) -> BackboneOutput:
-    return backbone.encode(Photo(image, *image.size), Preprocessing(), background=True)
-
-
-def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -> SceneSample:
-    """Returns the scene's sample. `shown` are kinds that it is known to have, though at no certain pixel."""
-    rows, columns, _ = output.tokens.shape
-    centres = np.full((2, rows, columns), np.nan, np.float32)
-    coarse, wearers = scene.resized(columns, rows).wearers, np.unique(scene.wearers[scene.wearers > 0])
-    for wearer in wearers:
-        y, x = np.nonzero(scene.wearers == wearer)
-        centres[:, coarse == wearer] = (np.array([x.mean(), y.mean()]) / scene.size)[:, None]
-    possible, areas = np.bitwise_or.reduce(scene.allowed, axis=None), scene.areas()
-    sure = {*shown, *(kind for kind in areas if areas[kind] > _SMALLEST_PIECE * scene.allowed.size)}
-    present = [1 if kind in sure else np.nan if possible & class_bits(kind) else 0 for kind in FOUND_KINDS]
-    whole = np.array([*present, scene.alone, len(wearers) > 1 if len(wearers) else np.nan], np.float32)
-    boxes = np.full((len(FOUND_KINDS), 4), np.nan, np.float32)
-    if len(wearers) == 1 and not (scene.allowed & (scene.allowed - 1)).any():
-        for kind in areas:
-            boxes[FOUND_KINDS.index(kind)] = np.divide(scene.box(kind), 2 * scene.size)
-    packed = Tokens.pack(output.tokens, output.pooled, Crop.whole(*scene.size))
-    allowed = scene.resized(CELL * columns, CELL * rows).allowed
-    return SceneSample(packed.codes, packed.scales, output.pooled, output.rgb, allowed, centres, whole, boxes)
-
-
-def kept_samples(
-    folder: Path, count: int, make: Callable[[int], SceneSample], progress: Progress
-) -> list[SceneSample]:
-    """Returns `count` samples, each made once and kept in `folder` so that a run resumes."""
-
-    def read(number: int) -> SceneSample:
-        path = folder / f"{number}.npz"
-        if not path.exists():
-            sample = make(number)
-            with atomic_write(path) as file:
-                np.savez(file, allow_pickle=False, **sample._asdict())
-        with np.load(path, allow_pickle=False) as arrays:
-            return SceneSample(**arrays)
-
-    samples = []
-    with ThreadPoolExecutor(cores()) as pool:
-        for sample in pool.map(read, range(count)):
-            samples.append(sample)
-            progress(len(samples), count)
-    return samples
-
-
-_SEED = 1000  # Not the demo's.
-_DRAWN_HEIGHT = 280
-_HOME_KINDS = {
-    **dict.fromkeys(("T-Shirt", "Polo", "Undershirt", "Top", "Blouse", "Shirt", "Hoodie"), ("top",)),
-    **dict.fromkeys(("Blazer", "Outwear"), ("outerwear",)),
-    "Longsleeve": ("top", "outerwear"),
-    "Body": ("top", "dress"),
-    "Pants": ("trousers",),
-    **{label: (label.lower(),) for label in ("Dress", "Skirt", "Shorts", "Shoes", "Hat")},
-}
-
-
-class PieceData:
-    """Gives each source's samples. Sample n of a framing shows outfit n, starting over at the last."""
-
-    def __init__(self, backbone: Backbone, run: Run) -> None:
-        self._work, self._backbone, self._run = run.job.out / "scenes", backbone, run
-        self._outfits = data.Outfits()
-        self._photos = self._outfits.photos("train", "val")
-        self._classes = np.array(
-            [BACKDROP, *(class_bits(kind) if kind else BODY for kind in self._outfits.kinds[1:])]
-        )
-
-    def whole(self) -> list[SceneSample]:
-        return self._scenes("whole", len(self._photos), lambda number, _: self._outfit(number))
-
-    def framed(self, frame: Callable[[Scene, Generator], Scene], rounds: int) -> list[SceneSample]:
-        """Returns each outfit in this framing, `rounds` times. Odd rounds are mirrored and recoloured."""
-
-        def make(number: int, rng: Generator) -> Scene:
-            outfit, odd = self._outfit(number), number // len(self._photos) % 2
-            return frame(outfit.mirrored().recoloured(rng) if odd else outfit, rng)
-
-        return self._scenes(frame.__name__, rounds * len(self._photos), make)
-
-    def people(self, count: int) -> list[SceneSample]:
-        def make(number: int, rng: Generator) -> Scene:
-            outfits = [
-                self._outfit(n) for n in rng.integers(len(self._photos), size=(1, 2, 2, 3, 4)[number % 5])
-            ]
-            outfits = [one.mirrored().recoloured(rng) if rng.random() < 0.5 else one for one in outfits]
-            strip = len(outfits) > 1 and rng.random() < 0.35
-            return (side_by_side if strip else far_or_together)(outfits, rng)
-
-        return self._scenes("people", count, make)
-
-    def empty_streets(self, count: int) -> list[SceneSample]:
-        return self._scenes("streets", count, lambda n, _: street(self._outfit(n), 448, 320))
-
-    def drawings(self, count: int) -> list[SceneSample]:
-        def make(number: int, rng: Generator) -> Scene:
-            if number % 2:
-                picture = draw_outfit(choose_outfit(rng), rng, _DRAWN_HEIGHT, snapshot=rng.random() < 0.4)
-            elif number % 6 == 0:
-                picture = draw_accessory(
-                    choose_accessory(rng, str(rng.choice(ACCESSORIES))), rng, _DRAWN_HEIGHT
-                )
-            else:
-                picture = (draw_flat, draw_scene)[number % 6 == 2](choose_design(rng), rng, _DRAWN_HEIGHT)
-            return drawn(picture)
-
-        return self._scenes("drawings", count, make)
-
-    def at_home(self) -> list[SceneSample]:
-        def make(number: int) -> SceneSample:
-            path, kinds = self._home[number]
-            output = run_backbone(load_photo(path).image, self._backbone)
-            return sample_of(unworn(output.rgb, output.tokens, kinds), output)
-
-        return self._kept("home", len(self._home), make)
-
-    def products(self, count: int) -> list[SceneSample]:
-        """Returns pieces from home on a plain backdrop, shoes most often, and flat lays of several."""
-        home = self.at_home()
-        odds = np.array([4 if kinds[0] in ACCESSORIES else len(kinds) == 1 for _, kinds in self._home])
-
-        def scene(rng: Generator) -> Scene:
-            sample = home[rng.choice(len(home), p=odds / odds.sum())]
-            allowed = np.asarray(Image.fromarray(sample.allowed).resize(sample.rgb.shape[1::-1], 0))
-            return Scene.outlined(sample.rgb, allowed, alone=1)
-
-        def make(number: int, rng: Generator) -> Scene:
-            if number % 3:
-                one = scene(rng)
-                return shop_photo(one, rng) if one.areas() else one
-            return flat_lay([scene(rng) for _ in range(rng.choice((2, 4)))])
-
-        return self._scenes("products", count, make)
-
-    def deepfashion(self, count: int) -> list[SceneSample]:
-        dataset = data.deepfashion()
-        rows = [row for row in dataset.rows_in("train").tolist() if _usable(dataset, row)]
-
-        def make(number: int) -> SceneSample:
-            row, photo = rows[number], load_photo(dataset.paths[rows[number]])
-            kind, output = (
-                next(x for x in vocabulary.labels()[str(dataset.category(row))].kinds if x in FOUND_KINDS),
-                run_backbone(photo.image, self._backbone),
-            )
-            scale = np.divide(output.rgb.shape[1::-1], (photo.width, photo.height))
-            box = Box(*dataset.boxes[row]).scaled(*scale)
-            return sample_of(boxed(output.rgb, kind, box, dataset.landmarks[row] * scale), output, [kind])
-
-        return self._kept("deepfashion", min(count, len(rows)), make)
-
-    @cached_property
-    def _home(self) -> list[tuple[Path, tuple[str, ...]]]:
-        home = data.home_photos()
-        labels = [home.schema.categories[index] if index != UNKNOWN else "" for index in home.categories]
-        rows = [row for row in home.rows_in("train") if labels[row] in _HOME_KINDS]
-        return [(home.paths[row], _HOME_KINDS[labels[row]]) for row in rows]
-
-    def _outfit(self, number: int) -> Scene:
-        pixels, mask = self._outfits.pixels_and_mask(self._photos[number % len(self._photos)])
-        return Scene.outlined(pixels, self._classes[mask], alone=0)
-
-    def _scenes(self, name: str, count: int, make: Callable[[int, Generator], Scene]) -> list[SceneSample]:
-        def sample(number: int) -> SceneSample:
-            scene = make(number, np.random.default_rng([_SEED, number, *name.encode()]))
-            return sample_of(scene, run_backbone(Image.fromarray(scene.rgb), self._backbone))
-
-        return self._kept(name, count, sample)
-
-    def _kept(self, name: str, count: int, make: Callable[[int], SceneSample]) -> list[SceneSample]:
-        return kept_samples(self._work / name, count, make, self._run.progress(f"Scenes: {name}"))
-
-
-def _usable(dataset: Dataset, row: int) -> bool:
-    """Returns whether the row has a category and a box that isn't tiny, as misplaced ones are."""
-    box = dataset.box(row)
-    return bool(box and min(box.width, box.height) > 40 and dataset.categories[row] != UNKNOWN)

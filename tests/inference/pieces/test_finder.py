@@ -24,7 +24,11 @@ def photo_of(image):
 def outfit(number):
     rng = np.random.default_rng([7, number])
     picture = draw_outfit(choose_outfit(rng), rng, 400)
-    places = {kind: np.argwhere(picture.segments == SEGMENTS.index(kind))[:, ::-1] for kind in FOUND_KINDS}
+    places = {
+        kind: np.argwhere(picture.segments == SEGMENTS.index(kind))[:, ::-1]
+        for kind in SEGMENTS
+        if kind in FOUND_KINDS
+    }
     return picture.image, {kind: Box(*at.min(0), *at.max(0)) for kind, at in places.items() if len(at)}
 
 

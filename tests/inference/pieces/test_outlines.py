@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fashion_browser.garments import Box
+from fashion_browser.garments import FOUND_KINDS, Box
 from fashion_browser.inference.outlines import (
     CLASSES,
     PieceMaps,
@@ -17,16 +17,18 @@ SIDE = 40
 def painted(*patches, alone=0, several=0, strength=0.95):
     """Each patch is a kind, a box in the maps' pixels and, among several, its wearer's x."""
     classes, centres = np.zeros((len(CLASSES), SIDE, SIDE), np.float32), np.full((2, 10, 10), 0.5, np.float32)
-    classes[-1], boxes = 1, np.zeros((9, 10, 10, 4), np.float32)
+    classes[-1], boxes = 1, np.zeros((len(FOUND_KINDS), 10, 10, 4), np.float32)
     for kind, (x1, y1, x2, y2), *wearer in patches:
         classes[:, y1:y2, x1:x2] = 0
         classes[[CLASSES.index(kind), -1], y1:y2, x1:x2] = np.array([strength, 1 - strength])[:, None, None]
         centres[0, y1 // 4 : y2 // 4, x1 // 4 : x2 // 4] = wearer[0] if wearer else 0.5
-    for index, shares in enumerate(classes[:9]):
+    for index, shares in enumerate(classes[:-2]):
         rows, columns = np.nonzero(np.where(np.arange(SIDE)[:, None] > 1, shares, 0))
         if len(rows):
             boxes[index] = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) / SIDE
-    return PieceMaps(classes, centres, boxes, np.ones(9, np.float32), alone, several)
+    return PieceMaps(
+        classes, centres, boxes, np.ones_like(boxes), np.ones(len(boxes), np.float32), alone, several
+    )
 
 
 def found(maps):
@@ -57,6 +59,21 @@ def test_a_photo_of_one_piece_gives_one():
 def test_what_the_frame_leaves_a_sliver_of_is_no_piece():
     assert found(painted(("top", (8, 4, 32, 36)), ("trousers", (10, 36, 30, 40)))) == [
         ("top", (8, 4, 32, 36))
+    ]
+
+
+def test_the_piece_that_a_box_is_drawn_round_comes_first():
+    maps = painted(("dress", (0, 0, 40, 40)), ("belt", (4, 12, 36, 28)), alone=1)
+    assert [kind for kind, _ in found(maps)] == ["dress"]
+    assert outlines(maps, Box(0.1, 0.25, 0.9, 0.75))[0].kind == "belt"
+
+
+def test_a_dress_that_shows_only_below_a_jacket_is_a_skirt():
+    lower, jacket = ("dress", (12, 20, 28, 34)), ("outerwear", (8, 4, 32, 20))
+    assert [kind for kind, _ in found(painted(lower, jacket))] == ["outerwear", "skirt"]
+    assert [kind for kind, _ in found(painted(lower, jacket, ("dress", (17, 6, 23, 20))))] == [
+        "dress",
+        "outerwear",
     ]
 
 
