@@ -102,6 +102,11 @@ def test_an_offline_photo_keeps_its_pieces_with_new_tags_until_it_is_back(librar
     assert not library.features.rows.drawn(library.model, keys)
 
 
+def test_the_earlier_pieces_are_searched_before_any_indexing(library):
+    results = library.search(Query(outfit("black skirt"), piece="skirt"))
+    assert (results.pieces[0].kind, results.scores[0] > 0.9) == ("skirt", True)
+
+
 def test_saved_searches_stay_on_their_pieces(library):
     red, blue, *_others = library.pieces.of([1])[0]
     library.searches.save("A", Query(1, piece="top"))

@@ -15,7 +15,6 @@ from fashion_browser.library.listing.snapshot import Memo, PhotoSet, Snapshot
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import FeatureRows, not_lost
 from fashion_browser.library.storage.labels import labels_of
-from fashion_browser.library.storage.regions import pieces_version
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -106,12 +105,17 @@ class Gallery(ABC):
 
 
 class LibraryGallery(Gallery):
-    """A library's regions. `hashes` has each photo's content hash, or 0 where the model has no features."""
+    """A library's regions. `hashes` has each photo's content hash, or 0 where the model has no features.
 
-    def __init__(self, snapshot: Snapshot, model: Model, rows: FeatureRows, hashes: np.ndarray) -> None:
+    `taggers` are the ids of the models that share this one's features.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, model: Model, rows: FeatureRows, hashes: np.ndarray, taggers: list[int]
+    ) -> None:
         self.snapshot, self.hashes, self._rows = snapshot, hashes, rows
-        # Until indexing has replaced the pieces that another model found, their photo is searched whole.
-        same_pieces = snapshot.photos["pieces_version"] == pieces_version(model)
+        # Another head's pieces serve until indexing replaces them, unless their features are another model's.
+        same_pieces = np.isin(snapshot.photos["tagger"], taggers) & model.finds_pieces
         usable = (hashes != 0)[snapshot.photo_of] & (snapshot.wholes | same_pieces[snapshot.photo_of])
         keys = snapshot.regions["key"]
         super().__init__(snapshot, model, keys * usable if keys[~usable].any() else keys)

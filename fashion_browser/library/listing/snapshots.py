@@ -63,7 +63,10 @@ class Snapshots:
         snapshot = self.current()
         hashes, known = self.analysed_hashes(snapshot, model), self._gallery
         if not (known and known.snapshot is snapshot and known.model is model and known.hashes is hashes):
-            known = self._gallery = LibraryGallery(snapshot, model, self.rows, hashes)
+            rows = self.catalog.database.rows(
+                "SELECT id FROM models WHERE features_key = ?", model.features_key
+            )
+            known = self._gallery = LibraryGallery(snapshot, model, self.rows, hashes, [x for (x,) in rows])
         return known
 
     def analysed_hashes(self, snapshot: Snapshot, model: Model) -> np.ndarray:
