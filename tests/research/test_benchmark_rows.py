@@ -26,7 +26,7 @@ def test_rows_run_at_a_small_size_and_leave_the_large_library_fit_for_reuse(
     (tmp_path / "photos").mkdir()
     for path in demo_dataset.paths[:32]:
         shutil.copy(path, tmp_path / "photos")
-    rows = ["indexing", "large-photos", "window", "rescan", "search"]
+    rows = ["indexing", "large-photos", "window", "rescan", "search", "commands", "yolo"]
     options = ["--photos", "photos", "--work", "work", "--size", 400, "--sample", 2, "--json"]
     done = run(
         "benchmark", *rows, *options, "--model", tiny_model_dir, cwd=tmp_path, QT_QPA_PLATFORM="offscreen"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ import psutil
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip.weights import weights_dir
+from fashion_browser.locations import BACKBONE_VARIABLE
 from fashion_browser.progress import Progress
 
 
@@ -44,6 +47,7 @@ class ProcessResult:
     result: dict[str, Any]  # Its last line of output.
     started: float  # Seconds since the epoch.
     seconds: float
+    cpu_seconds: float  # On Windows, which reports none for an ended process, the same as `seconds`.
     megabytes: list[float]  # Resident, ten times a second.
 
 
@@ -54,7 +58,7 @@ def run_module(
     command = [sys.executable, "-P", "-m", module, *arguments]
     megabytes = []
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        started = time.time()
+        started, cpu_before = time.time(), _cpu_of_children()
         variables = {**os.environ, **(environment or {})}
         process = psutil.Popen(command, stdout=output, stderr=errors, env=variables)
         try:
@@ -66,7 +70,7 @@ def run_module(
         finally:
             with suppress(psutil.Error):
                 process.kill()
-        seconds = time.time() - started
+        seconds, cpu_seconds = time.time() - started, _cpu_of_children() - cpu_before
         stream = errors if process.returncode else output
         stream.seek(0)
         last_line = stream.read().decode(errors="replace").strip().rpartition("\n")[2]
@@ -74,7 +78,18 @@ def run_module(
         raise FashionBrowserError(
             f"The benchmark stopped in {module} (exit {process.returncode}): {last_line}"
         )
-    return ProcessResult(json.loads(last_line), started, seconds, megabytes)
+    return ProcessResult(json.loads(last_line), started, seconds, cpu_seconds or seconds, megabytes)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def _cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 _FEWEST_PHOTOS = 8
@@ -104,8 +119,15 @@ class Bench:
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.work) as folder:
             yield Path(folder)
 
-    def run_index(self, folder: Path, library: Path) -> ProcessResult:
-        options: list[str | Path] = ["--model", self.model.folder, "--library", library, "--json"]
-        if self.model.backbone_dir:
-            options += ["--backbone-dir", self.model.backbone_dir]
-        return run_module("fashion_browser", "index", folder, *options)
+    def run_command(self, library: Path, *arguments: str | Path, with_model: bool = True) -> ProcessResult:
+        options: list[str | Path] = ["--library", library, "--json"]
+        options += ["--model", self.model.folder] if with_model else []
+        environment = {BACKBONE_VARIABLE: str(weights_dir(self.model.backbone_dir))}
+        return run_module("fashion_browser", *arguments, *options, environment=environment)
+
+    def unseen_copies(self, folder: Path, count: int) -> Path:
+        """Copies photos with extra bytes at the end, so that no stored analysis is used for them."""
+        folder.mkdir()
+        for number, path in enumerate(self.paths[:count]):
+            (folder / f"{number}{path.suffix}").write_bytes(path.read_bytes() + uuid.uuid4().bytes)
+        return folder

@@ -5,11 +5,11 @@ import json
 import os
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image, ImageChops
@@ -30,7 +30,15 @@ from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.locations import CACHE_VARIABLE, HOME_VARIABLE, cache_dir
 from fashion_browser.research.benchmarks.audit import measure_audit
-from fashion_browser.research.benchmarks.bench import Bench, Measurement, ProcessResult, amount, run_module
+from fashion_browser.research.benchmarks.bench import (
+    Bench,
+    Measurement,
+    ProcessResult,
+    amount,
+    cpu_seconds,
+    run_module,
+)
+from fashion_browser.research.benchmarks.commands import EVERYDAY_SIZE, measure_commands, measure_yolo
 from fashion_browser.research.benchmarks.libraries import PART, LargeLibrary, large_library, measured_spaces
 from fashion_browser.research.benchmarks.teaching import measure_teaching
 
@@ -44,7 +52,7 @@ def measure_indexing(bench: Bench) -> Iterator[Measurement]:
         with Library(scratch / "estimate", bench.model) as library:
             estimate = library.estimate(bench.photos)
         with bench.step(f"Indexing {len(bench.paths):,} photos"):
-            run = bench.run_index(bench.photos, scratch / "library")
+            run = bench.run_command(scratch / "library", "index", bench.photos)
         disk = sum(map(_room_taken, (scratch / "library").rglob("*")))
     photos = run.result["added"]
     rate = photos / run.seconds
@@ -56,12 +64,36 @@ def measure_indexing(bench: Bench) -> Iterator[Measurement]:
         details = peer if "precision" in peer else {}
         yield Measurement(measure, rate / theirs, "×", amount(theirs, "photos/s"), details)
 
+    yield _measure_share_outside_backbone(bench)
+
     # The first quarter holds the start, and the loading of the backbone.
     _, early, _, late = (float(np.median(quarter)) for quarter in np.array_split(run.megabytes, 4))
     baseline, peak = f"{amount(early, 'MB')} in the second quarter", max(run.megabytes)
     yield Measurement("memory, last quarter of indexing", late, "MB", baseline, {"peak_megabytes": peak})
     estimated = amount(estimate.disk_bytes / estimate.to_analyse / 1e3, "KB")
     yield Measurement("disk a photo", disk / photos / 1e3, "KB", f"{estimated} estimated")
+
+
+def _measure_share_outside_backbone(bench: Bench) -> Measurement:
+    backbone, passes = bench.model.backbone, []
+    run = backbone.run
+
+    def timed(*arguments: Any, **options: Any) -> object:
+        start = time.thread_time()  # While indexing, a pass stays on the thread that asks for it.
+        outputs = run(*arguments, **options)
+        passes.append(time.thread_time() - start)
+        return outputs
+
+    with bench.scratch() as scratch, Library(scratch / "library", bench.model) as library:
+        library.index([bench.unseen_copies(scratch / "first", 1)])  # Loads the heads.
+        photos = bench.unseen_copies(scratch / "photos", 2 * bench.sample)
+        with bench.step("Timing the backbone's passes"), patch.object(backbone, "run", timed):
+            total = cpu_seconds(partial(library.index, [photos]))
+    in_passes, in_all = (amount(1000 * seconds / len(passes), "ms") for seconds in (sum(passes), total))
+    share = 100 * (1 - sum(passes) / total)
+    return Measurement(
+        "indexing, CPU time outside the backbone", share, "%", f"{in_passes} of {in_all} in it"
+    )
 
 
 def measure_large_photos(bench: Bench) -> Iterator[Measurement]:
@@ -99,9 +131,12 @@ def _indexing_baselines(bench: Bench) -> Iterator[tuple[str, dict[str, Any]]]:
     """Runs the SigLIP baselines that are installed, and yields each one's measure and result."""
     model, paths = bench.model, bench.paths[: bench.sample]
     if model.has_text and importlib.util.find_spec("openvino"):
-        with bench.step("Running the OpenVINO baseline"):
-            run = run_module(f"{__package__}.openvino_baseline", weights_dir(model.backbone_dir), *paths)
-        yield "against OpenVINO's bare backbone", run.result
+        folders = bench.work, weights_dir(model.backbone_dir)
+        with bench.step("Running the OpenVINO baselines"):
+            run = run_module(f"{__package__}.openvino_baseline", *folders, *paths)
+        yield "against OpenVINO's bare backbone", run.result["float"]
+        if "int8" in run.result:
+            yield "against OpenVINO's bare backbone in int8", run.result["int8"]
     if model.has_text and all(map(importlib.util.find_spec, ("torch", "transformers"))):
         checkpoint = weights.checked_file(weights.CHECKPOINT, model.backbone_dir)
         with bench.step("Running the PyTorch baseline"):
@@ -135,7 +170,7 @@ def measure_rescan(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
         with bench.step(f"Making {large.size:,} files"):
             _write_placeholders(bench, large)
     with bench.step(f"Rescanning {large.size:,} photos"):
-        run = bench.run_index(large.root, large.library)
+        run = bench.run_command(large.library, "index", large.root)
         start = time.perf_counter()
         for folder, _, names in os.walk(large.root):
             for name in names:
@@ -282,7 +317,8 @@ _MOST_PHOTOS = 24
 def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
     bench.model.backbone.load()  # The first start ever also quantises it.
     with bench.scratch() as scratch, bench.step(f"Using the window on {large.size:,}"):
-        dropped, added = (_unseen_copies(bench, scratch / name) for name in ("dropped", "added"))
+        count = min(bench.sample, _MOST_PHOTOS)
+        dropped, added = (bench.unseen_copies(scratch / name, count) for name in ("dropped", "added"))
         try:
             run = _drive(bench, scratch, cache_dir(), library=large.library, dropped=dropped, added=added)
         finally:
@@ -320,15 +356,8 @@ def _drive(bench: Bench, scratch: Path, cache: Path, **plan: Path) -> ProcessRes
     return run_module(f"{__package__}.window_driver", json.dumps(plan, default=str), environment=environment)
 
 
-def _unseen_copies(bench: Bench, folder: Path) -> Path:
-    """Copies photos with extra bytes at the end, so that no stored analysis is used for them."""
-    folder.mkdir()
-    for number, path in enumerate(bench.paths[: min(bench.sample, _MOST_PHOTOS)]):
-        (folder / f"{number}{path.suffix}").write_bytes(path.read_bytes() + uuid.uuid4().bytes)
-    return folder
-
-
-ROWS = ("indexing", "large-photos", "rescan", "search", "window", "demo")
+ROWS = ("indexing", "large-photos", "rescan", "search", "window", "commands", "yolo", "demo")
+_FEWEST = 100  # Photos in a large library.
 DATASET_ROWS = ("audit", "teaching")  # They need a labelled dataset.
 
 
@@ -336,12 +365,21 @@ def run_rows(
     bench: Bench, names: Sequence[str], dataset: Path | None = None
 ) -> Iterator[tuple[str, Measurement]]:
     large = cache(partial(large_library, bench))
+    everyday = min(EVERYDAY_SIZE, bench.sizes[-1])
     rows: dict[str, Callable[[], Iterator[Measurement]]] = {
         "indexing": lambda: measure_indexing(bench),
         "large-photos": lambda: measure_large_photos(bench),
         "rescan": lambda: measure_rescan(bench, large(min(RESCANNED, bench.sizes[-1]))),
         "search": lambda: (figure for size in bench.sizes for figure in measure_search(bench, large(size))),
         "window": lambda: (figure for size in bench.sizes for figure in measure_window(bench, large(size))),
+        "commands": lambda: (
+            figure
+            for size in (max(everyday // 10, _FEWEST), everyday)
+            for figure in measure_commands(bench, large(size))
+        ),
+        "yolo": lambda: (
+            figure for size in (everyday // 10, everyday) for figure in measure_yolo(bench, size)
+        ),
         "demo": lambda: measure_demo(bench),
     }
     if dataset:
