@@ -1,6 +1,7 @@
 """Shares the cores between background work and the photo that a user is waiting for."""
 
 import ctypes
+import gc
 import os
 import sys
 import threading
@@ -70,6 +71,17 @@ class PriorityGate:
         """Returns once nothing urgent is running."""
         with self._changed:
             self._changed.wait_for(lambda: not self._urgent)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keeps the garbage collector from what the block imports, which is never garbage."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def return_freed_memory() -> None:

@@ -1,6 +1,5 @@
 """The `fashion-browser` command: picks a sub-command, and turns its failures into sentences."""
 
-import gc
 import glob
 import importlib
 import io
@@ -105,16 +104,14 @@ def _closest_command(word: str) -> str | None:
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
+    from fashion_browser.workers import importing
+
     module, summary = COMMANDS[name]
     function = f"{name}_" if keyword.iskeyword(name) else name
-    gc.disable()  # What imports make is never garbage, so searching it, now and at the exit, only takes time.
-    try:
+    with importing():
         import typer
 
         target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), function)
-        gc.freeze()
-    finally:
-        gc.enable()
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     if isinstance(target, typer.Typer):
         app.add_typer(target, name=name, help=summary)

@@ -11,6 +11,7 @@ from fashion_browser.cli import options
 from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, say, stage_bars
 from fashion_browser.errors import FashionBrowserError
+from fashion_browser.workers import importing
 
 
 def window(
@@ -34,7 +35,8 @@ def window(
 @contextmanager
 def importing_qt() -> Iterator[None]:
     try:
-        yield
+        with importing():
+            yield
     except ImportError as error:
         if "shared object" not in str(error):
             raise

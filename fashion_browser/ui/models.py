@@ -8,7 +8,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QPushButton, QWidget
 
 from fashion_browser import wording
-from fashion_browser.curation.training import remove_unless_needed
 from fashion_browser.inference import store
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.model import Model
@@ -258,6 +257,9 @@ class ModelsDialog(dialogs.HeadedDialog):
         if dialogs.confirm(self, _("Remove “{name}”?").format(name=model.name), text, _("Remove")):
 
             def remove() -> Path:
+                # It brings every dataset format, which the window's start needn't wait for.
+                from fashion_browser.curation.training import remove_unless_needed
+
                 remove_unless_needed(model, self._context.model)
                 return self._context.model.folder
 

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from fashion_browser.ui.app import application, run
+from fashion_browser.workers import importing
 
-# isort: split
+with importing():  # As the command does.
+    from fashion_browser.ui.app import application, run
+
 from PySide6.QtCore import QMimeData, QPoint, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
 
