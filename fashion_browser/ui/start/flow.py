@@ -159,6 +159,8 @@ class StartFlow(QObject):
         self._welcome = None
         self._picture_worker.cancel()
         context = AppContext(library, model, demo)
+        # A large catalog is read while the pages are built. They meet any failure again, and report it.
+        context.worker(self).latest(lambda _task: library.photos.count(), failed=lambda _error: None)
         self.context_ready.emit(context, path)
         if self._unfinished_download:
             context.backbone_needed.emit()
