@@ -80,7 +80,7 @@ def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> Non
             if tags:
                 say(f"{title:<12}" + ", ".join(f"{label_text(tag.name)} {tag.score:.0%}" for tag in tags))
     if not analysis.garment:
-        say("No garment found.")
+        say("This is a swatch." if analysis.swatch else "No garment found.")
     elif analysis.colours:
         say(f"{'Colours':<12}" + ", ".join(f"{c.family} {c.hex} {c.share:.0%}" for c in analysis.colours))
     if analysis.unsure:

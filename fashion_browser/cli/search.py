@@ -54,6 +54,7 @@ def search(
         ),
     ] = None,
     whole_look: Annotated[bool, Option("--whole-look", help="Find similar outfits, not one piece.")] = False,
+    by_print: Annotated[bool, Option("--by-print", help="Find any garment in this print.")] = False,
     part: Annotated[
         str | None, Option(metavar="|".join(PARTS), callback=one_of(*PARTS), help="Match this part.")
     ] = None,
@@ -90,12 +91,14 @@ def search(
     backbone_dir: options.BackboneOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find garments by photo, piece, words, part or colour. Filters alone list what passes them."""
+    """Find garments by photo, piece, words, part, print or colour. Filters alone list what passes them."""
     asked = bool(photos or text.strip() or colour)
     if not (asked or tag or without or piece or folder or in_colour or board or stars or taken or added):
         context.fail("Give a photo, --text, --colour or a filter such as --tag.")
-    if (part or box or region) and not photos:
-        context.fail("--part, --box and --region need a photo.")
+    if (part or box or region or by_print) and not photos:
+        context.fail("--part, --by-print, --box and --region need a photo.")
+    if by_print and (part or whole_look):
+        context.fail("Give --by-print without --part and --whole-look.")
     if box and region:
         context.fail("Give --box or --region, not both.")
     if sum(map(bool, (piece, region, whole_look))) > 1:
@@ -112,6 +115,7 @@ def search(
         colour_weight=colour_weight,
         piece=piece if photos else None,
         whole_look=whole_look,
+        by_print=by_print,
     )
     kinds = frozenset([piece] if piece and not photos else [])
     days = _date_range(taken, "--taken"), _date_range(added, "--added")

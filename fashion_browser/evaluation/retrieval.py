@@ -66,7 +66,7 @@ class KMeansSearch:
 RANKS = (1, 5, 10, 20)
 _TAGGED_AT_ONCE = 256
 METHODS = {
-    "piece": "By the most prominent piece, or another view",
+    "piece": "By the most prominent piece",
     "exact": "Exact",
     "kmeans": "K-means, as in a large library",
     "kmeans_one_cell": "K-means, nearest cell only",

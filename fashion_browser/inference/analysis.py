@@ -74,6 +74,7 @@ class Analysis:
     outfit: dict[str, Box]  # "top" and "bottom" where the photo shows both; otherwise empty.
     features: Features
     pieces: tuple["Piece", ...] = ()  # Most prominent first.
+    swatch: bool = False  # It shows only cloth or a print, which a search then goes by.
 
     @property
     def heatmaps(self) -> np.ndarray:
@@ -104,6 +105,7 @@ class Analysis:
             "height": self.height,
             "garment": self.garment,
             "unsure": self.unsure,
+            "swatch": self.swatch,
             **self.lists(),
             "outfit": {name: list(box) for name, box in self.outfit.items()},
             "pieces": [piece.to_json() for piece in self.pieces],

@@ -19,7 +19,7 @@ from fashion_browser.garments import (
 )
 from fashion_browser.imaging.colours import piece_colours
 from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.card import GATE_FILE, SEARCH_FILE, ModelCard, VectorLayout
+from fashion_browser.inference.card import GATE_FILE, ModelCard, VectorLayout
 from fashion_browser.inference.features import Features, Locator, PieceFeatures
 from fashion_browser.inference.outlines import (
     CLASSES,
@@ -47,9 +47,9 @@ def head_file(name: str) -> Path:
     return shipped_dir("models") / "pieces" / f"{name}.onnx"
 
 
-def space_file() -> Path:
-    """Returns the file of the piece search space's arrays, which both heads share."""
-    return shipped_dir("models") / "pieces" / SEARCH_FILE
+def space_file(name: str) -> Path:
+    """Returns the file of the arrays of a head's search space."""
+    return head_file(name).with_suffix(".npz")
 
 
 class PieceHead:
@@ -80,10 +80,6 @@ class PieceHead:
         pooled = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
         return unit(unit(pooled) + _PHOTO_SHARE * unit(output.pooled)) * np.linalg.norm(output.pooled)
 
-    def wearable(self, pooled: np.ndarray) -> np.ndarray:
-        """Returns, for each photo, the probability that it shows anything to wear."""
-        return self._gate.wearable(pooled)
-
     @cached_property
     def _head(self) -> Graph:
         return Graph(self._graph)
@@ -93,7 +89,7 @@ class PieceHead:
         return Graph(cached_with_weights(POOL_GRAPH, self._backbone_dir))
 
     @cached_property
-    def _gate(self) -> GarmentGate:
+    def gate(self) -> GarmentGate:
         return GarmentGate(**np.load(shipped_dir("models") / "siglip" / GATE_FILE, allow_pickle=False))
 
 
@@ -114,7 +110,7 @@ def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
 
 @cache
 def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
-    return PieceHead(head_file(name).read_bytes(), space_file().read_bytes(), backbone_dir)
+    return PieceHead(head_file(name).read_bytes(), space_file(name).read_bytes(), backbone_dir)
 
 
 _LEAST_WEARABLE = 0.1
@@ -134,7 +130,8 @@ class PieceFinder:
 
         Given a person's box, from 0 to 1, the piece that it is drawn round comes first.
         """
-        if self.head.wearable(output.pooled[None])[0] < _LEAST_WEARABLE:
+        gate, pooled = self.head.gate, output.pooled[None]
+        if gate.wearable(pooled)[0] < _LEAST_WEARABLE or gate.is_swatch(pooled)[0]:
             return ()
         presence = photo.vector[self._layout.presence]
         collar, waistline = (

@@ -147,10 +147,12 @@ class Model:
         kinds = [None] * len(vectors) if kinds is None else kinds
         pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
         garment = self.gate.passes(pooled) if self.gate else np.ones(len(vectors), bool)
+        swatch = self.is_swatch(vectors) & ~is_piece
+        garment &= ~swatch
         garment[is_piece] = [kind in CLOTHES for kind in kinds if kind]
         shipped = None
         if self._tagger and self.finder:
-            wearable = is_piece | garment | (self.finder.head.wearable(pooled) >= LIKELY)
+            wearable = is_piece | garment | ((self.finder.head.gate.wearable(pooled) >= LIKELY) & ~swatch)
             shipped = self._tagger.predict(vectors, kinds, garment, wearable)
             if self.card.vocabulary:
                 return shipped
@@ -158,6 +160,11 @@ class Model:
             self.card, *run_classifier(self._classifier, self.card.layout, vectors), garment, kinds
         )
         return self._joined.joined(users, shipped) if self._joined and shipped else users
+
+    def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
+        """Returns a mask of the whole photos, given as stored vectors, that show only cloth or a print."""
+        pooled = vectors[:, self.card.layout.pooled]
+        return self.finder.head.gate.is_swatch(pooled) if self.finder else np.zeros(len(vectors), bool)
 
     def describe(
         self, features: Features, width: int, height: int, box: Box | None = None, *, identified: bool = False
@@ -171,7 +178,10 @@ class Model:
         predictions = self.predict(vectors, [None, *(piece.kind for piece in features.pieces)])
         pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
         crowded = bool(self.gate and self.gate.crowded(pooled)[0])
-        return describe(self.card, self.schema, features, predictions, width, height, region, crowded=crowded)
+        analysis = describe(
+            self.card, self.schema, features, predictions, width, height, region, crowded=crowded
+        )
+        return replace(analysis, swatch=not features.pieces and bool(self.is_swatch(vectors)[0]))
 
     def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
         return self.describe(self.extract(photo, box), photo.width, photo.height, box)

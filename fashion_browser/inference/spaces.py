@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Low, since a crowd is also a fair match for what each person in it wears.
 _CROWDED = 0.05
+_SWATCH_BONUS = 1.2  # A floral cloth is a fair match for flowers too, and a plain one for a wall.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,10 @@ class GarmentGate:
     bias: np.ndarray
     is_garment: np.ndarray  # (subjects,) bool
     crowds: np.ndarray  # The weights of further subjects, which show many garments at once.
-    is_accessory: np.ndarray | bool = False  # Only the shared gate is sure to have it.
+    # Only the shared gate is sure to have these.
+    is_accessory: np.ndarray | bool = False
+    swatches: np.ndarray | None = None  # The weights of subjects that show only cloth,
+    printed: np.ndarray | None = None  # and of garments in such cloths, which the others don't name.
 
     def passes(self, pooled: np.ndarray) -> np.ndarray:
         return self.probability(pooled) >= 0.5
@@ -49,6 +53,15 @@ class GarmentGate:
     def crowded(self, pooled: np.ndarray) -> np.ndarray:
         return self._shares(pooled)[1].sum(axis=1) >= _CROWDED
 
+    def is_swatch(self, pooled: np.ndarray) -> np.ndarray:
+        assert self.swatches is not None and self.printed is not None
+        pooled, subjects = (
+            unit(pooled.astype(np.float32)),
+            (self.swatches.T, self.printed.T, self._all_weights),
+        )
+        cloth, garment, other = ((pooled @ weights).max(axis=1) for weights in subjects)
+        return cloth > np.maximum(garment, other - _SWATCH_BONUS)
+
     @cached_property
     def _all_weights(self) -> np.ndarray:
         return np.vstack([self.weights, self.crowds]).T.astype(np.float32)
@@ -64,7 +77,9 @@ LOOK = "look"
 PIECE = "piece"
 WORDS = "words"
 EVEN_COLOUR_WEIGHT = 0.5
-_COLOURS = {LOOK: "colour", PIECE: "piece_colour"}  # The spaces that join cut and colour, and their arrays.
+# The spaces that join several blocks, from cut to colour. Each block has a share of the score.
+BLOCKS = {LOOK: ("cut", "colour"), PIECE: ("piece_cut", "piece_cloth", "piece_print", "piece_colour")}
+_BY_PRINT = (0, 0.1, 0.8, 0.1)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -86,7 +101,7 @@ class SearchSpaces:
     ) -> None:
         self.names = (
             LOOK,
-            *([PIECE] if "piece_axes" in arrays else []),
+            *([PIECE] if "piece_shares" in arrays else []),
             *PARTS,
             *([WORDS] if has_text else []),
         )
@@ -100,8 +115,8 @@ class SearchSpaces:
         """Returns unit float32 vectors to index, one for each row of `stored`."""
         if space == WORDS:
             return unit(stored[:, self._layout.pooled].astype(np.float32))
-        if space in _COLOURS:
-            return self._look(space, stored, 1 - (share := self._colour_share(space)), share)
+        if space in BLOCKS:
+            return self._joined(space, stored, self._shares(space))
         return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
 
     def members(self, space: str, stored: np.ndarray) -> np.ndarray:
@@ -113,28 +128,37 @@ class SearchSpaces:
 
     def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
         """Returns the query for a stored vector. Parts aside, weight 0 is cut alone and 1 colour alone."""
-        if space not in _COLOURS:
+        if space not in BLOCKS:
             return self.vectors(space, stored[None])[0]
+        even = self._shares(space)
+        alone = np.eye(len(even))[0 if colour_weight < EVEN_COLOUR_WEIGHT else -1]
+        return self._query(space, stored, even + abs(colour_weight / EVEN_COLOUR_WEIGHT - 1) * (alone - even))
+
+    def print_query(self, stored: np.ndarray) -> np.ndarray:
+        """Returns the query for pieces of any cut in a stored vector's print."""
+        return self._query(PIECE, stored, np.array(_BY_PRINT))
+
+    def _query(self, space: str, stored: np.ndarray, shares: np.ndarray) -> np.ndarray:
         # Scaled against the indexed vectors' shares, so that a photo still scores 1 with itself.
-        even = self._colour_share(space)
-        share = float(np.interp(colour_weight, (0, EVEN_COLOUR_WEIGHT, 1), (0, even, 1)))
-        cut, colour = (1 - share) ** 2 / (1 - even), share**2 / even
-        return self._look(space, stored[None], cut, colour)[0]
+        return self._joined(space, stored[None], shares**2 / self._shares(space))[0]
 
-    def _colour_share(self, space: str) -> float:
-        return float(self._arrays[f"{_COLOURS[space]}_share"])
-
-    def _look(self, space: str, stored: np.ndarray, cut_share: float, colour_share: float) -> np.ndarray:
-        pooled, garment, histogram = (
-            stored[:, block].astype(np.float32)
-            for block in (self._layout.pooled, self._layout.garment, self._layout.colour)
-        )
+    def _shares(self, space: str) -> np.ndarray:
         if space == PIECE:
-            cut = self._project(PIECE, unit(pooled))
-        else:
-            cut = self._project("cut", np.hstack([unit(pooled), unit(garment)]))
-        colour = self._project(_COLOURS[space], histogram)
-        return np.hstack([cut * cut_share**0.5, colour * colour_share**0.5])
+            return self._arrays["piece_shares"]
+        return np.array([1 - self._arrays["colour_share"], self._arrays["colour_share"]])
+
+    def _joined(self, space: str, stored: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        seen = unit(stored[:, self._layout.pooled].astype(np.float32))
+        if space == LOOK:
+            seen = np.hstack([seen, unit(stored[:, self._layout.garment].astype(np.float32))])
+        *learned, colour = BLOCKS[space]
+        blocks = [self._project(name, seen) for name in learned]
+        blocks.append(self._project(colour, stored[:, self._layout.colour].astype(np.float32)))
+        return np.hstack([block * share**0.5 for block, share in zip(blocks, shares.tolist(), strict=True)])
 
     def _project(self, name: str, values: np.ndarray) -> np.ndarray:
-        return unit((values - self._arrays[f"{name}_mean"]) @ self._arrays[f"{name}_axes"])
+        values = (values - self._arrays[f"{name}_mean"]) @ self._arrays[f"{name}_axes"]
+        if (bias := self._arrays.get(f"{name}_bias")) is not None:
+            # These are logits. The roots of probabilities make a unit vector, which sure rivals don't share.
+            values = np.exp((values + bias - (values + bias).max(axis=1, keepdims=True)) / 2)
+        return unit(values)

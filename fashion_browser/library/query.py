@@ -83,11 +83,18 @@ class Query:
     analysis: Analysis | None = None  # The active model's, of `photo` and `box`: spares a second pass.
     piece: int | str | None = None  # A position among its pieces, or a kind; else the most prominent.
     whole_look: bool = False  # Photo against photo, instead of piece against piece.
+    by_print: bool = False  # Garments of any kind in its print, as for a swatch.
     examples: np.ndarray | None = None  # Instead of a photo: stored vectors, one a row, such as a board's.
 
     @property
     def by_photo(self) -> bool:
         return any(given is not None for given in (self.photo, self.analysis, self.examples))
+
+    @property
+    def goes_by_print(self) -> bool:
+        """Whether the print is what is searched for: by choice, or because the photo is only a swatch."""
+        is_swatch = bool(self.analysis and self.analysis.swatch) and self.piece is None
+        return self.by_photo and (self.by_print or is_swatch) and not (self.part or self.whole_look)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.inference.features import PieceFeatures
-from fashion_browser.inference.spaces import SearchSpaces
+from fashion_browser.inference.spaces import BLOCKS, PIECE, SearchSpaces
 from fashion_browser.inference.tags import Predictions
 from tests.library.helpers import CountingModel
 
@@ -38,8 +38,13 @@ class BandModel(CountingModel):
         super().__init__(folder)
         self.pieces_key, self.search_key = pieces_key, self.search_key[::-1]
         size = self.card.layout.pooled_size
-        arrays = dict(np.load(folder / "search.npz"), piece_mean=np.zeros(size), piece_axes=np.eye(size))
+        arrays = dict(np.load(folder / "search.npz"))
         arrays |= {f"piece_{name}": values for name, values in arrays.items() if name.startswith("colour_")}
+        for name in BLOCKS[PIECE][:-1]:
+            arrays |= {f"{name}_mean": np.zeros(size), f"{name}_axes": np.eye(size)}
+        arrays["piece_shares"] = np.append(
+            np.full(3, (1 - arrays["colour_share"]) / 3), arrays["colour_share"]
+        )
         self.spaces = SearchSpaces(self.card.layout, arrays, has_text=False)
 
     def extract(self, photo, box=None, **options):

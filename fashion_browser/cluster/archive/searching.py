@@ -80,8 +80,6 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
         shortlist.fetch(plan.targets, k, named, f'words like "%{name_words(wanted)}%"')  # The exact name.
     if not plan.names_only:
         shortlist.fetch(plan.targets, k, *(f"not ({held})" for held in map(marks.named, unwanted) if held))
-    if plan.look:
-        shortlist.fetch([plan.look], ranking.LOOKS_COMPARED)
     return shortlist.ranked(plan, wanted, unwanted)[:k]
 
 

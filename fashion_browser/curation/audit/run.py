@@ -96,7 +96,7 @@ def _worst_first(entries: np.ndarray) -> np.ndarray:
 def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray:
     """Returns the chance that each photo shows a garment or, as far as the model knows them, an accessory."""
     assert model.gate
-    chance = model.finder.head.wearable if model.finder else model.gate.wearable
+    chance = model.finder.head.gate.wearable if model.finder else model.gate.wearable
     pooled = model.card.layout.pooled
     return np.concatenate([chance(table.vectors[chunk, pooled]) for chunk in classifiers.chunks(rows)])
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.errors import BackboneMissingError, LibraryError, PhotoError
+from fashion_browser.errors import BackboneMissingError, LibraryError, ModelError, PhotoError
 from fashion_browser.garments import CLOTHES, PARTS, PIECE_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT, LOOK, WORDS, unit
+from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
 from fashion_browser.library.listing.gallery import SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
@@ -65,7 +65,7 @@ def plan_search(
     if named and (not model.has_text or (model.needs_download and has_unknown_words(query.words))):
         return SearchPlan([Target(among="photos")], names_only=True)
     example = _example(model, query, query.analysis, decode) if query.analysis else None
-    return SearchPlan(_targets(model, query, example), _whole_look_target(model, query))
+    return SearchPlan(_targets(model, query, example))
 
 
 def name_searches(query: Query) -> tuple[str, list[str]]:
@@ -109,7 +109,7 @@ def _example(model: Model, query: Query, analysis: Analysis, decode: Decode) -> 
         pieces = [piece for piece in pieces if piece.analysis.part_box(query.part)] or pieces
     if not pieces or query.whole_look:
         return _Example(analysis)
-    piece = max(pieces, key=lambda piece: piece.box.iou(query.box) if query.box else 0)
+    piece = pieces[0]
     long_side = max(analysis.region.width, analysis.region.height)
     small = max(piece.box.width, piece.box.height) < _SMALL_PIECE * long_side
     if small and wanted is not None and query.photo is not None and not query.part:
@@ -142,16 +142,6 @@ def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -
     close, far = model.extract_piece(Photo(cut, *cut.size), piece.kind, box).features, piece.analysis.features
     vector = _CLOSE_UP_SHARE * close.vector + (1 - _CLOSE_UP_SHARE) * far.vector
     return replace(piece.analysis, features=replace(far, vector=vector))
-
-
-def _whole_look_target(model: Model, query: Query) -> Target | None:
-    """Returns the target for other views, unless the query has no pieces or asks for anything particular."""
-    chosen = query.piece is not None or query.whole_look or query.box or query.part
-    steered = query.words or query.colour or query.colour_weight != EVEN_COLOUR_WEIGHT
-    if chosen or steered or not (query.analysis and query.analysis.pieces):
-        return None
-    vector = model.spaces.query(LOOK, query.analysis.features.vector)
-    return Target(queries=(SpaceQuery(LOOK, vector[None]),), among="photos")
 
 
 # Targets.
@@ -242,12 +232,16 @@ def _by_photo(
     )
     kind = example.kind if example and not query.part else None
     if any(phrase.role == KIND for phrase in wanted):
-        preferred = words
+        preferred = replace(words, kind_weight=ranking.OTHER_KIND_LOSS) if query.goes_by_print else words
+    elif query.goes_by_print:  # Clothes come first, and other swatches last.
+        others = tuple(other for other in PIECE_KINDS if other not in CLOTHES)
+        preferred = Target(kinds=tuple(CLOTHES), kind_weight=share * ranking.OTHER_KIND_LOSS, related=others)
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
         preferred = Target(kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
     else:
         preferred = _preferring_kind(kind, share)
-    whole = query.whole_look or (example and not example.kind)
+    chosen = query.piece is not None or query.box
+    whole = query.whole_look or (example and not example.kind and not query.goes_by_print)
     space = query.part or (LOOK if whole else model.spaces.for_pieces)
     stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
     if not (members := model.spaces.members(space, stored)).any():
@@ -255,7 +249,13 @@ def _by_photo(
         raise PhotoError(reason.format(part=label_text(space)))
     # "This, but in red" mustn't also ask for the colour that it has now.
     photo_colour = 0 if colours else query.colour_weight
-    vectors = [model.spaces.query(space, row, photo_colour) for row in stored[members]]
+    if query.goes_by_print and space != PIECE:
+        reason = _("The model “{name}” can't search by print; switch to a model built on frozen SigLIP.")
+        raise ModelError(reason.format(name=model.card.name))
+    vectors = [
+        model.spaces.print_query(row) if query.goes_by_print else model.spaces.query(space, row, photo_colour)
+        for row in stored[members]
+    ]
     # Beside words too, a full share would put any garment of that colour first.
     colour_weight = share / 2 if with_words else share
     return replace(
@@ -268,6 +268,7 @@ def _by_photo(
         kinds=preferred.kinds,
         kind_weight=preferred.kind_weight,
         related=preferred.related,
+        related_share=ranking.CHOSEN_KIND_SHARE if chosen else ranking.RELATED_KIND_SHARE,
         among="photos" if space == LOOK else "pieces",
     )
 
@@ -280,7 +281,7 @@ def _preferring_kind(kind: str | None, share: float) -> Target:
 
 def _garment_name(query: Query, example: _Example | None) -> str:
     """Names the example's garment. Beside a dress, "in denim" means a dress, but alone it finds jeans."""
-    if query.part or example is None:
+    if query.part or query.goes_by_print or example is None:
         return ""
     analysis = example.analysis
     is_named = analysis.tagged and analysis.categories

@@ -32,14 +32,8 @@ EXCLUDED_WEIGHT = 1.0  # An exclusion is a filter, and also pushes down what the
 WORDS_WEIGHT = 7.0  # The change that the words ask for should lead.
 OTHER_KIND_LOSS = 0.5  # Otherwise a red bag finds red shorts before other bags.
 RELATED_KIND_SHARE = 0.2  # Of that loss. With none, a yellow coat finds yellow tees before other coats.
+CHOSEN_KIND_SHARE = 0.6  # The same, where a person chose the piece, so that its kind is no guess.
 NEAREST_EXAMPLE_SHARE = 0.8  # A board of coats and shoes asks for either, and not for something between.
-
-# Other views of the same shoot match as wholes. Street photos are all somewhat alike, so a look counts only
-# where it stands out from its runners-up, and where the piece that was searched for is there too.
-LOOKS_COMPARED = 20
-_LEAST_LOOK, _LOOK_MARGIN, _LOOK_LIFT = 0.5, 0.1, 0.1
-_LEAST_PIECE = 0.2  # A piece of another kind scores less.
-_SURE_LOOK = 0.7  # From here it is the same shoot, even where this view is of another of its pieces.
 
 _POOL = 500  # Regions that an index proposes, where one vector doesn't decide alone.
 _NEAR_COLOUR = 0.4  # The closeness from which an index prefers a region for its colour.
@@ -57,7 +51,8 @@ class Target:
     labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by surely having any of the names.
     kinds: Names = ()
     kind_weight: float = 0  # What a piece of another kind loses.
-    related: Names = ()  # Other kinds, which lose only a little of that.
+    related: Names = ()  # Other kinds, which lose only a share of that.
+    related_share: float = RELATED_KIND_SHARE
     without: Names = ()  # Labels, colours and kinds that rule a photo out.
     unwanted: bool = False  # A photo loses this score instead.
     among: Among = "pieces"
@@ -68,7 +63,7 @@ class Target:
 
     def kind_loss(self, of_kinds: Callable[[Names], np.ndarray]) -> np.ndarray:
         """Returns what each piece loses, given a function that masks the pieces of some kinds."""
-        share = np.where(of_kinds(self.related), RELATED_KIND_SHARE, 1) if self.related else 1
+        share = np.where(of_kinds(self.related), self.related_share, 1) if self.related else 1
         return self.kind_weight * share * ~of_kinds(self.kinds)
 
 
@@ -80,7 +75,6 @@ class SearchPlan(NamedTuple):
     """
 
     targets: Sequence[Target]
-    look: Target | None = None  # The query's whole look, by which other views of it are found.
     names_only: bool = False  # Only the photos that the words name are results.
 
 
@@ -134,19 +128,12 @@ def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
     photos, passed = photo_set.photos, passing(photo_set, candidates.filters).photos
     k = min(k, len(photos))
 
-    def best(within: np.ndarray | None, count: int = k) -> Hits:
-        return _Scorer(plan.targets, candidates).best(within, count)
+    def best(within: np.ndarray | None) -> Hits:
+        return _Scorer(plan.targets, candidates).best(within, k)
 
     hits = Hits.joined()
     if not plan.names_only:
         hits = best(~photos.mask(candidates.excluded) if len(candidates.excluded) else None)
-    if plan.look:
-        looks = _Scorer([plan.look], candidates).best(None, LOOKS_COMPARED)
-        if len((looks := looks.take(standing_out(looks.scores))).photos):
-            views = best(photos.mask(looks.photos), LOOKS_COMPARED)
-            look_of = dict(zip(looks.photos.tolist(), looks.scores.tolist(), strict=True))
-            scores = view_scores(np.array([look_of[photo] for photo in views.photos]), views.scores)
-            hits = Hits.joined(hits, views._replace(scores=scores.astype(np.float32))).top(k)
 
     def put_first(first: Hits) -> Hits:
         return Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
@@ -161,17 +148,6 @@ def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
             first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).first_of_each_photo().top(k)
             hits = put_first(first._replace(scores=(1 + first.scores) / 2))
     return hits._replace(scores=np.minimum(hits.scores, 1)).first_of_each_photo().take(slice(k))
-
-
-def standing_out(looks: np.ndarray) -> np.ndarray:
-    """Returns a mask of the looks whose scores stand out from those of the best few."""
-    return looks > np.maximum(np.sort(looks)[-LOOKS_COMPARED:][:1] + _LOOK_MARGIN, _LEAST_LOOK)
-
-
-def view_scores(looks: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    """Returns the scores of photos whose looks stand out, from those of their looks and best pieces."""
-    is_view = (pieces > _LEAST_PIECE) | (looks > _SURE_LOOK)
-    return np.where(is_view, np.maximum(pieces, looks + _LOOK_LIFT), pieces)
 
 
 class _Scorer:

@@ -42,18 +42,16 @@ class Searcher:
         self.models = ModelChooser(stores)
 
     def prepare(self, active: Model, space: str | None) -> None:
-        """Loads a space's index, by default those that a search by photo needs."""
+        """Loads a space's index, by default the one that a search by photo needs."""
         model = self.models.most_complete(active)
-        space = space or model.spaces.for_pieces
-        for name in dict.fromkeys((LOOK, space) if space == model.spaces.for_pieces else (space,)):
-            self.indexes.load(model, name)
+        self.indexes.load(model, space or model.spaces.for_pieces)
 
     def model_for(self, active: Model, query: Query) -> Model:
         """Returns the model to search with: the previous one while it covers more and can answer."""
         model = self.models.most_complete(active)
         has_vectors = query.photo is None and query.by_photo  # They are the active model's.
         lacks_words = query.words.strip() and not model.has_text
-        lacks_pieces = query.piece is not None and not model.finds_pieces
+        lacks_pieces = (query.piece is not None or query.by_print) and not model.finds_pieces
         return active if has_vectors or lacks_words or lacks_pieces else model
 
     def run(self, model: Model, query: Query, filters: Filters, k: int, exact: bool, fold: bool) -> Results:

@@ -18,6 +18,7 @@ from fashion_browser.research.markdown import markdown_table
 from fashion_browser.research.release import recipes, vocabulary_tags
 from fashion_browser.research.release.long_tail import loss_rows
 from fashion_browser.research.release.piece_head import write_piece_heads
+from fashion_browser.research.release.piece_space import write_piece_spaces
 from fashion_browser.research.release.prompts import gate_arrays
 from fashion_browser.research.release.sam_graphs import write_sam_graphs
 from fashion_browser.research.release.siglip_graphs import write_backbone_graphs
@@ -36,6 +37,7 @@ _STEPS = {
     "pieces": write_piece_heads,
     "default": lambda run: recipes.build_model(recipes.DEFAULT, run),
     "commercial": lambda run: recipes.build_model(recipes.COMMERCIAL, run),
+    "spaces": write_piece_spaces,
     "default-tags": vocabulary_tags.write_default_tags,
     "commercial-tags": vocabulary_tags.write_commercial_tags,
 }

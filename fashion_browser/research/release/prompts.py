@@ -88,9 +88,24 @@ _CROWDS = (
     "a crowded street, a crowd of people, a group of people, several people standing side by side, "
     "several models in different outfits, a collage of outfits, a rack of many clothes"
 )
+_SWATCHES = (
+    "a fabric swatch, a close-up of fabric texture, a seamless pattern, a textile print design, "
+    "a close-up of plain fabric, a close-up of striped fabric, a close-up of plaid fabric, "
+    "a close-up of floral fabric, a close-up of polka dot fabric, a close-up of patterned fabric, "
+    "a close-up of knitted fabric, a close-up of lace fabric, a close-up of animal print fabric"
+)
+_PRINTED = ", ".join(
+    f"a photo of a {pattern} {garment}"
+    for pattern in ("patterned", "floral", "striped", "plaid", "polka dot", "geometric print")
+    for garment in ("dress", "shirt", "skirt", "sweater")
+)
 _SCALE = 110  # SigLIP's own, near enough.
 # Hiding a garment's tags is worse than showing a hat's.
 _GARMENT_BONUS = 1.0
+
+
+def _subjects(texts: str) -> np.ndarray:
+    return (_SCALE * prompt_vectors([[text] for text in texts.split(", ")])).astype(np.float16)
 
 
 def gate_arrays() -> dict[str, np.ndarray]:
@@ -106,5 +121,7 @@ def gate_arrays() -> dict[str, np.ndarray]:
         "bias": (_GARMENT_BONUS * is_garment).astype(np.float32),
         "is_garment": is_garment,
         "is_accessory": ~is_garment & (places < len(_ACCESSORIES.split(", "))),
-        "crowds": (_SCALE * prompt_vectors([[text] for text in _CROWDS.split(", ")])).astype(np.float16),
+        "crowds": _subjects(_CROWDS),
+        "swatches": _subjects(_SWATCHES),
+        "printed": _subjects(_PRINTED),
     }

@@ -33,10 +33,10 @@ from fashion_browser.library.query import Filters, Query
 from fashion_browser.research import data
 from fashion_browser.research.benchmarks.teaching import nameless_scores, teaching_scores
 from fashion_browser.research.results.colourways import colourway_rows
+from fashion_browser.research.results.matching import Search, kind_rows, matching_rows
 from fashion_browser.research.results.vocabulary import colour_rows, tag_rows
 
 Rows = list[Sequence[object]]  # The first is the header. A float is a share.
-Search = Callable[[Query, int], list[Path]]  # Returns the best k photos.
 
 TABLES: dict[str, Callable[["Scorer"], Rows]] = {}
 _QUERIES = tomllib.loads(files(__package__).joinpath("queries.toml").read_text("utf-8"))
@@ -235,7 +235,21 @@ def garment_or_not(scorer: Scorer) -> Rows:
 @table
 def pieces(scorer: Scorer) -> Rows:
     options = ReadOptions(roles={"kind": "category", "name": "other"})
-    dataset, rows = _test_split(load_dataset(data.data_path("outfits/pieces.csv"), options)), Rows()
+    return _found(scorer, load_dataset(data.data_path("outfits/pieces.csv"), options))
+
+
+@table
+def bloggers(scorer: Scorer) -> Rows:
+    return _found(scorer, data.bloggers())
+
+
+@table
+def kinds(scorer: Scorer) -> Rows:
+    return kind_rows(scorer.models, scorer.features)
+
+
+def _found(scorer: Scorer, outfits: Dataset) -> Rows:
+    dataset, rows = _test_split(outfits), Rows()
     for name, model in scorer.models.items():
         scores = scorer.evaluate(dataset, model).pieces
         assert scores
@@ -297,6 +311,11 @@ def street_to_shop(scorer: Scorer) -> Rows:
         first, ten = np.less_equal(places, 1), np.less_equal(places, 10)
         rows.append([*titles, _mean(first), _mean(ten), _mean(ten[fresh])])
     return rows
+
+
+@table
+def like_with_like(scorer: Scorer) -> Rows:
+    return matching_rows(scorer.gallery)
 
 
 def _same_item(scorer: Scorer, source: str) -> Rows:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from fashion_browser.translation import _
 from fashion_browser.ui.browse import navigation
 from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
-from fashion_browser.ui.browse.describe import title_text
+from fashion_browser.ui.browse.describe import SWATCH, title_text
 from fashion_browser.ui.browse.labels import ModelLabels
 from fashion_browser.ui.browse.open_photo import ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource, piece_ref
@@ -54,8 +54,9 @@ class BrowseContext(QObject):
 
     @property
     def title(self) -> str:
-        piece = self.photo.piece
-        return title_text(self.navigator.state, self.overview.latest, piece.kind if piece else None)
+        analysis, state = self.photo.analysis, self.navigator.state
+        kind = SWATCH if state.query(analysis).goes_by_print else state.query_kind(analysis)
+        return title_text(state, self.overview.latest, kind)
 
     def find_similar(self) -> None:
         """Searches for the selected photo, or for the piece that matched in it."""

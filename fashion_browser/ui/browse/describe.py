@@ -198,7 +198,9 @@ def _folder_rows(folders: list[FolderRecord]) -> tuple[Node, ...]:
     return tuple(children[None][::-1])
 
 
+SWATCH = "swatch"
 _SIMILAR = {
+    SWATCH: N_("Garments in this print"),
     "top": N_("Similar tops"),
     "outerwear": N_("Similar outerwear"),
     "dress": N_("Similar dresses"),
@@ -224,7 +226,7 @@ _SIMILAR = {
 
 
 def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None = None) -> str:
-    """Returns the heading for a state. `kind` is the kind of the query's piece."""
+    """Returns the heading for a state. `kind` is the kind of the query's piece, or SWATCH."""
     board = overview.board_of(state)
     if saved := overview.search_of(state):
         return saved.name
@@ -232,6 +234,8 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
         whole = _("Similar looks") if state.whole_look else _("Similar garments")
         focus = state.part or kind
         title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if state.box else whole
+        if kind and focus == kind != SWATCH and not state.colour_weight:
+            title = _("{similar}, in any colour").format(similar=title)
         steered = _("{similar}, but “{words}”").format(similar=title, words=state.words)
         return steered if state.words else title
     if state.like_board:

@@ -43,6 +43,7 @@ class BrowseState:
     piece: PieceChoice | None = None  # None is the most prominent.
     whole_look: bool = False
     part: str | None = None
+    by_print: bool = False
     like_board: int | None = None  # Search by all that this board shows.
     words: str = ""
     colour: Colour | None = None
@@ -94,10 +95,10 @@ class BrowseState:
         return self.reset(filters=self.filters, view=self.view, topic=self.topic)
 
     def without_photo(self) -> "BrowseState":
-        return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None)
+        return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None, by_print=False)
 
     def with_photo(self, photo: PhotoSource, **focus: Any) -> "BrowseState":
-        """Returns a search by this photo. `focus` is a `box`, `piece` or `whole_look`, and any `part`."""
+        """Returns a search by this photo. `focus` is a `box`, `piece` or `whole_look`, and what about it."""
         # A search that starts from a board's photo looks beyond that board.
         start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
         return start.changed(photo=photo, **focus)
@@ -128,9 +129,15 @@ class BrowseState:
             return None
         return piece_index(analysis, self.piece) or 0
 
+    def query_kind(self, analysis: Analysis | None) -> str | None:
+        """Returns the kind of the piece to search for. `analysis` is that of the box, where there is one."""
+        if analysis is None or not analysis.pieces or self.whole_look:
+            return None
+        return analysis.pieces[self.query_piece(analysis) or 0].kind
+
     def query(self, analysis: Analysis | None = None) -> Query:
         shared = {f.name: getattr(self, f.name) for f in fields(Query) if hasattr(self, f.name)}
-        piece = self.query_piece(analysis) if self.piece or self.part else None
+        piece = self.query_piece(analysis) if self.piece or self.part or self.by_print else None
         return replace(Query(**shared), analysis=analysis, piece=piece)
 
     def from_saved(self, saved: SavedSearch) -> "BrowseState":
@@ -244,11 +251,9 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
 
 
 def _kind_that_leads(state: BrowseState, analysis: Analysis | None) -> str | None:
-    """Returns the kind of the query's piece, unless words, a part or a filter may ask for another."""
-    index, filters = state.query_piece(analysis), state.filters
-    if analysis is None or index is None or state.words or state.part or filters.kinds or filters.categories:
-        return None
-    return analysis.pieces[index].kind
+    """Returns the kind of the query's piece, unless words, a part, a print or a filter may want another."""
+    any_kind = state.words or state.part or state.by_print or state.filters.kinds or state.filters.categories
+    return None if any_kind else state.query_kind(analysis)
 
 
 def is_of_kind(piece: PieceRecord | None, kind: str) -> bool:

@@ -17,7 +17,7 @@ from tests.library.outfits import BandModel, outfit
 def score(model, wanted, piece):
     vectors = model.spaces.vectors("piece", np.array([x.analysis.features.vector for x in (wanted, piece)]))
     related = wanted.kind in CLOTHES and CLOTHES[wanted.kind] == CLOTHES.get(piece.kind)
-    return vectors[0] @ vectors[1] - (0 if wanted.kind == piece.kind else 0.1 if related else 0.5)
+    return vectors[0] @ vectors[1] - (0 if wanted.kind == piece.kind else 0.3 if related else 0.5)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -12,7 +12,6 @@ from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.search.local import indexes
-from fashion_browser.library.search.ranking import standing_out, view_scores
 from tests.library.helpers import paths_of, put
 from tests.library.outfits import BandModel, outfit
 
@@ -254,16 +253,10 @@ def test_the_table_has_every_piece_and_each_photo_without_any(outfits):
     assert [piece.kind for piece in table.records(np.flatnonzero(red))] == ["shoes", "top", "dress"]
 
 
-def test_a_like_street_scene_without_the_piece_is_no_other_view():
-    skirt, unlike_dress, same_dress = -0.3, 0.13, 0.45
-    scores = view_scores(np.full(3, 0.62), np.array([skirt, unlike_dress, same_dress]))
-    assert scores == pytest.approx([skirt, unlike_dress, 0.72])
-
-
-def test_a_look_that_stands_out_is_another_view_unless_a_piece_is_chosen(outfits, wardrobe):
-    assert not standing_out(np.linspace(0.7, 0.75, 30)).any()  # Street photos.
+def test_only_the_piece_counts_however_alike_the_rest_of_a_photo_is(outfits, wardrobe):
     look, dress = (outfits.analyze(wardrobe / name) for name in ("c.png", "f.png"))
     view = replace(look, pieces=dress.pieces)
-    results = outfits.search(Query(analysis=view), k=1)
-    assert paths_of(outfits, results.ids)[0].stem == "c" and results.pieces[0]
-    assert found(outfits, Query(analysis=view, piece=0), k=1) == ["f dress"]
+    in_look, alone = (outfits.search(Query(analysis=analysis)) for analysis in (view, dress))
+    assert in_look.ids.tolist() == alone.ids.tolist() and in_look.scores == pytest.approx(alone.scores)
+    assert found(outfits, Query(analysis=view), k=1) == ["f dress"]
+    assert found(outfits, Query(analysis=view, whole_look=True), k=1) == ["c"]

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, PARTS
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.overlay import PART_COLOURS
+from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.actions import StarRating
@@ -135,7 +136,7 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         if analysis and analysis.pieces:
             return ""
         if analysis and not analysis.garment:
-            return _("No garment found.")
+            return _("This is a swatch.") if analysis.swatch else _("No garment found.")
         unsure = analysis and analysis.unsure and self.photo.box is None
         return _("Not sure here. Drag a box round one garment.") if unsure else ""
 
@@ -153,11 +154,12 @@ _SETTLE_MILLISECONDS = 60
 
 
 class FocusControls(QWidget):
-    """Chooses the part of the garment to search for, and how much colour counts."""
+    """Chooses what about a garment is searched for: a part, its print, or its cut against its colour."""
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
+        self._context = browse.context
         self.chips: dict[str, widgets.Chip] = {}
         for number, part in enumerate(PARTS, 1):
             search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
@@ -166,11 +168,17 @@ class FocusControls(QWidget):
             commands.add("search/parts", commands.when(applies, title, search, f"Alt+{number}"))
         flow = widgets.FlowLayout(*self.chips.values(), spacing=4)
         self._parts = container(row(TextLabel(_("Part"), "muted"), flow, grow=flow))
+        hint = _("Find garments of any kind in this print")
+        self.by_print = widgets.Chip(_("This print"), self._search_print, hint=hint)
+        hint = _("Find this cut in any colour or print")
+        self.colourways = widgets.Chip(_("Other colourways"), self._search_colourways, hint=hint)
+        flow = widgets.FlowLayout(self.colourways, self.by_print, spacing=4)
+        self._like = container(row(TextLabel(_("Find"), "muted"), flow, grow=flow))
         self.weight = widgets.slider(_("Cut against colour"), maximum=20, pageStep=5)
         self.weight.setToolTip(_("What counts more in the search"))
         cut, colour = TextLabel(_("Cut"), "muted"), TextLabel(_("Colour"), "muted")
         self._weight_row = container(row(cut, self.weight, colour))
-        self.setLayout(column(self._parts, self._weight_row, spacing=6))
+        self.setLayout(column(self._like, self._parts, self._weight_row, spacing=6))
         settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         settle.timeout.connect(self._apply_weight)
         self.weight.valueChanged.connect(lambda: settle.start())
@@ -190,6 +198,18 @@ class FocusControls(QWidget):
             search = self._navigator.search_photo
             search(photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen)
 
+    def _search_print(self) -> None:
+        self._search_piece(by_print=not self._navigator.state.by_print, colour_weight=EVEN_COLOUR_WEIGHT)
+
+    def _search_colourways(self) -> None:
+        self._search_piece(colour_weight=EVEN_COLOUR_WEIGHT if self.colourways.strong else 0)
+
+    def _search_piece(self, **focus: object) -> None:
+        photo = self._photo
+        if photo.source is not None and photo.whole:
+            piece = None if photo.chosen is None else piece_ref(photo.whole, photo.chosen)
+            self._navigator.search_photo(photo.source, box=photo.box, piece=piece, **focus)
+
     def _has_part(self, part: str) -> bool:
         return self._photo.shown is not None and self._photo.shown.part_box(part) is not None
 
@@ -207,10 +227,19 @@ class FocusControls(QWidget):
             chip.strong = part == state.part
             chip.setVisible(part in offered)
             chip.update()
+        analysis, searching = self._photo.analysis, state.photo is not None
+        has_pieces, by_print = bool(analysis and analysis.pieces), state.query(analysis).goes_by_print
+        self.by_print.strong = by_print
+        self.colourways.strong = searching and not (state.colour_weight or state.part or by_print)
+        self._like.update()
+        self.colourways.setVisible(has_pieces)
+        # A swatch that wasn't recognised can still be searched by its print.
+        offers_print = analysis is not None and not analysis.swatch and self._context.model.finds_pieces
+        self._like.setVisible(offers_print)
         self._parts.setVisible(bool(offered))
-        self._weight_row.setVisible(state.photo is not None)
-        self._weight_row.setEnabled(state.part is None)
-        self.setVisible(bool(offered) or state.photo is not None)
+        self._weight_row.setVisible(searching)
+        self._weight_row.setEnabled(not (state.part or by_print))
+        self.setVisible(bool(offered) or offers_print or searching)
 
 
 class OverlayControls(QWidget):
