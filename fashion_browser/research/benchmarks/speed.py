@@ -92,7 +92,7 @@ def _measure_share_outside_backbone(bench: Bench) -> Measurement:
     in_passes, in_all = (amount(1000 * seconds / len(passes), "ms") for seconds in (sum(passes), total))
     share = 100 * (1 - sum(passes) / total)
     return Measurement(
-        "indexing, CPU time outside the backbone", share, "%", f"{in_passes} of {in_all} in it"
+        "indexing, CPU time outside the backbone", share, "%", f"{in_passes} a pass, of {in_all} a photo"
     )
 
 
