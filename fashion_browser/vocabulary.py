@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 
-from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, AttributeGroup, LabelSchema
+from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, OTHER_KIND, AttributeGroup, LabelSchema
 from fashion_browser.locations import shipped_dir
 
 ENGLISH = "en"
@@ -80,7 +80,8 @@ class Word:
 
         A hoodie is a top or outerwear. A bra is only ever found as a top, and is then underwear.
         """
-        return kind == self.kind or (kind in self.kinds and self.kind in FOUND_CLOTHES)
+        is_its_kind = kind in (self.kind, self.kind or OTHER_KIND)
+        return is_its_kind or (kind in self.kinds and self.kind in FOUND_CLOTHES)
 
 
 @cache

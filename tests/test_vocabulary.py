@@ -3,7 +3,7 @@ from collections import defaultdict
 import pytest
 
 from fashion_browser import vocabulary
-from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.garments import OTHER_KIND, PIECE_KINDS
 
 LABELS = vocabulary.labels()
 RELEASED_NAMES = """
@@ -26,7 +26,7 @@ def test_every_kind_has_a_category_and_every_label_a_name_in_each_language():
     schema = vocabulary.schema_of()
     assert len(schema.categories) >= 100
     assert len(schema.attributes) >= 150
-    assert {LABELS[name].kind for name in schema.categories} == {*PIECE_KINDS, ""}
+    assert {LABELS[name].kind or OTHER_KIND for name in schema.categories} == set(PIECE_KINDS)
     for label in LABELS.values():
         assert all(label.spellings[language] for language in vocabulary.LANGUAGES), label.id
         assert set(label.kinds) <= set(PIECE_KINDS), label.id

@@ -1,5 +1,6 @@
 """`fashion-browser evaluate`."""
 
+from operator import attrgetter
 from pathlib import Path
 from textwrap import shorten
 from typing import Annotated, Any
@@ -12,12 +13,13 @@ from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOptio
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.described import Described
+from fashion_browser.datasets.finding import LEAST_IOU
 from fashion_browser.datasets.report import THIRDS, TOP_KS, ClassReport
 from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import retrieval
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs, differences
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
-from fashion_browser.evaluation.run import LEAST_IOU, Evaluation, evaluate_model
+from fashion_browser.evaluation.run import Evaluation, evaluate_model
 from fashion_browser.inference.store import find_model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.wording import photo_count
@@ -203,6 +205,12 @@ def _print_labels(result: Evaluation, classes: bool) -> None:
 
 
 def _print_pieces(result: Evaluation) -> None:
+    if finding := result.finding:
+        shares = attrgetter("precision", "recall", "f1", "ap50", "ap")
+        cells = [(one.name, str(one.labelled), *map(_percent, shares(one))) for one in finding.classes]
+        cells.append(("Mean", "", *map(_percent, shares(finding))))
+        title = f"Classes found with no box given: the same class, with an IoU of {LEAST_IOU}"
+        print_table(("Class", "Boxes", "Precision", "Recall", "F1", "AP", "AP, 0.5 to 0.95"), cells, title)
     if found := result.pieces:
         rows: list[tuple[object, ...]] = []
         rows += [(k.kind, k.labelled, *map(_percent, (k.precision, k.recall, k.f1))) for k in found.kinds]

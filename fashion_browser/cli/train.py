@@ -93,6 +93,7 @@ def train(
     cross_validate: Annotated[
         bool, Option(help="Where too few photos are held out, score every label by cross-validation.")
     ] = True,
+    find: Annotated[bool, Option(help="Where the dataset has boxes, also learn to find its classes.")] = True,
     second_view: Annotated[
         bool, Option("--second-view", help="Also train a frozen backbone's heads on mirrored crops.")
     ] = False,
@@ -154,6 +155,7 @@ def train(
         seed=seed,
         compare_bce=compare_bce or None,
         cross_validate=cross_validate,
+        finds_classes=find,
         second_view=second_view or None,
         cache_limit_gb=cache_limit,
         backbone_dir=backbone_dir,
@@ -236,7 +238,8 @@ def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> 
             f"The run in {begun.out} began with another {changed[0].replace('_', '-')} setting; "
             "repeat its own, or give --force in place of --resume to start afresh."
         )
-    return begun.model_copy(update=settings)
+    finds_classes = begun.finds_classes and settings.get("finds_classes", True)
+    return begun.model_copy(update=settings | {"finds_classes": finds_classes})
 
 
 @contextmanager

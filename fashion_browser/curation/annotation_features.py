@@ -41,6 +41,11 @@ class FoundPiece(NamedTuple):
     box: Box  # In pixels.
     row: int | None  # The annotation that marks it.
     pooled: np.ndarray | None = None  # Its pooled vector; kept only where no annotation has it.
+    category: str = ""  # The user's class that their model found it as.
+
+    @property
+    def name(self) -> str:
+        return self.category or self.kind
 
 
 Pieces = Mapping[int, Sequence[FoundPiece]]  # By photo.
@@ -138,8 +143,8 @@ class AnnotationFeatures:
             return [[] for _position in positions]
         photos, found = [whole.features(position) for position in positions], []
         for photo, identified in zip(photos, self._model.identified(photos), strict=True):
-            kinds = {piece.box: piece.kind for piece in identified.pieces}
-            found.append([replace(piece, kind=kinds.get(piece.box, piece.kind)) for piece in photo.pieces])
+            shown = {piece.box: piece for piece in identified.pieces}
+            found.append([shown.get(piece.box, piece) for piece in photo.pieces])
         return found
 
     def _load_photo(
@@ -149,11 +154,12 @@ class AnnotationFeatures:
         content_hash, size = int(whole.content_hashes[position]), whole.sizes[position].tolist()
         vectors = {row: whole.vectors[position] for row in rows if not self._has_box_vector[row]}
         if self._reads_pieces:
-            matched, found = self._matched(photo, pieces, size), []
+            matched, names, found = self._matched(photo, pieces, size), self._class_names(pieces), []
             for index, piece in enumerate(pieces):
                 row, vector = matched.get(index), piece.features.vector
                 pooled = vector[self._model.card.layout.pooled].copy() if row is None else None
-                found.append(FoundPiece(piece.kind, piece.score, piece.box.scaled(*size), row, pooled))
+                box = piece.box.scaled(*size)
+                found.append(FoundPiece(piece.kind, piece.score, box, row, pooled, names[index]))
                 if row is not None:
                     vectors.setdefault(row, vector)
             self.pieces[photo] = found
@@ -162,6 +168,14 @@ class AnnotationFeatures:
         for row, vector in vectors.items():
             table.vectors[row], table.content_hashes[row], table.ready[row] = vector, content_hash, True
             table.errors.pop(row, None)
+
+    def _class_names(self, pieces: Sequence[PieceFeatures]) -> list[str]:
+        if not any(piece.has_class for piece in pieces):
+            return [""] * len(pieces)
+        vectors = np.array([piece.tag_vector for piece in pieces])
+        kinds, classes = [piece.kind for piece in pieces], [piece.classes for piece in pieces]
+        scores, names = self._model.predict(vectors, kinds, classes).categories, self._model.schema.categories
+        return [names[row.argmax()] if x.has_class else "" for x, row in zip(pieces, scores, strict=True)]
 
     def _matched(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
         rows = self.dataset.photo_rows[photo].tolist()

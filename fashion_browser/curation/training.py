@@ -29,6 +29,7 @@ from fashion_browser.jobs.job import (
     Step,
     TrainingEstimate,
     TrainingJob,
+    is_findable,
     is_one_of_several,
     main_rows,
 )
@@ -38,7 +39,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.model_switch import known_libraries, photos_that_need
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-from fashion_browser.wording import class_text, model_title, plural
+from fashion_browser.wording import class_text, comma_list, model_title, plural
 
 
 class TrainingData:
@@ -156,9 +157,31 @@ def has_few_landmarks(dataset: Dataset) -> bool:
     return int((dataset.visibility > Visibility.ABSENT).any(axis=1).sum()) < FEWEST_LANDMARK_PHOTOS
 
 
-def require_learnable(dataset: Dataset) -> None:
+FEWEST_BOXES = 20  # Of a class, for it to be found.
+
+
+def scarce_classes_note(dataset: Dataset) -> str:
+    """Returns a sentence that names the classes with too few boxes to be found, if there are any."""
+    learned = is_findable(dataset) & np.isin(dataset.splits, ["", "train"])
+    counts = np.bincount(dataset.categories[learned], minlength=len(dataset.schema.categories))
+    scarce = [at for at in np.unique(dataset.categories) if at >= 0 and counts[at] < FEWEST_BOXES]
+    if not (learned.any() and scarce):
+        return ""
+    return plural(
+        "{names} has too few boxes to be found reliably; give it {fewest} or more to train on, or merge it.",
+        "{count} classes have too few boxes to be found reliably: {names}. "
+        "Give each {fewest} or more to train on, or merge them.",
+        len(scarce),
+        names=comma_list([f"“{class_text(dataset.schema.categories[at])}” ({counts[at]})" for at in scarce]),
+        fewest=FEWEST_BOXES,
+    )
+
+
+def require_learnable(dataset: Dataset, *, finding: bool = True) -> None:
+    """Refuses labels that teach nothing. One class is enough for `finding`, if it has boxes."""
     classes = np.unique(dataset.categories[dataset.categories >= 0])
-    if len(classes) < 2 and not (dataset.attributes == 1).any() and not dataset.has_landmarks:
+    has_enough = len(classes) > 1 or (finding and is_findable(dataset).any())
+    if not (has_enough or (dataset.attributes == 1).any() or dataset.has_landmarks):
         raise TrainingError(
             _(
                 "There is nothing to learn from these labels; give the photos at least two "
@@ -211,7 +234,7 @@ class TrainingPlan:
 
     @property
     def keeps_features(self) -> bool:
-        """True where only classifiers are trained, on the vectors that Browse and Review use too."""
+        """True where the classifiers are trained on the vectors that Browse and Review use too."""
         if self.job.task != "train":
             return self.job.task == "ablate" and self.active is not None
         if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
@@ -219,6 +242,12 @@ class TrainingPlan:
         # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
         of_pieces = self.active.finds_pieces and bool(is_one_of_several(self.dataset).any())
         return of_pieces or has_few_landmarks(self.dataset)
+
+    @property
+    def can_find(self) -> bool:
+        """True where the new model can also learn to find what the boxes mark."""
+        has_head = self.keeps_features and self.active and self.active.finds_pieces
+        return bool(self.job.task == "train" and has_head and is_findable(self.dataset).any())
 
     @property
     def base(self) -> Model | None:
@@ -240,6 +269,8 @@ class TrainingPlan:
 
         self._check()
         job, dataset = self._job_in(self.job.out), without_parts(self.dataset)
+        if job.finds_classes and (scarce := scarce_classes_note(dataset)):
+            show(Note(message=scarce))
         discard_work(job.out)
         table, examples = None, _examples(dataset, job)
         if self.active and self.keeps_features:
@@ -293,10 +324,11 @@ class TrainingPlan:
         settings = self.job.model_dump(exclude={"dataset", "out", "base_model", "vectors"})
         job = new_job(out, **settings, base_model=self.base and self.base.folder)
         job.vectors = job.dataset.with_name(VECTORS_FILE) if self.keeps_features else None
+        job.finds_classes &= self.can_find
         return job
 
     def _check(self) -> None:
-        require_learnable(self.dataset)
+        require_learnable(self.dataset, finding=self.job.finds_classes and self.can_find)
         if self.needs_siglip:
             weights.checked_file(weights.CHECKPOINT, self.job.backbone_dir)
         if self.base and self.base.folder.resolve() == self.job.out.resolve():

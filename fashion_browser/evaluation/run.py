@@ -1,7 +1,5 @@
 """Gives every score that a dataset's labels allow, including how many of its pieces the model finds."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +8,14 @@ import numpy as np
 
 from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.finding import FindingScores
 from fashion_browser.datasets.matching import Accepted, accepted_places
 from fashion_browser.datasets.metrics import headline_scores, mean
 from fashion_browser.datasets.report import ClassReport, ClassRow, GroupScores, Label, describe_unscored
-from fashion_browser.datasets.values import label_key
 from fashion_browser.evaluation import labels
+from fashion_browser.evaluation.finding import PieceScores, class_finding, piece_scores
 from fashion_browser.evaluation.held_out import choose_photos
-from fashion_browser.evaluation.outcome import describe_left_out
+from fashion_browser.evaluation.outcome import describe_bare, describe_left_out
 from fashion_browser.evaluation.retrieval import (
     PartScores,
     Retrieval,
@@ -25,77 +24,11 @@ from fashion_browser.evaluation.retrieval import (
     retrieval_scores,
     word_scores,
 )
-from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.sentences import kinds_named
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.wording import photo_count
-
-LEAST_IOU = 0.5
-
-
-@dataclass(frozen=True)
-class KindScores:
-    kind: str
-    labelled: int
-    precision: float
-    recall: float
-    f1: float
-
-
-@dataclass(frozen=True)
-class PieceScores:
-    clothes_f1: float  # The mean over the labelled kinds; NaN with none.
-    accessories_f1: float
-    kinds: list[KindScores]
-
-
-def piece_scores(
-    dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress
-) -> PieceScores | None:
-    """Scores the pieces found, or returns None unless photos have several boxes of known kinds."""
-    kinds = [_kind(dataset, row) for row in range(len(dataset))]
-    if not (model.finds_pieces and is_one_of_several(dataset).any() and any(kinds)):
-        return None
-    table = store.collect(model, dataset.photos, None, progress)
-    labelled, found, right = Counter[str](), Counter[str](), Counter[str]()
-    for photo in np.flatnonzero(table.ready).tolist():
-        rows, pieces = dataset.photo_rows[photo].tolist(), table.analysis(photo).pieces
-        for kind in PIECE_KINDS:
-            given = [box for row in rows if kinds[row] == kind and (box := dataset.box(row))]
-            predicted = [piece.box for piece in pieces if piece.kind == kind]
-            if kind == "shoes" and len(given) == 2:  # Some datasets box each shoe, and a pair is one piece.
-                given = [given[0].union(given[1])] if len(predicted) < 2 else given
-            labelled[kind] += len(given)
-            found[kind] += len(predicted)
-            right[kind] += _matches(given, predicted)
-    scores = []
-    for kind in filter(labelled.get, PIECE_KINDS):
-        precision, recall = right[kind] / max(found[kind], 1), right[kind] / labelled[kind]
-        f1 = 2 * right[kind] / (labelled[kind] + found[kind])
-        scores.append(KindScores(kind, labelled[kind], precision, recall, f1))
-
-    def mean_f1(group: Collection[str]) -> float:
-        return mean(np.array([score.f1 for score in scores if score.kind in group]))
-
-    return PieceScores(mean_f1(CLOTHES), mean_f1(ACCESSORIES), scores)
-
-
-def _kind(dataset: Dataset, row: int) -> str | None:
-    """Returns a row's kind, from a column named "kind" or else from its category's name."""
-    given = label_key(dataset.columns["kind"][row]) if "kind" in dataset.columns else ""
-    return given if given in PIECE_KINDS else next(iter(kinds_named(dataset.category(row) or "")), None)
-
-
-def _matches(given: Sequence[Box], predicted: Sequence[Box]) -> int:
-    """Counts the found boxes that overlap a given one. Each is matched once."""
-    left = list(predicted)
-    for box in given:
-        if left and (best := max(left, key=box.iou)).iou(box) >= LEAST_IOU:
-            left.remove(best)
-    return len(predicted) - len(left)
 
 
 @dataclass(frozen=True)
@@ -131,6 +64,7 @@ class Evaluation:
     unscored: list[Label]  # The dataset has these labels, but none of the scored photos does.
     garments: list[GarmentShare]
     pieces: PieceScores | None
+    finding: FindingScores | None
     retrieval: Retrieval | None
     parts: list[PartScores]
     words: WordScores | None
@@ -188,6 +122,7 @@ def evaluate_model(
         notes.append(
             "Landmark error is measured against the labelled box, so photos without one are left out."
         )
+    finding = class_finding(scored, model, store, progress, accepted)
     return Evaluation(
         dataset=dataset.name,
         model=model.card.name,
@@ -201,9 +136,16 @@ def evaluate_model(
         unscored=unscored,
         garments=garment_shares(answers),
         pieces=piece_scores(scored, model, store, progress),
+        finding=finding,
         retrieval=retrieval_scores(answers, None if boxes else store),
         parts=part_scores(answers),
         words=word_scores(answers) if words else None,
-        notes=[*notes, *classes.notes, *describe_unscored(unscored), *describe_left_out(scored)],
+        notes=[
+            *notes,
+            *classes.notes,
+            *describe_unscored(unscored),
+            *describe_left_out(scored),
+            *describe_bare(scored, finding),
+        ],
         failed=answers.failed,
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fashion_browser import vocabulary
 from fashion_browser.garments import (
     CLOTHES,
     LANDMARKS,
@@ -128,12 +129,24 @@ class Piece:
     box: Box
     mask: np.ndarray  # uint8, covering the box.
     analysis: Analysis  # The tags, landmarks, heatmaps and colours of this piece alone.
+    has_class: bool = False  # It was found as one of a user's classes.
+
+    @property
+    def name(self) -> str:
+        """The user's class that it was found as, or else its kind."""
+        return self.analysis.categories[0].name if self.has_class and self.analysis.categories else self.kind
 
     def to_json(self) -> dict[str, Any]:
-        """A piece that the model has no labels for lists only its colours."""
+        """A piece with none of a user's categories lists the vocabulary's, and one with no labels none."""
         tagged, garment = self.analysis.tagged, self.analysis.garment
         kept = {"categories": tagged, "attributes": tagged, "landmarks": garment, "colours": True}
         lists = {name: values if kept[name] else [] for name, values in self.analysis.lists().items()}
+        if tagged and not lists["categories"]:
+            words, likeliest = vocabulary.labels(), sorted(self.analysis.attributes, key=lambda x: -x.score)
+            types = [x for x in likeliest if x.name in words and words[x.name].group == vocabulary.CATEGORY]
+            lists["categories"] = [
+                asdict(Tag(x.name, x.score)) for x in types[:_LISTED_CATEGORIES] if x.score
+            ]
         return {"kind": self.kind, "box": list(self.box), "score": self.score, **lists}
 
 
@@ -156,7 +169,8 @@ def describe(
             card, schema, piece.features, predictions, row, (width, height), around, CLOTHES.get(piece.kind)
         )
         analysis = replace(analysis, unsure=False, outfit={})
-        pieces.append(Piece(piece.kind, piece.score, piece.box.placed_in(region), piece.mask, analysis))
+        box = piece.box.placed_in(region)
+        pieces.append(Piece(piece.kind, piece.score, box, piece.mask, analysis, piece.has_class))
     photo = _describe(card, schema, features, predictions, 0, (width, height), region)
     photo = replace(photo, unsure=photo.garment and (crowded or photo.unsure))
     return replace(photo, pieces=tuple(pieces), outfit=_outfit(pieces)) if pieces else photo

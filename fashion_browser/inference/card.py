@@ -4,13 +4,14 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from fashion_browser import vocabulary
 from fashion_browser.errors import ModelError
 from fashion_browser.files import write_atomically
-from fashion_browser.garments import LANDMARKS, PARTS, LabelSchema
+from fashion_browser.garments import FOUND_KINDS, LANDMARKS, PARTS, LabelSchema
 from fashion_browser.imaging.colours import HISTOGRAM_SIZE
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.translation import _
@@ -23,6 +24,7 @@ CLASSIFIER_FILE = "classifier.onnx"
 SEARCH_FILE = "search.npz"
 GATE_FILE = "gate.npz"  # Only where the model can tell garments from other things.
 COLOURS_FILE = "colours.npz"  # Only beside the vocabulary's labels.
+FINDER_FILE = "finder.onnx"  # Only where the model finds a user's classes.
 LEARNED_FILE = "learned.npz"  # Which photos it learned from. Format 1 lacks it.
 MODEL_FILES = (
     BACKBONE_FILE,
@@ -31,6 +33,7 @@ MODEL_FILES = (
     SEARCH_FILE,
     GATE_FILE,
     COLOURS_FILE,
+    FINDER_FILE,
     LEARNED_FILE,
 )
 
@@ -94,6 +97,14 @@ class Calibration(BaseModel):
     other_categories: list[str] = []  # Categories that aren't garments, such as a user's "Shoes".
 
 
+class FoundClasses(BaseModel):
+    """How the classes that a model finds relate to the kinds that the shipped piece head outlines."""
+
+    # For each category, those that its boxes hold, commonest first. A new class has none.
+    kinds: list[list[str]]
+    boxed_kinds: list[str]  # Those whose pieces mostly had a box.
+
+
 class TrainingRecord(BaseModel):
     data: list[str] = []
     photos: int = 0
@@ -114,10 +125,21 @@ class ModelCard(BaseModel):
     vocabulary: bool = False  # Its labels are the vocabulary's, and follow its rules.
     layout: VectorLayout
     calibration: Calibration = Calibration()
+    finding: FoundClasses | None = None
     training: TrainingRecord = TrainingRecord()
     terms: list[str] = []  # Limits on use, inherited from everything that shaped the model.
     scores: dict[str, float] = {}
     files: dict[str, str] = {}  # SHA-256 by file name.
+
+    @model_validator(mode="after")
+    def _finding_fits(self) -> Self:
+        if self.finding and (
+            len(self.finding.kinds) != len(self.labels.categories)
+            or set(self.finding.boxed_kinds) - (held := set().union(*self.finding.kinds))
+            or held - set(FOUND_KINDS)
+        ):
+            raise ValueError("The finder's classes aren't the model's.")
+        return self
 
     @property
     def is_on_frozen_siglip(self) -> bool:

@@ -13,6 +13,7 @@ from PIL import Image
 from fashion_browser.garments import (
     CLOTHES,
     LANDMARKS,
+    OTHER_KIND,
     PART_LANDMARKS,
     TYPE_LANDMARKS,
     Box,
@@ -20,6 +21,7 @@ from fashion_browser.garments import (
 from fashion_browser.imaging.colours import piece_colours
 from fashion_browser.inference.backbone import BackboneOutput
 from fashion_browser.inference.card import GATE_FILE, ModelCard, VectorLayout
+from fashion_browser.inference.classes import ClassFinder
 from fashion_browser.inference.features import Features, Locator, PieceFeatures
 from fashion_browser.inference.outlines import (
     CLASSES,
@@ -104,8 +106,11 @@ def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
     """Returns a model's piece head, if it is on frozen SigLIP."""
     if not card.is_on_frozen_siglip:
         return None
-    name = DEFAULT_HEAD if card.is_under_deepfashions_terms else COMMERCIAL_HEAD
-    return _cached_head(name, weights.weights_dir(backbone_dir))
+    return _cached_head(head_name(card), weights.weights_dir(backbone_dir))
+
+
+def head_name(card: ModelCard) -> str:
+    return DEFAULT_HEAD if card.is_under_deepfashions_terms else COMMERCIAL_HEAD
 
 
 @cache
@@ -116,12 +121,15 @@ def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
 _LEAST_WEARABLE = 0.1
 _OTHER_TYPE_WEIGHT = 0.3
 # What the head outlines a piece of another kind as. In a box, None takes whatever fits it best.
-_FOUND_AS: dict[str | None, str | None] = {"jumpsuit": "dress", "underwear": None, "swimwear": None}
+_FOUND_AS: dict[str | None, str | None] = {"jumpsuit": "dress"}
+_FOUND_AS |= dict.fromkeys(("underwear", "swimwear", OTHER_KIND))
 
 
 class PieceFinder:
-    def __init__(self, head: PieceHead, locator: Locator, layout: VectorLayout) -> None:
-        self.head, self._locator, self._layout = head, locator, layout
+    def __init__(
+        self, head: PieceHead, locator: Locator, layout: VectorLayout, users: ClassFinder | None = None
+    ) -> None:
+        self.head, self._locator, self._layout, self._users = head, locator, layout, users
 
     def find(
         self, output: BackboneOutput, photo: Features, box: Box | None = None
@@ -131,7 +139,9 @@ class PieceFinder:
         Given a person's box, from 0 to 1, the piece that it is drawn round comes first.
         """
         gate, pooled = self.head.gate, output.pooled[None]
-        if gate.wearable(pooled)[0] < _LEAST_WEARABLE or gate.is_swatch(pooled)[0]:
+        wearable = gate.wearable(pooled)[0] >= _LEAST_WEARABLE and not gate.is_swatch(pooled)[0]
+        users = None if box else self._users  # What a person has boxed only needs its name.
+        if not (wearable or users):
             return ()
         presence = photo.vector[self._layout.presence]
         collar, waistline = (
@@ -149,7 +159,10 @@ class PieceFinder:
             )
 
         maps = self.head.maps(output)
-        found = outlines(maps, box) if box else sorted(outlines(maps), key=prominence, reverse=True)
+        found = outlines(maps, box) if wearable else []
+        if users:  # A new class needn't be anything to wear.
+            found = [x for x in users.outlines(output, maps, found) if wearable or x.kind == OTHER_KIND]
+        found = found if box else sorted(found, key=prominence, reverse=True)
         return self._with_features(output, maps, found)
 
     def chosen(
@@ -200,7 +213,8 @@ class PieceFinder:
                 features.vector[layout.part(part)] *= shown[pair[0]]
         features.vector[layout.colour] = histogram
         features = replace(features, colours=colours, heatmaps=features.heatmaps // 17 * 17)
-        return PieceFeatures(outline.kind, outline.score, outline.box, _boxed_mask(outline), region, features)
+        kind, score, box, _mask, classes = outline
+        return PieceFeatures(kind, score, box, _boxed_mask(outline), region, features, classes)
 
 
 def _boxed_mask(outline: PieceOutline) -> np.ndarray:

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import ModelError
-from fashion_browser.garments import CLOTHES, Box
+from fashion_browser.garments import CLOTHES, OTHER_KIND, Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import card as files
 from fashion_browser.inference.analysis import Analysis, describe
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import ModelCard, damaged, read_card
+from fashion_browser.inference.classes import ClassFinder
 from fashion_browser.inference.features import Features, Locator, PieceFeatures
 from fashion_browser.inference.finder import PieceFinder, shared_head
 from fashion_browser.inference.runtime import Graph, GraphError
@@ -28,6 +29,7 @@ from fashion_browser.inference.tags import (
     LIKELY,
     JoinedLabels,
     Kinds,
+    PieceClasses,
     Predictions,
     VocabularyTagger,
     decide,
@@ -59,11 +61,12 @@ class Model:
             self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, self.gate)
             scores = run_classifier(self._classifier, card.layout, np.zeros((1, card.layout.size)))
             self._tagger = _vocabulary_tagger(self.folder, card, self._classifier)
+            users = ClassFinder(read(files.FINDER_FILE), card.finding) if card.finding else None
         except (GraphError, ValueError, LookupError, TypeError) as error:
             raise damaged(self.folder, _("one of its graphs")) from error
         if [each.shape[1] for each in scores] != [len(card.labels.categories), len(card.labels.attributes)]:
             raise damaged(self.folder, files.CARD_FILE)
-        self.finder = PieceFinder(head, self.locator, card.layout) if head else None
+        self.finder = PieceFinder(head, self.locator, card.layout, users) if head else None
         shipped = None if card.vocabulary else self._tagger and self._tagger.card
         self._joined = JoinedLabels(card.labels, shipped.labels) if shipped else None
         # Every label that it gives. The card's are those that it learned itself.
@@ -73,7 +76,7 @@ class Model:
         self.features_key = self._key(
             f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LOCATOR_FILE
         )
-        self.pieces_key = self._key(self.features_key + head.checksum) if head else ""
+        self.pieces_key = self._key(self.features_key + head.checksum, files.FINDER_FILE) if head else ""
         self.search_key = self._key(
             self.features_key + (head.search_checksum if head else ""), files.SEARCH_FILE, files.GATE_FILE
         )
@@ -142,8 +145,10 @@ class Model:
         """Returns stored features with the kinds that their pieces are shown as, such as jumpsuit."""
         return self._tagger.identified(photos) if self._tagger else list(photos)
 
-    def predict(self, vectors: np.ndarray, kinds: Kinds | None = None) -> Predictions:
-        """Tags stored vectors, one a row. A piece's kind keeps its labels to those that fit it."""
+    def predict(
+        self, vectors: np.ndarray, kinds: Kinds | None = None, classes: PieceClasses = ()
+    ) -> Predictions:
+        """Tags stored vectors, one a row. A piece's kind, or its found `classes`, limit its labels."""
         kinds = [None] * len(vectors) if kinds is None else kinds
         pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
         garment = self.gate.passes(pooled) if self.gate else np.ones(len(vectors), bool)
@@ -153,12 +158,13 @@ class Model:
         shipped = None
         if self._tagger and self.finder:
             wearable = is_piece | garment | ((self.finder.head.gate.wearable(pooled) >= LIKELY) & ~swatch)
+            if self.card.finding:  # The vocabulary has no word for a class that is new to it.
+                wearable &= [kind != OTHER_KIND for kind in kinds]
             shipped = self._tagger.predict(vectors, kinds, garment, wearable)
             if self.card.vocabulary:
                 return shipped
-        users = decide(
-            self.card, *run_classifier(self._classifier, self.card.layout, vectors), garment, kinds
-        )
+        scores = run_classifier(self._classifier, self.card.layout, vectors)
+        users = decide(self.card, *scores, garment, kinds, classes)
         return self._joined.joined(users, shipped) if self._joined and shipped else users
 
     def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
@@ -175,7 +181,8 @@ class Model:
         """
         features = features if identified else self.identified([features])[0]
         vectors = np.stack([features.vector, *(piece.tag_vector for piece in features.pieces)])
-        predictions = self.predict(vectors, [None, *(piece.kind for piece in features.pieces)])
+        kinds, classes = [x.kind for x in features.pieces], [x.classes for x in features.pieces]
+        predictions = self.predict(vectors, [None, *kinds], [None, *classes])
         pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
         crowded = bool(self.gate and self.gate.crowded(pooled)[0])
         analysis = describe(

@@ -51,6 +51,7 @@ class PieceOutline(NamedTuple):
     score: float
     box: Box  # From 0 to 1 across the maps.
     mask: np.ndarray  # Probabilities, over the whole of the maps.
+    classes: np.ndarray | None = None  # As in `PieceFeatures`.
 
 
 def outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
@@ -97,7 +98,7 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
     shares = maps.classes[:_KINDS] * inside
     likely = shares > 0.4
     fits = [
-        _box(pixels).iou(box) * float(shares[index][pixels].mean()) if pixels.any() else 0
+        box_of(pixels).iou(box) * float(shares[index][pixels].mean()) if pixels.any() else 0
         for index, pixels in enumerate(likely)
     ]
     best = int(np.argmax(fits + 1e-3 * shares.sum(axis=(1, 2)) / inside.sum()))
@@ -180,14 +181,15 @@ def _only_piece(maps: PieceMaps) -> PieceOutline:
 def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, shares: np.ndarray) -> PieceOutline:
     """Outlines a kind from its pixels, without stray patches."""
     pixels, grown = main_patches(pixels if pixels.any() else ~pixels, _STRAY)
-    return PieceOutline(FOUND_KINDS[index], _score(maps, index, shares[pixels]), _box(pixels), shares * grown)
+    score = _score(maps, index, shares[pixels])
+    return PieceOutline(FOUND_KINDS[index], score, box_of(pixels), shares * grown)
 
 
 def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:
     return float(shares.mean() * maps.present[index] ** 0.25)
 
 
-def _box(pixels: np.ndarray) -> Box:
+def box_of(pixels: np.ndarray) -> Box:
     rows, columns = (np.flatnonzero(pixels.any(axis=axis)).tolist() for axis in (1, 0))
     return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1).scaled(
         1 / pixels.shape[1], 1 / pixels.shape[0]

@@ -7,6 +7,7 @@ beside its own, so its labels are added to the vocabulary's.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,14 @@ import numpy as np
 from fashion_browser import vocabulary
 from fashion_browser.datasets.metrics import decide_attributes
 from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, AttributeGroup, LabelSchema
+from fashion_browser.garments import (
+    ACCESSORIES,
+    CLOTHES,
+    OTHER_KIND,
+    PIECE_KINDS,
+    AttributeGroup,
+    LabelSchema,
+)
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.card import ModelCard, VectorLayout
 from fashion_browser.inference.features import Features
@@ -25,6 +33,7 @@ LIKELY = 0.5  # A label of the vocabulary holds from this calibrated score.
 TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group of attributes.
 
 _MISFIT = 0.02  # Of a label's score on another kind of piece. Not 0, since the kind may be the mistake.
+_LEAST_SAY = 0.01  # Added to a classifier's scores, so that it can't overrule a finder that is sure.
 _SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
 # How much a category counts against the kind that the piece head found. The head knows little of
 # products, but it is better than the classifier at telling worn layers apart.
@@ -35,9 +44,10 @@ _CLASHES = (
     *(("crew_neckline", other) for other in ("shirt_collar", "stand_collar", "lapel")),
 )
 _PLAIN = 0.5  # The share from which a colour is the whole garment's.
-_KINDS = (*PIECE_KINDS, "")  # The last is for what is no piece, such as gloves.
+_KINDS = tuple("" if kind == OTHER_KIND else kind for kind in PIECE_KINDS)  # As the vocabulary calls them.
 
 Kinds = Sequence[str | None]  # A piece's kind for each row, or None for a whole photo.
+PieceClasses = Sequence[np.ndarray | None]  # Each row's `PieceFeatures.classes`, or nothing for any.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +73,25 @@ def run_classifier(graph: Graph, layout: VectorLayout, vectors: np.ndarray) -> t
 
 
 def decide(
-    card: ModelCard, categories: np.ndarray, attributes: np.ndarray, garment: np.ndarray, kinds: Kinds
+    card: ModelCard,
+    categories: np.ndarray,
+    attributes: np.ndarray,
+    garment: np.ndarray,
+    kinds: Kinds,
+    classes: PieceClasses = (),
 ) -> Predictions:
     """Decides which of a user's labels hold."""
-    schema = card.labels
+    schema, found, named = card.labels, np.zeros(len(garment), bool), np.zeros(len(garment), bool)
+    is_new = np.array([not held for held in card.finding.kinds] if card.finding else [], bool)
+    for row, (kind, shares) in enumerate(zip_longest(kinds, classes)):
+        if shares is None and kind == OTHER_KIND and is_new.any():
+            shares = is_new
+        if shares is not None:
+            # The finder knows what is there, and the classifier is a second opinion on its name.
+            both = np.sqrt(shares * (categories[row] + _LEAST_SAY))
+            categories[row], found[row], named[row] = both / (both.sum() or 1), True, shares.any()
     for kind in filter(None, set(kinds)):
-        rows = np.array([row_kind == kind for row_kind in kinds])
+        rows = np.array([row_kind == kind for row_kind in kinds]) & ~found
         fitting = categories[rows] * [1 if _fits(card, name, kind) else _MISFIT for name in schema.categories]
         categories[rows] = fitting / fitting.sum(axis=1, keepdims=True)
     present = decide_attributes(schema, attributes, np.array(card.calibration.thresholds or 0.5))
@@ -80,6 +103,7 @@ def decide(
             [schema.is_tag(name, names[index]) for name in schema.attributes], bool
         )
         tagged[best == index] |= names[index] in card.calibration.other_categories
+    tagged = np.where(found, named, tagged)
     return Predictions(categories, attributes, present, shown & tagged[:, None], garment, tagged, tagged)
 
 
@@ -141,7 +165,7 @@ def decide_in_vocabulary(
 ) -> Predictions:
     """Decides which of the vocabulary's labels hold: the likely ones that fit the kind and each other."""
     rules = _rules(schema.categories, schema.attributes)
-    given = np.array([_KINDS.index(kind) if kind else -1 for kind in kinds], int)
+    given = np.array([PIECE_KINDS.index(kind) if kind else -1 for kind in kinds], int)
     kind = np.where(given < 0, _likeliest_kinds(rules, categories), given)
     # A whole photo may be of anything, but its likeliest kind comes first.
     categories = (categories + 1e-12) * np.where(rules.fits[kind], 1, 0.5 * (given < 0)[:, None])
@@ -205,7 +229,7 @@ class VocabularyTagger:
         A photo's only piece is tagged by the whole photo's vector, which doesn't depend on its outline.
         """
         pieces = [(photo, piece) for photo in photos for piece in photo.pieces]
-        alone = np.array([len(photo.pieces) == 1 for photo, _piece in pieces], bool)
+        alone = np.array([len(photo.pieces) == 1 and not piece.has_class for photo, piece in pieces], bool)
         vectors = [(photo if len(photo.pieces) == 1 else piece.features).vector for photo, piece in pieces]
         kinds = iter(
             self.settled_kinds(np.array(vectors), [x.kind for _photo, x in pieces], alone) if pieces else ()
@@ -216,20 +240,21 @@ class VocabularyTagger:
             if len(settled) == 1:
                 features = self._with_colour_named(settled[0].features, photo.vector)
                 settled = [replace(settled[0], features=features, photo_vector=photo.vector)]
-            identified.append(replace(photo, pieces=tuple(piece for piece in settled if piece.kind)))
+            kept = tuple(piece for piece in settled if piece.kind != OTHER_KIND or piece.has_class)
+            identified.append(replace(photo, pieces=kept))
         return identified
 
     def settled_kinds(self, vectors: np.ndarray, found: Sequence[str], alone: np.ndarray) -> list[str]:
-        """Returns the pieces' kinds, from those that were `found`. It is "" for what is no piece."""
+        """Returns the pieces' kinds, from those that were `found`."""
         rules = _rules(self.card.labels.categories, self.card.labels.attributes)
-        given = np.array([_KINDS.index(kind) for kind in found])
+        given = np.array([PIECE_KINDS.index(kind) for kind in found])
         categories, same = self._scores(vectors)[0], rules.kind_of == given[:, None]
         by_itself = _likeliest_kinds(rules, categories * np.where(same, 1, _OTHER_KIND_ALONE))
         is_new = rules.found_as[given] & ~rules.fits[given]
         as_new = _likeliest_kinds(rules, categories * is_new)
         new_share = (categories * (is_new & (rules.kind_of == as_new[:, None]))).sum(axis=1)
         worn = np.where(_NEW_KIND_WORN * new_share > 1 - new_share, as_new, given)
-        return [_KINDS[kind] for kind in np.where(alone, by_itself, worn)]
+        return [PIECE_KINDS[kind] for kind in np.where(alone, by_itself, worn)]
 
     def _scores(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         layout = self.card.layout

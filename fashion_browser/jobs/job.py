@@ -51,6 +51,7 @@ class TrainingJob(BaseModel):
     # An .npy of the base model's stored vectors, NaN for an unreadable photo: one for each row, and then
     # perhaps one for each of `main_rows`, of its whole photo.
     vectors: Path | None = None
+    finds_classes: bool = False  # With `vectors`, also learns to find what the boxes mark.
     backbone_dir: Path | None = None
     cache_limit_gb: float = Field(default=20, gt=0)
 
@@ -67,7 +68,7 @@ class Step(BaseModel):
 
 class Epoch(BaseModel):
     event: Literal["epoch"] = "epoch"
-    curve: str  # "landmarks", "tags", "tags (plain BCE)" or "fine-tuning". Translated only when shown.
+    curve: str  # "landmarks", "tags", "tags (plain BCE)", "finding" or "fine-tuning", in English.
     epoch: int  # From 1.
     epochs: int
     loss: float
@@ -117,6 +118,17 @@ def is_one_of_several(dataset: Dataset) -> np.ndarray:
     """
     boxed = ~np.isnan(dataset.boxes[:, 0])
     return boxed & (np.bincount(dataset.photo_of, boxed)[dataset.photo_of] > 1)
+
+
+def fully_boxed_photos(dataset: Dataset) -> np.ndarray:
+    """Returns the photos on which finding can be learned or scored: each of their categories has its box."""
+    boxed = (dataset.boxes[:, 2:] > dataset.boxes[:, :2]).all(axis=1)
+    return np.setdiff1d(dataset.photo_of, dataset.photo_of[(dataset.categories >= 0) & ~boxed])
+
+
+def is_findable(dataset: Dataset) -> np.ndarray:
+    """Returns a mask of the rows that have a category, on those photos."""
+    return (dataset.categories >= 0) & np.isin(dataset.photo_of, fully_boxed_photos(dataset))
 
 
 def main_rows(dataset: Dataset) -> np.ndarray:

@@ -41,7 +41,7 @@ from fashion_browser.library.storage.verdicts import main_garment
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
-    from fashion_browser.inference.tags import Kinds
+    from fashion_browser.inference.tags import Kinds, PieceClasses
 
 
 class TaggedPhoto(NamedTuple):
@@ -63,10 +63,9 @@ def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, T
         for position, piece in enumerate(features.pieces)
     }
     all_pieces = iter(tagged_pieces(model, found, Role.FOUND))
-    # Under the vocabulary a photo has its main garment's labels, so that filters agree with its caption.
-    judged_whole = {
-        x: photo.vector for x, photo in identified.items() if not (model.card.vocabulary and photo.pieces)
-    }
+    # Where pieces were learned, a photo has its main garment's labels, so filters agree with its caption.
+    by_pieces = model.card.vocabulary or model.card.finding
+    judged_whole = {x: photo.vector for x, photo in identified.items() if not (by_pieces and photo.pieces)}
     of_wholes = dict(zip(judged_whole, predicted_labels(model, list(judged_whole.values())), strict=True))
     version, tagged = pieces_version(model), {}
     for content_hash, features in identified.items():
@@ -127,18 +126,21 @@ def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) ->
         [piece.tag_vector for piece in pieces.values()],
         [piece.kind for piece in pieces.values()],
     )
+    labels = predicted_labels(model, vectors, kinds, [piece.classes for piece in pieces.values()])
     regions = []
-    for (key, piece), scores in zip(pieces.items(), predicted_labels(model, vectors, kinds), strict=True):
+    for (key, piece), scores in zip(pieces.items(), labels, strict=True):
         palette, colours = _colours(piece.features.colours)
         regions.append(Region(role, piece.kind, piece.box, key, palette, scores | colours))
     return regions
 
 
-def predicted_labels(model: Model, vectors: Sequence[np.ndarray], kinds: Kinds | None = None) -> list[Scores]:
+def predicted_labels(
+    model: Model, vectors: Sequence[np.ndarray], kinds: Kinds | None = None, classes: PieceClasses = ()
+) -> list[Scores]:
     """Returns the labels that hold for each, with its category first."""
     if not vectors:
         return []
-    predictions, schema = model.predict(np.array(vectors), kinds), model.schema
+    predictions, schema = model.predict(np.array(vectors), kinds, classes), model.schema
     categories = np.zeros(predictions.categories.shape, bool)
     if schema.categories:
         categories[np.arange(len(vectors)), predictions.categories.argmax(axis=1)] = predictions.categorised

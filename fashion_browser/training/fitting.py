@@ -200,6 +200,7 @@ class Stage:
     lower_is_better: bool = False
     rate_factors: dict[str, float] = field(default_factory=dict)  # By the first part of a parameter's name.
     checkpointed: bool = True
+    noise: float = _NOISE
 
 
 def fit(stage: Stage, run: Run) -> bool:
@@ -225,7 +226,7 @@ def fit(stage: Stage, run: Run) -> bool:
             validation = stage.validate()
         score = -validation if validation is not None and stage.lower_is_better else validation
         best = checkpoint.best_score
-        if score is None or best is None or score >= best - _NOISE:
+        if score is None or best is None or score >= best - stage.noise:
             checkpoint.best_score = max((one for one in (score, best) if one is not None), default=None)
             checkpoint.states["best"] = _copy(model)
         checkpoint.epochs_done = epoch + 1

@@ -1,7 +1,7 @@
 """The head that finds every piece in a photo: its network, its loss and its training stage."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +15,8 @@ from fashion_browser.training.fitting import Stage, has_fast_bfloat16
 from fashion_browser.training.landmarks import WIDTH, TokenHead, cell_centres
 from fashion_browser.training.saving import export_graph
 
-_FINE_WIDTH, _BATCH = 32, 16
+FINE_WIDTH, _BATCH = 32, 16
+FREE_AXES = {"tokens": {1: "rows", 2: "columns"}, "pixels": {1: "height", 2: "width"}}
 
 
 class PieceSample(NamedTuple):
@@ -35,6 +36,20 @@ class PieceSample(NamedTuple):
         return BackboneOutput(self.rgb, self.codes * self.scales, self.pooled)
 
 
+class BoxSample(NamedTuple):
+    """A picture as the backbone saw it, with the boxes of a user's classes."""
+
+    codes: np.ndarray
+    scales: np.ndarray
+    pooled: np.ndarray
+    rgb: np.ndarray
+    classes: np.ndarray
+    boxes: np.ndarray  # (n, 4) from 0 to 1.
+
+
+Sample = TypeVar("Sample", PieceSample, BoxSample)
+
+
 class PieceLogits(NamedTuple):
     classes: Tensor  # (n, classes, 4·rows, 4·columns)
     centres: Tensor  # (n, 2, rows, columns): where each cell's wearer stands, from 0 to 1. No logit.
@@ -45,8 +60,8 @@ class PieceLogits(NamedTuple):
     several: Tensor  # (n,) it shows several people, or several products.
 
 
-def _fine_layer(outputs: int = _FINE_WIDTH) -> nn.Module:
-    return nn.Sequential(nn.ReLU(), nn.Conv2d(_FINE_WIDTH, outputs, 3, padding=1))
+def _fine_layer(outputs: int = FINE_WIDTH) -> nn.Module:
+    return nn.Sequential(nn.ReLU(), nn.Conv2d(FINE_WIDTH, outputs, 3, padding=1))
 
 
 class PieceNetwork(TokenHead):
@@ -56,9 +71,9 @@ class PieceNetwork(TokenHead):
         super().__init__(channels)
         self.context = nn.Sequential(nn.Dropout(0.3), nn.Linear(pooled_size, WIDTH))
         self.coarse = nn.Linear(WIDTH, kinds + 2)
-        self.enlarge = nn.Linear(WIDTH, 16 * _FINE_WIDTH)
+        self.enlarge = nn.Linear(WIDTH, 16 * FINE_WIDTH)
         # Tokens say what is there, and pixels where it ends.
-        self.edges = nn.Sequential(nn.Conv2d(3, _FINE_WIDTH, CELL, CELL), _fine_layer())
+        self.edges = nn.Sequential(nn.Conv2d(3, FINE_WIDTH, CELL, CELL), _fine_layer())
         self.join = _fine_layer()
         self.fine = _fine_layer(kinds + 2)
         self.offsets = nn.Linear(WIDTH, 2)
@@ -70,19 +85,26 @@ class PieceNetwork(TokenHead):
         logits = self.logits(tokens, pooled, pixels)
         return logits.classes.softmax(1), *logits[1:4], *(values.sigmoid() for values in logits[4:])
 
-    def logits(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> PieceLogits:
+    def features(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the features of the photo, of each token (channels last), and of each pixel of the maps."""
         context = self.context(20 * functional.normalize(pooled, dim=1))
         grid = self.blocks(self.embed(tokens) + context[:, None, None] / 4)
-        whole = self.whole(torch.cat([grid.mean((1, 2)), grid.amax((1, 2)) / 2, context], dim=1))
-        coarse = self.coarse(grid)
-        # One sure token shows that a small piece is there.
-        present = whole[:, :-2] + coarse.log_softmax(3).amax((1, 2))[:, :-2] / 2
         count, rows, columns, _ = grid.shape
         # A pixel shuffle that leaves the channels last, where convolutions are fastest.
         fine = self.enlarge(grid).reshape(count, rows, columns, CELL, -1).transpose(2, 3)
         fine = fine.reshape(count, CELL * rows, CELL * columns, -1).permute(0, 3, 1, 2)
         fine = fine + self.edges(pixels.permute(0, 3, 1, 2) / 64 - 2)
-        fine = self.fine(fine + self.join(fine))
+        summary = torch.cat([grid.mean((1, 2)), grid.amax((1, 2)) / 2, context], dim=1)
+        return summary, grid, fine + self.join(fine)
+
+    def logits(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> PieceLogits:
+        return self.logits_of(*self.features(tokens, pooled, pixels))
+
+    def logits_of(self, summary: Tensor, grid: Tensor, fine: Tensor) -> PieceLogits:
+        count, rows, columns, _ = grid.shape
+        whole, coarse = self.whole(summary), self.coarse(grid)
+        # One sure token shows that a small piece is there.
+        present = whole[:, :-2] + coarse.log_softmax(3).amax((1, 2))[:, :-2] / 2
         # A kind that the photo as a whole lacks is unlikely at any pixel: a dress isn't half a skirt.
         prior = functional.pad(functional.logsigmoid(present), (0, 2))
         coarse = (coarse + prior[:, None, None]).permute(0, 3, 1, 2)
@@ -93,7 +115,7 @@ class PieceNetwork(TokenHead):
         token = 2 * cells[0, 0]
         middles, halves = cells + token * votes[..., :2], token * votes[..., 2:4].clamp(max=3).exp()
         return PieceLogits(
-            functional.interpolate(coarse, scale_factor=4.0, mode="bilinear") + fine,
+            functional.interpolate(coarse, scale_factor=4.0, mode="bilinear") + self.fine(fine),
             (cells + offsets / 4).permute(0, 3, 1, 2),
             torch.cat([middles - halves, middles + halves], dim=4),
             (3 * votes[..., 4:].tanh()).exp(),
@@ -107,7 +129,7 @@ class PieceNetwork(TokenHead):
 Mix = Sequence[tuple[Sequence[PieceSample], int]]
 
 
-def head_inputs(samples: Sequence[PieceSample], dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
+def head_inputs(samples: Sequence[Sample], dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
     scales = _stacked(samples, "scales").to(dtype)[:, None, None]
     return {
         "tokens": _stacked(samples, "codes").to(dtype).mul_(scales),
@@ -116,7 +138,7 @@ def head_inputs(samples: Sequence[PieceSample], dtype: torch.dtype = torch.float
     }
 
 
-def _stacked(samples: Sequence[PieceSample], field: str) -> Tensor:
+def _stacked(samples: Sequence[Sample], field: str) -> Tensor:
     return torch.from_numpy(np.stack([getattr(sample, field) for sample in samples]))
 
 
@@ -159,6 +181,15 @@ def _dice(shares: Tensor, truth: Tensor) -> Tensor:
     return 1 - (2 * (shares * truth).sum(1) + 0.3) / ((shares + truth).sum(1) + 0.3)
 
 
+def shaped_batches(samples: Sequence[Sample], size: int, rng: np.random.Generator) -> list[list[Sample]]:
+    """Deals the samples into batches that each have one shape."""
+    by_shape: dict[tuple[int, ...], list[Sample]] = {}
+    for index in rng.permutation(len(samples)):
+        by_shape.setdefault(samples[index].codes.shape, []).append(samples[index])
+    groups = [same[start : start + size] for same in by_shape.values() for start in range(0, len(same), size)]
+    return [groups[index] for index in rng.permutation(len(groups))]
+
+
 def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: float) -> Stage:
     def batches(rng: np.random.Generator) -> list[list[PieceSample]]:
         drawn = [
@@ -166,15 +197,7 @@ def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: flo
             for samples, count in mix
             for index in np.resize(rng.permutation(len(samples)), count).tolist()
         ]
-        by_shape: dict[tuple[int, ...], list[PieceSample]] = {}
-        for index in rng.permutation(len(drawn)):
-            by_shape.setdefault(drawn[index].codes.shape, []).append(drawn[index])
-        groups = [
-            same[start : start + _BATCH]
-            for same in by_shape.values()
-            for start in range(0, len(same), _BATCH)
-        ]
-        return [groups[index] for index in rng.permutation(len(groups))]
+        return shaped_batches(drawn, _BATCH, rng)
 
     def loss(samples: list[PieceSample]) -> Tensor:
         with torch.autocast("cpu", enabled=(fast := has_fast_bfloat16())):
@@ -186,5 +209,4 @@ def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: flo
 
 def export_head(head: PieceNetwork, samples: Sequence[PieceSample]) -> bytes:
     """Returns the head's graph. Give samples of two shapes, since tracing can fix the first one's sizes."""
-    free = {"tokens": {1: "rows", 2: "columns"}, "pixels": {1: "height", 2: "width"}}
-    return export_graph(head, [head_inputs([sample]) for sample in samples], PieceMaps._fields, free)
+    return export_graph(head, [head_inputs([sample]) for sample in samples], PieceMaps._fields, FREE_AXES)

@@ -16,8 +16,9 @@ from fashion_browser.inference.card import VectorLayout, read_card
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import BASELINE_FOLDER, FOLDS, Finished, LossName, TrainingEstimate, main_rows
 from fashion_browser.jobs.trainer import rank
-from fashion_browser.training import fine_tuning, frozen, tags
+from fashion_browser.training import classes, fine_tuning, frozen, tags
 from fashion_browser.training.backbones import SPECS
+from fashion_browser.training.class_network import ClassNetwork
 from fashion_browser.training.cross_validation import compared_losses, cross_validate
 from fashion_browser.training.fitting import Run, best_device, fit
 from fashion_browser.training.saving import FeatureParts, save_model
@@ -73,6 +74,11 @@ def train(dataset: Dataset, run: Run) -> Finished:
         return fresh
 
     classifier = classifier or learn(job.loss, tags.TAGS)
+    if job.finds_classes:
+        try:
+            classes.learn_finder(parts, dataset, run)
+        except CancelledError:
+            run.note(_("Stopped before it had learned to find the classes, so the model only names them."))
     run.progress(_("Saving the model"), stoppable=False)(0, 1)
     card = save_model(job.out, parts, classifier, data, job.loss, run)
     if job.compare_bce and not run.stop_requested.is_set():
@@ -99,6 +105,9 @@ def estimate(dataset: Dataset, run: Run) -> TrainingEstimate:
     elif job.base_model and job.vectors:
         layout = read_card(job.base_model).layout
         seconds, disk = _tag_seconds(dataset, layout, run), 2 * layout.size * len(dataset)
+        if job.finds_classes:
+            more_seconds, more_disk = _finding_cost(dataset, run)
+            seconds, disk = seconds + more_seconds, disk + more_disk
     else:
         seconds, disk = _frozen_cost(dataset, run)
     return TrainingEstimate(seconds=seconds + _START_AND_EXPORT_SECONDS, disk_bytes=disk + _HEADS_BYTES)
@@ -118,6 +127,19 @@ def _tag_seconds(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
     steps = (run.job.epochs or tags.default_epochs(photos)) * max(photos / tags.TAG_BATCH, 24)
     runs = 1 + run.job.compare_bce + FOLDS * len(compared_losses(run.job, dataset))
     return runs * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
+
+
+def _finding_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
+    reader, train = classes.ViewReader(dataset, run), classes.chosen_views(dataset, "train")
+    if not (sample := next(filter(None, map(reader.sample, train)), None)):
+        return 0, 0
+    views, head = len(train) + len(classes.chosen_views(dataset, "val")), reader.shipped_network()
+    network = ClassNetwork(head, classes.profile_of([sample], head, len(dataset.schema.categories))).train()
+    pixels = np.zeros((3, *sample.rgb.shape[:2]), np.float32)
+    backbone_pass = _timed(lambda: reader.base.backbone.run(pixels, background=True)) / cores()
+    step = _timed(lambda: classes.batch_loss(network, [sample] * classes.BATCH).backward()) / classes.BATCH
+    seconds = views * (backbone_pass + (run.job.epochs or classes.EPOCHS) * step)
+    return seconds, min(views * classes.VIEW_BYTES, int(run.job.cache_limit_gb * 1e9))
 
 
 def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:

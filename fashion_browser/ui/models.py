@@ -73,6 +73,8 @@ def description_of(card: ModelCard) -> str:
     if (share := card.scores.get("category_top1")) is not None:
         right = _("On its validation photos, {share:.0%} of the categories were right.")
         sentences.append(right.format(share=share))
+    if card.finding:
+        sentences.append(_("It finds its categories in a photo, and draws their boxes."))
     return " ".join(filter(None, sentences))
 
 

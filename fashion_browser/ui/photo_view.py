@@ -9,7 +9,8 @@ from PySide6.QtGui import QImage, QPainter, QPainterPath, QTransform
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging import overlay
-from fashion_browser.imaging.masks import Masked, outlines, piece_at
+from fashion_browser.imaging.masks import outlines, piece_at
+from fashion_browser.inference.analysis import Piece
 from fashion_browser.translation import _
 from fashion_browser.ui.painting import (
     Mipmap,
@@ -30,7 +31,7 @@ from fashion_browser.wording import comma_list, label_text, label_title
 class PieceOutlines:
     """Paints a photo's pieces. The chosen one stands out from a dimmed photo; the hovered one is named."""
 
-    def __init__(self, pieces: Sequence[Masked] = ()) -> None:
+    def __init__(self, pieces: Sequence[Piece] = ()) -> None:
         self.pieces = pieces
         self.chosen: int | None = None
         self.hovered: int | None = None
@@ -47,7 +48,7 @@ class PieceOutlines:
             return
         paint_outline(painter, to_screen.map(self._path(self.hovered)))
         piece, metrics = self.pieces[self.hovered], painter.fontMetrics()
-        text, box = label_title(piece.kind), to_screen.mapRect(rect_of(piece.box))
+        text, box = label_title(piece.name), to_screen.mapRect(rect_of(piece.box))
         width, height = metrics.horizontalAdvance(text) + 14, metrics.height() + 4
         x = min(max(box.center().x() - width / 2, 0), room.width() - width)
         y = max(box.top() - height - 4, 0)
@@ -111,7 +112,7 @@ class PhotoView(ZoomView):
         self.set_content(QRectF(0, 0, *size))
         self.fit()
 
-    def set_pieces(self, pieces: Sequence[Masked]) -> None:
+    def set_pieces(self, pieces: Sequence[Piece]) -> None:
         self.outlines = PieceOutlines(pieces)
         self.update()
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.garments import OTHER_KIND, PIECE_KINDS
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.library.sentences import read_words
 from fashion_browser.vocabulary import LANGUAGES, forms_of
@@ -84,7 +84,7 @@ def test_the_vocabulary_uses_the_one_list_of_colours_and_of_kinds():
     for language in LANGUAGES:
         entries = set(forms_of(language).values())
         assert {entry.name for entry in entries if entry.role == "colour"} <= set(COLOUR_NAMES)
-        assert {kind for entry in entries for kind in entry.kinds} == set(PIECE_KINDS)
+        assert {kind for entry in entries for kind in entry.kinds} == set(PIECE_KINDS) - {OTHER_KIND}
     assert {name for name in COLOUR_NAMES if read_words(name)[0].role != "colour"} == {"denim"}
 
 

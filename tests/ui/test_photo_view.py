@@ -101,8 +101,8 @@ def outfit(view):
     view.set_photo(to_qimage(Image.new("RGB", (400, 300), "grey")))
     view.set_pieces(
         [
-            SimpleNamespace(kind="outerwear", box=Box(100, 50, 300, 250), mask=round_mask),
-            SimpleNamespace(kind="bag", box=Box(240, 120, 320, 180), mask=np.full((4, 4), 255, np.uint8)),
+            SimpleNamespace(name="outerwear", box=Box(100, 50, 300, 250), mask=round_mask),
+            SimpleNamespace(name="bag", box=Box(240, 120, 320, 180), mask=np.full((4, 4), 255, np.uint8)),
         ]
     )
     return view

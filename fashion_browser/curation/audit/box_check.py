@@ -3,7 +3,8 @@
 What is usual in the dataset sets the standard. A kind that it never boxes isn't missed, and a class that the
 model seldom finds isn't suspect for that. Nor is a class whose boxes mostly hold more than the piece, as a
 bag's may hold its strap, or less, as one shoe is half a pair. Where a photo has one box of each class,
-a box on a part of its garment is enlarged, and gets no second one.
+a box on a part of its garment is enlarged, and gets no second one. Under a model that finds a user's classes,
+those stand in for the kinds.
 """
 
 from collections import Counter, defaultdict
@@ -76,7 +77,7 @@ class BoxCheck:
             for index, piece in enumerate(found)
             if piece.row is not None and boxed[piece.row]
         }
-        self._kinds_of_class = Counter((classes[row], self._piece(row).kind) for row in self._marks)
+        self._kinds_of_class = Counter((classes[row], self._piece(row).name) for row in self._marks)
         self._matches_of_class = np.bincount(classes[list(self._marks)], minlength=classes.max() + 1)
         self._boxes_of_class = np.bincount(classes[boxed], minlength=classes.max() + 1)
         in_photos = np.unique(np.column_stack([classes, dataset.photo_of])[boxed], axis=0)[:, 0]
@@ -92,7 +93,7 @@ class BoxCheck:
         self._margins = self._usual_margins()
         scores = defaultdict(list)
         for piece in map(self._piece, self._marks):
-            scores[piece.kind].append(piece.score)
+            scores[piece.name].append(piece.score)
         self._usual_scores = {kind: float(np.median(some)) for kind, some in scores.items()}
 
     def rank(self, doubled: set[int]) -> np.ndarray:
@@ -129,7 +130,7 @@ class BoxCheck:
                 is_part = share_inside(box, piece.box.padded(0.5 * is_single)) >= _MOSTLY
                 # Two boxes of one class may share a piece, as two shoes do.
                 is_open = piece.row is None or (is_part and self._classes[piece.row] == self._classes[row])
-                if (holds or is_part) and is_open and self._fit(row, piece.kind) >= _FITTING:
+                if (holds or is_part) and is_open and self._fit(row, piece.name) >= _FITTING:
                     overlaps[index] = box.iou(piece.box)
             if overlaps:
                 self._marks[row] = max(overlaps, key=overlaps.__getitem__)
@@ -151,7 +152,7 @@ class BoxCheck:
 
     def _sureness(self, piece: FoundPiece) -> float:
         """Returns the chance that a piece is really there. The model is never as sure of small kinds."""
-        return piece.score**0.5 * min(piece.score / self._usual_scores.get(piece.kind, 1), 1) ** 3
+        return piece.score**0.5 * min(piece.score / self._usual_scores.get(piece.name, 1), 1) ** 3
 
     def _fit(self, row: int, kind: str) -> float:
         """Returns how often this row's class is found as that kind. Any kind fits a class of a few boxes."""
@@ -208,18 +209,21 @@ class BoxCheck:
 
     def _unboxed(self, unboxed: list[tuple[int, int, FoundPiece]]) -> Iterator[np.ndarray]:
         """Ranks the pieces that have no box. On a photo with no box at all, they are proposals."""
-        marked = {(self._dataset.photo_of[row], at, self._piece(row).kind) for row, at in self._marks.items()}
-        found_counts = Counter(piece.kind for photo in self._with_boxes for piece in self._pieces[photo])
+        marked = {(self._dataset.photo_of[row], at, self._piece(row).name) for row, at in self._marks.items()}
+        found_counts = Counter(piece.name for photo in self._with_boxes for piece in self._pieces[photo])
         boxed_counts = Counter(kind for _photo, _index, kind in marked)
         bare = self._dataset.bare
         one_each = len(self._with_boxes) == self._boxed.sum() >= 10
-        for kind in sorted({piece.kind for _, _, piece in unboxed}):
-            of_kind = [(photo, index, piece) for photo, index, piece in unboxed if piece.kind == kind]
+        # A model that finds a user's classes proposes those, and another kind only if the dataset boxes it.
+        by_class = any(piece.category for found in self._pieces.values() for piece in found)
+        unboxed = [x for x in unboxed if not by_class or x[2].category or boxed_counts[x[2].kind]]
+        for kind in sorted({piece.name for _, _, piece in unboxed}):
+            of_kind = [(photo, index, piece) for photo, index, piece in unboxed if piece.name == kind]
             rate = (boxed_counts[kind] + 0.5) / (found_counts[kind] + 1)
             for (photo, index, piece), category in zip(of_kind, self._categories(kind, of_kind), strict=True):
                 row = self._dataset.photo_rows[photo][0]
                 if photo not in self._with_boxes:
-                    wanted = bool(bare[row] and (index == 0 if one_each else rate >= 0.2))
+                    wanted = bool(bare[row] and (index == 0 if one_each and not by_class else rate >= 0.2))
                     yield ranked(Fault.UNBOXED, [row] * wanted, piece.score, index, category, blank=True)
                 elif not one_each and rate >= 0.3:
                     score = self._missing_score(photo, piece, category) * min(rate / 0.9, 1) ** 2
@@ -234,12 +238,14 @@ class BoxCheck:
         return 0.97 * self._sureness(piece) * (1 - touched) * second
 
     def _categories(self, kind: str, unboxed: list[tuple[int, int, FoundPiece]]) -> list[int]:
-        """Returns a category for each piece, by a vote of the most similar boxes of its kind."""
-        categories = self._believed
-        rows = [row for row in self._marks if self._piece(row).kind == kind and categories[row] != UNKNOWN]
+        """Returns each piece's category: its class, or else a vote of the most similar boxes of its kind."""
+        categories, names = self._believed, [label_key(name) for name in self._dataset.schema.categories]
+        named = [names.index(label_key(kind)) if label_key(kind) in names else NONE] * len(unboxed)
+        if unboxed[0][2].category and named[0] != NONE:
+            return named
+        rows = [row for row in self._marks if self._piece(row).name == kind and categories[row] != UNKNOWN]
         if not (voters := np.array(rows[:_MOST_VOTERS], int)).size:
-            names = [label_key(name) for name in self._dataset.schema.categories]
-            return [names.index(kind) if kind in names else NONE] * len(unboxed)
+            return named
         vectors = unit(np.array([piece.pooled for _, _, piece in unboxed], np.float32))
         gallery = unit(self._pooled[voters].astype(np.float32))
         nearest_voters = nearest(gallery, vectors, min(_VOTERS, len(voters)))[1]

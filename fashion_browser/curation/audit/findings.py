@@ -34,7 +34,7 @@ class Fault(IntEnum):
     UNREADABLE = 8
     NO_GARMENT = 9
     UNLABELLED = 10  # Where the dataset has no category to learn from; one of the model's own.
-    UNBOXED = 11  # An index into the photo's pieces; the category for it, or NONE for its kind's name.
+    UNBOXED = 11  # An index into the photo's pieces; the category for it, or NONE for the piece's name.
     EMPTY_BOX = 12
     LOOSE_BOX = 13  # An index into the photo's pieces.
     DOUBLED_BOX = 14  # The row of the other box.

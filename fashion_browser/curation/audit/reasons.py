@@ -100,8 +100,8 @@ class _Wording:
         return self._finding(group, old, new, reason, {tag_key(group, old): False, tag_key(group, new): True})
 
     def unboxed(self) -> Finding:
-        kind, box = self._audit.piece(self._entry).kind, self._piece_box
-        name = kind if self._suggested == NONE else self._dataset.schema.categories[self._suggested]
+        found_as, box = self._audit.piece(self._entry).name, self._piece_box
+        name = found_as if self._suggested == NONE else self._dataset.schema.categories[self._suggested]
         change, remedy = (
             {CATEGORY: name, **set_box(box)},
             _("Add a box: {name}").format(name=class_text(name)),

@@ -69,7 +69,7 @@ class Audit:
             return next(iter(self.predicted_change(target)))
         if fault in (Fault.TAG, Fault.TAG_SWAP, Fault.TAG_CONFLICT):
             return tag_key(schema.attribute_groups[target], schema.attributes[target])
-        return f"{changes.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
+        return f"{changes.UNBOXED}:{self.piece(entry).name}" if fault == Fault.UNBOXED else _TOPICS[fault]
 
     def predicted_change(self, column: int) -> changes.Change:
         """Returns the change that gives one of the model's attributes."""

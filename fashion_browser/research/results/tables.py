@@ -32,6 +32,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.research import data
 from fashion_browser.research.benchmarks.teaching import nameless_scores, teaching_scores
+from fashion_browser.research.results.classes import class_rows
 from fashion_browser.research.results.colourways import colourway_rows
 from fashion_browser.research.results.matching import Search, kind_rows, matching_rows
 from fashion_browser.research.results.vocabulary import colour_rows, tag_rows
@@ -267,6 +268,11 @@ def one_piece(scorer: Scorer) -> Rows:
         analyses = scorer.features(paths).analyses(range(len(paths)))
         rows.append([name, len(paths), _mean(len(analysis.pieces) == 1 for analysis in analyses)])
     return rows
+
+
+@table
+def your_classes(scorer: Scorer) -> Rows:
+    return class_rows(scorer.models)
 
 
 # Search by photo

@@ -218,6 +218,7 @@ _SIMILAR = {
     "scarf": N_("Similar scarves"),
     "glasses": N_("Similar glasses"),
     "jewellery": N_("Similar jewellery"),
+    "other": N_("Similar pieces"),
     "collar": N_("Similar collars"),
     "sleeve": N_("Similar sleeves"),
     "waistline": N_("Similar waistlines"),

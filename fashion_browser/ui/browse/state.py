@@ -331,10 +331,10 @@ def piece_with_part(analysis: Analysis, part: str) -> int | None:
 
 
 def piece_names(pieces: Sequence[Piece]) -> list[str]:
-    """Returns a title for each piece. Pieces of the same kind are numbered from the left."""
+    """Returns a title for each piece. Pieces of the same name are numbered from the left."""
     names = []
     for piece in pieces:
-        alike = sorted((other for other in pieces if other.kind == piece.kind), key=lambda other: other.box)
+        alike = sorted((other for other in pieces if other.name == piece.name), key=lambda other: other.box)
         number = next(number for number, other in enumerate(alike, 1) if other is piece)
-        names.append(label_title(piece.kind) + f" {number}" * (len(alike) > 1))
+        names.append(label_title(piece.name) + f" {number}" * (len(alike) > 1))
     return names

@@ -112,7 +112,7 @@ def describe_landmarks(plan: TrainingPlan) -> str:
     elif has_few_landmarks(plan.dataset):
         origin = _("The dataset has landmarks on fewer than {count} photos, so they come from “{name}”.")
     else:
-        origin = _("The pieces of each photo, and their landmarks, are found as “{name}” finds them.")
+        origin = _("Each piece's outline and landmarks are found as “{name}” finds them.")
     origin = origin.format(name=plan.base and model_title(plan.base.card.name), count=FEWEST_LANDMARK_PHOTOS)
     terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
     inherited = _("The new model inherits these terms: {terms}").format(terms=" ".join(map(_, terms)))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from fashion_browser.datasets.finding import FindingScores
 from fashion_browser.datasets.report import THIRDS, Confusion
 from fashion_browser.evaluation.outcome import CURRENT, PLAIN_BCE, RunScores, TrainingOutcome, score_outcome
 from fashion_browser.translation import N_, _
@@ -100,7 +101,12 @@ class ResultsStep(QWidget):
         self.group = choice_box(_("Show the confusions of"), {})
         chooser = row(TextLabel(self.group.accessibleName(), "muted"), self.group, None)
         self._mistakes = container(column(8, chooser, self.confusion, grow=self.confusion))
-        pages = {container(column(8, self.table)): _("Every label"), self._mistakes: _("Confusions")}
+        self.finding = ScoreTable(number_width=104)
+        pages = {
+            container(column(8, self.finding)): _("Finding"),
+            container(column(8, self.table)): _("Every label"),
+            self._mistakes: _("Confusions"),
+        }
         self.tabs = tabbed(_("Results"), pages)
         self.compare_button = button(_("Compare with another run…"), compare, "link")
         self.tabs.setCornerWidget(self.compare_button)
@@ -159,11 +165,27 @@ class ResultsStep(QWidget):
         }
         columns |= {_(_OTHERS[name]): _("Shown where it has the same label.") for name in shown.scores.others}
         self.table.show_rows(columns, shown.rows)
+        self._show_finding(shown.scores.finding)
         self.group.clear()
         self._shown = shown
         for group in shown.confusions:
             self.group.addItem(label_title(group) if group else _("Categories"), group)
         self.tabs.setVisible(bool(shown.confusions))
+
+    def _show_finding(self, finding: FindingScores | None) -> None:
+        columns = {
+            _("Precision"): _("Of the boxes that the model drew for this class, the share that is right."),
+            _("Recall"): _("Of this class's labelled boxes, the share that the model found by itself."),
+            _("F1"): _("Precision and recall in one figure."),
+            _("AP"): _("Average precision, as in COCO, where a box must overlap the labelled one by half."),
+        }
+        classes = finding.classes if finding else []
+        self.finding.show_rows(
+            columns, [(x.name, "", x.labelled, x.precision, x.recall, x.f1, x.ap50) for x in classes]
+        )
+        self.tabs.setTabVisible(0, bool(finding))
+        self.tabs.setTabText(1, _("Naming a given box") if finding else _("Every label"))
+        self.tabs.setCurrentIndex(0 if finding else 1)
 
     def _follow_table(self) -> None:
         if self._shown and (index := self.table.selected()) is not None:

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QWidget
 
-from fashion_browser.curation.training import TrainingPlan
+from fashion_browser.curation.training import TrainingPlan, scarce_classes_note
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import BackboneMissingError
@@ -176,6 +176,9 @@ class SettingsStep(QWidget):
         self.paper = Choice(modes, _("As in the paper"), text)
         self.quick.radio.setChecked(True)
         self.estimate, self.landmarks = widgets.StatusLabel(), TextLabel(role="muted", wrap=True)
+        self.find_classes = QCheckBox(_("Also learn to find your classes in photos that have no boxes"))
+        self.find_classes.setChecked(True)
+        self.scarce = widgets.StatusLabel()
         self.name = named(QLineEdit(maxLength=80), _("The model's name"))
         self.group = choice_box(_("Keep together, when splitting"), {})
         self.compare = QCheckBox(_("Also train with plain BCE, to show what the cost-sensitive loss gains"))
@@ -187,8 +190,8 @@ class SettingsStep(QWidget):
         self._form = form(self.name, self.group)
         self._lay_out()
         self._follow_model()
-        toggles = (self.thorough.radio.toggled, self.compare.toggled, self.cross_validate.toggled)
-        for signal in (*toggles, self.advanced.changed, self.setup.changed):
+        toggles = (self.thorough.radio, self.compare, self.cross_validate, self.find_classes)
+        for signal in (*(toggle.toggled for toggle in toggles), self.advanced.changed, self.setup.changed):
             signal.connect(self._take_change)
         self.paper.radio.toggled.connect(self._follow_model)
         self._settle.timeout.connect(self._measure)
@@ -229,6 +232,7 @@ class SettingsStep(QWidget):
             fine_tune=self.thorough.radio.isChecked(),
             compare_bce=self.compare.isChecked() and self.compare.isEnabled(),
             cross_validate=self.cross_validate.isChecked(),
+            finds_classes=self.find_classes.isChecked(),
             backbone_dir=self._context.model.backbone_dir,
             **self.advanced.values(),
         )
@@ -244,7 +248,17 @@ class SettingsStep(QWidget):
         heading = TextLabel(_("How should it be trained?"), "heading")
         modes = row(self.quick, self.thorough, self.paper, spacing=12)
         scoring = column(self.cross_validate, self.compare)
-        basics = (heading, self.setup, modes, self.estimate, self._form, scoring, self.landmarks)
+        self._finding = widgets.container(column(self.find_classes, self.scarce))
+        basics = (
+            heading,
+            self.setup,
+            modes,
+            self._finding,
+            self.estimate,
+            self._form,
+            scoring,
+            self.landmarks,
+        )
         content = column(*basics, row(self.advanced_button, None), self.advanced, None, spacing=12)
         self.setLayout(column(widgets.scrolling(widgets.centred(content, 820))))
 
@@ -265,6 +279,9 @@ class SettingsStep(QWidget):
         if self._dataset is not None and self._measuring:
             plan = self.plan(Path())
             self.landmarks.setText(describe_landmarks(plan))
+            self._finding.setVisible(plan.can_find)
+            is_finding = plan.job.finds_classes and plan.can_find
+            self.scarce.say(scarce_classes_note(plan.dataset) if is_finding else "", "warning")
             self.cross_validate.setEnabled(plan.keeps_features)
             if self.setup.found:
                 self.estimate.say(_("Timing a few steps on this computer… You needn't wait for it."))

@@ -71,7 +71,7 @@ def sections(filters=NO_FILTERS, sought=(), wanted=""):
 def test_the_whole_vocabulary_makes_a_short_list_of_filters():
     assert sum(1 + node.open * len(node.children) for node in sections().values()) < 30
     chosen = sections(Filters(kinds=frozenset({"skirt"}), attributes=frozenset({"wool"})))
-    assert [row.text for row in chosen["Piece"].children] == ["Skirt", "16 more…"]
+    assert [row.text for row in chosen["Piece"].children] == ["Skirt", "17 more…"]
     assert chosen["Cloth"].open and "wool" in [row.text for row in chosen["Cloth"].children]
     (pattern,) = sections(wanted="tartan").values()
     assert (pattern.open, [row.text for row in pattern.children]) == (True, ["plaid"])
@@ -91,4 +91,4 @@ def test_a_word_that_is_a_label_says_how_many_pieces_have_it():
 
 
 def test_every_kind_has_a_heading_of_its_own():
-    assert len({title_text(BrowseState(photo=1), LibraryOverview(), kind) for kind in PIECE_KINDS}) == 17
+    assert len({title_text(BrowseState(photo=1), LibraryOverview(), kind) for kind in PIECE_KINDS}) == 18
