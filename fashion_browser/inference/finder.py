@@ -120,6 +120,7 @@ def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
 
 _LEAST_WEARABLE = 0.1
 _OTHER_TYPE_WEIGHT = 0.3
+_FAINTEST = 0.25  # The probability under which a boxed accessory is only a guess.
 # What the head outlines a piece of another kind as. In a box, None takes whatever fits it best.
 _FOUND_AS: dict[str | None, str | None] = {"jumpsuit": "dress"}
 _FOUND_AS |= dict.fromkeys(("underwear", "swimwear", OTHER_KIND))
@@ -164,6 +165,13 @@ class PieceFinder:
             found = [x for x in users.outlines(output, maps, found) if wearable or x.kind == OTHER_KIND]
         found = found if box else sorted(found, key=prominence, reverse=True)
         return self._with_features(output, maps, found)
+
+    def accessory_in(self, output: BackboneOutput, box: Box) -> tuple[PieceFeatures, ...]:
+        """Returns the piece that a box, from 0 to 1, is drawn round, unless that is clothes or nothing."""
+        maps = self.head.maps(output)
+        outline = outline_in_box(maps, box)
+        is_there = maps.classes[CLASSES.index(outline.kind)][outline.mask > 0.9].mean() > _FAINTEST
+        return self._with_features(output, maps, [outline] if is_there and outline.kind not in CLOTHES else [])
 
     def chosen(
         self, output: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]

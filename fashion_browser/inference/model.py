@@ -37,6 +37,9 @@ from fashion_browser.inference.tags import (
 )
 from fashion_browser.translation import _
 
+_SMALL_BOX = 0.45  # Of the photo's long side.
+_CONTEXT = 0.35  # Of the box's long side.
+
 
 class Model:
     """A model: it analyses photos, tags stored vectors, and encodes words.
@@ -104,16 +107,31 @@ class Model:
         return self.backbone.needs_download
 
     def extract(self, photo: Photo, box: Box | None = None, *, background: bool = False) -> Features:
-        """Returns the features of a photo and of any pieces in it, from one backbone pass.
+        """Returns the features of a photo and of any pieces in it, from one backbone pass, or two for a small box.
 
         It runs on all cores, or with `background` on one, to be called from a thread for each core.
         """
         output = self.backbone.encode(photo, self.card.preprocessing, box, background=background)
         features = self.locator.features(output)
+        if self.finder is None:
+            return features
         drawn = box and box.shares_of(analysed_region(photo.width, photo.height, box))
-        return (
-            replace(features, pieces=self.finder.find(output, features, drawn)) if self.finder else features
-        )
+        accessory = self._accessory_in(photo, box, background) if box else ()
+        return replace(features, pieces=accessory or self.finder.find(output, features, drawn))
+
+    def _accessory_in(self, photo: Photo, box: Box, background: bool) -> tuple[PieceFeatures, ...]:
+        """Returns the accessory that a small box is round. It takes a wider view to tell a belt from a stripe."""
+        if self.finder is None or not _is_small(box, photo.width, photo.height):
+            return ()
+        around = Box(*(box + _CONTEXT * max(box.width, box.height) * np.array([-1, -1, 1, 1])))
+        seen, region = (analysed_region(photo.width, photo.height, each) for each in (around, box))
+        output = self.backbone.encode(photo, self.card.preprocessing, around, background=background)
+
+        def moved(shares: Box) -> Box:
+            return shares.placed_in(seen).shares_of(region)
+
+        pieces = self.finder.accessory_in(output, box.shares_of(seen))
+        return tuple(replace(piece, box=moved(piece.box), region=moved(piece.region)) for piece in pieces)
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
         """Returns the best guess at a kind, however faint, or the piece in a box of pixels."""
@@ -179,6 +197,8 @@ class Model:
 
         Pieces that are `identified` already, by the model or by a person, keep their kinds.
         """
+        if box and _is_small(box, width, height) and features.pieces:  # Its surroundings told its kind.
+            identified = identified or features.pieces[0].kind not in CLOTHES
         features = features if identified else self.identified([features])[0]
         vectors = np.stack([features.vector, *(piece.tag_vector for piece in features.pieces)])
         kinds, classes = [x.kind for x in features.pieces], [x.classes for x in features.pieces]
@@ -206,6 +226,10 @@ class Model:
     def _key(self, text: str, *names: str) -> str:
         checksums = "".join(self.card.files.get(name, "") for name in names)
         return hashlib.sha256((text + checksums).encode()).hexdigest()[:16]
+
+
+def _is_small(box: Box, width: int, height: int) -> bool:
+    return max(box.width, box.height) < _SMALL_BOX * max(width, height)
 
 
 def _read(folder: Path, card: ModelCard, name: str) -> bytes:

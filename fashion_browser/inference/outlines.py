@@ -101,9 +101,12 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
         box_of(pixels).iou(box) * float(shares[index][pixels].mean()) if pixels.any() else 0
         for index, pixels in enumerate(likely)
     ]
-    best = int(np.argmax(fits + 1e-3 * shares.sum(axis=(1, 2)) / inside.sum()))
+    # A dress fills a box round its belt too, but goes on far beyond it.
+    held = shares.sum(axis=(1, 2))
+    suits = fits * np.sqrt(held / (maps.classes[:_KINDS].sum(axis=(1, 2)) + 1e-6))
+    best = int(np.argmax(suits + 1e-3 * held / inside.sum()))
     named = best if kind is None else FOUND_KINDS.index(kind)
-    chosen = named if fits[named] > 0.5 * fits[best] else best
+    chosen = named if suits[named] > 0.5 * suits[best] else best
     # A person may box what the head didn't see at all.
     mask = shares[chosen] if fits[chosen] > 0.25 else inside * (1 - 0.7 * maps.classes[_KINDS:].sum(axis=0))
     return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())

@@ -126,7 +126,9 @@ class ViewedPhoto(QObject):
 
     @property
     def shown(self) -> Analysis | None:
-        """The analysis that the heatmap and landmarks show: the piece's, the box's or the photo's."""
+        """The analysis that the heatmap and landmarks show: the chosen or boxed piece's, or the whole's."""
+        if self.box and self.analysis and self.analysis.pieces:
+            return self.analysis.pieces[0].analysis
         return self.piece.analysis if self.piece else self.analysis
 
     def record_of_piece(self, index: int | None) -> PieceRecord | None:

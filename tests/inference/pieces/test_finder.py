@@ -89,6 +89,13 @@ def test_pieces_in_a_region_have_the_whole_photos_coordinates(real_model):
     assert pieces[0].box.iou(Box(x1 + 800, y1, x2 + 800, y2)) > 0.5
 
 
+def test_a_small_box_gives_the_accessory_that_it_is_round_and_a_box_on_nothing_gives_none(real_model):
+    image, boxes = outfit(0)
+    (piece,) = real_model.analyze(photo_of(image), boxes["shoes"]).pieces
+    assert (piece.kind, piece.box) == ("shoes", pytest.approx(boxes["shoes"], abs=0.1))
+    assert real_model.analyze(photo_of(image), Box(2, 2, 30, 30)).pieces == ()
+
+
 def test_a_piece_is_stored_whole(real_model):
     for piece in real_model.extract(photo_of(outfit(0)[0])).pieces:
         again = PieceFeatures.restore(piece.features.vector, piece.details())

@@ -66,6 +66,7 @@ def test_the_piece_that_a_box_is_drawn_round_comes_first():
     maps = painted(("dress", (0, 0, 40, 40)), ("belt", (4, 12, 36, 28)), alone=1)
     assert [kind for kind, _ in found(maps)] == ["dress"]
     assert outlines(maps, Box(0.1, 0.25, 0.9, 0.75))[0].kind == "belt"
+    assert outline_in_box(maps, Box(0.05, 0.25, 0.95, 0.75)).kind == "belt"
 
 
 def test_a_dress_that_shows_only_below_a_jacket_is_a_skirt():

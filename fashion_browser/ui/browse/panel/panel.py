@@ -123,11 +123,13 @@ class PhotoPanel(QtWidgets.QStackedWidget):
             self.tags.show_photo(photo)
         self.overlay.setVisible(bool(analysis and analysis.garment))
         piece = None if photo.described is None else photo.pieces[photo.described].analysis
-        coloured = piece or (analysis if analysis and analysis.garment else None)
+        is_piece = bool(photo.analysis and photo.analysis.pieces)
+        coloured = piece or (analysis if analysis and (analysis.garment or is_piece) else None)
         self.colours.show_colours(coloured.colours if coloured and not several else ())
 
     def _show_status(self) -> None:
-        self.note.say(self.editor.prompt or self._status(), "section" if self.editor.prompt else "warning")
+        calm = self.editor.prompt or (self.photo.analysis and self.photo.analysis.swatch)
+        self.note.say(self.editor.prompt or self._status(), "section" if calm else "warning")
 
     def _status(self) -> str:
         analysis, error = self.photo.analysis, self.photo.error
@@ -237,7 +239,7 @@ class FocusControls(QWidget):
         offers_print = analysis is not None and not analysis.swatch and self._context.model.finds_pieces
         self._like.setVisible(offers_print)
         self._parts.setVisible(bool(offered))
-        self._weight_row.setVisible(searching)
+        self._weight_row.setVisible(searching and (offers_print or not by_print))
         self._weight_row.setEnabled(not (state.part or by_print))
         self.setVisible(bool(offered) or offers_print or searching)
 
