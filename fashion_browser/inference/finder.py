@@ -171,7 +171,9 @@ class PieceFinder:
         maps = self.head.maps(output)
         outline = outline_in_box(maps, box)
         is_there = maps.classes[CLASSES.index(outline.kind)][outline.mask > 0.9].mean() > _FAINTEST
-        return self._with_features(output, maps, [outline] if is_there and outline.kind not in CLOTHES else [])
+        return self._with_features(
+            output, maps, [outline] if is_there and outline.kind not in CLOTHES else []
+        )
 
     def chosen(
         self, output: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]

@@ -35,7 +35,7 @@ from fashion_browser.wording import comma_list, label_text
 Decode = Callable[[Source, Box | None], Photo]  # It gives enough pixels for that box.
 
 _SMALL_PIECE = 0.35  # Of the long side that the backbone saw, which is five tokens.
-_CLOSE_UP_MARGIN, _CLOSE_UP_SHARE = 0.5, 0.7
+_CLOSE_UP_MARGIN = 0.5
 _ENGLISH_ORDER = (COLOUR, FREE_TEXT, TAG, KIND)
 _DENIM = "denim"
 
@@ -130,7 +130,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
 
 
 def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
-    """Mixes in a close-up's vector. A shoe in the street is a token or two, which tell little about it."""
+    """Takes a close-up's vector. A shoe in the street is a token or two, which tell little about it."""
     margin = _CLOSE_UP_MARGIN * max(piece.box.width, piece.box.height) * np.array([-1, -1, 1, 1])
     photo = decode(source, around := Box(*(piece.box + margin)))
     scale = photo.image.width / photo.width
@@ -139,9 +139,8 @@ def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -
         return piece.analysis
     cut = photo.image.crop((left, top, right, bottom))
     box = Box(*np.subtract(piece.box.scaled(scale, scale), (left, top, left, top)))
-    close, far = model.extract_piece(Photo(cut, *cut.size), piece.kind, box).features, piece.analysis.features
-    vector = _CLOSE_UP_SHARE * close.vector + (1 - _CLOSE_UP_SHARE) * far.vector
-    return replace(piece.analysis, features=replace(far, vector=vector))
+    vector = model.extract_piece(Photo(cut, *cut.size), piece.kind, box).features.vector
+    return replace(piece.analysis, features=replace(piece.analysis.features, vector=vector))
 
 
 # Targets.
@@ -240,7 +239,6 @@ def _by_photo(
         preferred = Target(kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
     else:
         preferred = _preferring_kind(kind, share)
-    chosen = query.piece is not None or query.box
     whole = query.whole_look or (example and not example.kind and not query.goes_by_print)
     space = query.part or (LOOK if whole else model.spaces.for_pieces)
     stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
@@ -268,13 +266,12 @@ def _by_photo(
         kinds=preferred.kinds,
         kind_weight=preferred.kind_weight,
         related=preferred.related,
-        related_share=ranking.CHOSEN_KIND_SHARE if chosen else ranking.RELATED_KIND_SHARE,
         among="photos" if space == LOOK else "pieces",
     )
 
 
 def _preferring_kind(kind: str | None, share: float) -> Target:
-    """Related kinds come next, since one garment may be found as a top here and as outerwear there."""
+    """Kinds that are worn on the same part of the body come next."""
     related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind or ""))
     return Target(kinds=(kind,) if kind else (), kind_weight=share * ranking.OTHER_KIND_LOSS, related=related)
 

@@ -30,9 +30,10 @@ EXCLUDED_WEIGHT = 1.0  # An exclusion is a filter, and also pushes down what the
 
 # Weights in a search by photo, whose cosines span far more.
 WORDS_WEIGHT = 7.0  # The change that the words ask for should lead.
-OTHER_KIND_LOSS = 0.5  # Otherwise a red bag finds red shorts before other bags.
-RELATED_KIND_SHARE = 0.2  # Of that loss. With none, a yellow coat finds yellow tees before other coats.
-CHOSEN_KIND_SHARE = 0.6  # The same, where a person chose the piece, so that its kind is no guess.
+OTHER_KIND_LOSS = 0.7  # Otherwise a red bag finds red shorts before other bags.
+# A related kind's share of that loss, at two scores. With none, a yellow coat finds yellow tees before other
+# coats. It falls for a near match, since one garment may be found as a top here and as outerwear there.
+RELATED_KIND_SHARES = (0.45, 0.75), (0.55, 0.1)
 NEAREST_EXAMPLE_SHARE = 0.8  # A board of coats and shoes asks for either, and not for something between.
 
 _POOL = 500  # Regions that an index proposes, where one vector doesn't decide alone.
@@ -52,7 +53,6 @@ class Target:
     kinds: Names = ()
     kind_weight: float = 0  # What a piece of another kind loses.
     related: Names = ()  # Other kinds, which lose only a share of that.
-    related_share: float = RELATED_KIND_SHARE
     without: Names = ()  # Labels, colours and kinds that rule a photo out.
     unwanted: bool = False  # A photo loses this score instead.
     among: Among = "pieces"
@@ -61,9 +61,13 @@ class Target:
     def is_one_vector(self) -> bool:
         return len(self.queries) <= 1 and not (self.colours or self.labels)
 
-    def kind_loss(self, of_kinds: Callable[[Names], np.ndarray]) -> np.ndarray:
-        """Returns what each piece loses, given a function that masks the pieces of some kinds."""
-        share = np.where(of_kinds(self.related), self.related_share, 1) if self.related else 1
+    def kind_loss(self, of_kinds: Callable[[Names], np.ndarray], scores: np.ndarray) -> np.ndarray:
+        """Returns what each piece loses, given its score and a function that masks some kinds."""
+        share = (
+            np.where(of_kinds(self.related), np.interp(scores, *RELATED_KIND_SHARES), 1)
+            if self.related
+            else 1
+        )
         return self.kind_weight * share * ~of_kinds(self.kinds)
 
 
@@ -189,11 +193,11 @@ class _Scorer:
             scores += np.array([weight for _names, weight in target.labels], np.float32) @ self._labelled(
                 target, ids
             )
-        if target.kinds:
-            scores -= target.kind_loss(lambda kinds: self._mask(_of_kinds, kinds)[ids])
         for cosines in self._gallery.cosines(target.queries, ids):
             nearest, mean = cosines.max(axis=1), cosines.mean(axis=1)
             scores += NEAREST_EXAMPLE_SHARE * nearest + (1 - NEAREST_EXAMPLE_SHARE) * mean
+        if target.kinds:
+            scores -= target.kind_loss(lambda kinds: self._mask(_of_kinds, kinds)[ids], scores)
         return Hits(self._photo_of[ids], ids, scores)
 
     def _labelled(self, target: Target, ids: np.ndarray) -> np.ndarray:

@@ -280,7 +280,9 @@ def _true_photos(
     queries = np.concatenate([target.queries[0].vectors for target in targets])
     for rows in chunks(passing, _ROWS_AT_ONCE):
         for place, (target, scores) in enumerate(zip(targets, queries @ gallery[rows].T, strict=True)):
-            hits = Hits(photos[rows], rows, scores - target.kind_loss(partial(_of_kinds, kinds[rows])))
+            hits = Hits(
+                photos[rows], rows, scores - target.kind_loss(partial(_of_kinds, kinds[rows]), scores)
+            )
             best[place] = Hits.joined(best[place], hits).top(_K)
     return [hits.photos for hits in best]
 

@@ -17,7 +17,9 @@ from tests.library.outfits import BandModel, outfit
 def score(model, wanted, piece):
     vectors = model.spaces.vectors("piece", np.array([x.analysis.features.vector for x in (wanted, piece)]))
     related = wanted.kind in CLOTHES and CLOTHES[wanted.kind] == CLOTHES.get(piece.kind)
-    return vectors[0] @ vectors[1] - (0 if wanted.kind == piece.kind else 0.3 if related else 0.5)
+    cosine = vectors[0] @ vectors[1]
+    loss = 0.07 + 0.315 * np.clip((0.75 - cosine) / 0.3, 0, 1) if related else 0.7
+    return cosine - loss * (wanted.kind != piece.kind)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -198,7 +198,9 @@ class PieceChips(QWidget):
         for index, chip in enumerate(self.chips):
             chip.strong = index == photo.chosen
         as_a_whole = state.whole_look or (photo.whole is not None and not photo.pieces and not state.box)
-        self.whole.strong = state.photo is not None and as_a_whole and not state.query(photo.whole).goes_by_print
+        self.whole.strong = (
+            state.photo is not None and as_a_whole and not state.query(photo.whole).goes_by_print
+        )
         self.box.setVisible(photo.box is not None)
         self.edit.setVisible(self.edit.isEnabled())
         self.update()
