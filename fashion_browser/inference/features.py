@@ -106,6 +106,11 @@ class PieceFeatures:
         return self.features.vector if self.photo_vector is None else self.photo_vector
 
     @property
+    def sureness(self) -> float:
+        """How likely it is that this is a piece of its own, and not a part of another in the outfit."""
+        return self.score if self.photo_vector is None and self.classes is None else 1
+
+    @property
     def has_class(self) -> bool:
         """Whether it was found as one of a user's classes."""
         return self.classes is not None and bool(self.classes.any())

@@ -29,7 +29,6 @@ from fashion_browser.inference.tags import (
     LIKELY,
     JoinedLabels,
     Kinds,
-    PieceClasses,
     Predictions,
     VocabularyTagger,
     decide,
@@ -107,7 +106,7 @@ class Model:
         return self.backbone.needs_download
 
     def extract(self, photo: Photo, box: Box | None = None, *, background: bool = False) -> Features:
-        """Returns the features of a photo and of any pieces in it, from one backbone pass, or two for a small box.
+        """Returns the features of a photo and of any pieces in it, from one pass, or two for a small box.
 
         It runs on all cores, or with `background` on one, to be called from a thread for each core.
         """
@@ -120,7 +119,7 @@ class Model:
         return replace(features, pieces=accessory or self.finder.find(output, features, drawn))
 
     def _accessory_in(self, photo: Photo, box: Box, background: bool) -> tuple[PieceFeatures, ...]:
-        """Returns the accessory that a small box is round. It takes a wider view to tell a belt from a stripe."""
+        """Returns the accessory that a small box is round. Only a wider view tells a belt from a stripe."""
         if self.finder is None or not _is_small(box, photo.width, photo.height):
             return ()
         around = Box(*(box + _CONTEXT * max(box.width, box.height) * np.array([-1, -1, 1, 1])))
@@ -164,9 +163,9 @@ class Model:
         return self._tagger.identified(photos) if self._tagger else list(photos)
 
     def predict(
-        self, vectors: np.ndarray, kinds: Kinds | None = None, classes: PieceClasses = ()
+        self, vectors: np.ndarray, kinds: Kinds | None = None, pieces: Sequence[PieceFeatures | None] = ()
     ) -> Predictions:
-        """Tags stored vectors, one a row. A piece's kind, or its found `classes`, limit its labels."""
+        """Tags stored vectors, one a row. Their kinds, and how the `pieces` were found, limit the labels."""
         kinds = [None] * len(vectors) if kinds is None else kinds
         pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
         garment = self.gate.passes(pooled) if self.gate else np.ones(len(vectors), bool)
@@ -178,11 +177,12 @@ class Model:
             wearable = is_piece | garment | ((self.finder.head.gate.wearable(pooled) >= LIKELY) & ~swatch)
             if self.card.finding:  # The vocabulary has no word for a class that is new to it.
                 wearable &= [kind != OTHER_KIND for kind in kinds]
-            shipped = self._tagger.predict(vectors, kinds, garment, wearable)
+            sureness = np.array([piece.sureness if piece else 1 for piece in pieces] or [1], np.float32)
+            shipped = self._tagger.predict(vectors, kinds, garment, wearable, sureness)
             if self.card.vocabulary:
                 return shipped
         scores = run_classifier(self._classifier, self.card.layout, vectors)
-        users = decide(self.card, *scores, garment, kinds, classes)
+        users = decide(self.card, *scores, garment, kinds, [piece and piece.classes for piece in pieces])
         return self._joined.joined(users, shipped) if self._joined and shipped else users
 
     def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
@@ -201,8 +201,9 @@ class Model:
             identified = identified or features.pieces[0].kind not in CLOTHES
         features = features if identified else self.identified([features])[0]
         vectors = np.stack([features.vector, *(piece.tag_vector for piece in features.pieces)])
-        kinds, classes = [x.kind for x in features.pieces], [x.classes for x in features.pieces]
-        predictions = self.predict(vectors, [None, *kinds], [None, *classes])
+        predictions = self.predict(
+            vectors, [None, *(x.kind for x in features.pieces)], [None, *features.pieces]
+        )
         pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
         crowded = bool(self.gate and self.gate.crowded(pooled)[0])
         analysis = describe(

@@ -36,6 +36,7 @@ _EXCLUSIVE_KINDS = [
 _WORN = 0.03  # So much body beside the cloth means that someone wears it.
 _CLOSE = 0.2  # From this probability of one piece, only a second of about its size counts.
 LEAST_SCORE = 0.55
+_LEAST_SCORES = {"legwear": 0.75}  # Bare legs with dark skin can score 0.7 as tights.
 _MOST_PIECES = 24
 _FEWEST_PIXELS = 5  # Half as many will do for a kind that is surely there, like a model's shoes.
 _VOTED_SHARE, _MARGIN = 0.6, 0.12  # The margin is in the maps' pixels.
@@ -63,7 +64,7 @@ def outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
         wearers = _wearers(maps)
         found = [piece for wearer in wearers for piece in _worn_by(maps, wearer, len(wearers) == 1)]
     found = sorted(
-        (outline for outline in found if outline.score >= LEAST_SCORE),
+        (outline for outline in found if outline.score >= _LEAST_SCORES.get(outline.kind, LEAST_SCORE)),
         key=lambda outline: -(_fit(outline, box) if box else outline.mask.sum()),
     )
     if not found and maps.alone > 0.5:

@@ -218,10 +218,13 @@ class VocabularyTagger:
         self._layout, self._reads_parts = layout, reads_parts
 
     def predict(
-        self, vectors: np.ndarray, kinds: Kinds, garment: np.ndarray, tagged: np.ndarray
+        self, vectors: np.ndarray, kinds: Kinds, garment: np.ndarray, tagged: np.ndarray, sureness: np.ndarray
     ) -> Predictions:
+        """An attribute is no likelier than the piece that has it, so its score is scaled by `sureness`."""
         schema, thresholds = self.card.labels, self.card.calibration.thresholds
-        return decide_in_vocabulary(*self._scores(vectors), kinds, garment, tagged, schema, thresholds)
+        categories, attributes = self._scores(vectors)
+        attributes *= sureness[:, None]
+        return decide_in_vocabulary(categories, attributes, kinds, garment, tagged, schema, thresholds)
 
     def identified(self, photos: Sequence[Features]) -> list[Features]:
         """Returns the photos with each piece's kind settled, and a product's main colour named.

@@ -41,7 +41,7 @@ from fashion_browser.library.storage.verdicts import main_garment
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
-    from fashion_browser.inference.tags import Kinds, PieceClasses
+    from fashion_browser.inference.tags import Kinds
 
 
 class TaggedPhoto(NamedTuple):
@@ -126,7 +126,7 @@ def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) ->
         [piece.tag_vector for piece in pieces.values()],
         [piece.kind for piece in pieces.values()],
     )
-    labels = predicted_labels(model, vectors, kinds, [piece.classes for piece in pieces.values()])
+    labels = predicted_labels(model, vectors, kinds, [*pieces.values()])
     regions = []
     for (key, piece), scores in zip(pieces.items(), labels, strict=True):
         palette, colours = _colours(piece.features.colours)
@@ -135,12 +135,15 @@ def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) ->
 
 
 def predicted_labels(
-    model: Model, vectors: Sequence[np.ndarray], kinds: Kinds | None = None, classes: PieceClasses = ()
+    model: Model,
+    vectors: Sequence[np.ndarray],
+    kinds: Kinds | None = None,
+    pieces: Sequence[PieceFeatures] = (),
 ) -> list[Scores]:
     """Returns the labels that hold for each, with its category first."""
     if not vectors:
         return []
-    predictions, schema = model.predict(np.array(vectors), kinds, classes), model.schema
+    predictions, schema = model.predict(np.array(vectors), kinds, pieces), model.schema
     categories = np.zeros(predictions.categories.shape, bool)
     if schema.categories:
         categories[np.arange(len(vectors)), predictions.categories.argmax(axis=1)] = predictions.categorised

@@ -81,7 +81,7 @@ class VocabularyModel(BandModel):
         self.card = self.card.model_copy(update={"vocabulary": True, "labels": vocabulary.schema_of()})
         self.schema, self.scores, self.tags_key = self.card.labels, scores, str(scores)
 
-    def predict(self, vectors, kinds=None):
+    def predict(self, vectors, kinds=None, pieces=()):
         given = [self.scores.get(kind, {}) for kind in kinds or [None] * len(vectors)]
         categories, attributes = (
             np.array([[row.get(name, 0) for name in names] for row in given], np.float32)

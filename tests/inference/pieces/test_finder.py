@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,6 +56,21 @@ def test_each_piece_has_the_tags_and_landmarks_of_its_kind(real_model):
         assert {LANDMARKS.index(mark.name) for mark in shown} <= set(TYPE_LANDMARKS[CLOTHES[piece.kind]])
         garment_type = real_model.schema.garment_types[fields["categories"][0]["name"]]
         assert (garment_type == "lower") == (CLOTHES[piece.kind] == "lower")
+
+
+def test_a_doubtful_piece_shows_only_its_surest_tags(real_model):
+    features = real_model.extract(photo := photo_of(outfit(0)[0]))
+
+    def tags(score):
+        pieces = tuple(replace(piece, score=score) for piece in features.pieces)
+        return (
+            real_model.describe(replace(features, pieces=pieces), photo.width, photo.height)
+            .pieces[0]
+            .analysis.tags
+        )
+
+    assert {tag.name for tag in tags(0.55)} < {tag.name for tag in tags(1)}
+    assert all(tag.score <= 0.551 for tag in tags(0.55))
 
 
 def test_two_people_have_a_pair_of_shoes_each(real_model):

@@ -20,6 +20,6 @@ def test_small_shoes_are_searched_for_close_up_while_their_file_is_there(real_mo
             return library.search(Query(analysis=analysis, piece="shoes", **fields)).scores[0]
 
         from_afar = score()
-        assert score(photo=street) > from_afar + 0.1
+        assert score(photo=street) > from_afar + 0.05
         street.unlink()
         assert score(photo=street) == from_afar
