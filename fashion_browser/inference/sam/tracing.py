@@ -78,10 +78,11 @@ class Tracer:
         """Returns a found piece's outline."""
         worn = _worn_with(piece, self.pieces)
         view = self._view(piece.box, _grown(_span([piece, *worn]), 0.05))
-        logits = self._logits_of(view, [piece])
+        belts = [other for other in worn if _is_belted(piece, other)]
+        logits = self._logits_of(view, [piece, *belts])
         # An edge in doubt often runs through one garment that was found as two, such as a belted coat.
         if (firmness := _firmness(logits)) < _IN_DOUBT and len(twins := _of_one_cloth(view, piece, worn)) > 1:
-            joined = self._logits_of(view, twins)
+            joined = self._logits_of(view, [*twins, *belts])
             logits = joined if _firmness(joined) > firmness else logits
         return self._outlined(view, logits) or rough_outline([piece], self.size)
 
@@ -264,6 +265,19 @@ def _worn_with(piece: Masked, pieces: Sequence[Masked]) -> list[Masked]:
         for other in pieces
         if column.intersection(other.box).width > 0.3 * min(other.box.width, column.width)
     ]
+
+
+def _is_belted(piece: Masked, other: Masked) -> bool:
+    """Returns whether a belt is worn round a dress or a coat, which would fall in two without it."""
+    middle = piece.box.padded(-0.1)
+    is_long = piece.kind in ("dress", "jumpsuit", "outerwear")
+    return (
+        is_long
+        and other.kind == "belt"
+        and middle.y1 < other.box.y1
+        and other.box.y2 < middle.y2
+        and other.box.width > piece.box.width / 2
+    )
 
 
 def _span(pieces: Sequence[Masked]) -> Box:

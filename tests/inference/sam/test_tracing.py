@@ -1,8 +1,12 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
+from PIL import Image
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.silhouette import Silhouette
+from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
 from fashion_browser.inference.sam.network import Segmenter
 from fashion_browser.inference.sam.tracing import Tracer, rough_figure, rough_outline
 from tests.inference.sam import scene
@@ -44,3 +48,17 @@ def test_a_box_gives_what_fills_it_and_a_figure_all_that_is_worn(tracer):
     assert iou(tracer.figure(), "skirt", "top") > iou(rough_figure(PIECES, SIZE), "skirt", "top") > 0.8
     assert iou(tracer.boxed(scene.box_of("top").padded(0.03)), "top") > 0.95
     assert not tracer.boxed(Box(700, 0, 900, 50))
+
+
+def test_a_dress_keeps_its_belt_and_a_skirt_does_not(segmenter):
+    def piece(kind, box):
+        return SimpleNamespace(kind=kind, box=Box(*box), mask=np.full((4, 4), 255, np.uint8))
+
+    image, belt = Image.new("RGB", SIZE, scene.BACKDROP), piece("belt", (200, 330, 400, 390))
+    image.paste((20, 30, 110), (200, 100, 400, 700))
+    image.paste((200, 140, 30), belt.box)
+    dress, skirt = piece("dress", (200, 100, 400, 700)), piece("skirt", (200, 390, 400, 700))
+    dress.mask = np.where((np.arange(60) < 23) | (np.arange(60) > 28), 255, 0).astype(np.uint8)[:, None]
+    for garment, belted in ((dress, True), (skirt, False)):
+        outline = Tracer(Photo(image, *SIZE), [garment, belt]).piece(garment)
+        assert (outline.coverage(WHOLE_PHOTO, SIZE)[360, 300] > 0.5) == belted
