@@ -173,8 +173,8 @@ class AnnotationFeatures:
         if not any(piece.has_class for piece in pieces):
             return [""] * len(pieces)
         vectors = np.array([piece.tag_vector for piece in pieces])
-        kinds, classes = [piece.kind for piece in pieces], [piece.classes for piece in pieces]
-        scores, names = self._model.predict(vectors, kinds, classes).categories, self._model.schema.categories
+        scores = self._model.predict(vectors, [piece.kind for piece in pieces], pieces).categories
+        names = self._model.schema.categories
         return [names[row.argmax()] if x.has_class else "" for x, row in zip(pieces, scores, strict=True)]
 
     def _matched(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
