@@ -243,7 +243,12 @@ class VocabularyTagger:
             if len(settled) == 1:
                 features = self._with_colour_named(settled[0].features, photo.vector)
                 settled = [replace(settled[0], features=features, photo_vector=photo.vector)]
-            kept = tuple(piece for piece in settled if piece.kind != OTHER_KIND or piece.has_class)
+            # A glove that was taken for a bag is no piece, but whatever a user's finder found is one.
+            kept = tuple(
+                piece
+                for piece, found in zip(settled, photo.pieces, strict=True)
+                if piece.kind != OTHER_KIND or piece.has_class or found.kind == OTHER_KIND
+            )
             identified.append(replace(photo, pieces=kept))
         return identified
 

@@ -117,7 +117,9 @@ def with_earlier_pieces(
 
 
 def _with_pieces(photo: PhotoFeatures, pieces: Sequence[PieceFeatures]) -> PhotoFeatures:
-    return photo._replace(features=replace(photo.features, pieces=tuple(pieces)))
+    """The classes that another model found them as are positions among its categories, so they go."""
+    unnamed = tuple(replace(piece, classes=None) for piece in pieces)
+    return photo._replace(features=replace(photo.features, pieces=unnamed))
 
 
 def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:

@@ -1,6 +1,7 @@
 """A model trained on boxes finds their classes, in the commands, a library, Review and an export."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +81,32 @@ def test_a_library_keeps_each_pieces_class(model, sheet, tmp_path):
         library.index([photo.parent])
         assert [piece.name for piece in library.analyze(library.photos.ids()[0]).pieces] == fresh
         assert library.photos.counts().categories["zib"] == 1
+
+
+class EarlierModel(Model):
+    """It has another finder, which gives its classes in another order."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.pieces_key = self.tags_key = "earlier"
+
+    def extract(self, *arguments, **options):
+        features = super().extract(*arguments, **options)
+        pieces = tuple(replace(piece, classes=np.roll(piece.classes, 1)) for piece in features.pieces)
+        return replace(features, pieces=pieces)
+
+
+def test_an_earlier_finders_pieces_are_named_by_the_new_model(model, sheet, tmp_path):
+    (tmp_path / "photos").mkdir()
+    shutil.copy(sheet.with_name("0.png"), tmp_path / "photos")
+    with Library(tmp_path / "library", EarlierModel(model.folder)) as library:
+        library.index([tmp_path / "photos"])
+        before = library.pieces.of([1])[0]
+        library.use_model(model)
+        library.index_run(lambda _status: None).retag(model)
+        after = library.pieces.of([1])[0]
+    assert [piece.ref for piece in after] == [piece.ref for piece in before]
+    assert {("other", "zib"), ("shoes", "vel")} <= {(piece.kind, piece.category) for piece in after}
 
 
 def test_review_proposes_the_classes_and_misses_a_box(model, sheet, tmp_path):
