@@ -91,6 +91,11 @@ class Box(NamedTuple):
         dx, dy = share * self.width, share * self.height
         return Box(self.x1 - dx, self.y1 - dy, self.x2 + dx, self.y2 + dy)
 
+    def grown(self, share: float, least: float = 0) -> "Box":
+        """Returns the box with one margin all round, which is a share of its long side."""
+        margin = max(share * max(self.width, self.height), least)
+        return Box(self.x1 - margin, self.y1 - margin, self.x2 + margin, self.y2 + margin)
+
     def clipped(self, width: float, height: float) -> "Box":
         return Box(max(self.x1, 0), max(self.y1, 0), min(self.x2, width), min(self.y2, height))
 

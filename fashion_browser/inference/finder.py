@@ -122,15 +122,15 @@ _LEAST_WEARABLE = 0.1
 _OTHER_TYPE_WEIGHT = 0.3
 _FAINTEST = 0.25  # The probability under which a boxed accessory is only a guess.
 # What the head outlines a piece of another kind as. In a box, None takes whatever fits it best.
-_FOUND_AS: dict[str | None, str | None] = {"jumpsuit": "dress"}
-_FOUND_AS |= dict.fromkeys(("underwear", "swimwear", OTHER_KIND))
+_OUTLINED_AS: dict[str | None, str | None] = {"jumpsuit": "dress"}
+_OUTLINED_AS |= dict.fromkeys(("underwear", "swimwear", OTHER_KIND))
 
 
 class PieceFinder:
     def __init__(
-        self, head: PieceHead, locator: Locator, layout: VectorLayout, users: ClassFinder | None = None
+        self, head: PieceHead, locator: Locator, layout: VectorLayout, class_finder: ClassFinder | None = None
     ) -> None:
-        self.head, self._locator, self._layout, self._users = head, locator, layout, users
+        self.head, self._locator, self._layout, self._class_finder = head, locator, layout, class_finder
 
     def find(
         self, output: BackboneOutput, photo: Features, box: Box | None = None
@@ -141,8 +141,8 @@ class PieceFinder:
         """
         gate, pooled = self.head.gate, output.pooled[None]
         wearable = gate.wearable(pooled)[0] >= _LEAST_WEARABLE and not gate.is_swatch(pooled)[0]
-        users = None if box else self._users  # What a person has boxed only needs its name.
-        if not (wearable or users):
+        class_finder = None if box else self._class_finder  # What a person has boxed only needs its name.
+        if not (wearable or class_finder):
             return ()
         presence = photo.vector[self._layout.presence]
         collar, waistline = (
@@ -161,8 +161,9 @@ class PieceFinder:
 
         maps = self.head.maps(output)
         found = outlines(maps, box) if wearable else []
-        if users:  # A new class needn't be anything to wear.
-            found = [x for x in users.outlines(output, maps, found) if wearable or x.kind == OTHER_KIND]
+        if class_finder:  # A new class needn't be anything to wear.
+            found = class_finder.outlines(output, maps, found)
+            found = [x for x in found if wearable or x.kind == OTHER_KIND]
         found = found if box else sorted(found, key=prominence, reverse=True)
         return self._with_features(output, maps, found)
 
@@ -182,7 +183,7 @@ class PieceFinder:
         maps = self.head.maps(output)
         found = [
             outline_in_box(maps, box, kind) if box else best_guess(maps, kind or "top")
-            for kind, box in ((_FOUND_AS.get(kind, kind), box) for kind, box in wanted)
+            for kind, box in ((_OUTLINED_AS.get(kind, kind), box) for kind, box in wanted)
         ]
         pieces = self._with_features(output, maps, found)
         return tuple(replace(x, kind=kind or x.kind) for x, (kind, _box) in zip(pieces, wanted, strict=True))

@@ -63,12 +63,12 @@ class Model:
             self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, self.gate)
             scores = run_classifier(self._classifier, card.layout, np.zeros((1, card.layout.size)))
             self._tagger = _vocabulary_tagger(self.folder, card, self._classifier)
-            users = ClassFinder(read(files.FINDER_FILE), card.finding) if card.finding else None
+            class_finder = ClassFinder(read(files.FINDER_FILE), card.finding) if card.finding else None
         except (GraphError, ValueError, LookupError, TypeError) as error:
             raise damaged(self.folder, _("one of its graphs")) from error
         if [each.shape[1] for each in scores] != [len(card.labels.categories), len(card.labels.attributes)]:
             raise damaged(self.folder, files.CARD_FILE)
-        self.finder = PieceFinder(head, self.locator, card.layout, users) if head else None
+        self.finder = PieceFinder(head, self.locator, card.layout, class_finder) if head else None
         shipped = None if card.vocabulary else self._tagger and self._tagger.card
         self._joined = JoinedLabels(card.labels, shipped.labels) if shipped else None
         # Every label that it gives. The card's are those that it learned itself.
@@ -122,7 +122,7 @@ class Model:
         """Returns the accessory that a small box is round. Only a wider view tells a belt from a stripe."""
         if self.finder is None or not _is_small(box, photo.width, photo.height):
             return ()
-        around = Box(*(box + _CONTEXT * max(box.width, box.height) * np.array([-1, -1, 1, 1])))
+        around = box.grown(_CONTEXT)
         seen, region = (analysed_region(photo.width, photo.height, each) for each in (around, box))
         output = self.backbone.encode(photo, self.card.preprocessing, around, background=background)
 

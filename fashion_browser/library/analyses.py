@@ -61,7 +61,7 @@ class Analyses:
         features = replace(analysis.features, pieces=tuple(corrected.features.values()))
         analysis = model.describe(features, analysis.width, analysis.height, identified=True)
         pieces = (
-            replace(piece, analysis=_as_judged(model, piece.analysis, corrected.pieces[key], found))
+            replace(piece, analysis=_relabelled(model, piece.analysis, corrected.pieces[key], found))
             for piece, key in zip(analysis.pieces, corrected.features, strict=True)
         )
         return replace(analysis, pieces=tuple(pieces))
@@ -149,7 +149,7 @@ def _refs(features: Features) -> list[PieceRef]:
     return [PieceRef(piece.kind, piece.box) for piece in features.pieces]
 
 
-def _as_judged(model: Model, analysis: Analysis, piece: ShownPiece, found: Sequence[PieceRef]) -> Analysis:
+def _relabelled(model: Model, analysis: Analysis, piece: ShownPiece, found: Sequence[PieceRef]) -> Analysis:
     """Returns a piece's analysis with the category and tags that hold for it. A person's score 1."""
     best = analysis.categories[0].name if analysis.categories else None
     predicted = [Label(CATEGORY, best)] if best else []

@@ -285,9 +285,7 @@ def _span(pieces: Sequence[Masked]) -> Box:
 
 
 def _grown(box: Box, share: float) -> Box:
-    """Returns the box with a margin all round, which is a share of its long side."""
-    margin = max(share * max(box.width, box.height), 2)
-    return Box(box.x1 - margin, box.y1 - margin, box.x2 + margin, box.y2 + margin)
+    return box.grown(share, least=2)
 
 
 def _holds(outer: Box, inner: Box) -> bool:

@@ -131,8 +131,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
 
 def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
     """Takes a close-up's vector. A shoe in the street is a token or two, which tell little about it."""
-    margin = _CLOSE_UP_MARGIN * max(piece.box.width, piece.box.height) * np.array([-1, -1, 1, 1])
-    photo = decode(source, around := Box(*(piece.box + margin)))
+    photo = decode(source, around := piece.box.grown(_CLOSE_UP_MARGIN))
     scale = photo.image.width / photo.width
     left, top, right, bottom = map(round, around.scaled(scale, scale).clipped(*photo.image.size))
     if min(right - left, bottom - top) < 1:
