@@ -1,10 +1,14 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from fashion_browser.cli import library_options, search
 from fashion_browser.cli.main import main
+from fashion_browser.demo.designs import choose_design
+from fashion_browser.demo.scenes import draw_flat
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.library.library import Library
 from tests.library.helpers import put
@@ -77,3 +81,29 @@ def test_a_tag_goes_to_the_piece_that_is_named(ask):
         assert found(ask("search", *filters, "--in-colour", "white")) == [("b", "skirt")]
     assert ask("tags", "remove", "Skirt", "w/b.png", "--piece", "skirt")["photos"] == 1
     assert found(ask("search", "--piece", "trousers")) == [("b", "trousers")]
+
+
+def test_a_search_by_print_finds_it_on_any_kind(real_model, tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    patterns = {"query": ("Dress", "lattice"), "plain": ("Dress", "solid"), "checked": ("Skirt", "lattice")}
+    (tmp_path / "shop").mkdir()
+    for name, (category, pattern) in patterns.items():
+        design = replace(choose_design(rng, [category]), pattern=pattern, fabric="cotton")
+        draw_flat(design, rng, 320).image.convert("RGB").save(tmp_path / "shop" / f"{name}.png")
+    with Library(tmp_path / "library", real_model) as library:
+        library.index([tmp_path / "shop"])
+
+    def ranking(*options):
+        places = "--library", tmp_path / "library", "--model", real_model.folder
+        with pytest.raises(SystemExit):
+            main(["search", *map(str, (tmp_path / "shop/query.png", *places, *options)), "--json"])
+        return found(json.loads(capsys.readouterr().out))
+
+    assert ranking()[1] == ("plain", "dress")
+    assert ranking("--by-print")[1] == ("checked", "skirt")
+
+
+def test_a_search_by_print_needs_a_photo_and_no_other_focus(ask):
+    assert "need a photo" in ask("search", "--text", "dress", "--by-print")
+    for other in (["--whole-look"], ["--part", "collar"]):
+        assert "Give --by-print without" in ask("search", "street.png", "--by-print", *other)
