@@ -182,7 +182,8 @@ class Model:
             if self.card.vocabulary:
                 return shipped
         scores = run_classifier(self._classifier, self.card.layout, vectors)
-        users = decide(self.card, *scores, garment, kinds, [piece and piece.classes for piece in pieces])
+        classes = [piece.classes if piece else None for piece in pieces]
+        users = decide(self.card, *scores, garment, kinds, classes)
         return self._joined.joined(users, shipped) if self._joined and shipped else users
 
     def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
