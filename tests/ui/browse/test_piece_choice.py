@@ -8,7 +8,7 @@ from fashion_browser.ui.browse.state import piece_index, piece_names, piece_with
 
 
 def photo_of(*pieces):
-    pieces = [SimpleNamespace(kind=kind, box=Box(*box)) for kind, box in pieces]
+    pieces = [SimpleNamespace(kind=kind, name=kind, box=Box(*box)) for kind, box in pieces]
     return SimpleNamespace(width=100, height=100, pieces=pieces)
 
 
