@@ -9,7 +9,7 @@ import numpy as np
 from fashion_browser import vocabulary
 from fashion_browser.inference.spaces import unit
 from fashion_browser.locations import shipped_dir
-from fashion_browser.vocabulary import CONTENT, ENGLISH, FREE_TEXT, KIND, LANGUAGES, NOT, OR, Word
+from fashion_browser.vocabulary import CONTENT, ENGLISH, FREE_TEXT, KIND, LANGUAGES, NOT, OR, TAG, Word
 
 WORDS_FILE = "words.npz"
 
@@ -45,6 +45,7 @@ class KnownWords:
         words = _split(text)
         roles = [word.role for word, _form in words]
         tangled = FREE_TEXT in roles or (roles.count(KIND) > 1 and OR not in roles)
+        tangled |= KIND not in roles and roles.count(TAG) > 1  # "Solid pattern" is no sum of its words.
         if NOT in roles or (tangled and len(words) > 1 and not roughly):
             return None
         garments, details = list[np.ndarray](), list[np.ndarray]()

@@ -10,7 +10,7 @@ import numpy as np
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import BackboneMissingError, LibraryError, ModelError, PhotoError
-from fashion_browser.garments import CLOTHES, PARTS, PIECE_KINDS, Box
+from fashion_browser.garments import CLOTHES, OTHER_KIND, PARTS, PIECE_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
@@ -122,7 +122,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
     if kind not in PIECE_KINDS:
         kinds = comma_list([label_text(known) for known in PIECE_KINDS])
         raise PhotoError(_("A piece is one of these: {kinds}.").format(kinds=kinds))
-    if query.photo is None:
+    if query.photo is None or kind == OTHER_KIND:
         raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
     guess = model.extract_piece(decode(query.photo, query.box), kind, query.box)
     features = replace(analysis.features, pieces=(guess,))

@@ -28,7 +28,9 @@ def test_a_garment_with_details_is_nearest_to_the_encoders_reading_of_it(real_mo
     assert [(encoded @ known_words().caption(text)).argmax() for text in texts] == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("text", ["dress on a beach", "summer dress", "blazer dress", "not red", "with", ""])
+@pytest.mark.parametrize(
+    "text", ["dress on a beach", "summer dress", "blazer dress", "solid pattern", "not red", "with", ""]
+)
 def test_other_texts_are_left_to_the_encoder(text):
     assert known_words().caption(text) is None
 
