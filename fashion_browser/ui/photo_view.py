@@ -61,7 +61,8 @@ class PieceOutlines:
 
 
 _MARKER_REACH, _PART_REACH = 16, 24  # How near a click must be, in pixels.
-_MIN_BOX = 12
+_MIN_DRAG = 12
+_THINNEST_BOX = 3  # In a small view of a whole figure, a belt is hardly more.
 
 
 class PhotoView(ZoomView):
@@ -218,7 +219,7 @@ class PhotoView(ZoomView):
             names = self._markers_under(point)
             self._hover(names, None if names else self.piece_at(point))
         elif self.draws_boxes and (
-            self._dragged_box is not None or (point - start).manhattanLength() > _MIN_BOX
+            self._dragged_box is not None or (point - start).manhattanLength() > _MIN_DRAG
         ):
             self._dragged_box = QRectF(self.to_photo(start), self.to_photo(point)).normalized()
             self.update()
@@ -230,9 +231,9 @@ class PhotoView(ZoomView):
         self.update()
         if dragged is not None:
             drawn = self.to_screen.mapRect(dragged)
-            if min(drawn.width(), drawn.height()) >= _MIN_BOX:
+            if min(drawn.width(), drawn.height()) >= _THINNEST_BOX:
                 self.box_drawn.emit(box_of(dragged))
-        elif start is not None and (event.position() - start).manhattanLength() <= _MIN_BOX:
+        elif start is not None and (event.position() - start).manhattanLength() <= _MIN_DRAG:
             if self.clicks_parts and (part := self.part_at(start)):
                 self.part_clicked.emit(part)
             elif (piece := self.piece_at(start)) is not None:

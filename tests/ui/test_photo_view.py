@@ -63,6 +63,17 @@ def test_a_drag_gives_a_box_in_the_photo_s_pixels_and_within_it(qtbot, view):
     assert drawn.args[0] == pytest.approx((100, 200, 600, 600), abs=3)
 
 
+def test_a_box_may_be_as_thin_as_a_belt(qtbot, view):
+    view.set_photo(to_qimage(Image.new("RGB", (400, 300))))
+    view.draws_boxes = True
+    start, end = on_screen(view, 180, 150).toPoint(), on_screen(view, 210, 155).toPoint()
+    with qtbot.waitSignal(view.box_drawn) as drawn:
+        qtbot.mousePress(view, LEFT, pos=start)
+        qtbot.mouseMove(view, end)
+        qtbot.mouseRelease(view, LEFT, pos=end)
+    assert drawn.args[0] == pytest.approx((180, 150, 210, 155), abs=1)
+
+
 def test_the_keyboard_zooms_and_makes_a_box_of_the_view(qtbot, view):
     view.set_photo(to_qimage(Image.new("RGB", (400, 300))))
     view.draws_boxes = True

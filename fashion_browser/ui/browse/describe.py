@@ -235,7 +235,7 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
         whole = _("Similar looks") if state.whole_look else _("Similar garments")
         focus = state.part or kind
         title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if state.box else whole
-        if kind and focus == kind != SWATCH and not state.colour_weight:
+        if not (state.colour_weight or state.words or state.part or kind == SWATCH):
             title = _("{similar}, in any colour").format(similar=title)
         steered = _("{similar}, but “{words}”").format(similar=title, words=state.words)
         return steered if state.words else title
@@ -372,9 +372,10 @@ def date_choices(today: date) -> dict[str, DateRange]:
     }
 
 
-def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts) -> str:
+def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts, title: str) -> str:
     filters = [chip.text for chip in filter_chips(state, overview, counts)]
-    return comma_list([*filter(None, [state.words]), *filters]) or title_text(state, overview)
+    sought = state.words if state.photo is None else title
+    return comma_list([*filter(None, [sought]), *filters]) or title
 
 
 def phrase_chips(state: BrowseState, labelled: Mapping[str, int]) -> list[list[FilterChip]]:

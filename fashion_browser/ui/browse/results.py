@@ -10,7 +10,9 @@ from PySide6.QtGui import QDropEvent, QFocusEvent, QKeySequence
 from PySide6.QtWidgets import QGridLayout, QProgressBar, QVBoxLayout, QWidget
 
 from fashion_browser.errors import ModelError
-from fashion_browser.library.query import NO_FILTERS, Comparison
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.spaces import PIECE
+from fashion_browser.library.query import NO_FILTERS
 from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import widgets
@@ -268,7 +270,8 @@ class Reordering(QObject):
             self._browse.edits.apply(partial(boards.reorder, board.id, moved, *before))
 
 
-_ASPECTS = {"overall": N_("Overall"), "cut": N_("Cut"), "colour": N_("Colour")}
+_ASPECTS = {"overall": N_("Overall"), "cut": N_("Cut"), "colour": N_("Colour"), "print": N_("Print")}
+_Match = tuple[list[tuple[str, float]], tuple[str, ...]]  # Similarities by name, and the shared tags.
 
 
 class MatchDialog(Dialog):
@@ -279,7 +282,7 @@ class MatchDialog(Dialog):
     ) -> None:
         sides, self._rows = row(spacing=16), QGridLayout()
         super().__init__(parent, _("Why it matched"), sides)
-        self._context = context
+        self._context, self._state = context, state
         self._worker = context.worker(self)
         names = _("Your photo"), _("The result")
         self.views = [AnalysedPhotoView(name, ViewedPhoto(context, self)) for name in names]
@@ -309,15 +312,29 @@ class MatchDialog(Dialog):
     def _compare(self) -> None:
         first, second = (view.photo.shown for view in self.views)
         if first and second:
-            self._worker.latest(lambda _task: self._context.library.compare(first, second), self._show)
+            by_print = self._state.query(self.views[0].photo.analysis).goes_by_print
+            self._worker.latest(lambda _task: self._measure(first, second, by_print), self._show)
 
-    def _show(self, comparison: Comparison) -> None:
-        scores = {"overall": comparison.overall, "cut": comparison.cut, "colour": comparison.colour}
-        for line, (name, score) in enumerate((scores | comparison.parts).items()):
+    def _measure(self, first: Analysis, second: Analysis, by_print: bool) -> _Match:
+        """The first similarity is the one that was searched by, so it agrees with the grid."""
+        found, state = self._context.library.compare(first, second), self._state
+        scores = {"overall": found.overall, "cut": found.cut, "colour": found.colour} | found.parts
+        sought = state.part or {0.0: "cut", 1.0: "colour"}.get(state.colour_weight, "overall")
+        if by_print:
+            spaces, sought = self._context.model.spaces, "print"
+            result = spaces.vectors(PIECE, second.features.vector[None])[0]
+            scores["print"] = float(spaces.print_query(first.features.vector) @ result)
+        if first.swatch:  # Cloth alone has no cut.
+            scores = {name: score for name, score in scores.items() if name in (sought, "colour")}
+        return sorted(scores.items(), key=lambda item: item[0] != sought), found.shared_tags
+
+    def _show(self, match: _Match) -> None:
+        scores, shared_tags = match
+        for line, (name, score) in enumerate(scores):
             title = _(_ASPECTS[name]) if name in _ASPECTS else label_title(name)
             bar = self.similarities[name] = named(QProgressBar(textVisible=False), title)
             bar.setValue(min(max(round(100 * score), 0), 100))
             role = "" if line else "section"
             for position, cell in enumerate((TextLabel(title, role), bar, TextLabel(percent(score), role))):
                 self._rows.addWidget(cell, line, position)
-        self.shared.setText(comma_list([*map(label_text, comparison.shared_tags)]) or _("None"))
+        self.shared.setText(comma_list([*map(label_text, shared_tags)]) or _("None"))

@@ -11,6 +11,8 @@ from fashion_browser.demo.scenes import draw_flat
 from fashion_browser.errors import ModelError
 from fashion_browser.garments import Box
 from fashion_browser.library.query import Query
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.results import MatchDialog
 
 
 def design(category, pattern, dye, seed):
@@ -64,6 +66,43 @@ def test_one_click_finds_a_pieces_print_or_its_colourways_and_another_goes_back(
     assert (focus.colourways.strong, focus.by_print.strong, focus.weight.value()) == (True, False, 0)
     shop.click(focus.colourways)
     assert (title.text(), shop.names()) == ("Similar dresses", usual)
+
+
+def test_a_swatch_shows_its_colours_and_returns_from_its_whole_look(shop):
+    shop.drop(shop.photos / "swatch.png")
+    assert shop.panel.colours.swatches
+    shop.click(shop.panel.pieces.whole)
+    assert not shop.panel.focus.by_print.strong
+    shop.click(shop.panel.focus.by_print)
+    assert shop.page.heading.title.text() == "Garments in this print"
+
+
+def test_why_it_matched_leads_with_what_was_searched_by(shop):
+    def explained():
+        shop.click_photo(0)
+        shop.choose("Search", "Why it matched")
+        dialog = next(dialog for dialog in shop.page.findChildren(MatchDialog) if dialog.isVisible())
+        scores = {name: bar.value() for name, bar in dialog.similarities.items()}
+        dialog.close()
+        assert next(iter(scores.values())) == pytest.approx(100 * shop.page.results.found.scores[0], abs=1)
+        return [*scores]
+
+    shop.drop(shop.photos / "swatch.png")
+    assert explained() == ["print", "colour"]
+    shop.drop(shop.photos / "checked dress.png")
+    assert explained()[0] == "overall"
+    shop.click(shop.panel.focus.by_print)
+    assert explained()[0] == "print"
+    shop.click(shop.panel.focus.colourways)
+    assert explained()[0] == "cut"
+
+
+def test_a_saved_search_is_named_for_what_it_seeks(shop, monkeypatch):
+    monkeypatch.setattr(dialogs, "ask_text", lambda _parent, _title, _label, suggestion: suggestion)
+    shop.drop(shop.photos / "checked dress.png")
+    shop.click(shop.panel.focus.by_print)
+    shop.choose("Search", "Save")
+    assert [saved.name for saved in shop.library.searches.all()] == ["Garments in this print"]
 
 
 def test_a_picture_with_no_pieces_can_be_searched_by_its_print_too(shop, tmp_path):

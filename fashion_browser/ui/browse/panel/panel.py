@@ -124,7 +124,9 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         self.overlay.setVisible(bool(analysis and analysis.garment))
         piece = None if photo.described is None else photo.pieces[photo.described].analysis
         is_piece = bool(photo.analysis and photo.analysis.pieces)
-        coloured = piece or (analysis if analysis and (analysis.garment or is_piece) else None)
+        coloured = piece or (
+            analysis if analysis and (analysis.garment or analysis.swatch or is_piece) else None
+        )
         self.colours.show_colours(coloured.colours if coloured and not several else ())
 
     def _show_status(self) -> None:
@@ -201,7 +203,7 @@ class FocusControls(QWidget):
             search(photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen)
 
     def _search_print(self) -> None:
-        self._search_piece(by_print=not self._navigator.state.by_print, colour_weight=EVEN_COLOUR_WEIGHT)
+        self._search_piece(by_print=not self.by_print.strong, colour_weight=EVEN_COLOUR_WEIGHT)
 
     def _search_colourways(self) -> None:
         self._search_piece(colour_weight=EVEN_COLOUR_WEIGHT if self.colourways.strong else 0)
@@ -231,15 +233,15 @@ class FocusControls(QWidget):
             chip.update()
         analysis, searching = self._photo.analysis, state.photo is not None
         has_pieces, by_print = bool(analysis and analysis.pieces), state.query(analysis).goes_by_print
-        self.by_print.strong = by_print
+        self.by_print.strong = searching and by_print
         self.colourways.strong = searching and not (state.colour_weight or state.part or by_print)
         self._like.update()
         self.colourways.setVisible(has_pieces)
-        # A swatch that wasn't recognised can still be searched by its print.
-        offers_print = analysis is not None and not analysis.swatch and self._context.model.finds_pieces
+        # Any picture may be a swatch that wasn't recognised.
+        offers_print = analysis is not None and self._context.model.finds_pieces
         self._like.setVisible(offers_print)
         self._parts.setVisible(bool(offered))
-        self._weight_row.setVisible(searching and (offers_print or not by_print))
+        self._weight_row.setVisible(searching and not (by_print and analysis and analysis.swatch))
         self._weight_row.setEnabled(not (state.part or by_print))
         self.setVisible(bool(offered) or offers_print or searching)
 

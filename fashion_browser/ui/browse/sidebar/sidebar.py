@@ -216,7 +216,7 @@ def add_search_commands(browse: BrowseContext) -> None:
     searches = browse.context.library.searches
 
     def save(state: BrowseState) -> None:
-        suggestion = suggested_name(state, overview.latest, overview.counts)
+        suggestion = suggested_name(state, overview.latest, overview.counts, browse.title)
         if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
             message = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
             analysis, index = browse.photo.analysis, browse.photo.chosen
