@@ -1,5 +1,6 @@
 """What Browse says, without Qt: the sidebar's rows, titles and filter chips."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -396,6 +397,19 @@ def phrase_chips(state: BrowseState, labelled: Mapping[str, int]) -> list[list[F
         chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded, note)
         garments[phrase.garment].append(chip)
     return [*garments.values()]
+
+
+def typed_class(state: BrowseState, classes: Iterable[str]) -> tuple[str, BrowseState] | None:
+    """Returns a user's class that was typed but means nothing as a word, and the state that filters by it."""
+    free = [
+        phrase.text for phrase in read_words(state.words) if phrase.role == "words" and not phrase.excluded
+    ]
+    for name in sorted(classes, key=len, reverse=True):
+        pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+        if any(map(pattern.search, free)):
+            rest = " ".join(pattern.sub("", state.words).split())
+            return name, state.changed(words=rest).requiring("categories", name)
+    return None
 
 
 def tags_title(photos: int) -> str:

@@ -15,7 +15,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.actions import Commands
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import FilterChip, count_text, filter_chips, phrase_chips
+from fashion_browser.ui.browse.describe import FilterChip, count_text, filter_chips, phrase_chips, typed_class
 from fashion_browser.ui.browse.navigation import ViewSpec
 from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet
 from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
@@ -191,6 +191,8 @@ class SearchBar(QWidget):
         self._flow = widgets.FlowLayout(spacing=4)
         self._phrases = container(self._flow)
         self._phrases.hide()
+        self.only_class = button("", self._filter_by_class, "link")
+        self.only_class.hide()
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
@@ -198,6 +200,7 @@ class SearchBar(QWidget):
         layout.addWidget(self.box, 0, 1)
         layout.addWidget(colour, 0, 2)
         layout.addWidget(self._phrases, 1, 1, 1, 2)
+        layout.addWidget(self.only_class, 2, 1, Qt.AlignmentFlag.AlignLeft)
         layout.setColumnStretch(1, 1)
 
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
@@ -247,6 +250,15 @@ class SearchBar(QWidget):
         step = self._navigator.replace_with if words and self._navigator.state.words else self._navigator.go
         step(words=words)
 
+    def _typed_class(self) -> tuple[str, BrowseState] | None:
+        classes = self._browse.labels.users.intersection(self._context.model.schema.categories)
+        return typed_class(self._navigator.state, classes)
+
+    def _filter_by_class(self) -> None:
+        if typed := self._typed_class():
+            self.box.setFocus()
+            self._navigator.visit(typed[1])
+
     def _sync(self) -> None:
         navigator, state = self._navigator, self._navigator.state
         self.back.setEnabled(bool(navigator.earlier))
@@ -255,6 +267,10 @@ class SearchBar(QWidget):
             self._typing.stop()
             self.box.setText(state.words)
         self._show_phrases(phrase_chips(state, {}))
+        if typed := self._typed_class():
+            text = _("Show only your class “{name}”").format(name=typed[0])
+            self.only_class.setText(widgets.plain_caption(text))
+        self.only_class.setVisible(typed is not None)
         if not self._context.model.has_text:
             self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
         elif state.photo is not None:

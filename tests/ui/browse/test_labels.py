@@ -13,6 +13,7 @@ from fashion_browser.ui.browse.describe import (
     kinds_sought,
     phrase_chips,
     title_text,
+    typed_class,
 )
 from fashion_browser.ui.browse.labels import ModelLabels, completions
 from fashion_browser.ui.browse.state import BrowseState
@@ -92,3 +93,11 @@ def test_a_word_that_is_a_label_says_how_many_pieces_have_it():
 
 def test_every_kind_has_a_heading_of_its_own():
     assert len({title_text(BrowseState(photo=1), LibraryOverview(), kind) for kind in PIECE_KINDS}) == 18
+
+
+def test_a_typed_class_that_is_no_known_word_is_offered_as_a_filter():
+    classes = ["Zorb", "Dress"]
+    name, state = typed_class(BrowseState(words="black zorb"), classes)
+    assert (name, state.words, state.filters.categories) == ("Zorb", "black", {"Zorb"})
+    for words in ("red dress", "not zorb", "zorbing", ""):
+        assert typed_class(BrowseState(words=words), classes) is None
