@@ -122,3 +122,4 @@ class Comparison:
     colour: float
     parts: dict[str, float]  # Only the parts that both have.
     shared_tags: tuple[str, ...]
+    by_print: float | None = None  # Only a model that finds pieces knows prints.

@@ -9,7 +9,7 @@ from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PARTS
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, unit
+from fashion_browser.inference.spaces import LOOK, PIECE, unit
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.listing.filtering import passing, showing
@@ -139,6 +139,9 @@ def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:
     def weighted(colour_weight: float) -> float:
         return float(np.dot(*(unit(spaces.query(overall, vector, colour_weight)) for vector in stored)))
 
+    def by_print() -> float:
+        return float(spaces.print_query(stored[0]) @ spaces.vectors(PIECE, stored)[1])
+
     first_tags, second_tags = (
         [tag.name for tag in analysis.categories[:1] if analysis.tagged] + [tag.name for tag in analysis.tags]
         for analysis in (first, second)
@@ -149,4 +152,5 @@ def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:
         colour=weighted(1),
         parts={part: cosine(part) for part in PARTS if first.part_box(part) and second.part_box(part)},
         shared_tags=tuple(name for name in first_tags if name in second_tags),
+        by_print=by_print() if PIECE in spaces.names else None,
     )

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QGridLayout, QProgressBar, QVBoxLayout, QWidget
 
 from fashion_browser.errors import ModelError
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.spaces import PIECE
 from fashion_browser.library.query import NO_FILTERS
 from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.translation import N_, _
@@ -320,10 +319,8 @@ class MatchDialog(Dialog):
         found, state = self._context.library.compare(first, second), self._state
         scores = {"overall": found.overall, "cut": found.cut, "colour": found.colour} | found.parts
         sought = state.part or {0.0: "cut", 1.0: "colour"}.get(state.colour_weight, "overall")
-        if by_print:
-            spaces, sought = self._context.model.spaces, "print"
-            result = spaces.vectors(PIECE, second.features.vector[None])[0]
-            scores["print"] = float(spaces.print_query(first.features.vector) @ result)
+        if by_print and found.by_print is not None:
+            sought, scores["print"] = "print", found.by_print
         if first.swatch:  # Cloth alone has no cut.
             scores = {name: score for name, score in scores.items() if name in (sought, "colour")}
         return sorted(scores.items(), key=lambda item: item[0] != sought), found.shared_tags

@@ -133,7 +133,8 @@ class LibraryTiles(GridSource):
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
         if photo_id in found.named:
             badges.append(Badge(_("By name")))
-        elif found.scores is not None and not found.state.words:  # Cosines to text look misleadingly low.
+        # Cosines to text look misleadingly low, and an unrelated kind has no similarity to show.
+        elif found.scores is not None and found.scores[row] > 0 and not found.state.words:
             badges.append(Badge(percent(found.scores[row])))
         if copies := found.folded.get(photo_id):
             badges.append(Badge(plural("+{count} copy", "+{count} copies", len(copies))))
