@@ -33,7 +33,7 @@ def test_rows_run_at_a_small_size_and_leave_the_large_library_fit_for_reuse(
     )
     assert done.code == 0, done.err
     assert list(dict.fromkeys(line["row"] for line in done.lines)) == rows
-    assert all(line["value"] > 0 for line in done.lines)
+    assert [line for line in done.lines if not line["value"] > 0] == []
     assert list(done.lines[0]) == ["row", "measure", "value", "unit", "baseline", "details"]
     assert all(isinstance(line["baseline"], str) for line in done.lines)
     recalls = [line["value"] for line in done.lines if "recall" in line["measure"]]

@@ -64,7 +64,8 @@ def run_module(
         try:
             while process.poll() is None:
                 with suppress(psutil.Error):
-                    megabytes.append(process.memory_info().rss / 1e6)
+                    if resident := process.memory_info().rss:  # A process that is ending reports none.
+                        megabytes.append(resident / 1e6)
                 with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                     process.wait(_SAMPLE_SECONDS)
         finally:
