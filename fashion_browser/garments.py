@@ -33,7 +33,7 @@ FOUND_CLOTHES = ("top", "outerwear", "dress", "skirt", "trousers", "shorts")
 SMALL_KINDS = ("legwear", "belt", "scarf", "glasses", "jewellery")
 FOUND_KINDS = (*FOUND_CLOTHES, *ACCESSORIES, *SMALL_KINDS)  # Those that the piece head outlines.
 OTHER_KIND = "other"  # Of what a person has boxed, or their model has found, that is none of the rest.
-# Three more are told by a piece's category. Libraries store a kind as its position here.
+# Only a piece's category tells jumpsuits, underwear and swimwear. Libraries store a kind's position here.
 PIECE_KINDS = (*FOUND_CLOTHES, *ACCESSORIES, "jumpsuit", "underwear", "swimwear", *SMALL_KINDS, OTHER_KIND)
 
 

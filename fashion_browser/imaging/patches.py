@@ -1,6 +1,17 @@
-"""Connected patches of a small mask. SciPy finds the same, but its import is a fifth of a search by photo."""
+"""Finds where a small mask's pixels are: their box, and their connected patches.
+
+SciPy finds the same, but its import is a fifth of a search by photo.
+"""
 
 import numpy as np
+
+from fashion_browser.garments import Box
+
+
+def pixel_box(mask: np.ndarray) -> Box:
+    """Returns the box, in pixels, round a mask that isn't empty."""
+    rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
+    return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)
 
 
 def main_patches(mask: np.ndarray, least_share: float) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, Box
-from fashion_browser.imaging.patches import main_patches
+from fashion_browser.imaging.patches import main_patches, pixel_box
 
 CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a glove.
 CELL = 4  # Pixels of a map to a token's side.
@@ -43,7 +43,8 @@ _VOTED_SHARE, _MARGIN = 0.6, 0.12  # The margin is in the maps' pixels.
 _STRAY = 0.05  # A patch with less than this share of a piece's largest isn't part of it.
 _SAME_WEARER = np.array([0.11, 0.3])  # How far apart two tokens' centres may lie, across and down.
 _LEAST_WEARER = 0.12  # Of the largest one's size.
-_CHEST, _BODICE = 0.5, 0.03  # A dress has this much of its cloth above that much of what is worn over it.
+_CHEST = 0.5  # How far down a top or a jacket the chest ends.
+_LEAST_BODICE = 0.03  # A dress has at least this share of its cloth above there.
 _SLIVER = 0.2  # Of the largest piece, for one that the frame cuts off.
 
 
@@ -73,7 +74,7 @@ def outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
 
 
 def _fit(outline: PieceOutline, box: Box) -> float:
-    """A belt fits a box round it better than the dress does, which goes on beyond every edge."""
+    """Returns how well a piece fits a box. Cloth outside counts against it, so a belt beats its dress."""
     inside = outline.mask[cells_of(box, *outline.mask.shape)].sum() / outline.mask.sum()
     return outline.box.iou(box) * float(inside) * outline.score
 
@@ -104,10 +105,10 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
     ]
     # A dress fills a box round its belt too, but goes on far beyond it.
     held = shares.sum(axis=(1, 2))
-    suits = fits * np.sqrt(held / (maps.classes[:_KINDS].sum(axis=(1, 2)) + 1e-6))
-    best = int(np.argmax(suits + 1e-3 * held / inside.sum()))
+    merits = fits * np.sqrt(held / (maps.classes[:_KINDS].sum(axis=(1, 2)) + 1e-6))
+    best = int(np.argmax(merits + 1e-3 * held / inside.sum()))
     named = best if kind is None else FOUND_KINDS.index(kind)
-    chosen = named if suits[named] > 0.5 * suits[best] else best
+    chosen = named if merits[named] > 0.5 * merits[best] else best
     # A person may box what the head didn't see at all.
     mask = shares[chosen] if fits[chosen] > 0.25 else inside * (1 - 0.7 * maps.classes[_KINDS:].sum(axis=0))
     return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())
@@ -159,7 +160,7 @@ def _hangs_from_the_waist(piece: PieceOutline, outfit: list[PieceOutline]) -> bo
     if piece.kind != "dress" or not uppers:
         return False
     chest = min(box.y1 + _CHEST * box.height for box in uppers)
-    return bool(piece.mask[: round(chest * len(piece.mask))].sum() < _BODICE * piece.mask.sum())
+    return bool(piece.mask[: round(chest * len(piece.mask))].sum() < _LEAST_BODICE * piece.mask.sum())
 
 
 def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
@@ -194,10 +195,8 @@ def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:
 
 
 def box_of(pixels: np.ndarray) -> Box:
-    rows, columns = (np.flatnonzero(pixels.any(axis=axis)).tolist() for axis in (1, 0))
-    return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1).scaled(
-        1 / pixels.shape[1], 1 / pixels.shape[0]
-    )
+    """Returns the box round a mask, from 0 to 1."""
+    return pixel_box(pixels).scaled(1 / pixels.shape[1], 1 / pixels.shape[0])
 
 
 def _is_incidental(outline: PieceOutline, largest: PieceOutline, alone: float) -> bool:

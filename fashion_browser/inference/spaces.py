@@ -55,10 +55,8 @@ class GarmentGate:
 
     def is_swatch(self, pooled: np.ndarray) -> np.ndarray:
         assert self.swatches is not None and self.printed is not None
-        pooled, subjects = (
-            unit(pooled.astype(np.float32)),
-            (self.swatches.T, self.printed.T, self._all_weights),
-        )
+        pooled = unit(pooled.astype(np.float32))
+        subjects = self.swatches.T, self.printed.T, self._all_weights
         cloth, garment, other = ((pooled @ weights).max(axis=1) for weights in subjects)
         return cloth > np.maximum(garment, other - _SWATCH_BONUS)
 
@@ -79,7 +77,7 @@ WORDS = "words"
 EVEN_COLOUR_WEIGHT = 0.5
 # The spaces that join several blocks, from cut to colour. Each block has a share of the score.
 BLOCKS = {LOOK: ("cut", "colour"), PIECE: ("piece_cut", "piece_cloth", "piece_print", "piece_colour")}
-_BY_PRINT = (0, 0.1, 0.8, 0.1)
+_BY_PRINT = (0, 0.1, 0.8, 0.1)  # The piece blocks' shares in a search by print.
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

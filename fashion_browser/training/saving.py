@@ -309,13 +309,18 @@ def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[s
     return {name: values.astype(np.float16) for name, values in arrays.items()}
 
 
+def differences_within(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Returns each vector's difference from the one before it in its group."""
+    order = np.argsort(groups, kind="stable")
+    return np.diff(vectors[order], axis=0)[np.diff(groups[order]) == 0]
+
+
 def crop_invariance(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Returns a matrix that shrinks the directions in which two crops of one photo differ.
 
     With too few such pairs, it is the identity.
     """
-    order = np.argsort(rows, kind="stable")
-    differences = np.diff(vectors[order], axis=0)[np.diff(rows[order]) == 0]
+    differences = differences_within(vectors, rows)
     if len(differences) < vectors.shape[1]:
         return np.eye(vectors.shape[1], dtype=np.float32)
     variances, axes = np.linalg.eigh(differences.T @ differences)

@@ -17,6 +17,7 @@ from fashion_browser.imaging import edges
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.edges import SURE
 from fashion_browser.imaging.masks import Masked, mask_over, piece_at
+from fashion_browser.imaging.patches import pixel_box
 from fashion_browser.imaging.silhouette import Point, Silhouette
 from fashion_browser.inference.sam.network import SIDE_STEP, Encoding, Hint, Role, segmenter
 
@@ -57,8 +58,7 @@ class _View(NamedTuple):
         return mask_over(piece, self.region, self.size)
 
     def box_of(self, mask: np.ndarray) -> Box:
-        rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() or [0] for axis in (1, 0))
-        cells = Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)
+        cells = pixel_box(mask) if mask.any() else Box(0, 0, 1, 1)
         return cells.scaled(1 / self.size[0], 1 / self.size[1]).placed_in(self.region)
 
     def cell_of(self, hint: Hint) -> tuple[int, int]:

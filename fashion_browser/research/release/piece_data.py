@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from fashion_browser.demo.scenes import draw_flat, draw_scene
 from fashion_browser.files import atomic_write
 from fashion_browser.garments import ACCESSORIES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_photo
+from fashion_browser.imaging.patches import pixel_box
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone, BackboneOutput
 from fashion_browser.inference.outlines import CELL, CLASSES
@@ -28,7 +28,7 @@ from fashion_browser.training.fitting import Run
 from fashion_browser.training.pieces import PieceSample
 from fashion_browser.training.token_cache import Tokens
 from fashion_browser.training.views import Crop
-from fashion_browser.workers import cores
+from fashion_browser.workers import on_all_cores
 
 _SMALLEST_PIECE = 0.0006  # Of the picture. Less is neither there nor missing.
 
@@ -57,7 +57,7 @@ def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -
         if kind in shown or counts[certain].sum() > _SMALLEST_PIECE * scene.allowed.size:
             whole[index] = 1
             if len(wearers) == 1 and len(certain) == len(possible):
-                boxes[index] = np.divide(scenes.box_of(scene.allowed & bit), 2 * scene.size)
+                boxes[index] = np.divide(pixel_box(scene.allowed & bit), 2 * scene.size)
         elif not len(possible):
             whole[index] = 0
     packed = Tokens.pack(output.tokens, output.pooled, Crop.whole(*scene.size))
@@ -272,10 +272,9 @@ class PieceData:
                 return PieceSample(**arrays)
 
         samples, progress = [], self._run.progress(f"Scenes: {name}")
-        with ThreadPoolExecutor(cores()) as pool:
-            for sample in pool.map(read, range(count)):
-                samples.append(sample)
-                progress(len(samples), count)
+        for sample in on_all_cores(read, range(count)):
+            samples.append(sample)
+            progress(len(samples), count)
         return samples
 
 

@@ -15,6 +15,7 @@ from fashion_browser.demo.scenes import Picture
 from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.colours import rgb_to_lab
+from fashion_browser.imaging.patches import pixel_box
 from fashion_browser.inference.outlines import CLASSES
 from fashion_browser.inference.spaces import unit
 from fashion_browser.training.landmarks import BODY_OUTLINE
@@ -28,11 +29,6 @@ def class_bits(*classes: str) -> int:
 
 
 BACKDROP, BODY = class_bits("backdrop"), class_bits("body")
-
-
-def box_of(pixels: np.ndarray) -> Box:
-    rows, columns = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
-    return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +60,7 @@ class Scene:
         return {kind: int(counts[class_bits(kind)]) for kind in FOUND_KINDS if counts[class_bits(kind)]}
 
     def box(self, kind: str | None = None) -> Box:
-        return box_of(self.allowed == class_bits(kind) if kind else self.wearers)
+        return pixel_box(self.allowed == class_bits(kind) if kind else self.wearers)
 
     def cropped(self, box: Box) -> "Scene":
         x1, y1, x2, y2 = map(round, box.clipped(*self.size))

@@ -15,12 +15,14 @@ from fashion_browser.research.release.prompts import attribute_vectors
 from fashion_browser.research.release.space_data import PRINTS, Setting, SpaceData, View
 from fashion_browser.research.release.tag_data import home_garments
 from fashion_browser.training.fitting import Run
-from fashion_browser.training.saving import crop_invariance, pack_arrays, whitened_axes
+from fashion_browser.training.saving import crop_invariance, differences_within, pack_arrays, whitened_axes
 
 _CUT, _CLOTH, _COLOUR = 159, 40, 32  # The blocks' sizes. With the prints, they make 256.
-_SHARES = (0.56, 0.26, 0.06, 0.12)
-_MOVES, _FEWEST_PIECES = 24, 20
-_TEXT_SCALE, _PULL = 70, 2e-5
+_SHARES = (0.56, 0.26, 0.06, 0.12)  # Of a score: cut, cloth, print and colour.
+_MOVES = 24  # So many directions that only tell a photo's setting are taken out.
+_FEWEST_PIECES = 20  # A kind needs more than this in a setting for its mean there to count.
+_TEXT_SCALE = 70  # Turns a cosine with a print's name into a logit.
+_PULL = 2e-5  # The penalty on print weights that leave those names.
 
 
 def write_piece_spaces(run: Run) -> None:
@@ -57,9 +59,8 @@ def space_arrays(views: Sequence[View]) -> dict[str, np.ndarray]:
     axes = invariance @ whitened_axes(pooled @ invariance, _CUT + _CLOTH, whitening=0.1)
 
     # The directions in which colourways differ most are the cloth, and the others the cut.
-    dyed = np.flatnonzero(np.isin(settings, (Setting.PHOTO, Setting.FULL_LENGTH)))
-    dyed = dyed[np.argsort(designs[dyed], kind="stable")]
-    differences = np.diff(pooled[dyed] @ axes, axis=0)[np.diff(designs[dyed]) == 0]
+    dyed = np.isin(settings, (Setting.PHOTO, Setting.FULL_LENGTH))
+    differences = differences_within(pooled[dyed] @ axes, designs[dyed])
     cut, cloth = np.hsplit(axes @ np.linalg.eigh(differences.T @ differences)[1], [_CUT])
 
     print_axes, bias = _print_classifier(pooled - mean, prints)

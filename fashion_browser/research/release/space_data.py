@@ -1,7 +1,6 @@
 """What the piece search spaces learn from: the same pieces in other settings and colours, and as cloth."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum, auto
 from itertools import chain
 from pathlib import Path
@@ -28,7 +27,7 @@ from fashion_browser.research.release.piece_data import PieceData, run_backbone
 from fashion_browser.research.release.piece_scenes import Scene, class_bits
 from fashion_browser.research.vocabulary_data import COLUMN, Source
 from fashion_browser.training.fitting import Run
-from fashion_browser.workers import cores
+from fashion_browser.workers import on_all_cores
 
 PRINTS = [name for name in COLUMN if vocabulary.labels()[name].choice == "print"] + ["motif"]
 _WATERMARKS = ("© STUDIO", "LOOKBOOK", "spring / summer", "example.com", "LOOK 12")
@@ -217,10 +216,9 @@ class SpaceData:
             return list(views(number, np.random.default_rng([_SEED, number])))
 
         made, progress = [], self._run.progress(stage)
-        with ThreadPoolExecutor(cores()) as pool:
-            for some in pool.map(make, range(count)):
-                made.append(some)
-                progress(len(made), count)
+        for some in on_all_cores(make, range(count)):
+            made.append(some)
+            progress(len(made), count)
         return list(chain.from_iterable(made))
 
 

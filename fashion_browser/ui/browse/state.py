@@ -98,7 +98,7 @@ class BrowseState:
         return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None, by_print=False)
 
     def with_photo(self, photo: PhotoSource, **focus: Any) -> "BrowseState":
-        """Returns a search by this photo. `focus` is a `box`, `piece` or `whole_look`, and what about it."""
+        """Returns a search by this photo. `focus` sets other fields, such as `box` or `piece`."""
         # A search that starts from a board's photo looks beyond that board.
         start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
         return start.changed(photo=photo, **focus)

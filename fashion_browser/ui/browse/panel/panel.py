@@ -158,7 +158,7 @@ _SETTLE_MILLISECONDS = 60
 
 
 class FocusControls(QWidget):
-    """Chooses what about a garment is searched for: a part, its print, or its cut against its colour."""
+    """Narrows a search to a garment's part or print, or weighs its cut against its colour."""
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
