@@ -4,19 +4,21 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from fashion_browser.cli import output
-from fashion_browser.cli.library_options import (
+from fashion_browser.cli.options import (
+    ForceOption,
+    LibraryModelOptions,
+    LibraryOptions,
     PhotosArgument,
+    absolute_file,
     board_named,
     find_board,
-    open_library,
-    open_with_model,
     photo_ids,
+    unknown_choice,
+    with_subcommands,
 )
-from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.desk.pages import PAGE_SIZES, Page
 from fashion_browser.exports.line_sheet import CAPTIONS, GROUPINGS, MOST_A_PAGE, LineSheet, write_line_sheet
 from fashion_browser.library.library import Library
@@ -28,62 +30,55 @@ if TYPE_CHECKING:
     from fashion_browser.desk.comparison import SetComparison
 
 
-boards = typer.Typer()
 _Name = Annotated[str, Argument(metavar="BOARD")]
+_Side = Annotated[str, Argument(help="A folder, a board or a saved search.")]
+_LISTED_PIECES = 10
 
 
-@boards.command("list")
-def list_boards(library: LibraryOption = None, as_json: JsonOption = False) -> None:
+def list_(options: LibraryOptions) -> None:
     """Show the boards. “search --board NAME” shows one's photos."""
-    with open_library(library) as opened:
-        records = [{"name": board.name, "photos": board.photos} for board in opened.boards.all()]
-    output.print_records(records, {"Board": "name", "Photos": "photos"}, as_json)
+    with options.open_library() as library:
+        records = [{"name": board.name, "photos": board.photos} for board in library.boards.all()]
+    output.print_records(records, {"Board": "name", "Photos": "photos"}, options.as_json)
 
 
-@boards.command()
-def add(
-    name: _Name, photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False
-) -> None:
+def add(name: _Name, photos: PhotosArgument, options: LibraryOptions) -> None:
     """Put photos on a board, making it if it is new."""
-    with open_library(library) as opened:
-        ids = photo_ids(opened, photos)
-        if board := find_board(opened, name):
-            opened.boards.add(board.id, ids)
+    with options.open_library() as library:
+        ids = photo_ids(library, photos)
+        if board := find_board(library, name):
+            library.boards.add(board.id, ids)
         else:
-            opened.boards.create(name, ids)
-    output.print_outcome(f"Added to “{name}”", len(ids), as_json)
+            library.boards.create(name, ids)
+    output.print_outcome(f"Added to “{name}”", len(ids), options.as_json)
 
 
-@boards.command()
-def remove(
-    name: _Name, photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False
-) -> None:
+def remove(name: _Name, photos: PhotosArgument, options: LibraryOptions) -> None:
     """Take photos off a board."""
-    with open_library(library) as opened:
-        ids = photo_ids(opened, photos)
-        opened.boards.remove(board_named(opened, name).id, ids)
-    output.print_outcome(f"Removed from “{name}”", len(ids), as_json)
+    with options.open_library() as library:
+        ids = photo_ids(library, photos)
+        library.boards.remove(board_named(library, name).id, ids)
+    output.print_outcome(f"Removed from “{name}”", len(ids), options.as_json)
 
 
-@boards.command()
-def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = False) -> None:
+def delete(name: _Name, options: LibraryOptions) -> None:
     """Delete a board. Its photos stay in the library."""
-    with open_library(library) as opened:
-        board = board_named(opened, name)
-        opened.boards.delete(board.id)
-    output.print_outcome(f"Deleted “{board.name}”", board.photos, as_json)
+    with options.open_library() as library:
+        board = board_named(library, name)
+        library.boards.delete(board.id)
+    output.print_outcome(f"Deleted “{board.name}”", board.photos, options.as_json)
 
 
-def _one_of(choices: Collection[str], option: str, given: str) -> str:
+def _choice(choices: Collection[str], option: str, given: str) -> str:
     """Returns the choice that was given, whatever its case and however it spells colour."""
     wanted = given.strip().lower().replace("color", "colour")
     if found := next((choice for choice in choices if choice.lower() == wanted), None):
         return found
-    raise BadParameter(f"“{given}” is none of {', '.join(choices)}.", param_hint=option)
+    raise unknown_choice(given, choices, option)
 
 
-@boards.command()
 def export(
+    *,
     name: _Name,
     out: Annotated[Path, Option(metavar="PATH", help="A .pdf, .png, .csv, .xlsx or .ase file, or a folder.")],
     layout: Annotated[bool, Option("--layout", help="Draw it as it is arranged, as a PDF or PNG.")] = False,
@@ -99,76 +94,75 @@ def export(
         str, Option(metavar="LIST", help=f"Under each picture: any of {', '.join(CAPTIONS)}, or none.")
     ] = ",".join(LineSheet.captions),
     force: ForceOption = False,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
+    options: LibraryModelOptions,
 ) -> None:
     """Save a board as its layout, a line sheet, a table, Adobe swatches, or a folder of copies."""
     from fashion_browser.desk.boards import pictures_on
     from fashion_browser.exports import photos as exports
     from fashion_browser.exports.palettes import write_palette
 
-    page, grouping = page and _one_of(PAGE_SIZES, "--page", page), _one_of(GROUPINGS, "--group-by", group_by)
-    captions = tuple(_one_of([*CAPTIONS, "none"], "--show", caption) for caption in show.split(","))
-    out, suffix = out.parent.resolve() / out.name, out.suffix.lower()
-    with open_with_model(library, model) as opened, output.progress_bar("Exporting") as progress:
-        board = board_named(opened, name)
-        opened.folders.catch_up(opened.boards.photos(board.id))
-        ids = opened.boards.photos(board.id)
+    page = page and _choice(PAGE_SIZES, "--page", page)
+    grouping = _choice(GROUPINGS, "--group-by", group_by)
+    captions = tuple(_choice([*CAPTIONS, "none"], "--show", caption) for caption in show.split(","))
+    out, suffix = absolute_file(out), out.suffix.lower()
+    with options.open_library_with_model() as library, output.progress_bar("Exporting") as progress:
+        board = board_named(library, name)
+        library.folders.catch_up(library.boards.photos(board.id))
+        ids = library.boards.photos(board.id)
         count, failed = len(ids), list[SkippedFile]()
         if layout:
             from fashion_browser.ui.browse.canvas.painting import export_layout
 
-            failed = export_layout(opened, board, out, progress, force, page, portrait)
+            failed = export_layout(library, board, out, progress, force, page, portrait)
             # The layout includes missing photos, which `ids` leaves out.
-            paths = {record.path for record in opened.photos.records(ids)}
+            paths = {record.path for record in library.photos.records(ids)}
             count = len(paths | {file.path for file in failed})
         elif suffix in (".pdf", ".png"):
-            paper, font = Page(page or "A4", portrait is not False), opened.canvases.style(board.id).font
+            paper, font = Page(page or "A4", portrait is not False), library.canvases.style(board.id).font
             sheet = LineSheet(board.name, paper, per_page, grouping, captions, font)
-            failed = write_line_sheet(opened, pictures_on(opened, board.id), sheet, out, progress, force)
+            failed = write_line_sheet(library, pictures_on(library, board.id), sheet, out, progress, force)
         elif suffix in (".csv", ".tsv", ".xlsx"):
-            failed = exports.sheet(opened, ids, out, progress, force)
+            failed = exports.sheet(library, ids, out, progress, force)
         elif suffix == ".ase":
-            write_palette(opened, board, out, force)
+            write_palette(library, board, out, force)
         else:
-            failed = exports.copies(opened, ids, out, progress)
-    output.print_outcome(f"Exported to {out}", count, as_json, [(file.path, file.reason) for file in failed])
+            failed = exports.copies(library, ids, out, progress)
+    output.print_outcome(f"Exported to {out}", count, options.as_json, failed)
 
 
-_SIDE_HELP = "A folder, a board or a saved search."
-_LISTED = 10
+boards = with_subcommands(list_, add, remove, delete, export)
 
 
 def compare(
-    a: Annotated[str, Argument(help=_SIDE_HELP)],
-    b: Annotated[str, Argument(help=_SIDE_HELP)],
+    *,
+    a: _Side,
+    b: _Side,
     out: Annotated[Path | None, Option(metavar="FILE", help="Also save the page as a PDF.")] = None,
     force: ForceOption = False,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
+    options: LibraryModelOptions,
 ) -> None:
     """Show what sets two folders, boards or saved searches apart."""
     from fashion_browser.desk.comparison import compare_sides, side_named
 
-    with open_with_model(library, model) as opened:
+    with options.open_library_with_model() as library:
         if out:
-            check_output(out, force=force, is_original=opened.photos.find)
+            check_output(out, force=force, is_original=library.photos.find)
         with output.progress_bar("Comparing") as progress:
-            comparison = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
+            comparison = compare_sides(library, side_named(library, a), side_named(library, b), progress)
         if out:
             from fashion_browser.ui.browse.comparison import export_comparison
 
-            export_comparison(opened, comparison, out, force)
+            export_comparison(library, comparison, out, force)
             output.remark(f"Saved {out}.")
-        if not as_json:
-            _print_comparison(opened, comparison)
-    for share in comparison.shares if as_json else ():
-        (a_count, a_of, _), (b_count, b_of, _) = share.tallies
-        sides = {"a": share.tallies[0].share, "b": share.tallies[1].share, "notable": share.notable}
-        counts = {"a_count": a_count, "a_of": a_of, "b_count": b_count, "b_of": b_of}
-        output.print_json({"facet": share.facet, "name": share.name} | sides | counts)
+        if options.as_json:
+            for share in comparison.shares:
+                in_a, in_b = share.tallies
+                record: dict[str, object] = {"facet": share.facet, "name": share.name}
+                record |= {"a": in_a.share, "b": in_b.share, "notable": share.notable}
+                record |= {"a_count": in_a.having, "a_of": in_a.pieces}
+                output.print_json(record | {"b_count": in_b.having, "b_of": in_b.pieces})
+        else:
+            _print_comparison(library, comparison)
 
 
 def _piece_count(count: int) -> str:
@@ -186,12 +180,12 @@ def _print_comparison(library: Library, comparison: "SetComparison") -> None:
     rows = []
     for chart in comparison.charts:
         for share in chart.shares:
-            figures = [f"{percent(x.share)} ({x.having:,} of {x.pieces:,})" for x in share.tallies]
+            figures = [f"{percent(t.share)} ({t.having:,} of {t.pieces:,})" for t in share.tallies]
             change = ("grew" if share.change > 0 else "shrank") if share.notable else ""
             rows.append((chart.title.partition(":")[0], label_text(share.name), *figures, change))
     output.print_table(("Group", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
     for side in comparison.sides:
         output.say(f"Only in {side.name}: {_piece_count(len(side.unmatched))}")
-        for shown in side.unmatched[:_LISTED]:
-            kind = f" ({shown.kind})" if isinstance(shown, PieceRecord) else ""
-            output.say(f"  {library.photos.record(photo_of(shown)).path}{kind}")
+        for unmatched in side.unmatched[:_LISTED_PIECES]:
+            kind = f" ({unmatched.kind})" if isinstance(unmatched, PieceRecord) else ""
+            output.say(f"  {library.photos.record(photo_of(unmatched)).path}{kind}")

@@ -1,11 +1,12 @@
 """The options that name a dataset and say how to read it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, cast
 
 from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli.options import library_dir
+from fashion_browser.cli.options import SharedOptions
 from fashion_browser.cli.output import remark
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.setup import SavedSetup, Setup, lost_columns_note
@@ -17,34 +18,39 @@ from fashion_browser.wording import plural
 
 _PROBLEMS_LISTED = 20
 
-DatasetArgument = Annotated[Path, Argument(help="A dataset's folder, or its label file.")]
-EncodingOption = Annotated[
-    str | None, Option("--encoding", metavar="NAME", help="A CSV's encoding, such as gbk or cp1252.")
-]
-ColumnOption = Annotated[
-    list[str] | None,
-    Option(
-        "--column",
-        metavar="HEADING=ROLE",
-        help="What a sheet's column means, as in Type=category. Repeatable.",
-    ),
-]
-FrameOption = Annotated[
-    str | None,
-    Option(
-        "--frame", metavar="upright|stored", help="What coordinates refer to on photos with an EXIF rotation."
-    ),
-]
-PhotosOption = Annotated[
-    Path | None, Option("--photos", metavar="DIR", help="The folder that the photos' paths start from.")
-]
-PlaceholdersOption = Annotated[
-    bool, Option("--keep-placeholders", help="Make classes of labels such as Other and Not sure.")
-]
-
 EditsOption = Annotated[
     bool, Option("--edits", help="Use the labels and splits as they were corrected on the Review page.")
 ]
+
+
+@dataclass(frozen=True)
+class DatasetOptions:
+    """The group of options of every command that reads a dataset."""
+
+    dataset: Annotated[Path, Argument(help="A dataset's folder, or its label file.")]
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="A CSV's encoding, such as gbk or cp1252.")
+    ] = None
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="HEADING=ROLE", help="What a sheet's column means, as in Type=category. Repeatable."),
+    ] = None
+    frame: Annotated[
+        str | None,
+        Option(metavar="upright|stored", help="What coordinates refer to on photos with an EXIF rotation."),
+    ] = None
+    photos: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder that the photos' paths start from.")
+    ] = None
+    keep_placeholders: Annotated[
+        bool, Option("--keep-placeholders", help="Make classes of labels such as Other and Not sure.")
+    ] = False
+
+    def open(self, options: SharedOptions, edits: bool = False) -> Dataset:
+        """Reads the dataset. With `edits`, those of the library's Review page are applied."""
+        reading = self.encoding, self.column, self.frame, self.photos, self.keep_placeholders
+        dataset = open_dataset(self.dataset, *reading, library=options.library_dir)
+        return _apply_review_edits(dataset, options.library_dir) if edits else dataset
 
 
 def open_dataset(
@@ -54,7 +60,8 @@ def open_dataset(
     frame: str | None = None,
     photos: Path | None = None,
     keep_placeholders: bool = False,
-    library: Path | None = None,
+    *,
+    library: Path,
 ) -> Dataset:
     """Reads a dataset as it was set up in the window, but for the options given here.
 
@@ -66,12 +73,14 @@ def open_dataset(
         raise BadParameter("write it as in Type=category.", param_hint="--column")
     pairs = (column.rpartition("=") for column in columns or ())
     roles = {heading: role.strip().lower() for heading, _, role in pairs}
-    photos = photos and photos.absolute()
-    options = ReadOptions(
-        encoding, roles, cast(Frame | None, frame), photos=photos, keep_placeholders=keep_placeholders
+    given = ReadOptions(
+        encoding, roles, cast(Frame | None, frame), keep_placeholders, photos and photos.absolute()
     )
-    saved = _saved_options(source, library)
-    dataset = load_dataset(source, options.over(saved))
+    saved = ReadOptions()
+    if Library.exists(library):
+        with Library(library) as opened:
+            saved = (SavedSetup(source, opened).load() or Setup()).options
+    dataset = load_dataset(source, given.over(saved))
     if saved != ReadOptions():
         remark(lost_columns_note(saved, dataset) or "Reading the dataset as it was set up in the window.")
     for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
@@ -81,24 +90,12 @@ def open_dataset(
     return dataset
 
 
-def _saved_options(source: Path, library: Path | None) -> ReadOptions:
-    if not Library.exists(folder := library_dir(library)):
-        return ReadOptions()
-    with Library(folder) as opened:
-        return (SavedSetup(source, opened).load() or Setup()).options
-
-
-def with_review_edits(dataset: Dataset, library: Path | None, edits: bool) -> Dataset:
-    """Returns the dataset with the Review page's edits applied, if `edits` is set."""
-    if not edits:
-        return dataset
-    with Library(library_dir(library)) as opened:
-        session = ReviewSession(dataset, opened)
+def _apply_review_edits(dataset: Dataset, library_dir: Path) -> Dataset:
+    with Library(library_dir) as library:
+        session = ReviewSession(dataset, library)
     if count := len(session.changes):
-        one, many = (
-            "Using Review's edits to {count} annotation.",
-            "Using Review's edits to {count} annotations.",
-        )
+        one = "Using Review's edits to {count} annotation."
+        many = "Using Review's edits to {count} annotations."
         remark(plural(one, many, count))
     else:
         remark("This library has no edits to the dataset.")

@@ -1,15 +1,14 @@
-"""`fashion-browser evaluate`."""
+"""The `evaluate` command, and the tables of scores that `train` prints too."""
 
-from operator import attrgetter
+from functools import partial
 from pathlib import Path
 from textwrap import shorten
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from fashion_browser.cli import dataset_options, options
-from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
-from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
+from fashion_browser.cli.dataset_options import DatasetOptions, EditsOption
+from fashion_browser.cli.options import SharedOptions, open_model
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.described import Described
@@ -18,16 +17,26 @@ from fashion_browser.datasets.report import THIRDS, TOP_KS, ClassReport
 from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import retrieval
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs, differences
-from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
+from fashion_browser.evaluation.labels import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.run import Evaluation, evaluate_model
 from fashion_browser.inference.store import find_model
-from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.wording import photo_count
 
 _LISTED = 20
+_SCORE_TITLES = {
+    "category_top1": "Category top-1",
+    "category_top3": "Category top-3",
+    "category_top5": "Category top-5",
+    "category_macro_f1": "Category macro-F1",
+    "attribute_macro_f1": "Attribute macro-F1",
+    "landmark_ne_mean": "Landmark NE, mean",
+    "landmark_ne_median": "Landmark NE, median",
+    "garment_share": "Taken for garments",
+}
+_print_shares = partial(print_table, floats=".1%")
 
 
-def with_described_labels(dataset: Dataset, examples: int = 0) -> Dataset:
+def add_described_labels(dataset: Dataset, examples: int = 0) -> Dataset:
     """Adds the labels that the dataset's descriptions name, and remarks on what was read."""
     if not dataset.description_columns:
         return dataset
@@ -39,72 +48,8 @@ def with_described_labels(dataset: Dataset, examples: int = 0) -> Dataset:
     return described.dataset
 
 
-def print_thirds(report: ClassReport, plain_bce: ClassReport | None = None) -> None:
-    rows = [
-        (kind.capitalize() + suffix, *map(_percent, one.thirds[kind].values()))
-        for kind in report.thirds
-        for suffix, one in (("", report), (", plain BCE", plain_bce))
-        if one
-    ]
-    if rows:
-        print_table(("", *map(str.capitalize, THIRDS)), rows, "Mean F1 of each third, commonest labels first")
-
-
-def print_classes(report: ClassReport, plain_bce: ClassReport | None = None) -> None:
-    """Prints each label's scores, and the commonest mix-ups."""
-    headers = ["Label", "Group", "Photos", "Items", "Precision", "Recall", "F1", "95% interval"]
-    rows = [
-        (
-            *(row.name, row.group or "category", row.photos, row.items),
-            *map(_percent, (row.precision, row.recall, row.f1)),
-            "{:.0%} to {:.0%}".format(*row.f1_interval),
-            *([_percent(plain_bce.rows[label].f1)] if plain_bce else []),
-        )
-        for label, row in report.rows.items()
-    ]
-    print_table([*headers, "F1, plain BCE"] if plain_bce else headers, rows, "By label")
-    if mix_ups := [(group or "category", *rest) for group, *rest in report.mix_ups[:_LISTED]]:
-        print_table(("Group", "Labelled", "Predicted", "Photos"), mix_ups, "Commonest mix-ups")
-
-
-def print_comparison(comparison: RunComparison) -> None:
-    dataset, (before, after) = comparison.dataset, (model.card for model in comparison.models)
-    labels = [
-        (
-            one.name,
-            one.group or "category",
-            one.photos,
-            *map(_percent, (one.f1_before, one.f1_after)),
-            len(one.mended),
-            len(one.broken),
-        )
-        for one in comparison.labels
-    ]
-    title = f"{after.name} against {before.name}, on {len(dataset.photos):,} photos that neither learned from"
-    print_table(("Label", "Group", "Scored", "F1 before", "F1 after", "Mended", "Broken"), labels, title)
-    for title, rows in (("Mended", comparison.mended), ("Broken", comparison.broken)):
-        if len(rows):
-            cells = [(dataset.paths[r], dataset.category(r), *comparison.answers(r)) for r in rows[:_LISTED]]
-            more = f" (the first {_LISTED}; --json lists all)" * (len(rows) > _LISTED)
-            print_table(("Photo", "Label", "Before", "After"), cells, f"{title}: {len(rows):,}{more}")
-    for sentence in (*comparison.notes, *differences(before, after), comparison.sentence):
-        say(sentence)
-
-
-_SCORE_TITLES = {
-    "category_top1": "Category top-1",
-    "category_top3": "Category top-3",
-    "category_top5": "Category top-5",
-    "category_macro_f1": "Category macro-F1",
-    "attribute_macro_f1": "Attribute macro-F1",
-    "landmark_ne_mean": "Landmark NE, mean",
-    "landmark_ne_median": "Landmark NE, median",
-    "garment_share": "Taken for garments",
-}
-
-
 def evaluate(
-    dataset: dataset_options.DatasetArgument,
+    *,
     split: Annotated[
         str | None, Option(metavar="NAME", help="test, val, train or all; by default test, if there is one.")
     ] = None,
@@ -129,16 +74,9 @@ def evaluate(
     group_by: Annotated[
         str | None, Option(metavar="COLUMN", help="As given to train, for a model from an earlier release.")
     ] = None,
-    edits: dataset_options.EditsOption = False,
-    encoding: dataset_options.EncodingOption = None,
-    column: dataset_options.ColumnOption = None,
-    frame: dataset_options.FrameOption = None,
-    photos: dataset_options.PhotosOption = None,
-    keep_placeholders: dataset_options.PlaceholdersOption = False,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    edits: EditsOption = False,
+    source: DatasetOptions,
+    options: SharedOptions,
 ) -> None:
     """Score a model on a dataset: tags, landmarks and search, as far as its labels allow."""
     split = split and (split_named(split) or split.lower())
@@ -147,24 +85,22 @@ def evaluate(
     if against and by_words:
         raise BadParameter("runs are compared by their tags; leave out --words.", param_hint="--against")
     accepted = _parse_accepted(accept or [])
-    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
-    labelled = with_review_edits(labelled, library, edits)
-    labelled = with_described_labels(labelled)
-    chosen = options.open_model(model, backbone_dir)
-    earlier = against and options.open_model(
-        Path(against) if Path(against).is_dir() else find_model(against).folder, backbone_dir
+    dataset = add_described_labels(source.open(options, edits))
+    model = options.open_model()
+    earlier = against and open_model(
+        Path(against) if Path(against).is_dir() else find_model(against).folder, options.backbone_dir
     )
-    with FeatureStore(options.library_dir(library)) as store, progress_bar("Analysing photos") as progress:
+    with options.open_features() as store, progress_bar("Analysing photos") as progress:
         how: dict[str, Any] = {"group_by": group_by, "boxes": boxes, "accepted": accepted}
         result = (
-            compare_runs(labelled, earlier, chosen, store, split, progress=progress, **how)
+            compare_runs(dataset, earlier, model, store, split, progress=progress, **how)
             if earlier
-            else evaluate_model(labelled, chosen, store, split, words=by_words, progress=progress, **how)
+            else evaluate_model(dataset, model, store, split, words=by_words, progress=progress, **how)
         )
-    if as_json:
+    if options.as_json:
         print_json(result.to_json())
     elif isinstance(result, RunComparison):
-        print_comparison(result)
+        _print_comparison(result)
     else:
         for path, error in result.failed:
             remark(f"{path}: {error}")
@@ -186,63 +122,94 @@ def _parse_accepted(texts: list[str]) -> dict[str, list[str]]:
 
 
 def _print_labels(result: Evaluation, classes: bool) -> None:
-    seen = f"by their {result.annotations:,} boxes" if result.boxes else "whole"
-    title = f"{result.model} on {result.dataset} ({result.split}): {photo_count(result.photos)}, {seen}"
+    how = f"by their {result.annotations:,} boxes" if result.boxes else "whole"
+    title = f"{result.model} on {result.dataset} ({result.split}): {photo_count(result.photos)}, {how}"
     rows = []
     for name, value in result.scores.items():
-        figure = value if "_ne_" in name or name.endswith("error") else _percent(value)
+        figure = value if "_ne_" in name or name.endswith("error") else f"{value:.1%}"
         rows.append((_SCORE_TITLES.get(name, name.replace("_", " ").capitalize()), figure))
     print_table(("Score", "Value"), rows, title)
-    if groups := [(g.name, g.values, *(_percent(g.top.get(k)) for k in TOP_KS)) for g in result.groups]:
-        print_table(
-            ("Group", "Values", *(f"Top-{k}" for k in TOP_KS)), groups, "True labels among the best k"
-        )
+    if groups := [(g.name, g.values, *(g.top.get(k, "") for k in TOP_KS)) for g in result.groups]:
+        headers = "Group", "Values", *(f"Top-{k}" for k in TOP_KS)
+        _print_shares(headers, groups, "True labels among the best k")
     print_thirds(result.report)
     if classes:
         print_classes(result.report)
-        garments = [(row.category or "(none)", row.photos, _percent(row.share)) for row in result.garments]
-        print_table(("Category", "Photos", "Share"), garments, "Taken for garments")
+        garments = [(row.category or "(none)", row.photos, row.share) for row in result.garments]
+        _print_shares(("Category", "Photos", "Share"), garments, "Taken for garments")
+
+
+def print_thirds(report: ClassReport, plain_bce: ClassReport | None = None) -> None:
+    rows = []
+    for kind, thirds in report.thirds.items():
+        rows.append((kind.capitalize(), *thirds.values()))
+        if plain_bce:
+            rows.append((f"{kind.capitalize()}, plain BCE", *plain_bce.thirds[kind].values()))
+    if rows:
+        headers = "", *map(str.capitalize, THIRDS)
+        _print_shares(headers, rows, "Mean F1 of each third, commonest labels first")
+
+
+def print_classes(report: ClassReport, plain_bce: ClassReport | None = None) -> None:
+    """Prints each label's scores, and the commonest mix-ups."""
+    headers = ["Label", "Group", "Photos", "Items", "Precision", "Recall", "F1", "95% interval"]
+    rows = []
+    for label, row in report.rows.items():
+        cells = [row.name, row.group or "category", row.photos, row.items, row.precision, row.recall, row.f1]
+        cells.append("{:.0%} to {:.0%}".format(*row.f1_interval))
+        rows.append([*cells, plain_bce.rows[label].f1] if plain_bce else cells)
+    _print_shares([*headers, "F1, plain BCE"] if plain_bce else headers, rows, "By label")
+    if mix_ups := [(group or "category", *rest) for group, *rest in report.mix_ups[:_LISTED]]:
+        print_table(("Group", "Labelled", "Predicted", "Photos"), mix_ups, "Commonest mix-ups")
 
 
 def _print_pieces(result: Evaluation) -> None:
-    if finding := result.finding:
-        shares = attrgetter("precision", "recall", "f1", "ap50", "ap")
-        cells = [(one.name, str(one.labelled), *map(_percent, shares(one))) for one in finding.classes]
-        cells.append(("Mean", "", *map(_percent, shares(finding))))
+    rows: list[tuple[object, ...]]
+    if found := result.finding:
+        rows = [(c.name, c.labelled, c.precision, c.recall, c.f1, c.ap50, c.ap) for c in found.classes]
+        rows.append(("Mean", "", found.precision, found.recall, found.f1, found.ap50, found.ap))
         title = f"Classes found with no box given: the same class, with an IoU of {LEAST_IOU}"
-        print_table(("Class", "Boxes", "Precision", "Recall", "F1", "AP", "AP, 0.5 to 0.95"), cells, title)
-    if found := result.pieces:
-        rows: list[tuple[object, ...]] = []
-        rows += [(k.kind, k.labelled, *map(_percent, (k.precision, k.recall, k.f1))) for k in found.kinds]
-        means = {"Clothes, mean": found.clothes_f1, "Accessories, mean": found.accessories_f1}
-        rows += [(name, "", "", "", _percent(f1)) for name, f1 in means.items() if f1 >= 0]
+        _print_shares(("Class", "Boxes", "Precision", "Recall", "F1", "AP", "AP, 0.5 to 0.95"), rows, title)
+    if pieces := result.pieces:
+        rows = [(kind.kind, kind.labelled, kind.precision, kind.recall, kind.f1) for kind in pieces.kinds]
+        means = {"Clothes, mean": pieces.clothes_f1, "Accessories, mean": pieces.accessories_f1}
+        rows += [(name, "", "", "", f1) for name, f1 in means.items() if f1 >= 0]
         title = f"Pieces found: the same kind, with an IoU of {LEAST_IOU}"
-        print_table(("Kind", "Boxes", "Precision", "Recall", "F1"), rows, title)
+        _print_shares(("Kind", "Boxes", "Precision", "Recall", "F1"), rows, title)
 
 
 def _print_searches(result: Evaluation) -> None:
+    rows: list[tuple[object, ...]]
     if found := result.retrieval:
-        methods = [
-            (retrieval.METHODS[row.method], row.items, row.queries, *map(_percent, row.recall.values()))
-            for row in found.results
-        ]
+        rows = [(retrieval.METHODS[r.method], r.items, r.queries, *r.recall.values()) for r in found.results]
         title = f"Finding the same item among {photo_count(found.gallery)} ({found.protocol})"
-        print_table(("Search", "Items", "Queries", *(f"R@{k}" for k in retrieval.RANKS)), methods, title)
+        _print_shares(("Search", "Items", "Queries", *(f"R@{k}" for k in retrieval.RANKS)), rows, title)
     if result.parts:
-        parts = [
-            (scores.part, name, row.queries, _percent(row.by_part), _percent(row.by_whole_photo))
+        rows = [
+            (scores.part, name, row.queries, row.by_part, row.by_whole_photo)
             for scores in result.parts
             for name, row in (*scores.values.items(), (f"{scores.group}, macro mean", scores.macro))
         ]
         title = f"The first {retrieval.PART_RESULTS} results that share the query's value"
-        print_table(("Part", "Value", "Queries", "By part", "By whole photo"), parts, title)
+        _print_shares(("Part", "Value", "Queries", "By part", "By whole photo"), rows, title)
     if result.words:
-        rows = [(search.words, search.photos, _percent(search.precision)) for search in result.words.searches]
-        headers = ("Words", "Photos", f"Precision@{retrieval.WORD_RESULTS}")
-        print_table(
-            headers, [*rows, ("Mean", "", _percent(result.words.mean_precision))], "Searching by words"
-        )
+        rows = [(search.words, search.photos, search.precision) for search in result.words.searches]
+        rows.append(("Mean", "", result.words.mean_precision))
+        _print_shares(("Words", "Photos", f"Precision@{retrieval.WORD_RESULTS}"), rows, "Searching by words")
 
 
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+def _print_comparison(comparison: RunComparison) -> None:
+    dataset, (before, after) = comparison.dataset, (model.card for model in comparison.models)
+    labels = [
+        (name, group or "category", photos, f1_before, f1_after, len(mended), len(broken))
+        for name, group, photos, f1_before, f1_after, mended, broken in comparison.labels
+    ]
+    title = f"{after.name} against {before.name}, on {len(dataset.photos):,} photos that neither learned from"
+    _print_shares(("Label", "Group", "Scored", "F1 before", "F1 after", "Mended", "Broken"), labels, title)
+    for title, rows in (("Mended", comparison.mended), ("Broken", comparison.broken)):
+        if len(rows):
+            cells = [(dataset.paths[r], dataset.category(r), *comparison.answers(r)) for r in rows[:_LISTED]]
+            more = f" (the first {_LISTED}; --json lists all)" * (len(rows) > _LISTED)
+            print_table(("Photo", "Label", "Before", "After"), cells, f"{title}: {len(rows):,}{more}")
+    for sentence in (*comparison.notes, *differences(before, after), comparison.sentence):
+        say(sentence)

@@ -1,8 +1,7 @@
-"""The commands that keep a library: `index`, `duplicates`, `locate`, `tidy`, `recover` and `publish`."""
+"""The commands that keep a library: `index`, `locate`, `tidy`, `recover` and `publish`."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,18 +10,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fashion_browser.cli import library_options, options, output
-from fashion_browser.cli.library_options import choose_filters, open_library, open_with_model
-from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
+from fashion_browser.cli import output
+from fashion_browser.cli.options import LibraryOptions, SharedOptions
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
 from fashion_browser.imaging.scan import require_folder
-from fashion_browser.inference.model import Model
-from fashion_browser.library.features.store import Cluster
 from fashion_browser.library.library import Library
-from fashion_browser.library.library import recover as restore
+from fashion_browser.library.library import recover as recover_library
 from fashion_browser.library.query import Filters
-from fashion_browser.library.records import IndexReport
+from fashion_browser.library.records import Estimate, IndexReport
 from fashion_browser.progress import Progress
 from fashion_browser.wording import describe_duration, describe_size, photo_count
 
@@ -30,6 +26,7 @@ _LISTED_FILES = 20
 
 
 def index(
+    *,
     folders: Annotated[
         list[Path] | None,
         Argument(metavar="FOLDER...", help="With none, every folder that the library already has."),
@@ -41,36 +38,35 @@ def index(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Analyse on the workers of this Ray cluster.")
     ] = None,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    options: SharedOptions,
 ) -> None:
     """Add folders of photos to the library, or bring them up to date. Stop it at any time: it resumes."""
-    chosen = [true_path(folder) for folder in folders or ()]
-    for folder in chosen:
+    from fashion_browser.cluster.indexing import cluster_workers
+
+    folders = [true_path(folder) for folder in folders or ()]
+    for folder in folders:
         require_folder(folder)
-    active = options.open_for_pictures(model, backbone_dir, fetch=not estimate)
-    with Library(options.library_dir(library), active) if chosen else open_library(library, active) as opened:
-        roots = [record.path for record in opened.folders.roots()]
+    model = options.open_model(fetch=False) if estimate else options.open_model_for_pictures()
+    with Library(options.library_dir, model) if folders else options.open_library(model) as library:
+        roots = [record.path for record in library.folders.roots()]
         if estimate:
-            for folder in chosen or roots:
-                if as_json:
-                    output.print_json({"folder": folder, **vars(opened.estimate(folder))})
-                else:
-                    output.say(_describe_cost(opened, folder))
+            for folder in folders or roots:
+                cost = library.estimate(folder)
+                record = {"folder": folder} | vars(cost)
+                output.print_result(record, _describe_cost(folder, cost), options.as_json)
             return
-        for folder in chosen:
-            if not as_json and cluster is None and not any(folder.is_relative_to(root) for root in roots):
-                output.remark(_describe_cost(opened, folder))
-        with _workers(cluster, active) as workers, output.stage_bars() as progress:
+        for folder in folders:
+            if not options.as_json and cluster is None and not any(map(folder.is_relative_to, roots)):
+                output.remark(_describe_cost(folder, library.estimate(folder)))
+        connection = nullcontext() if cluster is None else cluster_workers(cluster, model)
+        with connection as workers, output.stage_bars() as progress:
             if download:
-                _download(opened, chosen, partial(progress, "Downloading"))
-            report = opened.index(
-                chosen, lambda now: progress(now.stage.capitalize(), now.done, now.total), workers
+                _download(library, folders, partial(progress, "Downloading"))
+            report = library.index(
+                folders, lambda now: progress(now.stage.capitalize(), now.done, now.total), workers
             )
-        kept_aside, in_cloud = len(opened.kept_aside.all()), len(opened.folders.not_downloaded())
-    if as_json:
+        kept_aside, in_cloud = len(library.kept_aside.all()), len(library.folders.not_downloaded())
+    if options.as_json:
         output.print_json(report.to_json() | {"kept_aside": kept_aside, "not_downloaded": in_cloud})
         return
     if kept_aside:
@@ -82,19 +78,6 @@ def index(
     _print_report(report)
 
 
-@contextmanager
-def _workers(address: str | None, model: Model) -> Iterator[Cluster | None]:
-    if address is None:
-        yield None
-        return
-    from fashion_browser.cluster.indexing.connection import Head, joined
-
-    with joined(head := Head(address)):
-        from fashion_browser.cluster.indexing.workers import Workers
-
-        yield Workers(head, model)
-
-
 def _download(library: Library, folders: list[Path], progress: Progress) -> None:
     with Library(library.folder) as scanner:  # With no model, it only lists.
         scanner.index(folders)
@@ -104,8 +87,7 @@ def _download(library: Library, folders: list[Path], progress: Progress) -> None
         output.remark(f"{failure.path}: {failure.reason}")
 
 
-def _describe_cost(library: Library, folder: Path) -> str:
-    cost = library.estimate(folder)
+def _describe_cost(folder: Path, cost: Estimate) -> str:
     return (
         f"{folder}: {cost.to_analyse:,} to analyse, which takes {describe_duration(cost.seconds)} "
         f"and {describe_size(cost.disk_bytes)} of disk ({describe_size(cost.free_bytes)} free)."
@@ -121,63 +103,38 @@ def _print_report(report: IndexReport) -> None:
             output.print_table(("File", "Reason"), rows, f"{title}: {len(files):,}{more}")
     for folder in report.offline:
         output.say(f"{folder} is offline; its photos stay in the library.")
-    counts = ("added", "changed", "moved", "missing", "unchanged")
-    output.say("".join(f"{getattr(report, name):,} {name}, " for name in counts) + f"{len(failed):,} failed.")
-
-
-def duplicates(
-    tag: library_options.TagFilter = None,
-    folder: library_options.FolderFilter = None,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """List exact and near copies (resized, recompressed), the largest picture first. Nothing is deleted."""
-    with open_with_model(library, model, backbone_dir) as opened:
-        with output.progress_bar("Comparing") as progress:
-            groups = opened.duplicates(choose_filters(opened, tag, folder), progress)
-        for group in groups:
-            records = opened.photos.records(group.ids)
-            if as_json:
-                output.print_json({"exact": group.exact, "paths": [record.path for record in records]})
-            else:
-                rows = [(f"{r.width}×{r.height}", describe_size(r.size), r.path) for r in records]
-                title = "Identical" if group.exact else "Near copies"
-                output.print_table(("Pixels", "Size", "Photo"), rows, title)
-    if not as_json:
-        output.say(f"{len(groups):,} group{'s' * (len(groups) != 1)} of copies.")
+    output.say(
+        f"{report.added:,} added, {report.changed:,} changed, {report.moved:,} moved, "
+        f"{report.missing:,} missing, {report.unchanged:,} unchanged, {len(failed):,} failed."
+    )
 
 
 def locate(
     old: Annotated[Path, Argument(metavar="OLD", help="An added folder, as the library knows it.")],
     new: Annotated[Path, Argument(metavar="NEW", help="Where it is now.")],
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
+    options: LibraryOptions,
 ) -> None:
     """Reconnect a folder that was moved, or whose drive has another name. Its tags and boards stay."""
     new = new.resolve()
-    with open_library(library) as opened:
-        opened.folders.locate(old, new)
-        opened.index([new])
-        photos = len(opened.photos.ids(Filters(folders=frozenset({new}))))
-    output.print_outcome(f"Found in {new}", photos, as_json)
+    with options.open_library() as library:
+        library.folders.locate(old, new)
+        library.index([new])
+        photos = len(library.photos.ids(Filters(folders=frozenset({new}))))
+    output.print_outcome(f"Found in {new}", photos, options.as_json)
 
 
 def tidy(
+    *,
     other_models: Annotated[
         bool, Option("--other-models", help="Also drop what switching back to an earlier model would use.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much it would free.")] = False,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    options: SharedOptions,
 ) -> None:
     """Free the space that no photo or model needs. Your photos, tags and boards stay."""
-    with open_with_model(library, model, backbone_dir) as opened:
-        unused = (opened.unused if dry_run else opened.drop_unused)(other_models=other_models)
-    if as_json:
+    with options.open_library_with_model() as library:
+        unused = (library.unused if dry_run else library.drop_unused)(other_models=other_models)
+    if options.as_json:
         output.print_json(asdict(unused))
     elif unused.bytes:
         output.say(f"{'This would free' if dry_run else 'Freed'} {describe_size(unused.bytes)}.")
@@ -185,20 +142,17 @@ def tidy(
         output.say("The library holds nothing that it doesn't need.")
 
 
-def recover(library: LibraryOption = None, as_json: JsonOption = False) -> None:
+def recover(options: LibraryOptions) -> None:
     """Restore a damaged library from its backup. Run `index` afterwards to list all its photos again."""
-    folder = options.library_dir(library)
-    if not Library.exists(folder):
-        raise LibraryError(f"There is no library in {folder}; name its folder with --library.")
-    message = restore(folder)
-    if as_json:
-        output.print_json({"message": message})
-    else:
-        output.say(message)
+    if not Library.exists(options.library_dir):
+        raise LibraryError(f"There is no library in {options.library_dir}; name its folder with --library.")
+    message = recover_library(options.library_dir)
+    output.print_result({"message": message}, message, options.as_json)
 
 
 def publish(
-    to: Annotated[str, Option("--to", metavar="URI", help="A Milvus server's address, or a .db file.")],
+    *,
+    to: Annotated[str, Option(metavar="URI", help="A Milvus server's address, or a .db file.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be sent.")] = False,
     yes: Annotated[bool, Option("--yes", help="Don't ask first, even in a terminal.")] = False,
     withdraw: Annotated[
@@ -207,28 +161,25 @@ def publish(
     allow_open: Annotated[
         bool, Option("--allow-open", help="Publish even to another machine that lets anyone in.")
     ] = False,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    options: SharedOptions,
 ) -> None:
     """Send the library's pieces, tags and thumbnails to a shared archive; later, only what changed."""
     from fashion_browser.cluster.archive import publishing
     from fashion_browser.cluster.archive.archive import Archive
 
-    active = options.open_model(model, backbone_dir, fetch=False)
-    with open_library(library, active) as opened, Archive(to, active, may_be_new=True) as archive:
+    model = options.open_model(fetch=False)
+    with options.open_library(model) as library, Archive(to, model, may_be_new=True) as archive:
         with output.progress_bar("Comparing") as progress:
-            plan = publishing.plan(opened, archive, progress, withdraw=withdraw)
-        (output.remark if as_json else output.say)("\n".join(plan.describe()))
+            plan = publishing.plan(library, archive, progress, withdraw=withdraw)
+        (output.remark if options.as_json else output.say)("\n".join(plan.describe()))
         counts = plan.counts
         if plan.has_work and not dry_run:
             refused = plan.exposed and not allow_open
-            if not (yes or as_json or refused) and sys.stdin.isatty() and sys.stdout.isatty():
+            if not (yes or options.as_json or refused) and sys.stdin.isatty() and sys.stdout.isatty():
                 typer.confirm(f"Publish to {archive.uri}?", abort=True)
             with output.progress_bar("Publishing") as progress:
                 counts = publishing.publish(plan, archive, progress, allow_open=allow_open)
-    if as_json:
+    if options.as_json:
         output.print_json(counts._asdict())
     elif not dry_run:
-        output.say(", ".join(f"{count:,} {name}" for name, count in counts._asdict().items()) + ".")
+        output.say(f"{counts.sent:,} sent, {counts.removed:,} removed, {counts.unchanged:,} unchanged.")

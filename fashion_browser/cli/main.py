@@ -21,11 +21,11 @@ COMMANDS = {
     "window": ("window", "Open the window; the same as giving no command."),
     "demo": ("window", "Try the program on an archive of drawn garments."),
     "index": ("library", "Add folders of photos to the library, or bring them up to date."),
-    "import": ("lookbooks", "Save a PDF lookbook's pictures as ordinary files."),
-    "analyze": ("analyze", "Show the landmarks, tags and colours of photos."),
+    "import": ("photos", "Save a PDF lookbook's pictures as ordinary files."),
+    "analyze": ("photos", "Show the landmarks, tags and colours of photos."),
     "search": ("search", "Find garments by photo, words, part or colour."),
-    "cutout": ("cutout", "Save a piece of a photo as a transparent PNG."),
-    "duplicates": ("library", "List exact and near copies in the library."),
+    "cutout": ("photos", "Save a piece of a photo as a transparent PNG."),
+    "duplicates": ("search", "List exact and near copies in the library."),
     "tags": ("tags", "List, add, remove, rename, teach and export your own tags."),
     "stars": ("tags", "Give photos 0 to 5 stars."),
     "boards": ("boards", "List, fill and export boards."),
@@ -80,8 +80,8 @@ def _run(arguments: list[str]) -> None:
         _run_command(first, arguments[1:])
     elif index := _command_index(arguments):
         _run_command(arguments[index], arguments[index + 1 :] + arguments[:index])
-    elif meant := _closest_command(first):
-        print(f"There is no command or folder “{first}”; did you mean “{meant}”?", file=sys.stderr)
+    elif closest := _closest_command(first):
+        print(f"There is no command or folder “{first}”; did you mean “{closest}”?", file=sys.stderr)
         sys.exit(2)
     else:
         _run_command("window", arguments)
@@ -111,13 +111,15 @@ def _run_command(name: str, arguments: list[str]) -> None:
     with importing():
         import typer
 
+        from fashion_browser.cli.options import expand_option_groups
+
         target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), function)
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     if isinstance(target, typer.Typer):
         app.add_typer(target, name=name, help=summary)
         command = cast(typer.core.TyperGroup, typer.main.get_command(app)).commands[name]
     else:
-        app.command()(target)
+        app.command()(expand_option_groups(target))
         command = typer.main.get_command(app)
     if sys.platform == "win32":
         arguments = [match for argument in arguments for match in expand_wildcards(argument)]

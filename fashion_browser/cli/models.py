@@ -6,22 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, open_model
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, open_model, with_subcommands
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.inference import store
 
-models = typer.Typer()
-ModelName = Annotated[str, Argument(metavar="MODEL", help="A key or a name, as “models list” shows.")]
+_Name = Annotated[str, Argument(metavar="MODEL", help="A key or a name, as “models list” shows.")]
 
 
-@models.callback(invoke_without_command=True)
-def _list_by_default(context: typer.Context, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand is None:
-        list_models(as_json)
-
-
-@models.command("list")
-def list_models(as_json: JsonOption = False) -> None:
+def list_(as_json: JsonOption = False) -> None:
     """Show every model, and which is in use."""
     active = store.active_model_dir()
     records = [
@@ -44,8 +36,7 @@ def list_models(as_json: JsonOption = False) -> None:
         print_table(("", "Key", "Name", "Folder"), rows)
 
 
-@models.command()
-def use(name: ModelName) -> None:
+def use(name: _Name) -> None:
     """Make a model the active one. A model's folder is imported first."""
     known = name in (model.key for model in store.list_models())
     model = store.import_model(Path(name)) if not known and Path(name).exists() else store.find_model(name)
@@ -53,16 +44,14 @@ def use(name: ModelName) -> None:
     say(f"“{model.name}” is in use; “fashion-browser index” or the window brings the library up to date.")
 
 
-@models.command("import")
-def import_model(source: Annotated[Path, Argument(help="A model's folder, or an exported .zip.")]) -> None:
+def import_(source: Annotated[Path, Argument(help="A model's folder, or an exported .zip.")]) -> None:
     """Add a model to the list."""
     model = store.import_model(source)
     say(f"Imported “{model.name}” as {model.key}.")
 
 
-@models.command()
 def export(
-    name: ModelName,
+    name: _Name,
     out: Annotated[Path, Option(metavar="FILE", help="A .zip to import, or one self-contained .onnx.")],
     force: ForceOption = False,
     backbone_dir: BackboneOption = None,
@@ -72,9 +61,8 @@ def export(
     say(f"Wrote {store.export_model(model.folder, out.absolute(), backbone_dir, force=force)}.")
 
 
-@models.command()
 def remove(
-    name: ModelName,
+    name: _Name,
     force: Annotated[bool, Option("--force", help="Even if a library still searches with it.")] = False,
 ) -> None:
     """Delete a model that you trained or imported."""
@@ -86,3 +74,12 @@ def remove(
     else:
         remove_unless_needed(model, open_model(None, fetch=False))
     say(f"Removed “{model.name}”.")
+
+
+models = with_subcommands(list_, use, import_, export, remove)
+
+
+@models.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context, as_json: JsonOption = False) -> None:
+    if context.invoked_subcommand is None:
+        list_(as_json)

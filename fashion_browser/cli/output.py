@@ -7,12 +7,14 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import TextIO
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, TextIO
 
 from fashion_browser.progress import Progress, TimeLeft
-from fashion_browser.wording import describe_duration, describe_size
+from fashion_browser.wording import describe_duration, describe_size, photo_count
+
+if TYPE_CHECKING:
+    from fashion_browser.library.records import SkippedFile
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+−]?[\d.,]+ ?[%×]?|[-–]?")
@@ -23,9 +25,9 @@ _reserved: list[TextIO] = []
 def reserve_stdout() -> None:
     """Keeps stdout for `print_json`. Whatever a library prints there, from any thread, goes to stderr."""
     with suppress(OSError):
-        ours = os.dup(1)
+        original = os.dup(1)
         os.dup2(2, 1)
-        _reserved.append(os.fdopen(ours, "w", encoding="ascii"))
+        _reserved.append(os.fdopen(original, "w", encoding="ascii"))
 
 
 def print_json(record: Mapping[str, object]) -> None:
@@ -44,17 +46,26 @@ def remark(text: str) -> None:
     print(_printable(text), file=sys.stderr, flush=True)
 
 
-def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tuple[Path, str]] = ()) -> None:
+def print_result(record: Mapping[str, object], text: str, as_json: bool) -> None:
+    """Prints a result as JSON, or as text for people."""
+    if as_json:
+        print_json(record)
+    else:
+        say(text)
+
+
+def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence["SkippedFile"] = ()) -> None:
     """Prints the result of doing something to many photos. The command fails if every photo did."""
     done = photos - len(failed)
     if as_json:
-        print_json({"photos": done, "failed": [{"path": path, "error": error} for path, error in failed]})
-    for path, error in failed[: int(not done)] if as_json else failed:
-        remark(f"{path}: {error}")
+        print_json({"photos": done, "failed": [file.to_json() for file in failed]})
+        failed = () if done else failed[:1]  # The JSON lists them, but a failure needs its one sentence.
+    for file in failed:
+        remark(f"{file.path}: {file.reason}")
     if failed and not done:
         sys.exit(1)
     if not as_json:
-        say(f"{action}: {done:,} photo{'s' * (done != 1)}.")
+        say(f"{action}: {photo_count(done)}.")
 
 
 def print_records(records: Sequence[Mapping[str, object]], columns: Mapping[str, str], as_json: bool) -> None:
@@ -66,7 +77,9 @@ def print_records(records: Sequence[Mapping[str, object]], columns: Mapping[str,
         print_table(list(columns), [[record[field] for field in columns.values()] for record in records])
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", floats: str = ".3f"
+) -> None:
     """Prints a table, with numbers aligned right. Nothing is wrapped or cut, so paths can be copied."""
     from rich import box
     from rich.console import Console
@@ -74,7 +87,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     from rich.text import Text
 
     cells = [
-        [_printable(f"{cell:.3f}" if isinstance(cell, float) else str(cell)) for cell in row] for row in rows
+        [_printable(format(cell, floats) if isinstance(cell, float) else str(cell)) for cell in row]
+        for row in rows
     ]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column, header in enumerate(headers):
@@ -131,6 +145,10 @@ def progress_bar(title: str, *, in_bytes: bool = False) -> Iterator[Progress]:
         yield lambda done, total: bar.update(
             task, completed=done, total=total or None, status=status(done, total)
         )
+
+
+def download_bar(name: str, size: int) -> AbstractContextManager[Progress]:
+    return progress_bar(f"Downloading {name}, once ({describe_size(size)})", in_bytes=True)
 
 
 @contextmanager

@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli import dataset_options, options
-from fashion_browser.cli.dataset_options import open_dataset
-from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
+from fashion_browser.cli.dataset_options import DatasetOptions
+from fashion_browser.cli.options import ForceOption, ModelOptions, SharedOptions, open_model, unknown_choice
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.cli.train import GroupOption, ResumeOption, run_job
 from fashion_browser.datasets.load import load_dataset
@@ -30,9 +29,11 @@ from fashion_browser.research.benchmarks.bench import Bench, amount
 from fashion_browser.research.benchmarks.speed import DATASET_ROWS, ROWS, run_rows
 from fashion_browser.workers import cores
 
+_DRAWN_PHOTOS = 400
+
 
 def ablate(
-    dataset: dataset_options.DatasetArgument,
+    *,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the tables and the plot.")],
     study: Annotated[
         Literal["losses", "rivals"],
@@ -54,18 +55,10 @@ def ablate(
     resume: ResumeOption = False,
     force: ForceOption = False,
     group_by: GroupOption = None,
-    encoding: dataset_options.EncodingOption = None,
-    column: dataset_options.ColumnOption = None,
-    frame: dataset_options.FrameOption = None,
-    photos: dataset_options.PhotosOption = None,
-    keep_placeholders: dataset_options.PlaceholdersOption = False,
-    model: ModelOption = None,
-    library: LibraryOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    source: DatasetOptions,
+    options: Annotated[SharedOptions, "model", "library", "backbone_dir", "as_json"],
 ) -> None:
     """Repeat the paper's experiments: compare its losses, or its network and the baselines."""
-    from fashion_browser.library.features.store import FeatureStore
     from fashion_browser.research.studies import baseline_scores
 
     baselines = study == "rivals"
@@ -75,49 +68,41 @@ def ablate(
         raise BadParameter(
             "the baselines' intervals come from resampling, with one seed.", param_hint="--seeds"
         )
-    if backbone and model and not baselines:
+    if backbone and options.model and not baselines:
         raise BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
-    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
+    dataset = source.open(options)
     if search:
-        labelled = baseline_scores.with_searched(labelled, load_dataset(search))
+        dataset = baseline_scores.with_searched(dataset, load_dataset(search))
 
     def write_tables(job: TrainingJob) -> None:
-        last_row = options.open_model(job.base_model, backbone_dir)
-        with (
-            FeatureStore(options.library_dir(library)) as store,
-            progress_bar("Analysing photos") as progress,
-        ):
-            report = baseline_scores.score_baselines(job, last_row, store, progress)
+        model = open_model(job.base_model, options.backbone_dir)
+        with options.open_features() as store, progress_bar("Analysing photos") as progress:
+            report = baseline_scores.score_baselines(job, model, store, progress)
         write_atomically(job.out / ABLATION_FIGURES, json.dumps(report).encode())
         write_atomically(job.out / ABLATION_TABLES, baseline_scores.baseline_tables(report).encode())
 
     finished = run_job(
-        labelled,
+        dataset,
         out,
+        options,
         resume=resume,
         force=force,
         group_by=group_by,
-        library=library,
-        model=model,
-        as_json=as_json,
-        then=write_tables if baselines else None,
+        on_trained=write_tables if baselines else None,
         task="rivals" if baselines else "ablate",
         backbone=backbone or (AS_IN_THE_PAPER["backbone"] if baselines else None),
         repeats=seeds,
         epochs=epochs,
-        backbone_dir=backbone_dir,
     )
-    if as_json:
+    if options.as_json:
         print_json({"event": "results"} | json.loads((finished.out / ABLATION_FIGURES).read_bytes()))
     else:
         say((finished.out / ABLATION_TABLES).read_text("utf-8"))
         say(f"The tables and their figures are in {finished.out}.")
 
 
-_DRAWN_PHOTOS = 400
-
-
 def benchmark(
+    *,
     rows: Annotated[
         list[str] | None,
         Argument(metavar="ROW...", help=f"Of {', '.join(ROWS + DATASET_ROWS)}. By default, all."),
@@ -139,13 +124,11 @@ def benchmark(
     work: Annotated[
         Path | None, Option(metavar="DIR", help="Keeps the large libraries; by default, in the cache.")
     ] = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    options: ModelOptions,
 ) -> None:
     """Measure speed, memory and disk, each beside its baseline. Your own library isn't touched."""
     if unknown := [row for row in rows or () if row not in ROWS + DATASET_ROWS]:
-        raise BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS + DATASET_ROWS)}.")
+        raise unknown_choice(unknown[0], ROWS + DATASET_ROWS)
     chosen = rows or [*ROWS, *(DATASET_ROWS if dataset else ())]
     if not dataset and (needing := [row for row in chosen if row in DATASET_ROWS]):
         raise BadParameter(f"the {needing[0]} row needs --dataset.")
@@ -157,7 +140,7 @@ def benchmark(
         require_folder(folder)
     work = (work or cache_dir() / "benchmark").resolve()
     bench = Bench(
-        model=options.open_model(model, backbone_dir),
+        model=options.open_model(),
         photos=photos.resolve() if photos else work / "drawn",
         more_photos=tuple(folder.resolve() for folder in mix or ()),
         work=work,
@@ -170,7 +153,7 @@ def benchmark(
     table = []
     try:
         for row, figure in run_rows(bench, chosen, dataset):
-            if as_json:
+            if options.as_json:
                 print_json({"row": row, **asdict(figure)})
             else:
                 table.append((figure.measure, amount(figure.value, figure.unit), figure.baseline))

@@ -1,8 +1,10 @@
-"""The `search` command, in a library or in a shared archive."""
+"""The commands that find photos: `search`, in a library or in a shared archive, and `duplicates`."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -10,13 +12,23 @@ import numpy as np
 import typer
 from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli import library_options, options
-from fashion_browser.cli.library_options import one_of
-from fashion_browser.cli.options import open_model, photo_paths
-from fashion_browser.cli.output import print_json, print_table, say
+from fashion_browser.cli.options import (
+    BoxOption,
+    SharedOptions,
+    board_named,
+    fetch_backbone,
+    for_each_photo,
+    one_of,
+    parse_box,
+    photo_paths,
+    require_indexed,
+    unknown_choice,
+)
+from fashion_browser.cli.output import print_json, print_table, progress_bar, say
 from fashion_browser.errors import PhotoError
+from fashion_browser.files import true_path
 from fashion_browser.garments import PARTS, PIECE_KINDS, Box
-from fashion_browser.imaging.colours import Colour
+from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, Colour, colour_name
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
@@ -24,13 +36,64 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query, Results
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.library.sentences import has_unknown_words
-from fashion_browser.wording import label_text, plural
+from fashion_browser.wording import describe_size, label_text, plural
 
 if TYPE_CHECKING:
-    from fashion_browser.cluster.archive.searching import ArchiveHit
+    from fashion_browser.cluster.archive.archive import Archive, ArchiveRegion
 
 
-def _date_range(text: str | None, option: str) -> DateRange:
+@dataclass(frozen=True)
+class FilterOptions:
+    """The group of options that say which photos to look among."""
+
+    tag: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Only photos with this garment, detail or tag. Repeatable."),
+    ] = None
+    without: Annotated[
+        list[str] | None, Option(metavar="TAG", help="Leave out this tag, colour or kind. Repeatable.")
+    ] = None
+    folder: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Only photos in this folder. Repeatable.")
+    ] = None
+    in_colour: Annotated[
+        list[str] | None,
+        Option(
+            "--in-colour",
+            "--in-color",
+            metavar="NAME",
+            help=f"Only garments in {', '.join(FAMILIES)}, or a shade such as camel. Repeatable.",
+        ),
+    ] = None
+    board: Annotated[str | None, Option(metavar="NAME", help="Only photos on this board.")] = None
+    stars: Annotated[int, Option(metavar="N", min=0, max=5, help="Only photos with at least N stars.")] = 0
+    taken: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos taken on these days.")] = None
+    added: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos added on these days.")] = None
+
+    def parse(self, kind: str | None = None) -> Filters:
+        """Returns the filters but for tags and the board, which only a library or an archive can look up."""
+        if unknown := [name for name in self.in_colour or () if not colour_name(name)]:
+            raise unknown_choice(unknown[0], COLOUR_NAMES, "--in-colour")
+        return Filters(
+            colours=frozenset(filter(None, map(colour_name, self.in_colour or ()))),
+            folders=frozenset(map(true_path, self.folder or ())),
+            kinds=frozenset([kind] if kind else []),
+            stars=self.stars,
+            taken=_parse_days(self.taken, "--taken"),
+            added=_parse_days(self.added, "--added"),
+        )
+
+    def look_up(self, library: Library, filters: Filters) -> Filters:
+        """Adds the tags and the board to what `parse` gave."""
+        require_indexed(library, filters.folders)
+        if self.board is not None:
+            filters = replace(filters, board=board_named(library, self.board).id)
+        if self.tag:
+            filters = library.photos.filters_for(self.tag, filters)
+        return library.photos.filters_for(self.without, filters, without=True) if self.without else filters
+
+
+def _parse_days(text: str | None, option: str) -> DateRange:
     first, dots, last = (text or "").partition("..")
     days = first.strip(), (last if dots else first).strip()
     try:
@@ -42,6 +105,7 @@ def _date_range(text: str | None, option: str) -> DateRange:
 
 
 def search(
+    *,
     context: typer.Context,
     photos: Annotated[list[Path] | None, Argument(metavar="PHOTO...", help="Each is one query.")] = None,
     text: Annotated[str, Option(metavar="WORDS", help="Words to find, or to steer each photo.")] = "",
@@ -58,7 +122,7 @@ def search(
     part: Annotated[
         str | None, Option(metavar="|".join(PARTS), callback=one_of(*PARTS), help="Match this part.")
     ] = None,
-    box: options.BoxOption = None,
+    box: BoxOption = None,
     region: Annotated[
         str | None,
         Option(metavar="top|bottom", callback=one_of("top", "bottom"), help="One piece of an outfit."),
@@ -70,30 +134,17 @@ def search(
         float,
         Option("--colour-weight", "--color-weight", help="0 matches the cut alone, 1 the colour alone."),
     ] = EVEN_COLOUR_WEIGHT,
-    tag: library_options.TagFilter = None,
-    without: Annotated[
-        list[str] | None, Option(metavar="TAG", help="Leave out this tag, colour or kind. Repeatable.")
-    ] = None,
-    folder: library_options.FolderFilter = None,
-    in_colour: library_options.ColourFilter = None,
-    board: library_options.BoardFilter = None,
-    stars: Annotated[int, Option(metavar="N", min=0, max=5, help="Only photos with at least N stars.")] = 0,
-    taken: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos taken on these days.")] = None,
-    added: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos added on these days.")] = None,
+    filter_options: FilterOptions,
     k: Annotated[int, Option("-k", metavar="N", min=1, help="How many results.")] = 10,
     exact: Annotated[bool, Option("--exact", help="Compare with every photo, however many.")] = False,
     fold_duplicates: Annotated[bool, Option("--fold-duplicates", help="Show copies once.")] = False,
     server: Annotated[
         str | None, Option(metavar="URI", help="Search this shared archive, and not the library.")
     ] = None,
-    library: options.LibraryOption = None,
-    model: options.ModelOption = None,
-    backbone_dir: options.BackboneOption = None,
-    as_json: options.JsonOption = False,
+    options: SharedOptions,
 ) -> None:
     """Find garments by photo, piece, words, part, print or colour. Filters alone list what passes them."""
-    asked = bool(photos or text.strip() or colour)
-    if not (asked or tag or without or piece or folder or in_colour or board or stars or taken or added):
+    if not (photos or text.strip() or colour or piece or any(vars(filter_options).values())):
         context.fail("Give a photo, --text, --colour or a filter such as --tag.")
     if (part or box or region or by_print) and not photos:
         context.fail("--part, --by-print, --box and --region need a photo.")
@@ -103,12 +154,12 @@ def search(
         context.fail("Give --box or --region, not both.")
     if sum(map(bool, (piece, region, whole_look))) > 1:
         context.fail("Give only one of --piece, --region and --whole-look.")
-    if server is not None and (board or exact or fold_duplicates):
+    if server is not None and (filter_options.board or exact or fold_duplicates):
         context.fail("--board, --exact and --fold-duplicates need a library, not --server.")
     if not 0 <= colour_weight <= 1:
         raise BadParameter("give a number from 0 to 1.", param_hint="--colour-weight")
     query = Query(
-        box=options.parse_box(box),
+        box=parse_box(box),
         part=part,
         words=text.strip(),
         colour=Colour.parse(colour) if colour else None,
@@ -117,80 +168,56 @@ def search(
         whole_look=whole_look,
         by_print=by_print,
     )
-    kinds = frozenset([piece] if piece and not photos else [])
-    days = _date_range(taken, "--taken"), _date_range(added, "--added")
-    active = open_model(model, backbone_dir, fetch=False)
+    filters = filter_options.parse(None if photos else piece)
+    model = options.open_model(fetch=False)
 
-    def narrowed(filters: Filters) -> Filters:
-        return replace(filters, kinds=filters.kinds | kinds, stars=stars, taken=days[0], added=days[1])
+    def search_by(path: Path) -> None:
+        by_photo = replace(query, photo=path)
+        if region:
+            analysis = library.analyze(path) if server is None else model.analyze(load_photo(path))
+            by_photo = _query_for_region(by_photo, analysis, region)
+        _print_answer(path, find(by_photo), options.as_json)
 
-    def ask(answer: Callable[[Path | str, Query], None], analyze: Callable[[Path], Analysis]) -> None:
-        lacks_pictures = photos and not active.backbone.can_run
-        if lacks_pictures or (has_unknown_words(query.words) and active.needs_download):
-            options.fetch_backbone(backbone_dir)
+    with ExitStack() as stack:
+        if server is None:
+            library = stack.enter_context(options.open_library(model))
+            filters = filter_options.look_up(library, filters)
+            find = partial(_search_library, library, filters, k, exact, fold_duplicates)
+        else:
+            from fashion_browser.cluster.archive import searching
+            from fashion_browser.cluster.archive.archive import Archive
+
+            archive = stack.enter_context(Archive(server, model))
+            filters = searching.filters_for(archive, filter_options.tag or (), filters)
+            filters = searching.filters_for(archive, filter_options.without or (), filters, without=True)
+            find = partial(_search_archive, archive, filters, k, searching.count(archive, filters))
+        lacks_pictures = photos and not model.backbone.can_run
+        lacks_words = query.words and has_unknown_words(query.words) and model.needs_download
+        if lacks_pictures or lacks_words:
+            fetch_backbone(options.backbone_dir)
         if photos:
-            paths = photo_paths(photos)
-            options.for_each_photo(
-                paths, lambda path: answer(path, _with_photo(analyze, query, path, region)), as_json
-            )
+            for_each_photo(photo_paths(photos), search_by, options.as_json)
         else:
-            answer(text if query.words else colour or "", query)
-
-    if server is not None:
-        from fashion_browser.cluster.archive import searching
-        from fashion_browser.cluster.archive.archive import Archive
-
-        with Archive(server, active) as archive:
-            filters = searching.filters_for(
-                archive, tag or (), library_options.colours_and_folders(in_colour, folder)
-            )
-            filters = narrowed(searching.filters_for(archive, without or (), filters, without=True))
-            total = searching.count(archive, filters)
-
-            def answer_shared(name: Path | str, query: Query) -> None:
-                hits = list(map(_shared_hit, searching.search(archive, query, filters, k)))
-                count = total if asked or len(hits) == k else len(hits)
-                _print_hits(name, hits, count, count, as_json)
-
-            ask(answer_shared, lambda path: active.analyze(load_photo(path)))
-        return
-    with library_options.open_library(library, active) as opened:
-        filters = library_options.choose_filters(opened, tag, folder, in_colour, board)
-        filters = narrowed(opened.photos.filters_for(without or (), filters, without=True))
-
-        def answer(name: Path | str, query: Query) -> None:
-            results = opened.search(query, filters, k=k, exact=exact, fold_duplicates=fold_duplicates)
-            _print_local(opened, name, results, as_json)
-
-        if asked:
-            ask(answer, opened.analyze)
-        else:
-            ids = opened.photos.ids(filters, fold_duplicates=fold_duplicates)
-            page = ids[:k]
-            pieces = opened.pieces.matching(page, filters) if filters.on_garments else [None] * len(page)
-            listing = Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces))
-            _print_local(opened, "", listing, as_json)
+            _print_answer(text if query.words else colour or "", find(query), options.as_json)
 
 
-def _with_photo(analyze: Callable[[Path], Analysis], query: Query, path: Path, region: str | None) -> Query:
-    if not region:
-        return replace(query, photo=path)
-    analysis = analyze(path)
+def _query_for_region(query: Query, analysis: Analysis, region: str) -> Query:
+    """Narrows a query to the top or the bottom of its photo's outfit."""
     if region not in analysis.outfit:
         raise PhotoError(f"This photo shows no separate {region}; mark the garment with --box instead.")
     boxes = [piece.box for piece in analysis.pieces]
     if analysis.outfit[region] in boxes:
-        return replace(query, photo=path, analysis=analysis, piece=boxes.index(analysis.outfit[region]))
-    return replace(query, photo=path, box=analysis.outfit[region])
+        return replace(query, analysis=analysis, piece=boxes.index(analysis.outfit[region]))
+    return replace(query, box=analysis.outfit[region])
 
 
-class Hit(NamedTuple):
+class _Hit(NamedTuple):
     """One result, from the library or from a shared archive."""
 
     path: Path
     score: float
     category: str | None
-    piece: PieceRecord | None
+    piece: "PieceRecord | ArchiveRegion | None"
     size: tuple[int, int]
     offline: bool = False
     copies: Sequence[Path] = ()
@@ -198,7 +225,8 @@ class Hit(NamedTuple):
     def to_json(self) -> dict[str, object]:
         piece = None
         if self.piece:
-            piece = {"kind": self.piece.kind, "box": [round(x, 1) for x in self.piece.box.scaled(*self.size)]}
+            box = (self.piece.box or Box(0, 0, 1, 1)).scaled(*self.size)
+            piece = {"kind": self.piece.kind, "box": [round(edge, 1) for edge in box]}
         return {
             "path": self.path,
             "score": self.score,
@@ -207,50 +235,83 @@ class Hit(NamedTuple):
             "piece": piece,
         }
 
+    def to_row(self) -> tuple[float, str, str]:
+        name = (self.piece.category or self.piece.kind) if self.piece else self.category
+        marks = " (offline)" * self.offline + (f" (+{len(self.copies)})" if self.copies else "")
+        return self.score, label_text(name or ""), f"{self.path}{marks}"
 
-def _print_local(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
+
+class _Answer(NamedTuple):
+    """A search's hits, with the counts of `Results`."""
+
+    hits: list[_Hit]
+    searched: int
+    total: int
+    labelled: Mapping[str, int] = {}
+
+
+def _search_library(
+    library: Library, filters: Filters, k: int, exact: bool, fold: bool, query: Query
+) -> _Answer:
+    if query.by_photo or query.words or query.colour:
+        results = library.search(query, filters, k=k, exact=exact, fold_duplicates=fold)
+    else:
+        ids = library.photos.ids(filters, fold_duplicates=fold)
+        page = ids[:k]
+        pieces = library.pieces.matching(page, filters) if filters.on_garments else [None] * len(page)
+        results = Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces))
     copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
     found = zip(library.photos.records(results.ids), results.scores.tolist(), results.pieces, strict=True)
     hits = [
-        Hit(r.path, score, r.category, piece, (r.width, r.height), r.offline, copies.get(r.id, []))
+        _Hit(r.path, score, r.category, piece, (r.width, r.height), r.offline, copies.get(r.id, []))
         for r, score, piece in found
     ]
-    _print_hits(query, hits, results.searched, results.total, as_json, results.labelled)
+    return _Answer(hits, results.searched, results.total, results.labelled)
 
 
-def _shared_hit(found: "ArchiveHit") -> Hit:
-    entry, piece = found.entry, found.piece
-    record = None
-    if piece:
-        record = PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
-    return Hit(found.path, found.score, entry.whole.category, record, (entry.width, entry.height))
+def _search_archive(archive: "Archive", filters: Filters, k: int, total: int, query: Query) -> _Answer:
+    """Searches among the `total` photos that the server counted, which may be more than pass the filters."""
+    from fashion_browser.cluster.archive import searching
+
+    hits = [
+        _Hit(entry.file, score, entry.whole.category, piece, (entry.width, entry.height))
+        for _id, entry, piece, score in searching.search(archive, query, filters, k)
+    ]
+    if len(hits) != k and not (query.by_photo or query.words or query.colour):
+        total = len(hits)
+    return _Answer(hits, total, total)
 
 
-def _print_hits(
-    query: Path | str,
-    hits: Sequence[Hit],
-    searched: int,
-    total: int,
-    as_json: bool,
-    labelled: dict[str, int] | None = None,
-) -> None:
+def _print_answer(query: Path | str, answer: _Answer, as_json: bool) -> None:
+    hits, searched, total, labelled = answer
     if as_json:
         results = [hit.to_json() for hit in hits]
-        counts = {"labelled": labelled} if labelled else {}
-        print_json({"query": query, "results": results, "searched": searched, "total": total} | counts)
+        record = {"query": query, "results": results, "searched": searched, "total": total}
+        print_json(record | ({"labelled": labelled} if labelled else {}))
         return
-    rows = []
-    for hit in hits:
-        name = (hit.piece.category or hit.piece.kind) if hit.piece else hit.category or ""
-        marks = " (offline)" * hit.offline + (f" (+{len(hit.copies)})" if hit.copies else "")
-        rows.append((hit.score, label_text(name), f"{hit.path}{marks}"))
-    if rows:
-        print_table(("Score", "Category", "Photo"), rows, str(query))
+    if hits:
+        print_table(("Score", "Category", "Photo"), [hit.to_row() for hit in hits], str(query))
     else:
         say(f"{query}: nothing found." if query else "No photo passes these filters.")
-    for label, count in (labelled or {}).items():
+    for label, count in labelled.items():
         say(f"Tagged {label_text(label)}: {plural('{count} piece', '{count} pieces', count)}.")
-    if not query and len(rows) < total:
-        say(f"These are the first {len(rows):,} of {total:,}; -k N shows more.")
+    if not query and len(hits) < total:
+        say(f"These are the first {len(hits):,} of {total:,}; -k N shows more.")
     if searched < total:
         say(f"Searched {searched:,} of {total:,}; “fashion-browser index” does the rest.")
+
+
+def duplicates(filter_options: Annotated[FilterOptions, "tag", "folder"], options: SharedOptions) -> None:
+    """List exact and near copies (resized, recompressed), the largest picture first. Nothing is deleted."""
+    with options.open_library_with_model() as library:
+        with progress_bar("Comparing") as progress:
+            groups = library.duplicates(filter_options.look_up(library, filter_options.parse()), progress)
+        for group in groups:
+            records = library.photos.records(group.ids)
+            if options.as_json:
+                print_json({"exact": group.exact, "paths": [record.path for record in records]})
+            else:
+                rows = [(f"{r.width}×{r.height}", describe_size(r.size), r.path) for r in records]
+                print_table(("Pixels", "Size", "Photo"), rows, "Identical" if group.exact else "Near copies")
+    if not options.as_json:
+        say(f"{len(groups):,} group{'s' * (len(groups) != 1)} of copies.")

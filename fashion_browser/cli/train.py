@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
+from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +13,9 @@ from typing import Annotated, Any
 import typer
 from typer import BadParameter, Option
 
-from fashion_browser.cli import dataset_options, options
-from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
-from fashion_browser.cli.evaluate import print_classes, print_thirds, with_described_labels
-from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption
+from fashion_browser.cli.dataset_options import DatasetOptions, EditsOption
+from fashion_browser.cli.evaluate import add_described_labels, print_classes, print_thirds
+from fashion_browser.cli.options import ForceOption, SharedOptions, fetch_backbone
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset, load_snapshot
@@ -23,7 +23,6 @@ from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
 from fashion_browser.evaluation.outcome import PLAIN_BCE, RunScores, cross_validated_scores
 from fashion_browser.garments import display_name
-from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import (
     BackboneName,
     Epoch,
@@ -45,11 +44,11 @@ from fashion_browser.jobs.run import (
     resumable_job,
 )
 from fashion_browser.jobs.trainer import choose_python, rank, require_trainer
-from fashion_browser.library.features.store import FeatureStore
 
 _SECONDS_BETWEEN_STEPS = 0.5
 _EXAMPLES = 3
-
+# A checkpoint is valid only for the settings that it was made with.
+_FIXED_ONCE_BEGUN = ("task", "loss", "backbone", "fine_tune", "seed", "second_view")
 
 GroupOption = Annotated[
     str | None,
@@ -61,9 +60,6 @@ GroupOption = Annotated[
 ]
 ResumeOption = Annotated[bool, Option("--resume", help="Continue the stopped or killed run in --out.")]
 
-# A checkpoint is valid only for the settings that it was made with.
-_FIXED_ONCE_BEGUN = ("task", "loss", "backbone", "fine_tune", "seed", "second_view")
-
 
 def _above_zero(number: float | None) -> float | None:
     if number is not None and not 0 < number < float("inf"):
@@ -72,7 +68,7 @@ def _above_zero(number: float | None) -> float | None:
 
 
 def train(
-    dataset: dataset_options.DatasetArgument,
+    *,
     out: Annotated[Path, Option(metavar="DIR", help="The folder that becomes the model.")],
     name: Annotated[str | None, Option(help="The model's name; by default the dataset's.")] = None,
     loss: Annotated[LossName | None, Option(case_sensitive=False, help="By default cost-sensitive.")] = None,
@@ -102,12 +98,8 @@ def train(
         Option(metavar="GB", callback=_above_zero, help="The feature cache's limit; by default 20."),
     ] = None,
     group_by: GroupOption = None,
-    edits: dataset_options.EditsOption = False,
-    encoding: dataset_options.EncodingOption = None,
-    column: dataset_options.ColumnOption = None,
-    frame: dataset_options.FrameOption = None,
-    photos: dataset_options.PhotosOption = None,
-    keep_placeholders: dataset_options.PlaceholdersOption = False,
+    edits: EditsOption = False,
+    source: DatasetOptions,
     model: Annotated[
         Path | None,
         Option(metavar="DIR", help="Lends landmarks to a dataset without; by default the active model."),
@@ -116,9 +108,7 @@ def train(
         Path | None,
         Option(metavar="FILE", help="A Python that has the trainer, for a copy without. Remembered."),
     ] = None,
-    library: LibraryOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    options: Annotated[SharedOptions, "library", "backbone_dir", "as_json"],
 ) -> None:
     """Train a model on labelled photos. Ctrl+C stops, and keeps the best checkpoint."""
     if rank() and not fine_tune:
@@ -126,27 +116,23 @@ def train(
     if python:
         choose_python(python)
     with redirect_stderr(StringIO() if rank() else sys.stderr):
-        labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders, library)
-        labelled = with_review_edits(labelled, library, edits)
-        labelled = with_described_labels(labelled, _EXAMPLES)
+        dataset = add_described_labels(source.open(options, edits), _EXAMPLES)
     scores: RunScores | None = None
 
     def read_scores(job: TrainingJob) -> None:
         nonlocal scores
-        if (scores := cross_validated_scores(job)) and as_json:
+        if (scores := cross_validated_scores(job)) and options.as_json:
             others = {name: report.to_json() for name, report in scores.others.items()}
             print_json({"event": "cross_validation"} | scores.trained.to_json() | {PLAIN_BCE: None} | others)
 
     finished = run_job(
-        labelled,
+        dataset,
         out,
+        replace(options, model=model),
         resume=resume,
         force=force,
         group_by=group_by,
-        library=library,
-        model=model,
-        as_json=as_json,
-        then=read_scores,
+        on_trained=read_scores,
         name=name,
         loss=loss,
         backbone=backbone,
@@ -158,9 +144,8 @@ def train(
         finds_classes=find,
         second_view=second_view or None,
         cache_limit_gb=cache_limit,
-        backbone_dir=backbone_dir,
     )
-    if not (as_json or rank()):
+    if not (options.as_json or rank()):
         if validation := [(display_name(score), value) for score, value in finished.scores.items()]:
             print_table(("On the validation photos", ""), validation)
         if scores:
@@ -173,42 +158,42 @@ def train(
 def run_job(
     dataset: Dataset,
     out: Path,
+    options: SharedOptions,
     *,
-    resume: bool = False,
-    force: bool = False,
-    group_by: str | None = None,
-    library: Path | None = None,
-    model: Path | None = None,
-    as_json: bool = False,
-    then: Callable[[TrainingJob], object] | None = None,
+    resume: bool,
+    force: bool,
+    group_by: str | None,
+    on_trained: Callable[[TrainingJob], None] | None,
     **settings: Any,
 ) -> Finished:
     """Runs a job to its end, or exits if the user stops it.
 
-    `settings` are fields of `TrainingJob`, and None leaves one at its default. `then` is called once the
-    trainer has finished, while the job's files are still there.
+    `settings` are fields of `TrainingJob`, and None leaves one at its default. `on_trained` is called once
+    the trainer has finished, while the job's files are still there.
     """
     require_trainer()
     settings = {name: value for name, value in settings.items() if value is not None}
-    if "backbone_dir" in settings:
-        settings["backbone_dir"] = settings["backbone_dir"].absolute()
-    with locked_folder(out), interruptible_run(as_json) as (run, show):
+    if options.backbone_dir:
+        options = replace(options, backbone_dir=options.backbone_dir.absolute())
+        settings["backbone_dir"] = options.backbone_dir
+    with locked_folder(out), _interruptible_run(options.as_json) as (run, show):
         if resume and (begun := resumable_job(out)):
-            job = _resumed(begun, dataset, settings)
+            job = _resume_job(begun, dataset, settings)
         else:
             if resume:
                 show(Note(message=f"There is no unfinished run in {out.absolute()}, so a new one starts."))
             job = new_job(out, **{"name": dataset.name} | settings)
             check_results(job, force=force)
             group = suggest_group(dataset) if group_by is None else group_by or None
-            plan = TrainingPlan(job, dataset, _base_model(dataset, model, job, settings), group)
+            needs_model = _needs_base_model(job, dataset, "backbone" in settings)
+            plan = TrainingPlan(job, dataset, options.open_model(fetch=False) if needs_model else None, group)
             if plan.needs_siglip:
-                options.fetch_backbone(plan.job.backbone_dir)
-            with FeatureStore(options.library_dir(library)) as store:
+                fetch_backbone(options.backbone_dir)
+            with options.open_features() as store:
                 job = plan.prepare(store, run, show)
         finished = run.train(job, lambda event: isinstance(event, Finished) or show(event))
-        if then and not finished.stopped:
-            then(job)
+        if on_trained and not finished.stopped:
+            on_trained(job)
         show(finished)
         if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
             show(Note(message="Stopped; the same command with --resume continues the run."))
@@ -217,19 +202,14 @@ def run_job(
     return finished
 
 
-def _base_model(
-    dataset: Dataset, model: Path | None, job: TrainingJob, given: dict[str, Any]
-) -> Model | None:
-    """Returns the model that supplies a study's vectors, or landmarks where the dataset has too few."""
-    needed = {
-        "train": has_few_landmarks(dataset) or is_one_of_several(dataset).any(),
-        "ablate": "backbone" not in given,
-        "rivals": True,
-    }[job.task]
-    return options.open_model(model, job.backbone_dir, fetch=False) if needed else None
+def _needs_base_model(job: TrainingJob, dataset: Dataset, backbone_given: bool) -> bool:
+    """Returns whether a model must supply a study's vectors, or landmarks where the dataset has too few."""
+    if job.task == "train":
+        return has_few_landmarks(dataset) or bool(is_one_of_several(dataset).any())
+    return job.task == "rivals" or not backbone_given
 
 
-def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> TrainingJob:
+def _resume_job(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> TrainingJob:
     changed = [name for name in _FIXED_ONCE_BEGUN if settings.get(name, old := getattr(begun, name)) != old]
     if load_snapshot(begun.dataset).source != dataset.source:
         changed.insert(0, "dataset")
@@ -243,7 +223,7 @@ def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> 
 
 
 @contextmanager
-def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
+def _interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
     """Yields a runner and a display for its events. Ctrl+C stops it in good order, and a second at once."""
     run = JobRunner()
 
@@ -252,7 +232,7 @@ def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Even
         remark("Stopping, and keeping the best checkpoint; Ctrl+C again ends it at once.")
         run.stop()
 
-    usual = signal.signal(signal.SIGINT, stop)
+    previous_handler = signal.signal(signal.SIGINT, stop)
     due = 0.0
 
     def show(event: Event) -> None:
@@ -272,4 +252,4 @@ def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Even
         with stage_bars() as progress:
             yield run, (lambda _: None) if rank() else show  # Under torchrun, only the first process prints.
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, previous_handler)

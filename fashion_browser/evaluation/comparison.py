@@ -11,8 +11,7 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.matching import Accepted
 from fashion_browser.datasets.report import ClassReport
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.held_out import choose_photos
-from fashion_browser.evaluation.labels import collect_answers
+from fashion_browser.evaluation.labels import choose_photos, collect_answers
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import StoredModel
@@ -21,7 +20,7 @@ from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list
 
-_NOISE = 0.05
+_SIGNIFICANCE = 0.05
 
 
 class LabelChange(NamedTuple):
@@ -68,7 +67,7 @@ class RunComparison:
     @property
     def verdict(self) -> str:
         """Returns "better", "worse" or "noise"."""
-        if self.p_value >= _NOISE:
+        if self.p_value >= _SIGNIFICANCE:
             return "noise"
         return "better" if np.sign(np.bincount(self.dataset.photo_of, self.gains)).sum() > 0 else "worse"
 
@@ -94,12 +93,13 @@ class RunComparison:
             given = {"path": str(dataset.paths[row]), "box": dataset.box(row), "label": dataset.category(row)}
             return given | {"before": before, "after": after}
 
-        runs = (
-            {"name": model.card.name, "right": right}
-            | model.card.training.model_dump(include={"fingerprint", "settings"})
-            for model, right in zip(self.models, self.right, strict=True)
-        )
-        return dict(zip(("before", "after"), runs, strict=True)) | {
+        def run(model: Model, right: float) -> dict[str, Any]:
+            training = model.card.training.model_dump(include={"fingerprint", "settings"})
+            return {"name": model.card.name, "right": right} | training
+
+        return {
+            "before": run(self.models[0], self.right[0]),
+            "after": run(self.models[1], self.right[1]),
             "photos": len(dataset.photos),
             "verdict": self.verdict,
             "p_value": self.p_value,
@@ -142,7 +142,7 @@ def compare_reports(
     pairs = zip(schema.attributes, schema.attribute_groups, strict=True)
     columns = {pair: column for column, pair in enumerate(pairs)}
     # By whether the label is a category: for each row, the answers asked for, and each model's right ones.
-    totals = {judged: np.zeros((3, len(dataset)), int) for judged in (True, False)}
+    totals = {is_category: np.zeros((3, len(dataset)), int) for is_category in (True, False)}
     for label, now in reports[1].rows.items():
         if (then := reports[0].rows.get(label)) is None:
             continue
@@ -153,8 +153,8 @@ def compare_reports(
             asked = dataset.categories == schema.categories.index(now.name)
             right = [asked & (report.predicted == dataset.categories) for report in reports]
         totals[not now.group] += [asked, *right]
-        changed = (np.flatnonzero(one & ~other) for one, other in (right[::-1], right))
-        labels.append(LabelChange(now.name, now.group, now.photos, then.f1, now.f1, *changed))
+        mended, broken = np.flatnonzero(right[1] & ~right[0]), np.flatnonzero(right[0] & ~right[1])
+        labels.append(LabelChange(now.name, now.group, now.photos, then.f1, now.f1, mended, broken))
     if not labels:
         raise DatasetError(
             _("These photos have no label that both models know; choose two runs on one dataset.")
@@ -170,12 +170,12 @@ def likeliest_pair(
 ) -> tuple[int, int]:
     """Returns the indices of the dataset's previous and latest runs. `models` is oldest first."""
     cards, folders = [model.card for model in models], [model.folder for model in models]
-    runs = [at for at, card in enumerate(cards) if card and dataset_name in card.training.data[-1:]]
+    runs = [index for index, card in enumerate(cards) if card and dataset_name in card.training.data[-1:]]
     after = runs[-1] if runs else len(models) - 1
     if latest and latest.folder in folders:
         after = folders.index(latest.folder)
-    others = [at for at in runs if at != after] or [at for at in range(len(models)) if at != after]
-    return others[-1] if others else after, after
+    others = set(runs) - {after} or set(range(len(models))) - {after}
+    return max(others, default=after), after
 
 
 def differences(before: ModelCard, after: ModelCard) -> list[str]:
@@ -188,7 +188,7 @@ def differences(before: ModelCard, after: ModelCard) -> list[str]:
     else:
         data = _("Their photos, labels or splits differed.")
     changes = [
-        f"{name.replace('_', '-')} {_shown(old.settings.get(name))} → {_shown(value)}"
+        f"{name.replace('_', '-')} {_setting_text(old.settings.get(name))} → {_setting_text(value)}"
         for name, value in new.settings.items()
         if value != old.settings.get(name)
     ]
@@ -197,7 +197,7 @@ def differences(before: ModelCard, after: ModelCard) -> list[str]:
     return [data, _("Their settings were the same.")]
 
 
-def _shown(setting: object) -> str:
+def _setting_text(setting: object) -> str:
     if isinstance(setting, bool):
         return _("on") if setting else _("off")
     return _("automatic") if setting is None else str(setting)

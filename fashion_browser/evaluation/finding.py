@@ -44,19 +44,17 @@ def piece_scores(
     if not (model.finds_pieces and is_one_of_several(dataset).any() and any(kinds)):
         return None
     photos = []
-    for rows, pieces in _analysed(dataset, model, store, progress):
+    for rows, pieces in _pieces_by_photo(dataset, model, store, progress):
         given = [NamedBox(kind, box) for row in rows if (kind := kinds[row]) and (box := dataset.box(row))]
-        shoes = [one.box for one in given if one.name == "shoes"]
+        shoes = [box for name, box, _score in given if name == "shoes"]
         # Some datasets box each shoe, and a pair is one piece.
         if len(shoes) == 2 and sum(piece.kind == "shoes" for piece in pieces) < 2:
-            given = [
-                *(one for one in given if one.name != "shoes"),
-                NamedBox("shoes", shoes[0].union(shoes[1])),
-            ]
+            given = [named for named in given if named.name != "shoes"]
+            given.append(NamedBox("shoes", shoes[0].union(shoes[1])))
         photos.append(PhotoBoxes(given, [NamedBox(piece.kind, piece.box, piece.score) for piece in pieces]))
     scores = [
-        KindScores(one.name, one.labelled, one.precision, one.recall, one.f1, one.ap50)
-        for one in finding_scores(photos, PIECE_KINDS).classes
+        KindScores(kind.name, kind.labelled, kind.precision, kind.recall, kind.f1, kind.ap50)
+        for kind in finding_scores(photos, PIECE_KINDS).classes
     ]
 
     def mean_f1(group: Collection[str]) -> float:
@@ -74,16 +72,16 @@ def class_finding(
 ) -> FindingScores | None:
     """Scores each piece under its first category. It is None unless a user's model knows a boxed class."""
     dataset = dataset.take(np.flatnonzero(np.isin(dataset.photo_of, fully_boxed_photos(dataset))))
-    given, learned, findable = dataset.schema.categories, model.card.labels, is_findable(dataset)
+    given, learned = dataset.schema.categories, model.card.labels
     by_key = {name_key(name): name for name in given}
+    # The dataset's name for each of the model's classes.
     names = {name: by_key[name_key(name)] for name in learned.categories if name_key(name) in by_key}
-    names |= {
-        name: given[place] for name, place in accepted_places(dataset.schema, learned, accepted).items()
-    }
-    if model.card.vocabulary or not (model.finds_pieces and names and findable.any()):
+    for name, index in accepted_places(dataset.schema, learned, accepted).items():
+        names[name] = given[index]
+    if model.card.vocabulary or not (model.finds_pieces and names and is_findable(dataset).any()):
         return None
     photos = []
-    for rows, pieces in _analysed(dataset, model, store, progress):
+    for rows, pieces in _pieces_by_photo(dataset, model, store, progress):
         labelled = [NamedBox(dataset.category(row), box) for row in rows if (box := dataset.box(row))]
         found = [
             NamedBox(names[tag.name], piece.box, piece.score)
@@ -91,15 +89,13 @@ def class_finding(
             for tag in piece.analysis.categories[:1]
             if piece.analysis.tagged and tag.name in names
         ]
-        crowds = [
-            NamedBox(x.category, x.box) for x in dataset.crowds.get(dataset.paths[rows[0]], ()) if x.box
-        ]
-        photos.append(PhotoBoxes(labelled, found, crowds))
+        crowds = dataset.crowds.get(dataset.paths[rows[0]], ())
+        photos.append(PhotoBoxes(labelled, found, [NamedBox(c.category, c.box) for c in crowds if c.box]))
     scores = finding_scores(photos, (name for name in given if name in names.values()))
     return scores if scores.classes else None
 
 
-def _analysed(
+def _pieces_by_photo(
     dataset: Dataset, model: Model, store: FeatureStore, progress: Progress
 ) -> Iterator[tuple[list[int], tuple[Piece, ...]]]:
     """Yields each readable photo's rows and pieces."""

@@ -1,7 +1,7 @@
 """What a training run leaves, and how well its model does on photos that it didn't learn from."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from fashion_browser.datasets.finding import FindingScores
 from fashion_browser.datasets.report import ClassReport, Label, describe_unscored
 from fashion_browser.datasets.splits import scored_split
 from fashion_browser.evaluation.finding import class_finding
-from fashion_browser.evaluation.held_out import learned_photos
-from fashion_browser.evaluation.labels import collect_answers, shares_labels
+from fashion_browser.evaluation.labels import collect_answers, learned_photos, shares_labels
 from fashion_browser.inference import store
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
@@ -41,21 +40,22 @@ class RunScores:
     unscored: list[Label]
     split: str = ""  # Empty where every photo was scored, by cross-validation.
     finding: FindingScores | None = None  # Always on the held-out photos.
-    finding_notes: tuple[str, ...] = ()
+    finding_notes: list[str] = field(default_factory=list)
 
     @property
     def headlines(self) -> list[str]:
         """A sentence each on finding, the categories and the attributes, as far as there are any."""
-        scores, sentences = self.trained.headline, []
+        scores, dataset = self.trained.headline, self.trained.dataset
+        sentences = []
         if self.finding:
             text = _(
                 "With no box given, it finds your classes with a mean recall of {recall:.0%} and F1 {f1:.0%}"
             )
             sentences.append(text.format(recall=self.finding.recall, f1=self.finding.f1))
-        only_finds = self.finding and len(self.trained.dataset.schema.categories) == 1
+        only_finds = self.finding and len(dataset.schema.categories) == 1
         if "category_top1" in scores and not only_finds:
             text = _("The top category is right for {share:.0%} of {scored}, with a mean F1 of {f1:.0%}")
-            scored = self._count(int((self.trained.dataset.categories >= 0).sum()))
+            scored = self._count_photos(int((dataset.categories >= 0).sum()))
             figures = {"share": scores["category_top1"], "f1": scores["category_macro_f1"]}
             sentences.append(text.format(scored=scored, **figures))
         if count := sum(bool(group) for _name, group in self.trained.rows):
@@ -65,10 +65,10 @@ class RunScores:
                     "{count} attributes have a mean F1 of {f1:.0%}, on {scored}",
                     count,
                     f1=scores["attribute_macro_f1"],
-                    scored=self._count(len(self.trained.dataset)),
+                    scored=self._count_photos(len(dataset)),
                 )
             )
-        return sentences or [_("Scores on {scored}").format(scored=self._count(len(self.trained.dataset)))]
+        return sentences or [_("Scores on {scored}").format(scored=self._count_photos(len(dataset)))]
 
     @property
     def notes(self) -> list[str]:
@@ -78,14 +78,10 @@ class RunScores:
             "each by a classifier that saw neither it nor a related photo."
         )
         notes = [_("None of them was trained on.") if self.split else how.format(folds=FOLDS)]
-        return [
-            *notes,
-            *describe_unscored(self.unscored),
-            *describe_left_out(self.trained.dataset),
-            *self.finding_notes,
-        ]
+        notes += describe_unscored(self.unscored) + describe_descriptions(self.trained.dataset)
+        return notes + self.finding_notes
 
-    def _count(self, count: int) -> str:
+    def _count_photos(self, count: int) -> str:
         if is_one_of_several(self.trained.dataset).any():
             return plural("{count} held-out box", "{count} held-out boxes", count)
         if self.split == "test":
@@ -95,7 +91,7 @@ class RunScores:
         return plural("{count} photo", "{count} photos", count)
 
 
-def describe_left_out(dataset: Dataset) -> list[str]:
+def describe_descriptions(dataset: Dataset) -> list[str]:
     """Returns a sentence on scoring against descriptions, if some labels were read from them."""
     sentence = _("A tag counts as wrong where its description leaves the word out, so precision reads low.")
     return [sentence] if dataset.described_attributes else []
@@ -103,15 +99,13 @@ def describe_left_out(dataset: Dataset) -> list[str]:
 
 def describe_bare(dataset: Dataset, finding: FindingScores | None) -> list[str]:
     """Returns a sentence on the photos that have no box, if finding was scored on any."""
-    if not (finding and (count := len(np.setdiff1d(dataset.photo_of, dataset.photo_of[~dataset.bare])))):
-        return []
-    return [
-        plural(
-            "{count} photo has no box, so whatever is found in it counts as wrong.",
-            "{count} photos have no box, so whatever is found in them counts as wrong.",
-            count,
-        )
-    ]
+    count = len(np.setdiff1d(dataset.photo_of, dataset.photo_of[~dataset.bare]))
+    sentence = plural(
+        "{count} photo has no box, so whatever is found in it counts as wrong.",
+        "{count} photos have no box, so whatever is found in them counts as wrong.",
+        count,
+    )
+    return [sentence] if finding and count else []
 
 
 def cross_validated_scores(job: TrainingJob) -> RunScores | None:
@@ -177,6 +171,5 @@ def score_outcome(
         scores.others[CURRENT] = report(current)
     if outcome.model.card.finding and len(outcome.held_out):
         finding = class_finding(outcome.held_out, outcome.model, features, progress)
-        notes = tuple(describe_bare(outcome.held_out, finding))
-        scores = replace(scores, finding=finding, finding_notes=notes)
+        scores = replace(scores, finding=finding, finding_notes=describe_bare(outcome.held_out, finding))
     return scores

@@ -33,6 +33,20 @@ from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
 from fashion_browser.library.tagging import tagged_photos
 
+RANKS = (1, 5, 10, 20)
+_TAGGED_AT_ONCE = 256
+METHODS = {
+    "piece": "By the most prominent piece",
+    "exact": "Exact",
+    "kmeans": "K-means, as in a large library",
+    "kmeans_one_cell": "K-means, nearest cell only",
+    "raw_pooled": "Baseline: raw pooled vector",
+}
+PART_RESULTS = 10
+_PARTS_BY_GROUP = {"neckline": "collar", "collar": "collar", "sleeve": "sleeve", "sleevelength": "sleeve"}
+WORD_RESULTS = 20
+_WORD_SEARCHES = 10
+
 
 def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:
     """Returns each query's k nearest gallery rows but itself, best first, padded with NONE.
@@ -57,21 +71,10 @@ class KMeansSearch:
         """Returns re-ranked neighbours from as many cells as a library reads, or from the nearest `cells`."""
         found, index = np.full((len(queries), k), NONE), self._index
         effort, scope = usual_effort(len(index)), index.scope(np.ones(len(self._vectors), bool))
-        for at, query in enumerate(queries):
+        for results, query in zip(found, queries, strict=True):
             rows = index.candidates(self._vectors[query], index.shortlist(k + 1), scope, effort, cells)
-            found[at] = nearest(self._vectors, queries[at : at + 1], np.sort(rows), k)[0]
+            results[:] = nearest(self._vectors, np.array([query]), np.sort(rows), k)[0]
         return found
-
-
-RANKS = (1, 5, 10, 20)
-_TAGGED_AT_ONCE = 256
-METHODS = {
-    "piece": "By the most prominent piece",
-    "exact": "Exact",
-    "kmeans": "K-means, as in a large library",
-    "kmeans_one_cell": "K-means, nearest cell only",
-    "raw_pooled": "Baseline: raw pooled vector",
-}
 
 
 @dataclass(frozen=True)
@@ -167,10 +170,6 @@ def _parity(item: str) -> str:
     return ("even", "odd")[int(digits[-1]) % 2] if digits else ""
 
 
-PART_RESULTS = 10
-_PARTS_BY_GROUP = {"neckline": "collar", "collar": "collar", "sleeve": "sleeve", "sleevelength": "sleeve"}
-
-
 @dataclass(frozen=True)
 class Agreement:
     """The share of the first results that have the query's value."""
@@ -226,10 +225,6 @@ def _part_scores(answers: Answers, group_index: int, part: str) -> PartScores | 
     return PartScores(part, group.name, Agreement(len(queries), *macro.tolist()), values)
 
 
-WORD_RESULTS = 20
-_SEARCHES = 10
-
-
 @dataclass(frozen=True)
 class WordSearch:
     words: str
@@ -247,7 +242,7 @@ def word_scores(answers: Answers) -> WordScores:
     """Searches for the commonest categories by name. A result with no category is a miss."""
     dataset, model = answers.dataset, answers.model
     counts = class_counts(dataset)
-    commonest = sorted(filter(counts.__getitem__, counts), key=lambda name: -counts[name])[:_SEARCHES]
+    commonest = sorted(filter(counts.__getitem__, counts), key=lambda name: -counts[name])[:_WORD_SEARCHES]
     if not commonest:
         raise DatasetError("These photos have no categories to search for; leave out --words.")
     queries = {name: model.encode_words(label_key(name)) for name in commonest}

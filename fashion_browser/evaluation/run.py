@@ -12,10 +12,9 @@ from fashion_browser.datasets.finding import FindingScores
 from fashion_browser.datasets.matching import Accepted, accepted_places
 from fashion_browser.datasets.metrics import headline_scores, mean
 from fashion_browser.datasets.report import ClassReport, ClassRow, GroupScores, Label, describe_unscored
-from fashion_browser.evaluation import labels
 from fashion_browser.evaluation.finding import PieceScores, class_finding, piece_scores
-from fashion_browser.evaluation.held_out import choose_photos
-from fashion_browser.evaluation.outcome import describe_bare, describe_left_out
+from fashion_browser.evaluation.labels import Answers, choose_photos, collect_answers
+from fashion_browser.evaluation.outcome import describe_bare, describe_descriptions
 from fashion_browser.evaluation.retrieval import (
     PartScores,
     Retrieval,
@@ -38,7 +37,7 @@ class GarmentShare:
     share: float
 
 
-def garment_shares(answers: labels.Answers) -> list[GarmentShare]:
+def garment_shares(answers: Answers) -> list[GarmentShare]:
     """Returns the share of each category's photos that are taken for garments, commonest first."""
     names = (*answers.dataset.schema.categories, None)
     shares = []
@@ -80,19 +79,19 @@ class Evaluation:
         return tuple(self.report.rows.values())
 
     def to_json(self) -> dict[str, Any]:
-        fields = self.report.to_json() | {
-            name: _plain(x) for name, x in vars(self).items() if name != "report"
-        }
-        return fields | {
-            "groups": _plain(self.groups),
+        fields = {name: _to_dicts(value) for name, value in vars(self).items() if name != "report"}
+        return {
+            **self.report.to_json(),
+            **fields,
+            "groups": _to_dicts(self.groups),
             "unscored": [{"name": name, "group": group} for name, group in self.unscored],
             "failed": [{"path": str(path), "error": error} for path, error in self.failed],
         }
 
 
-def _plain(value: Any) -> Any:
+def _to_dicts(value: Any) -> Any:
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return list(map(_to_dicts, value))
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
 
 
@@ -111,10 +110,10 @@ def evaluate_model(
     accepted_places(dataset.schema, model.card.labels, accepted)  # A wrong name fails at once.
     dataset = without_parts(dataset)
     chosen, split, left_out, notes = choose_photos(dataset, model, store, split, group_by)
-    answers = labels.collect_answers(chosen, model, store, progress, boxes)
-    scored, classes = answers.dataset, answers.report(accepted)
-    scores = classes.headline | headline_scores(scored, points=answers.points)
-    unscored = classes.unscored(dataset)
+    answers = collect_answers(chosen, model, store, progress, boxes)
+    scored, report = answers.dataset, answers.report(accepted)
+    scores = report.headline | headline_scores(scored, points=answers.points)
+    unscored = report.unscored(dataset)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
     if boxes and unboxed:
         notes.append(f"With no box, the whole photo is analysed, as for {photo_count(len(unboxed))} here.")
@@ -123,6 +122,8 @@ def evaluate_model(
             "Landmark error is measured against the labelled box, so photos without one are left out."
         )
     finding = class_finding(scored, model, store, progress, accepted)
+    notes += report.notes + describe_unscored(unscored)
+    notes += describe_descriptions(scored) + describe_bare(scored, finding)
     return Evaluation(
         dataset=dataset.name,
         model=model.card.name,
@@ -132,7 +133,7 @@ def evaluate_model(
         left_out=left_out,
         boxes=boxes or bool(is_one_of_several(scored).any()),
         scores=scores | {"garment_share": float(answers.predictions.garment.mean())},
-        report=classes,
+        report=report,
         unscored=unscored,
         garments=garment_shares(answers),
         pieces=piece_scores(scored, model, store, progress),
@@ -140,12 +141,6 @@ def evaluate_model(
         retrieval=retrieval_scores(answers, None if boxes else store),
         parts=part_scores(answers),
         words=word_scores(answers) if words else None,
-        notes=[
-            *notes,
-            *classes.notes,
-            *describe_unscored(unscored),
-            *describe_left_out(scored),
-            *describe_bare(scored, finding),
-        ],
+        notes=notes,
         failed=answers.failed,
     )

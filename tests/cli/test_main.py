@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fashion_browser import __version__
-from fashion_browser.cli import analyze
+from fashion_browser.cli import photos
 from fashion_browser.cli.main import COMMANDS, main
 from fashion_browser.cli.output import print_json, print_table
 from tests.cli.process import PROGRAM, run
@@ -68,7 +68,7 @@ def test_a_bug_is_logged_and_an_interrupt_is_quiet(error, monkeypatch, capsys):
     def fail(_):
         raise error
 
-    monkeypatch.setattr(analyze, "photo_paths", fail)
+    monkeypatch.setattr(photos, "photo_paths", fail)
     code = exit_of("analyze", "a.jpg")
     if isinstance(error, KeyboardInterrupt):
         assert (code, capsys.readouterr().err) == (130, "")

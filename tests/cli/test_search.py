@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fashion_browser.cli import library_options, search
 from fashion_browser.cli.main import main
 from fashion_browser.demo.designs import choose_design
 from fashion_browser.demo.scenes import draw_flat
@@ -21,8 +20,7 @@ OUTFITS = {"a": ("white top", "black trousers"), "b": ("black top", "white trous
 def ask(tmp_path, tiny_model_dir, monkeypatch, capsys):
     """Runs a command on a library with known pieces, and gives its line of JSON or its complaint."""
     model = BandModel(tiny_model_dir)
-    for command in (search, library_options):
-        monkeypatch.setattr(command, "open_model", lambda *arguments, **options: model)
+    monkeypatch.setattr("fashion_browser.cli.options.open_model", lambda *arguments, **options: model)
     monkeypatch.chdir(tmp_path)
     for name, pieces in OUTFITS.items():
         put(tmp_path / "w" / f"{name}.png", outfit(*pieces))

@@ -14,12 +14,12 @@ pytest.importorskip("milvus_lite")
 import numpy as np
 from PIL import Image
 
+from fashion_browser.cluster import ClusterError
 from fashion_browser.cluster.archive import searching
 from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, archive_uri
-from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, digest_of, marks_of, number_for
+from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, hash_number
 from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS
 from fashion_browser.cluster.archive.publishing import plan, publish
-from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_photo
@@ -254,6 +254,10 @@ def test_commands_publish_from_one_home_and_search_from_another(tiny_model, tmp_
     home = {HOME_VARIABLE: str(tmp_path / "elsewhere")}
     (line,) = run("search", photos[1], "--server", tmp_path / "shared.db", *options, **home).lines
     assert (line["results"][0]["path"], line["total"]) == (str(photos[1]), 3)
+    (listing,) = run(
+        "search", "--added", "2001-01-01..", "-k", 2, "--server", tmp_path / "shared.db", *options, **home
+    ).lines
+    assert (listing["query"], len(listing["results"]), listing["total"]) == ("", 2, 3)
     assert not (tmp_path / "elsewhere" / "library").exists()
 
 
@@ -337,9 +341,9 @@ def test_entries_digests_and_marks_are_those_that_the_release_with_format_1_wrot
         '[{"key":9,"palette":10,"labels":[["category","Tee"]],"kind":"top","box":[0.0,0.0,0.5,1.0]}]}'
     )
     entry = ArchiveEntry.model_validate_json(written)
-    assert (entry.model_dump_json(), digest_of(entry)) == (written, 1286738795145162753)
-    assert number_for(1, entry.path) == 2327050609360625225
-    assert marks_of(entry, entry.pieces[0]) == [
+    assert (entry.model_dump_json(), entry.digest()) == (written, 1286738795145162753)
+    assert hash_number(1, entry.path) == 2327050609360625225
+    assert entry.marks(entry.pieces[0]) == [
         *(4637385491420348310, 8822202592325782104, 3388361358208318634),
         *(3495522956950102485, 3903354966346859694, 3146979417672954205),
     ]

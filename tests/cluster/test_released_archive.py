@@ -17,12 +17,11 @@ pytest.importorskip("milvus_lite")
 
 import numpy as np
 
+from fashion_browser.cluster import ClusterError
 from fashion_browser.cluster.archive import searching
-from fashion_browser.cluster.archive.about import About
-from fashion_browser.cluster.archive.archive import Archive
+from fashion_browser.cluster.archive.archive import About, Archive
 from fashion_browser.cluster.archive.milvus import Milvus
 from fashion_browser.cluster.archive.publishing import plan, publish
-from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import CancelledError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.model import Model
@@ -147,7 +146,7 @@ def test_a_later_releases_archive_is_searched_but_not_changed(
     uri, real_model, analysis, tmp_path, monkeypatch
 ):
     with monkeypatch.context() as patch, Archive(uri, with_other_spaces(real_model, PIECE)) as archive:
-        patch.setattr("fashion_browser.cluster.archive.about.__version__", "10.0.0")
+        patch.setattr("fashion_browser.cluster.archive.archive.__version__", "10.0.0")
         archive.set_up()
     with Library(tmp_path / "library", real_model) as library, Archive(uri, real_model) as archive:
         require_searchable(archive, analysis)

@@ -1,5 +1,6 @@
 """Ray's failures, raised by a stand-in for Ray: no cluster is started or joined."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -8,8 +9,8 @@ pytest.importorskip("ray")
 
 from ray import exceptions
 
-from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.cluster.indexing import workers
+from fashion_browser.cluster import ClusterError
+from fashion_browser.cluster.indexing import Workers
 from fashion_browser.errors import PhotoError
 from tests.library.helpers import garment, put
 
@@ -28,11 +29,15 @@ def extract_with(tiny_model, tmp_path, monkeypatch):
 
         task = SimpleNamespace(remote=lambda *arguments: None)
         ray = SimpleNamespace(
-            cluster_resources=lambda: {"CPU": 1}, remote=lambda **options: lambda _: task, put=len, get=fail
+            cluster_resources=lambda: {"CPU": 1},
+            remote=lambda **options: lambda _: task,
+            put=len,
+            get=fail,
+            exceptions=exceptions,
         )
-        monkeypatch.setattr(workers, "ray", ray)
+        monkeypatch.setitem(sys.modules, "ray", ray)
         head = SimpleNamespace(address="head", answers=lambda: True)
-        workers.Workers(head, tiny_model).extract(put(tmp_path / "photo.jpg", garment(0)))
+        Workers(head, tiny_model).extract(put(tmp_path / "photo.jpg", garment(0)))
 
     return extract
 

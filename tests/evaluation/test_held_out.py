@@ -10,7 +10,7 @@ from PIL import Image
 from fashion_browser.curation.training import with_training_splits
 from fashion_browser.datasets.classes import merge_classes
 from fashion_browser.errors import DatasetError, ModelError
-from fashion_browser.evaluation.held_out import choose_photos
+from fashion_browser.evaluation.labels import choose_photos
 from fashion_browser.inference.card import LEARNED_FILE, TrainingRecord, read_card, write_card
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model

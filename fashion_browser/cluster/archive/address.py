@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from fashion_browser.cluster.extra import ClusterError, importing_extra
+from fashion_browser.cluster import ClusterError, importing_extra
 from fashion_browser.translation import _
 
 TOKEN_VARIABLE = "FASHION_BROWSER_ARCHIVE_TOKEN"

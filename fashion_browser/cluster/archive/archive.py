@@ -1,4 +1,4 @@
-"""The shared archive's format: what is kept of each photo, the filters on it, and reading and writing it.
+"""The shared archive's format: what is kept of each photo, and reading and writing it.
 
 A name enters Milvus's filters only as a number, called a mark, so no tag can be read as part of an
 expression.
@@ -7,8 +7,9 @@ expression.
 import base64
 import hashlib
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -16,26 +17,86 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
-from fashion_browser.cluster.archive.about import FORMAT, FORMAT_1_SPACES, About
+from fashion_browser import __version__
+from fashion_browser.cluster import ClusterError
 from fashion_browser.cluster.archive.address import archive_uri, is_file, token_for
 from fashion_browser.cluster.archive.milvus import MOST_ITEMS, PALETTE, PHOTOS, Milvus, Row
-from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import Box, LabelSchema
-from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.garments import Box
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.inference.card import GATE_FILE, SEARCH_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.filtering import KIND, attribute_alternatives, date_limits
-from fashion_browser.library.query import Filters
+from fashion_browser.library.listing.filtering import KIND
 from fashion_browser.library.sentences import kinds_named
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import dequantised, quantised
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
-from fashion_browser.library.storage.meanings import found_by
-from fashion_browser.library.storage.paths import search_terms
+from fashion_browser.library.storage.labels import CATEGORY, TAG, Label, leaf_key
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+
+FORMAT = 2  # Its rows are those of format 1, whose programs fail on the kinds that have been added.
+
+# Format 1 named each collection after its space, and its model only by the `search_key` that it had then.
+_FORMAT_1_SPACES = ("look", "piece", "collar", "sleeve", "waistline", "hem", "words")
+_FORMAT_1_SHIPPED = {"609922a8472df3e0": "8b068734b33fd4f8", "8195ed202765ffb5": "6da8e1370681b7fe"}
+_FORMAT_1_HEADS = (
+    "",
+    "2a284497e6900673d897eab7dd45b51ef32e37e1c943cb3b4d94d2a6b842ea70",
+    "549a331a59834da23e1ac2b628be2b4fb7487b7668edb06eb43f5ccc2235823d",
+)
+
+ROLE = "role"  # A kind of mark: whether a row is searched among "photos" or among "pieces".
+_ABOUT = 0  # The id of the row that holds an `About`.
+_UNFINISHED = 0  # As a digest.
+_SHARE_AS_DISTANCE = 10
+_FILLED_AT_ONCE = 1000
+_SAMPLE, _SAME_VECTOR = 5, 0.99  # Rows to compare, and their least cosine. Stored vectors are rounded.
+
+
+class About(BaseModel):
+    """The row in which an archive describes itself: its format, its model, and its search collections."""
+
+    format: int
+    model: str  # Its name, for messages.
+    key: str  # The `search_key` of the model that last made or checked the collections.
+    features: str = ""  # The `features_key` of the stored vectors, which never changes.
+    version: str = ""  # Of the program that wrote this.
+    collections: dict[str, str] = {}  # Their names, by search space.
+    # What an update has yet to do: collections to drop, and spaces to fill for the photos after an id.
+    retired: list[str] = []
+    unfilled: list[str] = []
+    filled_to: int = 0
+
+    @classmethod
+    def of(cls, model: Model, collections: dict[str, str]) -> "About":
+        return cls(
+            format=FORMAT,
+            model=model.card.name,
+            key=model.search_key,
+            features=model.features_key,
+            version=__version__,
+            collections=collections,
+        )
+
+    @property
+    def all_collections(self) -> dict[str, str]:
+        """The search collections' names by space, and that of the colours, which no model changes."""
+        return self.collections | {PALETTE: PALETTE}
+
+    def has_features_of(self, model: Model) -> bool:
+        """Returns whether the stored vectors are this model's, so that it can project and rank them."""
+        if features := self.features or _FORMAT_1_SHIPPED.get(self.key):
+            return features == model.features_key
+        files = "".join(model.card.files.get(name, "") for name in (SEARCH_FILE, GATE_FILE))
+        texts = (model.features_key + head + files for head in _FORMAT_1_HEADS)
+        return any(hashlib.sha256(text.encode()).hexdigest()[:16] == self.key for text in texts)
+
+    @property
+    def is_from_a_later_release(self) -> bool:
+        theirs, ours = ([*map(int, re.findall(r"\d+", text))] for text in (self.version, __version__))
+        return theirs > ours
 
 
 class ArchiveRegion(BaseModel):
@@ -78,85 +139,43 @@ class ArchiveEntry(BaseModel):
     def regions(self) -> list[ArchiveRegion]:
         return [self.whole, *self.pieces]
 
+    @property
+    def file(self) -> Path:
+        return Path(unquote(self.path, errors="surrogateescape"))
 
-def number_for(*fields: object) -> int:
+    @property
+    def tags(self) -> list[str]:
+        return [name for kind, name in self.whole.labels if kind == TAG]
+
+    def digest(self) -> int:
+        return hash_number(self.model_dump_json())
+
+    def marks(self, region: ArchiveRegion) -> list[int]:
+        """Returns the marks that filters match. A whole photo has its pieces' too, or else counts as one."""
+        is_whole = region is self.whole
+        shown = self.regions if is_whole else [region]
+        names = [(ROLE, "photos")] if is_whole else []
+        if not (is_whole and self.pieces):
+            names.append((ROLE, "pieces"))
+        names += [label for part in shown for label in part.labels]
+        names += [(TAG, name) for name in (*self.tags, *map(leaf_key, self.tags))]
+        names += [(KIND, part.kind) for part in shown if part.kind]
+        names += [(KIND, kind) for kind in kinds_named(region.category or "") if is_whole]
+        marks = [*map(folder_mark, self.file.parents), *(label_mark(kind, name) for kind, name in names)]
+        return list(dict.fromkeys(marks))
+
+
+def hash_number(*fields: object) -> int:
     """Returns a positive 63-bit hash of the fields."""
     return int.from_bytes(hashlib.blake2b(json.dumps(fields).encode(), digest_size=8).digest()) >> 1 or 1
 
 
-def path_of(entry: ArchiveEntry) -> Path:
-    return Path(unquote(entry.path, errors="surrogateescape"))
+def label_mark(kind: str, name: str) -> int:
+    return hash_number(kind, label_key(name))
 
 
-ROLE, _FOLDER = "role", "folder"
-
-
-def marks_of(entry: ArchiveEntry, garment: ArchiveRegion) -> list[int]:
-    """Returns the marks that filters match. A whole photo has its pieces' too, or else counts as a piece."""
-    whole = garment is entry.whole
-    shown = entry.regions if whole else [garment]
-    names = [(ROLE, "photos")] * whole + [(ROLE, "pieces")] * (not (whole and entry.pieces))
-    names += [label for region in shown for label in region.labels]
-    tags = [name for kind, name in entry.whole.labels if kind == TAG]
-    names += [(TAG, name) for name in (*tags, *map(leaf_key, tags))]
-    names += [(KIND, region.kind) for region in shown if region.kind]
-    names += [(KIND, kind) for kind in kinds_named(garment.category or "") if whole]
-    folders = path_of(entry).parents
-    marks = [number_for(_FOLDER, folder.as_posix()) for folder in folders]
-    return list(dict.fromkeys(marks + [_mark(kind, name) for kind, name in names]))
-
-
-def any_of(kind: str, names: Iterable[str]) -> str:
-    return _holding(_mark(kind, name) for name in names)
-
-
-def none_of(names: Iterable[str]) -> str:
-    kinds = TAG, KIND, CATEGORY, ATTRIBUTE, COLOUR
-    holding = _holding(_mark(kind, name) for name in names for kind in kinds)
-    return holding and f"not {holding}"
-
-
-def named(words: str) -> str:
-    """Returns the condition for a search by name. Its terms hold only letters, digits and spaces."""
-    return all_of(*(f'words like "%{term}%"' for term in search_terms(words)))
-
-
-def all_of(*conditions: str) -> str:
-    return " and ".join(f"({condition})" for condition in conditions if condition)
-
-
-def on_photos(filters: Filters) -> Iterator[str]:
-    yield from (any_of(TAG, [name]) for name in filters.tags)
-    yield _holding(number_for(_FOLDER, folder.as_posix()) for folder in filters.folders)
-    if filters.stars:
-        yield f"stars >= {filters.stars:d}"
-    for field, first, last in date_limits(filters):
-        yield f"{field} != 0 and {field} >= {first:d} and {field} <= {last:d}"
-
-
-def on_garments(filters: Filters, schema: LabelSchema) -> Iterator[str]:
-    """Yields conditions that pass all that the filters do, and a little more: shades are told apart later."""
-    yield any_of(KIND, filters.kinds)
-    yield any_of(CATEGORY, found_by(filters.categories))
-    if filters.colours <= set(FAMILIES):
-        yield any_of(COLOUR, filters.colours)
-    yield from (any_of(ATTRIBUTE, found_by(names)) for names in attribute_alternatives(filters, schema))
-
-
-def _mark(kind: str, name: str) -> int:
-    return number_for(kind, label_key(name))
-
-
-def _holding(marks: Iterable[int]) -> str:
-    wanted = sorted(marks)
-    return f"array_contains_any(marks, {wanted})" if wanted else ""
-
-
-_ABOUT = 0  # The id of the row that holds an `About`.
-_UNFINISHED = 0  # As a digest.
-_SHARE_AS_DISTANCE = 10
-_FILLED_AT_ONCE = 1000
-_SAMPLE, _SAME_VECTOR = 5, 0.99  # Rows to compare, and their least cosine. Stored vectors are rounded.
+def folder_mark(folder: Path) -> int:
+    return hash_number("folder", folder.as_posix())
 
 
 class SharedPhoto(NamedTuple):
@@ -166,6 +185,14 @@ class SharedPhoto(NamedTuple):
     entry: ArchiveEntry
     stored: np.ndarray  # A row for each of its regions.
     thumbnail: bytes = b""
+
+    def to_fields(self) -> Row:
+        return {
+            "digest": self.entry.digest(),
+            "entry": self.entry.model_dump_json(),
+            "thumbnail": base64.b64encode(self.thumbnail).decode(),
+            "stored": [base64.b64encode(quantised(vector)).decode() for vector in self.stored],
+        }
 
 
 class Archive:
@@ -179,13 +206,13 @@ class Archive:
         self.uri, self.model = archive_uri(address), model
         self.about = About(format=0, model="", key="")  # Until its collections are found, and loaded.
         self._about_text = ""
-        self._agreeing: dict[str, bool] = {}  # By collection.
+        self._agreement: dict[str, bool] = {}  # By collection.
         if is_file(self.uri) and not (may_be_new or Path(self.uri).exists()):
-            raise self._empty()
+            raise self._empty_error()
         self.milvus = Milvus(self.uri, token or token_for(self.uri))
         try:
             if not (self.is_set_up() or may_be_new):
-                raise self._empty()
+                raise self._empty_error()
         except BaseException:
             self.close()
             raise
@@ -207,7 +234,7 @@ class Archive:
             self.milvus.create(PHOTOS, 2)
         for row in self.milvus.photos([_ABOUT], "entry"):
             if row["entry"] != self._about_text:
-                self.about, self._about_text = self._opened(row["entry"]), row["entry"]
+                self.about, self._about_text = self._read_about(row["entry"]), row["entry"]
             return True
         return False
 
@@ -227,7 +254,7 @@ class Archive:
         about, spaces = self.about, self.model.spaces.names
         fits = about.collections.keys() == set(spaces) and all(map(self.collection, spaces))
         if not fits and about.is_from_a_later_release:  # Or two releases would undo each other's work.
-            raise self._newer()
+            raise self._newer_error()
         return not fits or about.format < FORMAT or bool(about.retired)
 
     def set_up(self, progress: Progress = no_progress) -> None:
@@ -238,7 +265,7 @@ class Archive:
         elif not self.about.format:
             for name, size in {**sizes, PALETTE: 4, PHOTOS: 2}.items():
                 self.milvus.create(name, size)
-            self._describe(About.of(self.model, {space: space for space in sizes}))
+            self._write_about(About.of(self.model, {space: space for space in sizes}))
         else:
             return
         self.is_set_up()
@@ -250,8 +277,8 @@ class Archive:
 
     def put(self, publisher: int, photos: Sequence[SharedPhoto]) -> None:
         self._clear(publisher, [photo.id for photo in photos])
-        self._index(photos, {**self.about.collections, PALETTE: PALETTE})
-        self.milvus.put(PHOTOS, [_photo_row(photo.id, publisher) | _contents(photo) for photo in photos])
+        self._index(photos, self.about.all_collections)
+        self.milvus.put(PHOTOS, [_photo_row(photo.id, publisher) | photo.to_fields() for photo in photos])
 
     def remove(self, publisher: int, ids: list[int]) -> None:
         self._clear(publisher, ids)
@@ -272,44 +299,41 @@ class Archive:
     def _clear(self, publisher: int, ids: list[int]) -> None:
         """Deletes the photos' search rows, after marking them unfinished: Milvus has no transactions."""
         self.milvus.put(PHOTOS, [_photo_row(photo, publisher) for photo in ids])
-        for space, name in {**self.about.collections, PALETTE: PALETTE}.items():
+        for space, name in self.about.all_collections.items():
             if space not in self.about.unfilled or self.milvus.has(name):
                 self.milvus.delete(name, f"photo in {ids}")
 
     def _index(self, photos: Sequence[SharedPhoto], collections: dict[str, str]) -> None:
-        rows = defaultdict(list)
-        for photo in photos:
-            for space, row in self._search_rows(photo):
-                rows[space].append(row)
+        rows = [self._search_rows(photo) for photo in photos]
         for space, name in collections.items():
-            self.milvus.put(name, rows[space])
+            self.milvus.put(name, [row for by_space in rows for row in by_space[space]])
 
-    def _search_rows(self, photo: SharedPhoto) -> list[tuple[str, Row]]:
-        entry, spaces, rows = photo.entry, self.model.spaces, []
+    def _search_rows(self, photo: SharedPhoto) -> defaultdict[str, list[Row]]:
+        """Returns, by space, a row for each of the photo's regions that is searched in it."""
+        entry, spaces, rows = photo.entry, self.model.spaces, defaultdict(list)
         common = {"photo": photo.id, **entry.model_dump(include={"stars", "taken", "added", "words"})}
-        for index, garment in enumerate(entry.regions):
-            row = common | {"id": number_for(photo.id, index), "marks": marks_of(entry, garment)[:MOST_ITEMS]}
-            stored, unsearched = photo.stored[index, None], LOOK if index else PIECE if entry.pieces else None
-            vectors = {
-                space: spaces.vectors(space, stored)[0]
-                for space in spaces.names
-                if space != unsearched and spaces.members(space, stored)[0]
-            }
-            if colours := swatches.unpack(garment.palette):
-                vectors[PALETTE] = palette_vector(colours[0])
-            rows += [(space, row | {"vector": vector.tolist()}) for space, vector in vectors.items()]
+        for index, region in enumerate(entry.regions):
+            row = common | {"id": hash_number(photo.id, index), "marks": entry.marks(region)[:MOST_ITEMS]}
+            stored = photo.stored[index, None]
+            unsearched = PIECE if region is entry.whole else LOOK
+            for space in spaces.names:
+                if not (entry.pieces and space == unsearched) and spaces.members(space, stored)[0]:
+                    rows[space].append(row | {"vector": spaces.vectors(space, stored)[0].tolist()})
+            if colours := swatches.unpack(region.palette):
+                rows[PALETTE].append(row | {"vector": palette_vector(colours[0]).tolist()})
         return rows
 
     def _agrees(self, space: str, name: str) -> bool:
         """Returns whether a collection's vectors are what this model makes of the stored ones."""
-        if name not in self._agreeing:
+        if name not in self._agreement:
             spaces = self.model.spaces
             agrees = self.milvus.size(name) == spaces.sizes[space]
             rows = self.milvus.first(name, "", _SAMPLE, "photo", "vector") if agrees else []
-            ours = {x.id: spaces.vectors(space, x.stored) for x in self.get([row["photo"] for row in rows])}
+            photos = self.get([row["photo"] for row in rows])
+            ours = {photo.id: spaces.vectors(space, photo.stored) for photo in photos}
             cosines = [(ours[row["photo"]] @ row["vector"]).max() for row in rows if row["photo"] in ours]
-            self._agreeing[name] = agrees and min(cosines, default=1) >= _SAME_VECTOR
-        return self._agreeing[name]
+            self._agreement[name] = agrees and min(cosines, default=1) >= _SAME_VECTOR
+        return self._agreement[name]
 
     def _update(self, progress: Progress) -> None:
         """Makes the collections that this model lacks from the stored vectors, for every publisher."""
@@ -320,7 +344,7 @@ class Archive:
         about = About.of(self.model, names)
         about.retired = sorted({*old.retired, *old.collections.values()} - set(names.values()))
         about.unfilled, about.filled_to = unfilled, old.filled_to if old.key == key else 0
-        self._describe(about)
+        self._write_about(about)
         for name in about.retired:
             self.milvus.drop(name)
         for space in unfilled:
@@ -331,16 +355,16 @@ class Archive:
             progress(number * _FILLED_AT_ONCE, len(ids))
             self._index(self.get(batch), {space: names[space] for space in unfilled})
             about.filled_to = batch[-1]
-            self._describe(about)
-        self._describe(About.of(self.model, names))
+            self._write_about(about)
+        self._write_about(About.of(self.model, names))
 
-    def _describe(self, about: About) -> None:
+    def _write_about(self, about: About) -> None:
         self.milvus.put(PHOTOS, [_photo_row(_ABOUT, 0) | {"entry": about.model_dump_json()}])
 
-    def _opened(self, text: str) -> About:
+    def _read_about(self, text: str) -> About:
         """Reads the archive's description, refuses it if it isn't ours, and loads its collections."""
         if json.loads(text)["format"] > FORMAT:
-            raise self._newer()
+            raise self._newer_error()
         about = About.model_validate_json(text)
         if not about.has_features_of(self.model):
             reason = _(
@@ -350,17 +374,17 @@ class Archive:
             theirs = {"theirs": about.model, "their_key": about.key[:6]}
             ours = {"ours": self.model.card.name, "our_key": self.model.search_key[:6]}
             raise ClusterError(reason.format(uri=self.uri, **theirs, **ours))
-        about.collections = about.collections or {x: x for x in FORMAT_1_SPACES if self.milvus.has(x)}
-        for space, name in {**about.collections, PALETTE: PALETTE}.items():
+        about.collections = about.collections or {s: s for s in _FORMAT_1_SPACES if self.milvus.has(s)}
+        for space, name in about.all_collections.items():
             if space not in about.unfilled:
                 self.milvus.load(name)
         return about
 
-    def _newer(self) -> ClusterError:
+    def _newer_error(self) -> ClusterError:
         reason = _("The archive at {uri} was made by a newer Fashion Browser; upgrade to use it.")
         return ClusterError(reason.format(uri=self.uri))
 
-    def _empty(self) -> ClusterError:
+    def _empty_error(self) -> ClusterError:
         reason = _("Nothing has been published to {uri}; check the address, or publish a library to it.")
         return ClusterError(reason.format(uri=self.uri))
 
@@ -370,20 +394,7 @@ def palette_vector(colour: Colour, share: float | None = None) -> np.ndarray:
     return np.array([*colour.lab, _SHARE_AS_DISTANCE * (1 - (share or colour.share)) ** 0.5], np.float32)
 
 
-def digest_of(entry: ArchiveEntry) -> int:
-    return number_for(entry.model_dump_json())
-
-
 def _photo_row(photo: int, publisher: int) -> Row:
     """Returns an unfinished photo's row. Every collection needs a vector, though this isn't searched."""
     blank = {"digest": _UNFINISHED, "entry": "", "thumbnail": "", "stored": [], "vector": [1.0, 0.0]}
     return {"id": photo, "publisher": publisher, **blank}
-
-
-def _contents(photo: SharedPhoto) -> Row:
-    return {
-        "digest": digest_of(photo.entry),
-        "entry": photo.entry.model_dump_json(),
-        "thumbnail": base64.b64encode(photo.thumbnail).decode(),
-        "stored": [base64.b64encode(quantised(vector)).decode() for vector in photo.stored],
-    }

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from fashion_browser.cluster import ClusterError, importing_extra
 from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, is_file
-from fashion_browser.cluster.extra import ClusterError, importing_extra
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.translation import _
 
@@ -64,7 +64,7 @@ class Milvus:
                 import milvus_lite  # noqa: F401
             logging.getLogger("milvus_lite").setLevel(logging.CRITICAL + 1)
             Path(uri).parent.mkdir(parents=True, exist_ok=True)
-        with self._explained(connecting=True):
+        with self._explain_errors(connecting=True):
             self._client = MilvusClient(uri, token=token, timeout=_ANSWER_SECONDS, dedicated=True)
 
     def close(self) -> None:
@@ -83,7 +83,7 @@ class Milvus:
 
     def has(self, name: str) -> bool:
         """Returns whether a collection exists. Ask this first: it times out in seconds, not minutes."""
-        with self._explained(connecting=True):
+        with self._explain_errors(connecting=True):
             return self._client.has_collection(_collection(name), timeout=_ANSWER_SECONDS)
 
     def create(self, name: str, size: int) -> None:
@@ -134,7 +134,7 @@ class Milvus:
         pages = self._call(
             self._client.query_iterator, name, MOST_ITEMS, filter=condition, output_fields=[*fields]
         )
-        with self._explained():
+        with self._explain_errors():
             while page := pages.next():
                 yield from page
             pages.close()
@@ -148,11 +148,11 @@ class Milvus:
         return [hit["entity"]["photo"] for hit in hits]
 
     def _call(self, method: Callable[..., Any], name: str, *arguments: object, **options: object) -> Any:
-        with self._explained():
+        with self._explain_errors():
             return method(_collection(name), *arguments, timeout=_WORK_SECONDS, **options)
 
     @contextmanager
-    def _explained(self, *, connecting: bool = False) -> Iterator[None]:
+    def _explain_errors(self, *, connecting: bool = False) -> Iterator[None]:
         """Turns a failure into a ClusterError. The cause is dropped, so that no log can hold the token."""
         try:
             yield

@@ -13,18 +13,16 @@ from urllib.parse import quote
 
 import numpy as np
 
+from fashion_browser.cluster import ClusterError
 from fashion_browser.cluster.archive import address
 from fashion_browser.cluster.archive.archive import (
     Archive,
     ArchiveEntry,
     ArchiveRegion,
     SharedPhoto,
-    digest_of,
-    number_for,
-    path_of,
+    hash_number,
 )
 from fashion_browser.cluster.archive.milvus import LONGEST_TEXT
-from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
@@ -40,6 +38,8 @@ from fashion_browser.translation import _
 from fashion_browser.wording import describe_size, listed, photo_count
 
 _READ_AT_ONCE = 1000
+_SENT_AT_ONCE = 100
+_BYTES_PER_REGION = 8_500
 _LARGEST_THUMBNAIL = LONGEST_TEXT // 4 * 3  # As base64.
 
 
@@ -53,19 +53,16 @@ class OutgoingPhotos:
         # An earlier release may have indexed hidden folders, which stay listed until the next scan.
         self.photos = np.flatnonzero(snapshot.listed & ~snapshot.photos.mask(library.folders.hidden_photos()))
 
-    def entries(self, photos: np.ndarray) -> Iterator[tuple[int, int, ArchiveEntry | None]]:
-        """Yields each photo's id here and in the archive, and its entry unless it is yet to be analysed."""
-        return (row[:3] for row in self._read(photos))
-
     def shared(self, photos: np.ndarray) -> list[SharedPhoto]:
         """Returns what to send, without any photo whose stored features turn out to be damaged."""
         return [
             SharedPhoto(shared_id, entry, stored, self._thumbnail(photo))
-            for photo, shared_id, entry, regions in self._read(photos)
+            for photo, shared_id, entry, regions in self.entries(photos)
             if entry and (stored := self._gallery.read(np.array(regions))).any(axis=1).all()
         ]
 
-    def _read(self, photos: np.ndarray) -> Iterator[tuple[int, int, ArchiveEntry | None, list[int]]]:
+    def entries(self, photos: np.ndarray) -> Iterator[tuple[int, int, ArchiveEntry | None, list[int]]]:
+        """Yields each photo's id here and in the archive, its entry once analysed, and its regions' ids."""
         keys = self._gallery.keys
         for batch in chunks(photos, _READ_AT_ONCE):
             records, all_regions = self._library.photos.records(batch), self._library.pieces.regions(batch)
@@ -73,9 +70,9 @@ class OutgoingPhotos:
                 path = quote(os.fsencode(record.path))
                 ready = [region for region in regions if region.id < len(keys) and keys[region.id]]
                 # Sending a photo without its found pieces would take them out of the archive.
-                is_whole = ready and all(x in ready for x in regions if x.role == Role.FOUND)
-                entry = self._entry(record, path, ready) if is_whole else None
-                yield record.id, number_for(self._publisher, path), entry, [region.id for region in ready]
+                complete = ready and all(region in ready for region in regions if region.role == Role.FOUND)
+                entry = self._entry(record, path, ready) if complete else None
+                yield record.id, hash_number(self._publisher, path), entry, [region.id for region in ready]
 
     def _entry(self, record: PhotoRecord, path: str, regions: Sequence[Region]) -> ArchiveEntry:
         snapshot = self._gallery.snapshot
@@ -86,7 +83,7 @@ class OutgoingPhotos:
                 labels=sorted(region.labels),
                 kind=region.kind,
                 box=region.box if region.kind else None,
-                given=_given(region) if snapshot.regions["edited"][region.id] else None,
+                given=_given_labels(region) if snapshot.regions["edited"][region.id] else None,
             )
             for region in regions
         )
@@ -113,12 +110,8 @@ class OutgoingPhotos:
         return b""
 
 
-def _given(region: Region) -> list[Label]:
+def _given_labels(region: Region) -> list[Label]:
     return sorted(label for label, score in region.labels.items() if score == FROM_USER and label.kind != TAG)
-
-
-_SENT_AT_ONCE = 100
-_BYTES_A_GARMENT = 8_500
 
 
 class PublishCounts(NamedTuple):
@@ -153,7 +146,7 @@ class PublishPlan:
         """Returns sentences for the person who is about to publish."""
         lines, photos = [], len(self.to_send)
         if photos:
-            size = describe_size(photos * TYPICAL_THUMBNAIL_SIZE + (photos + self.pieces) * _BYTES_A_GARMENT)
+            size = describe_size(photos * TYPICAL_THUMBNAIL_SIZE + (photos + self.pieces) * _BYTES_PER_REGION)
             sending = _("To send: {photos}, about {size}, from {folders}.")
             folders = listed([str(folder) for folder in self.folders])
             lines += [
@@ -168,7 +161,8 @@ class PublishPlan:
             (self.unchanged, _("Up to date: {photos}.")),
             (self.waiting, _("Left until they are analysed: {photos}.")),
         ):
-            lines += [sentence.format(photos=photo_count(count))] * bool(count)
+            if count:
+                lines.append(sentence.format(photos=photo_count(count)))
         if self.outdated:
             lines.append(
                 _(
@@ -192,26 +186,26 @@ def plan(
     """Works out what to send and remove, without sending. `withdraw` removes all of this library's."""
     if not withdraw:  # After an upgrade, the library has the old model's tags until it is next indexed.
         library.index_run(lambda status: progress(status.done, status.total)).retag(library.required_model())
-    publisher = _publisher(library)
+    publisher = _publisher_id(library)
     digests, planned = archive.digests(publisher), PublishPlan(publisher, OutgoingPhotos(library, publisher))
     planned.outdated = not withdraw and archive.is_outdated()
     photos = planned.outgoing.photos[: 0 if withdraw else None]
     roots = [record.path for record in library.folders.roots()]
-    for done, (photo, shared_id, entry) in enumerate(planned.outgoing.entries(photos)):
+    for done, (photo, shared_id, entry, _regions) in enumerate(planned.outgoing.entries(photos)):
         progress(done, len(photos))
         digest = digests.pop(shared_id, None)
         if entry is None:
             planned.waiting += 1
-        elif digest == digest_of(entry):
+        elif digest == entry.digest():
             planned.unchanged += 1
         elif len(entry.model_dump_json().encode()) > LONGEST_TEXT:
             reason = _("{path} has more tags than an archive can hold; remove some of them.")
-            raise ClusterError(reason.format(path=path_of(entry)))
+            raise ClusterError(reason.format(path=entry.file))
         else:
             planned.to_send.append(photo)
             planned.pieces += len(entry.pieces)
-            planned.folders.update(filter(path_of(entry).is_relative_to, roots))
-            planned.tags.update(name for kind, name in entry.whole.labels if kind == TAG)
+            planned.folders.update(filter(entry.file.is_relative_to, roots))
+            planned.tags.update(entry.tags)
     planned.to_remove = list(digests)
     planned.exposed = bool(planned.to_send) and _is_exposed(archive)
     return planned
@@ -250,10 +244,10 @@ def _is_exposed(archive: Archive) -> bool:
     return address.is_on_another_machine(archive.uri) and archive.milvus.lets_anyone_in()
 
 
-def _publisher(library: Library) -> int:
+def _publisher_id(library: Library) -> int:
     """Returns an id for this person's library, wherever it is moved. A colleague's copy has another."""
     files = data_dir() / "publisher-id", library.folder / "publisher-id"
     for file in files:
         if not file.exists():
             write_atomically(file, secrets.token_hex().encode())
-    return number_for(*(file.read_bytes().hex() for file in files))
+    return hash_number(*(file.read_bytes().hex() for file in files))

@@ -1,1 +1,0 @@
-"""Analysing a library's photos on the workers of a Ray cluster."""
