@@ -75,22 +75,28 @@ class AnnotationFeatures:
         self._load(range(len(dataset.photos)))
 
     @property
+    def unready(self) -> np.ndarray:
+        """The photos that lack a vector for some row."""
+        return np.unique(self.dataset.photo_of[~self.table.ready])
+
+    @property
     def waiting(self) -> np.ndarray:
-        """The photos that `collect` would have to open."""
+        """The `unready` photos, without those that are known to be unreadable."""
         done = self.table.ready.copy()
         done[list(self.table.errors)] = True
         return np.unique(self.dataset.photo_of[~done])
 
     def collect(self, progress: Progress = no_progress, photos: Sequence[int] | None = None) -> FeatureTable:
         """Computes what is missing, for all photos or for these. Progress counts photos."""
-        total, rows_of = len(self.dataset.photos), self.dataset.photo_rows
-        unready = np.unique(self.dataset.photo_of[~self.table.ready])
-        wanted, done = unready.tolist() if photos is None else photos, total - len(unready)
+        unready, total = self.unready, len(self.dataset.photos)
+        wanted = unready.tolist() if photos is None else photos
+        done = total - len(unready)
         progress(done, total)
         with closing(on_all_cores(self._compute, wanted)) as outcomes:
             for count, (photo, error) in enumerate(zip(wanted, outcomes, strict=True), 1):
                 self._load([photo])
-                for row in rows_of[photo][~self.table.ready[rows_of[photo]]].tolist():
+                rows = self.dataset.photo_rows[photo]
+                for row in rows[~self.table.ready[rows]].tolist():
                     self.table.errors[row] = error or _("This file changed while it was read; try again.")
                 progress(done + count, total)
         if isinstance(self.table.vectors, np.memmap):
@@ -101,30 +107,30 @@ class AnnotationFeatures:
         """Returns the features whose heatmaps are of this row's garment, and their region in shares."""
         if not self._has_box_vector[row]:
             return self.table.features(row), Box(0, 0, 1, 1)
-        rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]
-        piece = self.table.features(row).pieces[rows.index(row)] if row in rows else None
+        piece = self._matched_piece(row)
         return (piece.features, piece.region) if piece else None
 
     def colours(self, row: int) -> tuple[Colour, ...]:
         """Returns the colours of an analysed row's garment. It reads them from the store."""
-        photo = self.table.features(row)
-        if not (self._has_box_vector[row] and self._model.finds_pieces):
-            return photo.main.colours
-        rows = [piece.row for piece in self.pieces[self.dataset.photo_of[row]]]
-        if row in rows:
-            return photo.pieces[rows.index(row)].features.colours
-        key = self._key(int(self.table.content_hashes[row]), self.table.sizes[row].tolist(), row)
-        return self._store.rows.drawn(self._model, [key])[key].features.colours
+        if self._has_box_vector[row] and self._model.finds_pieces:
+            return (self._matched_piece(row) or self._drawn_piece(row)).features.colours
+        return self.table.features(row).main.colours
 
     def boxed_analysis(self, row: int) -> Analysis:
         """Returns the analysis of a box that matches none of the pieces found."""
-        model, size = self._model, self.table.sizes[row].tolist()
-        content_hash = int(self.table.content_hashes[row])
+        model, (width, height) = self._model, self.table.sizes[row].tolist()
         if not model.finds_pieces:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
-        drawn = self._store.rows.drawn(model, [self._key(content_hash, size, row)])
-        features = replace(self.table.features(row), pieces=tuple(drawn.values()))
-        return model.describe(features, size[0], size[1], identified=True).pieces[0].analysis
+        features = replace(self.table.features(row), pieces=(self._drawn_piece(row),))
+        return model.describe(features, width, height, identified=True).pieces[0].analysis
+
+    def _matched_piece(self, row: int) -> PieceFeatures | None:
+        rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]
+        return self.table.features(row).pieces[rows.index(row)] if row in rows else None
+
+    def _drawn_piece(self, row: int) -> PieceFeatures:
+        key = self._key(int(self.table.content_hashes[row]), self.table.sizes[row].tolist(), row)
+        return self._store.rows.drawn(self._model, [key])[key]
 
     def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table
@@ -175,11 +181,11 @@ class AnnotationFeatures:
         vectors = np.array([piece.tag_vector for piece in pieces])
         scores = self._model.predict(vectors, [piece.kind for piece in pieces], pieces).categories
         names = self._model.schema.categories
-        return [names[row.argmax()] if x.has_class else "" for x, row in zip(pieces, scores, strict=True)]
+        best = scores.argmax(axis=1)
+        return [names[best[index]] if piece.has_class else "" for index, piece in enumerate(pieces)]
 
     def _matched(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
-        rows = self.dataset.photo_rows[photo].tolist()
-        boxes = {row: box for row in rows if (box := self.dataset.box(row))}
+        boxes = boxes_by_row(self.dataset, self.dataset.photo_rows[photo])
         return match_boxes(boxes, [piece.box.scaled(*size) for piece in pieces])
 
     def _stored_boxes(self, content_hash: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
@@ -221,12 +227,17 @@ class AnnotationFeatures:
         return None
 
 
+def boxes_by_row(dataset: Dataset, rows: np.ndarray) -> dict[int, Box]:
+    """Returns the box of each of these rows that has one."""
+    return {row: box for row in rows.tolist() if (box := dataset.box(row))}
+
+
 def match_boxes(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
     """Returns the row whose box marks each piece, by the piece's index. The closest pairs go first.
 
     Labels play no part, so that a wrong one can't choose a piece that vouches for it.
     """
-    overlaps = [(box.iou(piece), row, at) for row, box in boxes.items() for at, piece in enumerate(pieces)]
+    overlaps = [(box.iou(piece), row, i) for row, box in boxes.items() for i, piece in enumerate(pieces)]
     rows: dict[int, int] = {}
     for overlap, row, index in sorted(overlaps, key=lambda pair: -pair[0]):
         is_free = overlap > 0 and index not in rows and row not in rows.values()
@@ -239,14 +250,14 @@ def _lies_in_a_corner(piece: Box, box: Box) -> bool:
     """Returns whether a box holds a piece that reaches two of its sides, as a bag below its strap does."""
     if share_inside(piece, box) < INSIDE or piece.area < LEAST_FILL * box.area:
         return False
-    return int((room_round(piece, box) <= _AT_EDGE).sum()) >= 2
+    return int((margins(piece, box) <= _AT_EDGE).sum()) >= 2
 
 
 def share_inside(inner: Box, outer: Box) -> float:
     return inner.intersection(outer).area / max(inner.area, 1e-9)
 
 
-def room_round(piece: Box, box: Box) -> np.ndarray:
+def margins(piece: Box, box: Box) -> np.ndarray:
     """Returns the gap between a piece and each side of a box, in shares of the box. Overhang is negative."""
     return np.subtract(box, piece) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.curation.edits.changes import MODEL_LABELLED, Change, DatasetEdits, set_box, set_outline
+from fashion_browser.curation.edits.changes import Change, DatasetEdits, by_model, set_box, set_outline
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.errors import PhotoError
@@ -42,7 +42,7 @@ class OutlinedPhoto(NamedTuple):
     def changes(self, session: ReviewSession) -> dict[int, Change]:
         """Returns its changes, but for annotations that a person has outlined, moved or deleted meanwhile."""
         return {
-            row: {**set_outline(outline), MODEL_LABELLED: True}
+            row: by_model(set_outline(outline))
             for row, (box, outline) in self.outlines.items()
             if (now := session.labels(row)).box
             and now.box.iou(box) > 0.99
@@ -65,8 +65,8 @@ def outline_boxes(
         except PhotoError as error:
             yield OutlinedPhoto(path, {}, str(error))
             continue
-        outlines = (
-            as_outline(silhouette, *tracer.size) for silhouette in tracer.all_boxed([*boxes.values()])
-        )
-        pairs = zip(boxes.items(), outlines, strict=True)
-        yield OutlinedPhoto(path, {row: (box, outline) for (row, box), outline in pairs if outline})
+        outlines = {}
+        for row, silhouette in zip(boxes, tracer.all_boxed(list(boxes.values())), strict=True):
+            if outline := as_outline(silhouette, *tracer.size):
+                outlines[row] = boxes[row], outline
+        yield OutlinedPhoto(path, outlines)

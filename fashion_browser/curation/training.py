@@ -163,8 +163,9 @@ FEWEST_BOXES = 20  # Of a class, for it to be found.
 def scarce_classes_note(dataset: Dataset) -> str:
     """Returns a sentence that names the classes with too few boxes to be found, if there are any."""
     learned = is_findable(dataset) & np.isin(dataset.splits, ["", "train"])
-    counts = np.bincount(dataset.categories[learned], minlength=len(dataset.schema.categories))
-    scarce = [at for at in np.unique(dataset.categories) if at >= 0 and counts[at] < FEWEST_BOXES]
+    names = dataset.schema.categories
+    counts = np.bincount(dataset.categories[learned], minlength=len(names))
+    scarce = [code for code in np.unique(dataset.categories) if code >= 0 and counts[code] < FEWEST_BOXES]
     if not (learned.any() and scarce):
         return ""
     return plural(
@@ -172,7 +173,7 @@ def scarce_classes_note(dataset: Dataset) -> str:
         "{count} classes have too few boxes to be found reliably: {names}. "
         "Give each {fewest} or more to train on, or merge them.",
         len(scarce),
-        names=comma_list([f"“{class_text(dataset.schema.categories[at])}” ({counts[at]})" for at in scarce]),
+        names=comma_list([f"“{class_text(names[code])}” ({counts[code]})" for code in scarce]),
         fewest=FEWEST_BOXES,
     )
 
@@ -297,7 +298,7 @@ class TrainingPlan:
             show(Note(message=origin.format(name=model_title(self.base.card.name))))
         if job.task == "train":  # Its folds and its counts of items go by what is kept together.
             copies = _copies(dataset, store, comparing) if job.vectors else []
-            dataset = replace(dataset, items=[str(x) for x in related_photos(dataset, copies, self.group_by)])
+            dataset = replace(dataset, items=list(map(str, related_photos(dataset, copies, self.group_by))))
         save_snapshot(dataset, job.dataset)
         return job
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import Pieces, has_several_boxes, share_inside
+from fashion_browser.curation.annotation_features import Pieces, boxes_by_row, has_several_boxes, share_inside
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.splits import chosen_group, related_photos
@@ -130,8 +130,8 @@ def choice_targets(dataset: Dataset) -> list[int]:
     targets = [CATEGORY_TARGET]
     for index, group in enumerate(dataset.schema.groups):
         values = _sampled(dataset.attributes[:, dataset.schema.group_columns[index]])
-        held = (values == 1).sum(axis=1)[(values != UNKNOWN).any(axis=1)]
-        if group.exclusive or (len(group.values) > 2 and (held == 1).sum() > _NEARLY_ALL * len(held)):
+        counts = (values == 1).sum(axis=1)[(values != UNKNOWN).any(axis=1)]
+        if group.exclusive or (len(group.values) > 2 and (counts == 1).sum() > _NEARLY_ALL * len(counts)):
             targets.append(index)
     return targets
 
@@ -140,8 +140,8 @@ def given_choices(dataset: Dataset, target: int) -> np.ndarray:
     """Returns each row's value of the category or of a group; UNKNOWN unless it has exactly one."""
     if target == CATEGORY_TARGET:
         return dataset.categories
-    held = dataset.attributes[:, dataset.schema.group_columns[target]] == 1
-    return np.where(held.sum(axis=1) == 1, held.argmax(axis=1), UNKNOWN)
+    present = dataset.attributes[:, dataset.schema.group_columns[target]] == 1
+    return np.where(present.sum(axis=1) == 1, present.argmax(axis=1), UNKNOWN)
 
 
 def _reduced(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
@@ -171,26 +171,26 @@ def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _outfit_hints(dataset: Dataset, rows: np.ndarray, pieces: Pieces) -> np.ndarray:
-    """Returns how each box lies to the pieces found, and what else is labelled in its photo.
+    """Returns how each box overlaps the pieces found, and what else is labelled in its photo.
 
     From these a classifier learns the dataset's own way of drawing, such as a bag's box that holds its strap
     and much of a dress.
     """
-    own, holds, lies_in = lying = np.zeros((3, len(dataset), len(PIECE_KINDS)), np.float32)
-    for photo, found in pieces.items():
-        boxes = {row: box for row in dataset.photo_rows[photo].tolist() if (box := dataset.box(row))}
-        for piece, (row, box) in product(found, boxes.items()):
-            at = row, PIECE_KINDS.index(piece.kind)
-            own[at] += piece.row == row
+    marks, holds, lies_in = relations = np.zeros((3, len(dataset), len(PIECE_KINDS)), np.float32)
+    for photo, photo_pieces in pieces.items():
+        boxes = boxes_by_row(dataset, dataset.photo_rows[photo])
+        for piece, (row, box) in product(photo_pieces, boxes.items()):
+            cell = row, PIECE_KINDS.index(piece.kind)
+            marks[cell] += piece.row == row
             if piece.row in (None, row):
-                holds[at] = max(holds[at], share_inside(piece.box, box))
-                lies_in[at] = max(lies_in[at], share_inside(box, piece.box))
+                holds[cell] = max(holds[cell], share_inside(piece.box, box))
+                lies_in[cell] = max(lies_in[cell], share_inside(box, piece.box))
     categories = dataset.categories
     labelled = categories[:, None] == _commonest(np.bincount(categories[categories != UNKNOWN]))
     in_photo = np.zeros((len(dataset.photos), labelled.shape[1]), np.int32)
     np.add.at(in_photo, dataset.photo_of, labelled)
     beside = in_photo[dataset.photo_of[rows]] > labelled[rows]
-    hints = np.hstack([*(_PIECE_WEIGHT * lying[:, rows]), _BESIDE_WEIGHT * beside], dtype=np.float32)
+    hints = np.hstack([*(_PIECE_WEIGHT * relations[:, rows]), _BESIDE_WEIGHT * beside], dtype=np.float32)
     return hints - hints.mean(axis=0)
 
 

@@ -1,5 +1,9 @@
-"""What an audit finds: the kinds of fault, the array that ranks them, and a finding in words."""
+"""What an audit finds: the kinds of fault, the array that ranks them, a finding in words, and the result.
 
+A "choice" is a label with one value: the category, or a one-of-N group. A "tag" is a yes-or-no attribute.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -8,8 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fashion_browser.curation.edits.changes import Change, Topic
-from fashion_browser.garments import Box
+from fashion_browser.curation.annotation_features import FoundPiece, Pieces
+from fashion_browser.curation.edits import changes
+from fashion_browser.curation.edits.changes import Change, Topic, tag_key
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.garments import Box, LabelSchema
+from fashion_browser.inference.analysis import Tag
+from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import percent
 
@@ -17,7 +26,7 @@ from fashion_browser.wording import percent
 NEUTRAL_SCORE = 0.1
 NEUTRAL_LOG_ODDS = np.log(NEUTRAL_SCORE / (1 - NEUTRAL_SCORE))
 NONE = -1
-CATEGORY_TARGET = -1
+CATEGORY_TARGET = -1  # Names the category among the choices. Any other is named by its group's position.
 
 
 class Fault(IntEnum):
@@ -66,6 +75,15 @@ _FIELDS = {
     Fault.PREDICTED: "attribute",
 }
 _FIELD_NAMES = np.array([_FIELDS[fault] for fault in Fault], object)
+_TOPICS = {  # Of the faults whose topic doesn't depend on their target.
+    **dict.fromkeys((Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE), changes.LANDMARKS_TOPIC),
+    **dict.fromkeys((Fault.LOOSE_BOX, Fault.SMALL_BOX), changes.LANDMARKS_TOPIC),
+    Fault.LEAK: changes.LEAK,
+    Fault.UNREADABLE: changes.UNREADABLE,
+    Fault.NO_GARMENT: changes.NO_GARMENT,
+    Fault.EMPTY_BOX: changes.EMPTY_BOX,
+    Fault.DOUBLED_BOX: changes.DOUBLED_BOX,
+}
 
 # An audit ranks millions of labels, so it keeps them as rows of an array and words them on demand.
 RANKED = np.dtype(
@@ -103,6 +121,20 @@ def ranked(
     return entries
 
 
+def is_suspect(entries: np.ndarray) -> np.ndarray:
+    """Returns a mask of the entries that are probably wrong and have a remedy."""
+    return entries["differs"] & (entries["score"] > NEUTRAL_SCORE)
+
+
+def worst_first(entries: np.ndarray) -> np.ndarray:
+    return entries[np.argsort(-entries["score"], kind="stable")]
+
+
+def chance_text(chance: float) -> str:
+    """Returns a percentage of at most 99%, since no prediction is certain."""
+    return percent(min(chance, 0.99))
+
+
 def sigmoid(log_odds: ArrayLike) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=float)))
 
@@ -135,8 +167,8 @@ class Finding:
     score: float  # From 0 to 1; comparable between fields.
     reason: str
     topic: str  # One decision settles all of an annotation's findings that share a topic.
-    remedy: str = ""  # What accepting does, in a few words; empty where the label looks right.
-    change: Change | None = None
+    remedy: str  # What accepting does, in a few words.
+    change: Change  # Both are empty where the label looks right.
     adds: bool = False  # The change is a new annotation of the row's photo.
     copies: tuple[Path, ...] = ()
     annotation: str | None = None  # Its id; None where the finding is about the whole photo.
@@ -155,7 +187,7 @@ class Finding:
     @property
     def sureness(self) -> str:
         """How sure the audit is of the fault or, for a blank, of its suggestion, in words."""
-        return _("{chance} sure").format(chance=percent(min(self.chance or self.score, 0.99)))
+        return _("{chance} sure").format(chance=chance_text(self.chance or self.score))
 
     @property
     def sentence(self) -> str:
@@ -168,3 +200,82 @@ class Finding:
         if self.copies:
             line["copies"] = [str(path) for path in self.copies]
         return line if self.chance is None else line | {"chance": self.chance}
+
+
+@dataclass(frozen=True, eq=False)
+class ChoicePredictions:
+    """Cross-validated predictions of a choice, for each row of the dataset. Values index `names`."""
+
+    group: str  # Empty for the category.
+    names: tuple[str, ...]
+    given: np.ndarray  # (n,) or UNKNOWN.
+    best: np.ndarray  # (n, 3) values, best first, or NONE.
+    chances: np.ndarray  # (n, 3)
+    suspicion: np.ndarray  # (n,) the given label's score, or NaN.
+    key: str  # Of a change to this label.
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """The result of an audit."""
+
+    dataset: Dataset  # With the labels as they were judged.
+    model_schema: LabelSchema
+    table: FeatureTable
+    included: np.ndarray  # (n,) false for the photos that the curator had excluded.
+    entries: np.ndarray  # Of RANKED, worst first. `reasons.explain` puts one into words.
+    choices: Mapping[int, ChoicePredictions]  # By CATEGORY_TARGET, or by a one-of-N group's position.
+    points: np.ndarray  # (n, 8, 2) the model's landmarks, for the photos that have labelled ones.
+    neighbours: np.ndarray  # (n, 10) rows, or NONE. Never a copy, or another view of the same item.
+    copies: Mapping[int, np.ndarray]  # By row, including the row itself.
+    pieces: Pieces
+    offers: np.ndarray  # Blanks in the model's own groups, which the dataset lacks. Surest first.
+
+    @property
+    def suspects(self) -> np.ndarray:
+        return self.entries[is_suspect(self.entries)]
+
+    @property
+    def blanks(self) -> np.ndarray:
+        """The labels that are missing, surest first."""
+        return self.entries[self.entries["blank"]]
+
+    def piece(self, entry: np.void) -> FoundPiece:
+        """Returns the piece of an unboxed garment or of a loose or small box."""
+        return self.pieces[self.dataset.photo_of[entry["row"]]][entry["target"]]
+
+    def topic(self, entry: np.void) -> str:
+        fault, target, schema = Fault(entry["fault"]), int(entry["target"]), self.dataset.schema
+        if fault in (Fault.CHOICE, Fault.CHOICE_CONFLICT, Fault.UNLABELLED):
+            return self.choices[target].key
+        if fault == Fault.PREDICTED:
+            return next(iter(self.predicted_change(target)))
+        if fault in (Fault.TAG, Fault.TAG_SWAP, Fault.TAG_CONFLICT):
+            return tag_key(schema.attribute_groups[target], schema.attributes[target])
+        return f"{changes.UNBOXED}:{self.piece(entry).name}" if fault == Fault.UNBOXED else _TOPICS[fault]
+
+    def predicted_change(self, column: int) -> changes.Change:
+        """Returns the change that gives one of the model's attributes."""
+        schema = self.model_schema
+        group = next(group for group in schema.groups if group.name == schema.attribute_groups[column])
+        return changes.set_attribute(group, schema.attributes[column])
+
+    def predictions(self, row: int) -> dict[str, list[Tag]]:
+        """Returns a row's predictions by change key, best first. A tag is listed only if it should hold."""
+        predicted: dict[str, list[Tag]] = {}
+        for guesses in self.choices.values():
+            for value, chance in zip(guesses.best[row], guesses.chances[row].tolist(), strict=True):
+                if value != NONE:
+                    predicted.setdefault(guesses.key, []).append(Tag(guesses.names[value], chance))
+        schema, entries = self.dataset.schema, self.entries[self.entries["row"] == row]
+        tags = entries["target"][(entries["fault"] == Fault.TAG) & (entries["suggested"] == 1)]
+        for column in (*tags, *entries["suggested"][entries["fault"] == Fault.TAG_SWAP]):
+            name = schema.attributes[column]
+            predicted[tag_key(schema.attribute_groups[column], name)] = [Tag(name, 1.0)]
+        return predicted
+
+    def neighbours_of(self, row: int) -> np.ndarray:
+        return self.neighbours[row][self.neighbours[row] != NONE]
+
+    def copies_of(self, row: int) -> list[int]:
+        return [int(other) for other in self.copies.get(row, ()) if other != row]

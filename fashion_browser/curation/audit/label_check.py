@@ -1,34 +1,32 @@
-"""Judges categories and attributes by the predictions of classifiers that never saw the photo."""
+"""Judges categories and attributes by the predictions of classifiers that never saw the photo.
+
+The model's own classifiers may have been trained on this dataset, so they never judge a label that is given.
+They only suggest labels where there are none to learn from.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.audit import classifiers
-from fashion_browser.curation.audit.classifiers import (
-    AuditInputs,
-    ChoiceLearner,
-    TagLearner,
-    folds,
-    given_choices,
-    label_hints,
-    log_odds_wrong,
-    trust,
-    zero_shot_prior,
-)
+from fashion_browser import vocabulary
+from fashion_browser.curation.annotation_features import Pieces, has_several_boxes
+from fashion_browser.curation.audit import classifiers, findings
+from fashion_browser.curation.audit.classifiers import AuditInputs, ChoiceLearner, folds, label_hints, trust
 from fashion_browser.curation.audit.findings import (
     CATEGORY_TARGET,
     NEUTRAL_LOG_ODDS,
-    NEUTRAL_SCORE,
     NONE,
+    ChoicePredictions,
     Fault,
     log_odds,
     ranked,
     sigmoid,
 )
+from fashion_browser.curation.edits.changes import CATEGORY, choice_key
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.values import label_key
 from fashion_browser.inference.model import Model
+from fashion_browser.library.sentences import kinds_named
 
 _CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
 _KEPT_GUESSES = 3
@@ -39,41 +37,39 @@ _MOST_LOGITS = 20_000_000  # Bounds memory where there are thousands of classes.
 Tick = Callable[[], None]  # Called after each fold; it may raise CancelledError.
 
 
-@dataclass(frozen=True, eq=False)
-class ChoicePredictions:
-    """Cross-validated predictions of a category or one-of-N group, for each row of the dataset."""
-
-    given: np.ndarray  # (n,) or UNKNOWN.
-    best: np.ndarray  # (n, 3) values, best first, or NONE.
-    chances: np.ndarray  # (n, 3)
-    suspicion: np.ndarray  # (n,) the given label's score, or NaN.
-
-
 def fold_count(target: int) -> int:
     return _CATEGORY_FOLDS if target == CATEGORY_TARGET else ATTRIBUTE_FOLDS
 
 
-def no_guesses(given: np.ndarray) -> ChoicePredictions:
-    shape = (len(given), _KEPT_GUESSES)
-    best, chances = np.full(shape, NONE, np.int32), np.zeros(shape, np.float32)
-    return ChoicePredictions(given, best, chances, np.full(len(given), np.nan))
+def no_guesses(dataset: Dataset, target: int) -> ChoicePredictions:
+    """Returns a choice's given labels, with room for predictions."""
+    group = None if target == CATEGORY_TARGET else dataset.schema.groups[target]
+    return ChoicePredictions(
+        group=group.name if group else "",
+        names=group.values if group else dataset.schema.categories,
+        given=classifiers.given_choices(dataset, target),
+        best=np.full((len(dataset), _KEPT_GUESSES), NONE, np.int32),
+        chances=np.zeros((len(dataset), _KEPT_GUESSES), np.float32),
+        suspicion=np.full(len(dataset), np.nan),
+        key=choice_key(group.name) if group else CATEGORY,
+    )
 
 
 def guess_choices(
     dataset: Dataset, model: Model, sample: AuditInputs, target: int, tick: Tick
 ) -> ChoicePredictions:
     """Cross-validates the category, or a one-of-N group, and scores each given label."""
-    given = given_choices(dataset, target)
-    guesses, used = no_guesses(given), np.unique(given[given != UNKNOWN])
+    guesses = no_guesses(dataset, target)
+    given = guesses.given
     known = given[sample.rows] != UNKNOWN
     if not known.any():
         return guesses
-    labels, group, columns = np.searchsorted(used, given[sample.rows]), None, None
-    if target != CATEGORY_TARGET:
-        group, columns = dataset.schema.groups[target], dataset.schema.group_columns[target]
-    names = [(group.values if group else dataset.schema.categories)[index] for index in used]
+    used = np.unique(given[given != UNKNOWN])
+    labels = np.searchsorted(used, given[sample.rows])
+    columns = None if target == CATEGORY_TARGET else dataset.schema.group_columns[target]
     inputs = np.hstack([sample.inputs, label_hints(dataset, sample.rows, columns)])
-    prior = zero_shot_prior(model, sample, names, group.name if group else "")
+    names = [guesses.names[value] for value in used]
+    prior = classifiers.zero_shot_prior(model, sample, names, guesses.group)
     head_start = 0 if prior is None else _NAME_AS_EXAMPLES
     if prior is None:
         prior = np.zeros((len(labels), 1), np.float32)
@@ -91,7 +87,8 @@ def guess_choices(
         tick()
     fit -= _NEIGHBOUR_WEIGHT * classifiers.log_odds_against(given[sample.rows], sample.neighbours)
     rows = sample.rows[known]
-    wrong = log_odds_wrong(given[rows], fit[known].clip(-40, 40), guesses.best[rows], guesses.chances[rows])
+    label_odds = fit[known].clip(-40, 40)
+    wrong = classifiers.log_odds_wrong(given[rows], label_odds, guesses.best[rows], guesses.chances[rows])
     guesses.suspicion[rows] = sigmoid(NEUTRAL_LOG_ODDS + (wrong - NEUTRAL_LOG_ODDS) * trust(examples[known]))
     return guesses
 
@@ -130,7 +127,7 @@ def rank_tags(dataset: Dataset, model: Model, target: int, sample: AuditInputs, 
         spans = [slice(column, column + 1) for column in range(span.start, span.stop)]
         entries = [_rank_columns(dataset, single, sample, [], lambda: None) for single in spans]
         return np.concatenate([ranked(Fault.TAG, [], []), *entries])
-    prior = zero_shot_prior(model, sample, group.values, group.name)
+    prior = classifiers.zero_shot_prior(model, sample, group.values, group.name)
     priors = [] if prior is None else [_NAME_WEIGHT * prior]
     return _with_swaps(_rank_columns(dataset, span, sample, priors, tick))
 
@@ -146,7 +143,7 @@ def _rank_columns(
     for training, held_out in folds(sample.families, np.ones(len(sample.rows), bool), ATTRIBUTE_FOLDS):
         if not len(training):
             continue
-        learner, rows = TagLearner(inputs[training]), sample.rows[held_out]
+        learner, rows = classifiers.TagLearner(inputs[training]), sample.rows[held_out]
         likeliest = ranked(Fault.TAG, rows, -1, suggested=False, differs=False)
         for chunk in np.split(columns, range(_TAGS_AT_ONCE, len(columns), _TAGS_AT_ONCE)):
             training_labels = dataset.attributes[np.ix_(sample.rows[training], chunk)]
@@ -172,8 +169,8 @@ def _rank_columns(
 
 def _with_swaps(entries: np.ndarray) -> np.ndarray:
     """Joins a tag to remove and one to add, on the same row, into one fault."""
-    entries = entries[np.argsort(-entries["score"], kind="stable")]
-    suspect = entries["differs"] & (entries["score"] > NEUTRAL_SCORE)
+    entries = findings.worst_first(entries)
+    suspect = findings.is_suspect(entries)
     removals, additions = (np.flatnonzero(suspect & (entries["suggested"] == holds)) for holds in (0, 1))
     rows = entries["row"]
     _, first, second = np.intersect1d(rows[removals], rows[additions], return_indices=True)
@@ -182,3 +179,41 @@ def _with_swaps(entries: np.ndarray) -> np.ndarray:
     scores = log_odds(entries["score"][old]) + log_odds(entries["score"][new]) - NEUTRAL_LOG_ODDS
     entries["score"][old] = sigmoid(scores)
     return np.delete(entries, new)
+
+
+def row_kinds(dataset: Dataset, pieces: Pieces) -> np.ndarray:
+    """Returns each row's kind, or None: that of the piece in its box, or else what its class names."""
+    named = [next(iter(kinds_named(name)), None) for name in dataset.schema.categories]
+    kinds = np.array([*named, None], object)[dataset.categories]
+    for photo_pieces in pieces.values() if has_several_boxes(dataset) else ():
+        for piece in photo_pieces:
+            if piece.row is not None:
+                kinds[piece.row] = piece.kind
+    return kinds
+
+
+def rank_suggestions(
+    dataset: Dataset, model: Model, vectors: np.ndarray, rows: np.ndarray, pieces: Pieces
+) -> np.ndarray:
+    """Returns blanks for the model's groups that the dataset lacks, and for the category if it has none."""
+    schema, kinds = model.schema, row_kinds(dataset, pieces)
+    taken = {label_key(name) for name in dataset.schema.attribute_groups}
+    quiet = {name for name, word in vocabulary.labels().items() if word.quiet}
+    pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
+    wanted = np.array([label_key(group) not in taken and name not in quiet for group, name in pairs], bool)
+    columns = {name: column for column, name in enumerate(schema.attributes)}
+    lacks_categories = bool(schema.categories) and (dataset.categories == UNKNOWN).all()
+    entries = [ranked(Fault.PREDICTED, [], [])]
+    for chunk in classifiers.chunks(rows) if len(rows) and (lacks_categories or wanted.any()) else ():
+        predictions = model.predict(vectors[chunk], kinds[chunk].tolist())
+        if lacks_categories:
+            scores = predictions.categories
+            entries.append(ranked(Fault.UNLABELLED, chunk, scores.max(1), NONE, scores.argmax(1), blank=True))
+        offered = predictions.shown & wanted
+        for name, column in columns.items():  # What is floral needn't be called patterned.
+            for broader in filter(columns.__contains__, vocabulary.with_broader(name)[1:]):
+                offered[:, columns[broader]] &= ~offered[:, column]
+        positions, attributes = np.nonzero(offered)
+        chances = predictions.attributes[offered]
+        entries.append(ranked(Fault.PREDICTED, chunk[positions], chances, attributes, True, blank=True))
+    return np.concatenate(entries)

@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Fault, ranked
-from fashion_browser.curation.audit.label_check import ChoicePredictions
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, ChoicePredictions, Fault, ranked
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import CLOTHES, Box
 from fashion_browser.library.sentences import kinds_named
@@ -43,7 +42,7 @@ def rank_copies(
     dataset: Dataset,
     sizes: np.ndarray,
     copies: Mapping[int, np.ndarray],
-    guesses: Mapping[int, ChoicePredictions],
+    choices: Mapping[int, ChoicePredictions],
     tag_columns: np.ndarray,
     several: bool,
 ) -> Iterator[np.ndarray]:
@@ -61,8 +60,8 @@ def rank_copies(
     for rows in map(np.array, sorted(whole)):
         yield from _leaks(dataset, rows)
     for rows in (np.array(group) for group in sorted(groups) if len(group) > 1):
-        for target, guessed in guesses.items():
-            yield from _choice_conflicts(dataset, sizes, rows, target, guessed)
+        for target, guesses in choices.items():
+            yield from _choice_conflicts(dataset, sizes, rows, target, guesses)
         tags = dataset.attributes[np.ix_(rows, tag_columns)]
         for lacking, tag in zip(*np.nonzero((tags == 0) & (tags == 1).any(axis=0)), strict=True):
             row, other = rows[lacking], rows[tags[:, tag].argmax()]
@@ -108,19 +107,19 @@ def _leaks(dataset: Dataset, rows: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _choice_conflicts(
-    dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, target: int, guessed: ChoicePredictions
+    dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, target: int, guesses: ChoicePredictions
 ) -> Iterator[np.ndarray]:
     """Ranks the copies that differ from the commonest label or, in a tie, from the least suspect."""
-    rows = rows[guessed.given[rows] != UNKNOWN]
-    votes = Counter(guessed.given[rows].tolist())
+    rows = rows[guesses.given[rows] != UNKNOWN]
+    votes = Counter(guesses.given[rows].tolist())
     if len(votes) < 2:
         return
-    trusted = min(rows, key=lambda row: (-votes[guessed.given[row]], np.nan_to_num(guessed.suspicion[row])))
-    for row in rows[guessed.given[rows] != guessed.given[trusted]]:
+    trusted = min(rows, key=lambda row: (-votes[guesses.given[row]], np.nan_to_num(guesses.suspicion[row])))
+    for row in rows[guesses.given[rows] != guesses.given[trusted]]:
         score = _CONFLICT_SCORE if target == CATEGORY_TARGET else _ATTRIBUTE_CONFLICT_SCORE
         if not same_garment(dataset, sizes, row, trusted):
             # One file with a row for each garment is no conflict, and its attributes are bound to differ.
             if dataset.paths[row] == dataset.paths[trusted] or target != CATEGORY_TARGET:
                 continue
             score *= _OTHER_GARMENT_DISCOUNT
-        yield ranked(Fault.CHOICE_CONFLICT, [row], score, target, guessed.given[trusted])
+        yield ranked(Fault.CHOICE_CONFLICT, [row], score, target, guesses.given[trusted])

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.curation.audit import findings
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NONE, Fault, Finding
+from fashion_browser.curation.audit.findings import NONE, Audit, Fault, Finding
 from fashion_browser.curation.audit.landmark_check import beyond_box, landmark_names
 from fashion_browser.curation.audit.photo_check import same_garment
-from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits import changes
 from fashion_browser.curation.edits.changes import CATEGORY, Change, LabelledPoint, set_box, tag_key
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
 from fashion_browser.translation import _, ngettext
-from fashion_browser.wording import class_text, comma_list, percent, plural
+from fashion_browser.wording import class_text, comma_list, plural
 
 
 def explain(audit: Audit, entry: np.void) -> Finding:
@@ -36,10 +35,10 @@ class _Wording:
         self._category = audit.dataset.category(self._row) or None
 
     def choice(self) -> Finding:
-        guessed, name = self._audit.guesses[self._target], self._suggested_text
-        if guessed.given[self._row] == self._suggested:
-            return self._choosing(None)
-        around = guessed.given[self._audit.neighbours_of(self._row)]
+        guesses, name = self._audit.choices[self._target], self._suggested_text
+        if guesses.given[self._row] == self._suggested:
+            return self._choice_finding(None)
+        around = guesses.given[self._audit.neighbours_of(self._row)]
         votes, total = int((around == self._suggested).sum()), int((around != UNKNOWN).sum())
         if votes == total > 1:
             evidence = _("all {total} of its neighbours are {name}")
@@ -47,17 +46,17 @@ class _Wording:
             evidence = _("{votes} of its {total} neighbours are {name}")
         else:
             evidence = _("it looks like {name} ({chance})")
-        chance = percent(min(guessed.chances[self._row, 0], 0.99))
-        return self._choosing(evidence.format(name=name, votes=votes, total=total, chance=chance))
+        chance = findings.chance_text(guesses.chances[self._row, 0])
+        return self._choice_finding(evidence.format(name=name, votes=votes, total=total, chance=chance))
 
     def choice_conflict(self) -> Finding:
-        audit, given = self._audit, self._audit.guesses[self._target].given
+        audit, given = self._audit, self._audit.choices[self._target].given
         other = next(other for other in audit.copies_of(self._row) if given[other] == self._suggested)
         if same_garment(self._dataset, audit.table.sizes, self._row, other):
             evidence = _("a copy of this photo is labelled {name}")
         else:
             evidence = _("a copy of this photo is labelled {name}, with its box elsewhere")
-        return self._choosing(evidence.format(name=self._suggested_text))
+        return self._choice_finding(evidence.format(name=self._suggested_text))
 
     def unlabelled(self) -> Finding:
         name = self._audit.model_schema.categories[self._suggested]
@@ -77,19 +76,21 @@ class _Wording:
         votes, total = int((around == 1).sum()), len(around)
         if total < 2 or (2 * votes > total) != self._suggested:
             like = _("it looks like the photos with that tag")
-            return self._tagging(like if self._suggested else _("it looks unlike the photos with that tag"))
+            return self._tag_finding(
+                like if self._suggested else _("it looks unlike the photos with that tag")
+            )
         if not votes:
-            return self._tagging(_("none of its {total} neighbours is tagged so").format(total=total))
+            return self._tag_finding(_("none of its {total} neighbours is tagged so").format(total=total))
         evidence = plural(
             "{count} of its {total} neighbours is tagged so",
             "{count} of its {total} neighbours are tagged so",
             votes,
             total=total,
         )
-        return self._tagging(evidence)
+        return self._tag_finding(evidence)
 
     def tag_conflict(self) -> Finding:
-        return self._tagging(_("a copy of this photo has that tag"))
+        return self._tag_finding(_("a copy of this photo has that tag"))
 
     def tag_swap(self) -> Finding:
         schema = self._dataset.schema
@@ -102,21 +103,19 @@ class _Wording:
     def unboxed(self) -> Finding:
         found_as, box = self._audit.piece(self._entry).name, self._piece_box
         name = found_as if self._suggested == NONE else self._dataset.schema.categories[self._suggested]
-        change, remedy = (
-            {CATEGORY: name, **set_box(box)},
-            _("Add a box: {name}").format(name=class_text(name)),
-        )
+        change = {CATEGORY: name, **set_box(box)}
+        remedy = _("Add a box: {name}").format(name=class_text(name))
         reason = _("a garment has no box; it looks like {name}").format(name=class_text(name))
         return self._finding("missing", None, change, reason, change, remedy, adds=True, box=box)
 
     def empty_box(self) -> Finding:
-        return self._deleting("empty", _("no such garment was found in its box"))
+        return self._deletion("empty", _("no such garment was found in its box"))
 
     def doubled_box(self) -> Finding:
         if (other := self._dataset.category(self._target)) in ("", self._category):
-            return self._deleting("doubled", _("another box marks the same garment"))
+            return self._deletion("doubled", _("another box marks the same garment"))
         evidence = _("another box, labelled {name}, marks the same garment")
-        return self._deleting("doubled", evidence.format(name=class_text(other)))
+        return self._deletion("doubled", evidence.format(name=class_text(other)))
 
     def loose_box(self) -> Finding:
         given, change = set_box(self._dataset.box(self._row)), set_box(self._piece_box)
@@ -132,7 +131,7 @@ class _Wording:
     def displaced(self) -> Finding:
         given = self._landmarks
         if not self._suggested:
-            return self._placing(_positions(given), _("its landmarks fit the heatmaps"))
+            return self._landmark_finding(_positions(given), _("its landmarks fit the heatmaps"))
         points = dict(zip(LANDMARKS, self._audit.points[self._row].round().astype(int).tolist(), strict=True))
         moved = {name: point._replace(x=points[name][0], y=points[name][1]) for name, point in given.items()}
         if beyond_box(np.array([list(_positions(given).values())]), self._dataset.boxes[[self._row]]).all():
@@ -147,7 +146,7 @@ class _Wording:
             )
         remedy = ngettext("Move it to the heatmap", "Move them to the heatmap", len(given))
         reason = reason.format(landmarks=_subject(list(given)))
-        return self._placing(_positions(moved), reason, changes.set_landmarks(moved), remedy)
+        return self._landmark_finding(_positions(moved), reason, changes.set_landmarks(moved), remedy)
 
     def swapped(self) -> Finding:
         given = self._landmarks
@@ -155,7 +154,7 @@ class _Wording:
         parts = _listed([name.removeprefix("left_") for name in list(given)[::2]])
         reason, remedy = _("left and right are swapped at the {parts}"), _("Swap left and right")
         change = changes.set_landmarks(crossed)
-        return self._placing(_positions(crossed), reason.format(parts=parts), change, remedy)
+        return self._landmark_finding(_positions(crossed), reason.format(parts=parts), change, remedy)
 
     def outside(self) -> Finding:
         given = self._landmarks
@@ -163,26 +162,24 @@ class _Wording:
         box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
         reason = ngettext("{landmarks} lies outside the box", "{landmarks} lie outside the box", len(given))
         reason = reason.format(landmarks=_subject(list(given)))
-        return self._placing({"box": list(box)}, reason, set_box(box), _("Widen the box"))
+        return self._landmark_finding({"box": list(box)}, reason, set_box(box), _("Widen the box"))
 
     def leak(self) -> Finding:
         split, other = (self._dataset.splits[row] for row in (self._row, self._target))
         reason = _("it is in the {split} split, and a copy of it is in the {other} split")
-        return self._excluding(
-            "split", split, reason.format(split=class_text(split), other=class_text(other))
-        )
+        reason = reason.format(split=class_text(split), other=class_text(other))
+        return self._exclusion("split", split, reason)
 
     def unreadable(self) -> Finding:
-        return self._excluding("photo", None, self._audit.table.errors[self._row])
+        return self._exclusion("photo", None, self._audit.table.errors[self._row])
 
     def no_garment(self) -> Finding:
-        return self._excluding(
-            "photo", self._category, self._labelled(_("no garment was found in the photo"))
-        )
+        reason = self._labelled(_("no garment was found in the photo"))
+        return self._exclusion("photo", self._category, reason)
 
     @property
     def _suggested_text(self) -> str:
-        return class_text(self._audit.values(self._target)[self._suggested])
+        return class_text(self._audit.choices[self._target].names[self._suggested])
 
     @property
     def _piece_box(self) -> Box:
@@ -198,24 +195,24 @@ class _Wording:
         name = self._category
         return _because(_("labelled {name}").format(name=class_text(name)), evidence) if name else evidence
 
-    def _choosing(self, evidence: str | None) -> Finding:
+    def _choice_finding(self, evidence: str | None) -> Finding:
         """Words a category or a one-of-N group. With no evidence against it, the label fits."""
-        values, code = self._audit.values(self._target), self._audit.guesses[self._target].given[self._row]
-        group = "" if self._target == CATEGORY_TARGET else self._dataset.schema.groups[self._target].name
+        guesses = self._audit.choices[self._target]
+        group, code = guesses.group, guesses.given[self._row]
         if code == UNKNOWN:
             given, remedy = None, _("Label as {name}")
             subject = _("no {group} is given") if group else _("no category is given")
         else:
-            given, remedy = values[code], _("Change to {name}")
+            given, remedy = guesses.names[code], _("Change to {name}")
             subject = _("{group} labelled {name}") if group else _("labelled {name}")
         subject = subject.format(group=class_text(group), name=class_text(given or ""))
-        labels = group or CATEGORY, given, values[self._suggested]
+        labels = group or CATEGORY, given, guesses.names[self._suggested]
         if evidence is None:
             return self._finding(*labels, _fits(subject))
-        change, remedy = {self._audit.key(self._target): labels[2]}, remedy.format(name=self._suggested_text)
+        change, remedy = {guesses.key: labels[2]}, remedy.format(name=self._suggested_text)
         return self._finding(*labels, _because(subject, evidence), change, remedy)
 
-    def _tagging(self, evidence: str) -> Finding:
+    def _tag_finding(self, evidence: str) -> Finding:
         schema, holds = self._dataset.schema, bool(self._suggested)
         name, group = schema.attributes[self._target], schema.attribute_groups[self._target]
         present = bool(self._dataset.attributes[self._row, self._target] == 1)
@@ -225,15 +222,14 @@ class _Wording:
             return self._finding(*labels, _fits(subject))
         return self._finding(*labels, _because(subject, evidence), {tag_key(group, name): holds})
 
-    def _deleting(self, name: str, evidence: str) -> Finding:
-        return self._finding(
-            name, self._category, "delete", self._labelled(evidence), {changes.DELETED: True}
-        )
+    def _deletion(self, name: str, evidence: str) -> Finding:
+        reason = self._labelled(evidence)
+        return self._finding(name, self._category, "delete", reason, {changes.DELETED: True})
 
-    def _excluding(self, name: str, given: str | None, reason: str) -> Finding:
+    def _exclusion(self, name: str, given: str | None, reason: str) -> Finding:
         return self._finding(name, given, "exclude", reason, {changes.EXCLUDED: True})
 
-    def _placing(
+    def _landmark_finding(
         self, suggested: Any, reason: str, change: Change | None = None, remedy: str = ""
     ) -> Finding:
         given = self._landmarks
@@ -258,8 +254,10 @@ class _Wording:
             more["chance"] = float(findings.blank_chances(entry))
         if field in ("duplicate", "leak"):
             more["copies"] = tuple(dataset.paths[other] for other in self._audit.copies_of(row))
+        if change and not remedy:
+            remedy = changes.describe_change(change)
         about = row, dataset.paths[row], field, name, given, suggested, float(entry["score"]), reason, topic
-        return Finding(*about, remedy or (changes.describe_change(change) if change else ""), change, **more)
+        return Finding(*about, remedy, change or {}, **more)
 
 
 def _because(given: str, evidence: str) -> str:

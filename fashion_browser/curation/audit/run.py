@@ -7,14 +7,12 @@ from itertools import count
 import numpy as np
 
 from fashion_browser.curation.annotation_features import AnnotationFeatures, Pieces, has_several_boxes
-from fashion_browser.curation.audit import classifiers, label_check
-from fashion_browser.curation.audit.box_check import BoxCheck, rank_doubled
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault, ranked
-from fashion_browser.curation.audit.label_check import rank_tags
+from fashion_browser.curation.audit import classifiers, findings, label_check
+from fashion_browser.curation.audit.box_check import BoxCheck
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Audit, Fault, ranked
+from fashion_browser.curation.audit.label_check import rank_suggestions, rank_tags
 from fashion_browser.curation.audit.landmark_check import LandmarkFeatures, PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.photo_check import counterparts, rank_copies, rank_garmentless
-from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.audit.suggestions import rank_suggestions
 from fashion_browser.curation.edits.changes import DatasetEdits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import grouped_by
@@ -47,7 +45,7 @@ def audit_dataset(
     tag_groups = [index for index in range(len(dataset.schema.groups)) if index not in targets]
     of_column = [index for index, group in enumerate(dataset.schema.groups) for _ in group.values]
     tags = np.flatnonzero(np.isin(of_column, tag_groups))
-    guesses = {at: label_check.no_guesses(classifiers.given_choices(dataset, at)) for at in targets}
+    choices = {target: label_check.no_guesses(dataset, target) for target in targets}
     neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
     steps = count(1)
     total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * len(tag_groups) + 2
@@ -64,16 +62,15 @@ def audit_dataset(
         neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])
         tick()
         for target in targets:
-            guesses[target] = label_check.guess_choices(dataset, model, sample, target, tick)
+            choices[target] = label_check.guess_choices(dataset, model, sample, target, tick)
         rankings += (rank_tags(dataset, model, target, sample, tick) for target in tag_groups)
         if model.gate and not several:
             rankings.append(rank_garmentless(dataset, rows, _wearable(model, table, rows)))
-    rankings += (label_check.rank_choices(dataset, guessed, target) for target, guessed in guesses.items())
-    rankings += rank_copies(dataset, table.sizes, copies, guesses, tags, several)
-    categories, pooled = guesses[CATEGORY_TARGET], table.vectors[:, model.card.layout.pooled]
-    doubled = list(rank_doubled(dataset, labelled, pieces, categories))
-    boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, categories)
-    rankings += (*doubled, boxes.rank({int(entry["row"][0]) for entry in doubled}))
+    rankings += (label_check.rank_choices(dataset, guesses, target) for target, guesses in choices.items())
+    rankings += rank_copies(dataset, table.sizes, copies, choices, tags, several)
+    pooled = table.vectors[:, model.card.layout.pooled]
+    boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, choices[CATEGORY_TARGET])
+    rankings += boxes.rank()
     features_of = features_of or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
     landmarks = PredictedLandmarks.read(dataset, table.sizes, rows, features_of)
     rankings.append(rank_landmarks(dataset, table.sizes, landmarks))
@@ -84,13 +81,19 @@ def audit_dataset(
     progress(total, total)
 
     entries = np.concatenate(rankings)
-    entries, offers = map(_worst_first, (_one_fix_each(entries[included[entries["row"]]]), offers))
-    found = entries, guesses, landmarks.points, neighbours, copies, pieces, offers
-    return Audit(dataset, model.schema, table, included, *found)
-
-
-def _worst_first(entries: np.ndarray) -> np.ndarray:
-    return entries[np.argsort(-entries["score"], kind="stable")]
+    return Audit(
+        dataset=dataset,
+        model_schema=model.schema,
+        table=table,
+        included=included,
+        entries=findings.worst_first(_one_fix_each(entries[included[entries["row"]]])),
+        choices=choices,
+        points=landmarks.points,
+        neighbours=neighbours,
+        copies=copies,
+        pieces=pieces,
+        offers=findings.worst_first(offers),
+    )
 
 
 def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray:
@@ -111,20 +114,20 @@ _LIKELY_DELETION = 0.3
 def _one_fix_each(entries: np.ndarray) -> np.ndarray:
     """Leaves one suspect for a box and its category, and one for each attribute, with the best fix.
 
-    A likely deletion comes first, since nothing else is then worth mending. A copy's word comes next, and
+    A likely deletion comes first, since nothing else is then worth mending. Next is a copy's label, and
     otherwise the surest fault. The others stay in the ranking, as labels with nothing against them.
     """
-    is_suspect = entries["differs"] & (entries["score"] > NEUTRAL_SCORE)
-    at = np.flatnonzero(is_suspect & np.isin(entries["fault"], (*_OF_THE_BOX, *_CHOICES, *_TAGS)))
-    faults, rows, targets, scores = (entries[name][at] for name in ("fault", "row", "target", "score"))
+    competes = np.isin(entries["fault"], (*_OF_THE_BOX, *_CHOICES, *_TAGS))
+    rivals = np.flatnonzero(findings.is_suspect(entries) & competes)
+    faults, rows, targets, scores = (entries[name][rivals] for name in ("fault", "row", "target", "score"))
     deletes = np.isin(faults, _DELETIONS) & (scores > _LIKELY_DELETION)
     # The category's target is -1, so it shares subject 0 with the box.
     subjects = np.select([np.isin(faults, _CHOICES), np.isin(faults, _TAGS)], [targets + 1, ~targets], 0)
     subjects[np.isin(rows, rows[deletes])] = 0
     order = np.lexsort((-(scores + 2 * deletes + np.isin(faults, _CONFLICTS)), subjects, rows))
     firsts = np.unique(np.column_stack([rows, subjects])[order], axis=0, return_index=True)[1]
-    entries["differs"][at], entries["score"][at] = False, NEUTRAL_SCORE
-    best = at[order[firsts]]
+    entries["differs"][rivals], entries["score"][rivals] = False, NEUTRAL_SCORE
+    best = rivals[order[firsts]]
     entries["differs"][best], entries["score"][best] = True, np.maximum.reduceat(scores[order], firsts)
     return entries
 
@@ -161,8 +164,7 @@ class AuditRun:
         Photos are taken in random order, so that those done so far are a fair sample of every class.
         """
         due, judged, total = 0.0, 0, len(self.features.dataset.photos)
-        unready = np.unique(self.features.dataset.photo_of[~self.features.table.ready])
-        waiting = np.random.default_rng(0).permutation(unready).tolist()
+        waiting = np.random.default_rng(0).permutation(self.features.unready).tolist()
         for first in range(0, len(waiting), _BATCH):
             ready = total - len(waiting) + first
             if self.unanalysed and ready >= max(_FEWEST_TO_JUDGE, 1.2 * judged) and time.monotonic() >= due:
@@ -189,7 +191,7 @@ class AuditRun:
         return AnnotationFeatures(dataset, self._model, self._store, by_box=by_box)
 
     def _duplicates(self, dataset: Dataset, progress: Progress) -> list[np.ndarray]:
-        """Returns the groups of copies, as rows. A photo that is listed twice is a copy of itself."""
+        """Returns each group of copies, as rows. A photo that is listed twice is a copy of itself."""
         photos = np.unique(dataset.photo_of[self.features.table.ready])
         paths = [dataset.photos[photo] for photo in photos]
         duplicates = self._store.duplicates(paths, lambda *_: progress(0, 0))

@@ -160,9 +160,13 @@ def relabels(change: Change) -> bool:
 
 def names_in(change: Change) -> list[tuple[str, Any]]:
     """Returns the keys and values of a change that give a category or an attribute."""
-    return [
-        pair for pair in change.items() if pair[1] and split_key(pair[0])[0] in (CATEGORY, "choice", "tag")
-    ]
+    naming = (CATEGORY, "choice", "tag")
+    return [(key, value) for key, value in change.items() if value and split_key(key)[0] in naming]
+
+
+def by_model(change: Change) -> Change:
+    """Returns the change, marked as a model's work that no person has confirmed."""
+    return {**change, MODEL_LABELLED: True}
 
 
 def set_attribute(group: AttributeGroup, name: str) -> Change:
@@ -210,7 +214,7 @@ class Edit:
 
     @cached_property
     def topics(self) -> list[Topic]:
-        """What it settles. A split settles nothing."""
+        """The topics that this edit decides. A change of split decides none."""
         keys = ((row, key) for row, change in self.changes.items() for key in change)
         changed = [(row, topic_of(key)) for row, key in keys if key != SPLIT]
         return [*changed, *self.kept.items()]
@@ -356,5 +360,6 @@ class DatasetEdits:
 
     def _changed_values(self) -> Iterator[tuple[int, str, str, str, Any]]:
         for row, change in self.changes.items():
-            for key in sorted(change, key=OUTLINE.__ne__):  # First, as its box may take it away.
+            # The outline comes first, since a new box may remove it.
+            for key in sorted(change, key=lambda key: key != OUTLINE):
                 yield row, *split_key(key), change[key]

@@ -9,41 +9,275 @@ for one that a review made, and neither where it is about the whole photo.
 
 A log is filed under the location where its dataset was first reviewed. Each later location gets one entry,
 {"continues": KEY}, so that renaming a folder back and forth never parts it from its edits.
+
+A photo is known by its content, and an annotation by what the source said of it. Paths and ids only settle
+ties, since files and the lines of a label file get renumbered. A file that was saved again under its name
+counts as the same photo only where the two pictures leave no doubt.
 """
 
+import json
 import os
 import re
-from collections import deque
+import zlib
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 from urllib.request import url2pathname
 from uuid import uuid4
 
 import numpy as np
 
-from fashion_browser.curation.edits.changes import BOX, DELETED, EXCLUDED, Annotation, Edit, is_about_photo
-from fashion_browser.curation.edits.references import (
-    AnnotationReference,
-    PhotoMatch,
-    PhotoReference,
-    References,
-    folder_of,
-)
+from fashion_browser.curation.edits import changes
+from fashion_browser.curation.edits.changes import BOX, DELETED, EXCLUDED, OUTLINE, Annotation, Change, Edit
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import recognise
+from fashion_browser.datasets.splits import file_sizes
 from fashion_browser.errors import DatasetError, LibraryError
-from fashion_browser.garments import LANDMARKS, Box
+from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
 from fashion_browser.library.edits.label_log import LogEntry
+from fashion_browser.library.features.duplicates import look_the_same
 from fashion_browser.library.library import Library
+from fashion_browser.library.scan.likeness import Alignment, Likeness
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
 VERSION = 2
 Target = dict[str, Any]
 _TARGET_KEYS = {"photo", "annotation", "added", "change", "kept"}
+_Key = TypeVar("_Key")
+_SAME_EDGE = 1.0  # Pixels. Formats round their coordinates.
+_SAME_GARMENT = 0.5  # An IoU.
+
+
+class PhotoReference(NamedTuple):
+    """A photo, as an edit stores it. The fields' names are a file format."""
+
+    path: str  # From the dataset's folder.
+    size: int
+    content: int  # Its content hash, or 0 for a file that couldn't be read.
+    labels: int = 0  # A checksum of what the source said of the photo; 0 where that isn't known.
+    copies: int = 1  # Identical files, this one included,
+    twins: int = 1  # those of them with the same labels,
+    place: int = 0  # and this one's index among the twins.
+
+
+class AnnotationReference(NamedTuple):
+    """One of the source's annotations, as an edit stores it. The fields' names are a file format."""
+
+    id: str
+    category: str
+    box: list[float] | None
+    siblings: int  # The photo's annotations, this one included,
+    twins: int  # those of them with the same category and box,
+    place: int  # and this one's index among the twins.
+
+
+class Reframing(NamedTuple):
+    """How a photo was cropped, mirrored, turned or resized since it was edited. Coordinates are pixels."""
+
+    alignment: Alignment
+    old_size: tuple[int, int]
+    new_size: tuple[int, int]
+
+    def box(self, edges: Sequence[float]) -> Box | None:
+        """Returns where a box is now, or None if it was cropped away."""
+        width, height = self.old_size
+        moved = self.alignment.box(Box(*edges).scaled(1 / width, 1 / height))
+        return moved and moved.scaled(*self.new_size)
+
+    def change(self, change: Change) -> Change:
+        """Returns the change in the new frame, without any box or landmark that was cropped away."""
+        moved: dict[str, Any] = {}
+        for key, value in change.items():
+            what, name, _tag = changes.split_key(key)
+            if what == "landmark":
+                if self.alignment.mirrored:  # "Left" is the picture's left.
+                    key = f"landmark:{LANDMARKS[MIRRORED_LANDMARKS[LANDMARKS.index(name)]]}"
+                if (point := value and self._point(*value)) or not value:
+                    moved[key] = point
+            elif what == BOX and value:
+                moved |= changes.set_box(box) if (box := self.box(value)) else {}
+            elif what == OUTLINE and value:
+                moved[key] = [self._corners(polygon) for polygon in value]
+            else:
+                moved[key] = value
+        return moved
+
+    def _corners(self, polygon: list[float]) -> list[float]:
+        shares = [self.alignment.point(x, y) for x, y in np.reshape(polygon, (-1, 2)) / self.old_size]
+        return (np.clip(shares, 0, 1) * self.new_size).round(2).ravel().tolist()
+
+    def _point(self, x: float, y: float, visibility: int) -> list[float] | None:
+        shares = self.alignment.point(x / self.old_size[0], y / self.old_size[1])
+        if not all(0 <= round(share, 2) <= 1 for share in shares):
+            return None
+        return [*np.multiply(shares, self.new_size).round(2).tolist(), visibility]
+
+
+class PhotoMatch(NamedTuple):
+    photo: int
+    resaved: bool = False  # The file has changed, and holds the same picture.
+    reframing: Reframing | None = None  # Only where coordinates have changed with it.
+
+
+class References:
+    """Makes references to one dataset's photos and annotations, and resolves them.
+
+    Photos are indices into the dataset's `photos`. Only files of a wanted size or name are ever read.
+    """
+
+    def __init__(self, dataset: Dataset, library: Library) -> None:
+        self._dataset, self._store, self._pictures = dataset, library.features, library.pictures
+        self._content_hashes: dict[int, int] = {}
+        self._resaved: dict[tuple[int, int], PhotoMatch | None] = {}  # By old content hash and photo.
+        self.folder = dataset.source and _folder_of(dataset.source)
+
+    def of_photo(self, photo: int) -> PhotoReference:
+        size, content_hash = self._sizes[photo], self._content_hash(photo)
+        copies, labels = self._copies(size, content_hash) or [photo], self.checksum(photo)
+        twins = [other for other in copies if other == photo or self.checksum(other) == labels]
+        index = twins.index(photo) if photo in twins else 0
+        return PhotoReference(self._name(photo), size, content_hash, labels, len(copies), len(twins), index)
+
+    def find_photo(self, wanted: PhotoReference) -> PhotoMatch | None:
+        """Finds the photo by its content or, if it was retouched or converted, by its name and picture."""
+        named, copies = self._names.get(wanted.path), self._copies(wanted.size, wanted.content)
+        twins = [photo for photo in copies if self.checksum(photo) == wanted.labels]
+        if twins and len(twins) == wanted.twins:
+            return PhotoMatch(named if named in twins else twins[wanted.place])
+        if named is not None and (named in copies or not wanted.content):
+            return PhotoMatch(named)
+        if copies:  # Of several, the one that was edited may be the one that has gone.
+            return PhotoMatch((twins or copies)[0]) if wanted.copies == 1 else None
+        candidates = self._stems.get(_without_suffix(wanted.path), ()) if named is None else [named]
+        for photo in candidates:
+            if (wanted.content, photo) not in self._resaved:
+                self._resaved[wanted.content, photo] = self._compare(wanted.content, photo)
+        return next(filter(None, (self._resaved[wanted.content, photo] for photo in candidates)), None)
+
+    def remember(self, photo: int) -> None:
+        """Keeps a photo's size and thumbnail, by which it is known after a retouch."""
+        path = self._dataset.photos[photo]
+        if content_hash := self._store.read(None, path).content_hash:
+            self._pictures.thumbnail(content_hash, path)
+
+    def of_annotation(self, row: int) -> AnnotationReference:
+        dataset = self._dataset
+        box, rows = dataset.box(row), dataset.photo_rows[dataset.photo_of[row]]
+        twins = self._twins(dataset.photo_of[row], dataset.category(row), box)
+        edges, category = box and [round(edge, 2) for edge in box], dataset.category(row)
+        return AnnotationReference(dataset.ids[row], category, edges, len(rows), len(twins), twins.index(row))
+
+    def find_annotation(self, match: PhotoMatch, wanted: AnnotationReference, labels: int) -> int | None:
+        """Returns the row of an annotation. `labels` is the photo's checksum at the time of the edit."""
+        dataset, rows = self._dataset, self._dataset.photo_rows[match.photo]
+        box = Box(*wanted.box) if wanted.box else None
+        if box and match.reframing and self.checksum(match.photo) != labels:  # The source's boxes moved too.
+            if (box := match.reframing.box(box)) is None:
+                return None
+            alike = [row for row in rows.tolist() if dataset.category(row) == wanted.category]
+            overlaps = {row: box.iou(now) for row in alike if (now := dataset.box(row))}
+            if max(overlaps.values(), default=0) < _SAME_GARMENT:
+                return None
+            box = dataset.box(max(overlaps, key=overlaps.__getitem__))
+        if len(twins := self._twins(match.photo, wanted.category, box)) == wanted.twins:
+            return twins[wanted.place]
+        if len(rows) != wanted.siblings:
+            return None
+        # Its category or its box has been changed in the source, but not both.
+        for row in rows.tolist():
+            now = dataset.box(row)
+            # An earlier version may have read no category where there is one now.
+            same_category = dataset.category(row) == wanted.category or not (wanted.category or twins)
+            stayed = box.iou(now) >= _SAME_GARMENT if box and now else same_category
+            if len(rows) == 1 or (dataset.ids[row] == wanted.id and stayed):
+                return row
+        return None
+
+    def rows_with_box(self, photo: int, box: Box | None) -> list[int]:
+        """Returns the photo's rows that have this box."""
+        rows = self._dataset.photo_rows[photo]
+        same = np.isclose(self._dataset.boxes[rows], box or np.nan, rtol=0, atol=_SAME_EDGE, equal_nan=True)
+        return rows[same.all(axis=1)].tolist()
+
+    def checksum(self, photo: int) -> int:
+        """Returns a checksum of what the source says of a photo."""
+        dataset = self._dataset
+        labels = sorted(
+            (dataset.category(row), dataset.splits[row], np.nan_to_num(dataset.boxes[row]).round().tolist())
+            for row in dataset.photo_rows[photo]
+        )
+        return zlib.crc32(json.dumps(labels).encode())
+
+    def _compare(self, old_hash: int, photo: int) -> PhotoMatch | None:
+        """Returns a match if this photo is the old picture, saved again."""
+        path, rows = self._dataset.photos[photo], self._store.rows
+        new_hash = self._store.read(None, path).content_hash
+        sizes = (rows.fingerprints(np.array([key]))[0][0] for key in (old_hash, new_hash))
+        old_size, new_size = (tuple(size.tolist()) for size in sizes)
+        if not all((*old_size, *new_size)):
+            return None
+        if self._pictures.thumbnail(old_hash):
+            alignment = self._pictures.align(old_hash, new_hash, path)
+        else:  # Earlier versions kept only a miniature, which shows no more than that nothing has changed.
+            old, new = (rows.miniatures(np.array([key])) for key in (old_hash, new_hash))
+            unchanged = old_size == new_size and look_the_same(old, new)[0]
+            alignment = Alignment(Likeness.SAME if unchanged else Likeness.DIFFERENT)
+        if alignment.likeness != Likeness.SAME:
+            return None
+        reframed = alignment.moved or old_size != new_size
+        return PhotoMatch(photo, True, Reframing(alignment, old_size, new_size) if reframed else None)
+
+    def _twins(self, photo: int, category: str, box: Box | None) -> list[int]:
+        return [row for row in self.rows_with_box(photo, box) if self._dataset.category(row) == category]
+
+    def _copies(self, size: int, content_hash: int) -> list[int]:
+        same_size = self._of_size.get(size, ())
+        return [photo for photo in same_size if content_hash and self._content_hash(photo) == content_hash]
+
+    def _content_hash(self, photo: int) -> int:
+        if photo not in self._content_hashes:
+            self._content_hashes[photo] = self._store.content_hash(self._dataset.photos[photo])
+        return self._content_hashes[photo]
+
+    def _name(self, photo: int) -> str:
+        path = self._dataset.photos[photo].as_posix()
+        return path.removeprefix(f"{self.folder.as_posix()}/") if self.folder else path
+
+    @cached_property
+    def _names(self) -> dict[str, int]:
+        return {self._name(photo): photo for photo in range(len(self._dataset.photos))}
+
+    @cached_property
+    def _stems(self) -> dict[str, list[int]]:
+        return _photos_by(_without_suffix(name) for name in self._names)
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return file_sizes(self._dataset.photos)
+
+    @cached_property
+    def _of_size(self) -> dict[int, list[int]]:
+        return _photos_by(self._sizes)
+
+
+def _photos_by(keys: Iterable[_Key]) -> dict[_Key, list[int]]:
+    photos = defaultdict(list)
+    for photo, key in enumerate(keys):
+        photos[key].append(photo)
+    return photos
+
+
+def _folder_of(source: Path) -> Path:
+    return source if source.is_dir() else source.parent
+
+
+def _without_suffix(name: str) -> str:
+    return name.removesuffix(Path(name).suffix)
 
 
 class EditCodec:
@@ -72,27 +306,27 @@ class EditCodec:
     def entry(self, edit: Edit) -> LogEntry:
         return {"version": VERSION, "hit": edit.hit, "targets": list(self._targets(edit))}
 
-    def survey(self, entries: Iterable[LogEntry]) -> None:
+    def note_added_boxes(self, entries: Iterable[LogEntry]) -> None:
         """Notes where each added box ended up. Call it before `edit`."""
         targets = (target for entry in entries for target in entry.get("targets", ()) if "added" in target)
         self._last_boxed = {target["added"]: target for target in targets if BOX in target.get("change", ())}
 
     def edit(self, entry: LogEntry) -> Edit:
         """Returns an entry's edit, without the targets that can't be placed."""
-        changes: dict[int, dict[str, Any]] = {}
+        by_row: dict[int, dict[str, Any]] = {}
         kept = {}
         for target in entry["targets"]:
-            match = self._references.match(PhotoReference(**target["photo"]))
+            match = self._references.find_photo(PhotoReference(**target["photo"]))
             if match is None or (row := self._row(match, target)) is None:
                 self.unplaced += "change" in target
             elif "change" in target:
                 change = match.reframing.change(target["change"]) if match.reframing else target["change"]
                 self.unplaced += len(change) < len(target["change"])
                 if change:
-                    changes.setdefault(row, {}).update(change)
+                    by_row.setdefault(row, {}).update(change)
             else:
                 kept[row] = target["kept"]
-        return Edit(changes, kept, entry["hit"])
+        return Edit(by_row, kept, entry["hit"])
 
     def refreshed(self, entry: LogEntry) -> LogEntry:
         """Returns the entry with retouched photos under their new content, so that none is compared twice.
@@ -101,10 +335,10 @@ class EditCodec:
         """
 
         def current(photo: dict[str, Any]) -> dict[str, Any]:
-            match = self._references.match(PhotoReference(**photo))
+            match = self._references.find_photo(PhotoReference(**photo))
             if not (match and match.resaved) or match.reframing:
                 return photo
-            return self._references.to_photo(match.photo)._asdict() | {"labels": photo["labels"]}
+            return self._references.of_photo(match.photo)._asdict() | {"labels": photo["labels"]}
 
         targets = [target | {"photo": current(target["photo"])} for target in entry["targets"]]
         return entry | {"targets": targets}
@@ -112,33 +346,35 @@ class EditCodec:
     def _targets(self, edit: Edit) -> Iterator[Target]:
         for row, change in edit.changes.items():
             for whole in (False, True):
-                if part := {key: value for key, value in change.items() if is_about_photo(key) == whole}:
+                if part := {
+                    key: value for key, value in change.items() if changes.is_about_photo(key) == whole
+                }:
                     yield self._reference(row, whole) | {"change": part}
         for row, topic in edit.kept.items():
-            yield self._reference(row, is_about_photo(topic)) | {"kept": topic}
+            yield self._reference(row, changes.is_about_photo(topic)) | {"kept": topic}
 
     def _reference(self, row: int, whole: bool) -> Target:
-        target: Target = {"photo": self._references.to_photo(self.photo_of(row))._asdict()}
+        target: Target = {"photo": self._references.of_photo(self.photo_of(row))._asdict()}
         if whole:
             return target
         if row >= len(self._source):
             return target | {"added": self._ids[row - len(self._source)]}
-        return target | {"annotation": self._references.to_annotation(row)._asdict()}
+        return target | {"annotation": self._references.of_annotation(row)._asdict()}
 
     def _row(self, match: PhotoMatch, target: Target) -> int | None:
         if "annotation" in target:
             wanted = AnnotationReference(**target["annotation"])
-            return self._references.annotation(match, wanted, target["photo"]["labels"])
+            return self._references.find_annotation(match, wanted, target["photo"]["labels"])
         if (id := target.get("added")) is None:
             return int(self._source.photo_rows[match.photo][0])
         if (match.photo, id) not in self._rows:
             last = self._last_boxed.get(id)
             box = last and last["change"][BOX]
-            drawn_on = self._references.match(PhotoReference(**last["photo"])) if last else None
+            drawn_on = self._references.find_photo(PhotoReference(**last["photo"])) if last else None
             if box and drawn_on and drawn_on.reframing and (box := drawn_on.reframing.box(box)) is None:
                 return None
             # The source may by now be an export, which has the added box already.
-            exported = box and self._references.with_box(match.photo, Box(*box))
+            exported = box and self._references.rows_with_box(match.photo, Box(*box))
             self._rows[match.photo, id] = exported[0] if exported else self.new_row(match.photo, id)
         return self._rows[match.photo, id]
 
@@ -172,19 +408,19 @@ class _Format1Reader:
     def edit(self, entry: LogEntry, photos: dict[str, PhotoReference]) -> tuple[Edit, int]:
         """Returns the edit, and the number of its photos that weren't found."""
         rows = {key: row for key in photos if (row := self._row(key, photos[key])) is not None}
-        changes: dict[int, dict[str, Any]] = {}
+        by_row: dict[int, dict[str, Any]] = {}
         for key in filter(rows.__contains__, entry["changes"]):
             for row, change in self._changes(rows[key], dict(entry["changes"][key])):
-                changes.setdefault(row, {}).update(change)
+                by_row.setdefault(row, {}).update(change)
         kept = {
-            self._siblings(rows[key])[0] if is_about_photo(topic) else rows[key]: topic
+            self._siblings(rows[key])[0] if changes.is_about_photo(topic) else rows[key]: topic
             for key, topic in entry["kept"].items()
             if key in rows
         }
-        return Edit(changes, kept, entry["hit"]), len(photos) - len(rows)
+        return Edit(by_row, kept, entry["hit"]), len(photos) - len(rows)
 
     def _row(self, key: str, wanted: PhotoReference) -> int | None:
-        if (match := self._references.match(wanted)) is None or match.reframing:
+        if (match := self._references.find_photo(wanted)) is None or match.reframing:
             return None
         source, index = self._source, int(key.removeprefix(wanted.path).lstrip("/") or 0)
         rows = source.photo_rows[match.photo]
@@ -230,11 +466,10 @@ class SavedEdits:
         logged = self._log.numbered()
         stored = {number: entry for number, entry in logged.items() if _is_well_formed(entry)}
         if any(entry["version"] > VERSION for entry in stored.values()):
-            raise LibraryError(
-                _("This dataset was reviewed with a newer Fashion Browser; update the program.")
-            )
+            refusal = _("This dataset was reviewed with a newer Fashion Browser; update the program.")
+            raise LibraryError(refusal)
         format_1, others = _Format1Reader(self._source, self._references), self._log.of_other_windows()
-        self.codec.survey(stored.values())
+        self.codec.note_added_boxes(stored.values())
         self.codec.unplaced += len(logged) - len(stored)
         rewritten = {}
         for number, entry in stored.items():
@@ -275,17 +510,14 @@ class SavedEdits:
         """Returns the key of this location's log or, failing that, of a dataset that has moved here."""
         links = self._library.label_logs.links()
         key = links.get(self._dataset_key, self._dataset_key)
-        if self._source.source is None or any(map(self._references.match, self._sample(key))):
+        if self._source.source is None or any(map(self._references.find_photo, self._sample(key))):
             return key
         for other in self._library.label_logs.datasets():
             locations = [other, *(location for location in links if links[location] == other)]
             if other == key or not other.startswith("file:"):
                 continue
-            if (
-                self._was_read_as_folder(locations)
-                or self._was_one_split(other)
-                or self._has_moved_here(other, locations)
-            ):
+            was_misread = self._was_read_as_folder(locations) or self._was_one_split(other)
+            if was_misread or self._has_moved_here(other, locations):
                 self._library.label_logs.link(self._dataset_key, other)
                 return other
         return key
@@ -295,7 +527,7 @@ class SavedEdits:
         source, paths = path_of(self._dataset_key), list(map(path_of, locations))
         for path in filter(Path.is_dir, () if any(map(Path.is_file, paths)) else paths):
             with suppress(DatasetError, OSError):
-                is_near = source.is_relative_to(path) or path.is_relative_to(folder_of(source))
+                is_near = source.is_relative_to(path) or path.is_relative_to(_folder_of(source))
                 if is_near and recognise(path).path == source:
                     return True
         return False
@@ -309,10 +541,10 @@ class SavedEdits:
     def _has_moved_here(self, key: str, locations: list[str]) -> bool:
         """Returns whether a log's dataset is now this one. A copy of one that is still in place is not."""
         sample, references = [wanted for wanted in self._sample(key) if wanted.content], self._references
-        matches = [(wanted, match) for wanted in sample if (match := references.match(wanted))]
-        present = sum(wanted.labels in (0, references.labels(match.photo)) for wanted, match in matches)
+        matches = [(wanted, match) for wanted in sample if (match := references.find_photo(wanted))]
+        present = sum(wanted.labels in (0, references.checksum(match.photo)) for wanted, match in matches)
         return 2 * present > len(sample) and not any(
-            self._library.features.content_hash(folder_of(source) / wanted.path) == wanted.content
+            self._library.features.content_hash(_folder_of(source) / wanted.path) == wanted.content
             for source in (path_of(location) for location in locations if location != self._dataset_key)
             if source.exists()
             for wanted in sample

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from fashion_browser.curation.annotation_features import SAME_PIECE, match_boxes
-from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.audit.findings import Audit, Finding
 from fashion_browser.curation.edits import changes
 from fashion_browser.curation.edits.changes import CATEGORY, Annotation, Change, Edit, LabelledPoint, Topic
 from fashion_browser.curation.edits.session import ReviewSession
@@ -23,19 +21,11 @@ _FREE_TAGS = "tags"
 Predicted = dict[str, list[Tag]]
 
 
-def predicted_labels(
-    row: int, schema: LabelSchema, audit: Audit | None, analysis: Analysis | None
-) -> Predicted:
-    """Returns a row's cross-validated predictions or, where the audit has none, the model's."""
+def _model_labels(analysis: Analysis, schema: LabelSchema) -> Predicted:
+    """Returns the model's categories, and the tags that the dataset also has, in its spelling."""
     predicted: Predicted = {}
-    if audit and row < len(audit.dataset):
-        tags = {changes.tag_key(group, name): [Tag(name, 1.0)] for group, name in audit.predicted_tags(row)}
-        predicted = audit.predictions(row) | tags
-    if predicted or analysis is None or not analysis.tagged:
-        return predicted
-    if analysis.categories:
-        spelling = partial(known_spelling, names=schema.categories)
-        predicted[CATEGORY] = [Tag(spelling(tag.name), tag.score) for tag in analysis.categories]
+    for tag in analysis.categories:
+        predicted.setdefault(CATEGORY, []).append(Tag(known_spelling(tag.name, schema.categories), tag.score))
     known = {label_key(value): (group, value) for group in schema.groups for value in group.values}
     for attribute in analysis.tags:
         if found := known.get(label_key(attribute.name)):
@@ -59,15 +49,24 @@ def likely_box(points: dict[str, LabelledPoint], width: float, height: float) ->
     return Box(*map(round, box))
 
 
-def choices(schema: LabelSchema, key: str) -> tuple[str, ...]:
-    """Returns the names that the category, or a one-of-N group, can take."""
-    by_key = {changes.choice_key(group.name): group.values for group in schema.groups}
-    return by_key.get(key, schema.categories)
-
-
-def attribute_completions(schema: LabelSchema) -> list[str]:
+def completions(schema: LabelSchema, key: str | None) -> list[str]:
+    """Returns the names to offer for the label with this change key or, with None, for any attribute."""
+    if key:
+        return [class_text(name) for name in _choices(schema, key)]
     pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
     return [f"{class_text(group)}: {class_text(value)}" for group, value in pairs]
+
+
+def typed_change(text: str, schema: LabelSchema, key: str | None) -> Change:
+    """Returns the change for text that was typed for that label. No text clears a label, and adds no tag."""
+    if key:
+        return {key: known_spelling(text, _choices(schema, key)) or None}
+    return changes.set_attribute(*parse_attribute(text, schema)) if text else {}
+
+
+def _choices(schema: LabelSchema, key: str) -> tuple[str, ...]:
+    by_key = {changes.choice_key(group.name): group.values for group in schema.groups}
+    return by_key.get(key, schema.categories)
 
 
 def parse_attribute(text: str, schema: LabelSchema) -> tuple[AttributeGroup, str]:
@@ -106,11 +105,7 @@ class OpenPhoto:
     """
 
     def __init__(
-        self,
-        session: ReviewSession,
-        row: int,
-        finding: Finding | None = None,
-        queue: ReviewQueue | None = None,
+        self, session: ReviewSession, row: int, finding: Finding | None, queue: ReviewQueue | None
     ) -> None:
         self.session, self.finding, self.queue, self._opened_row = session, finding, queue, row
         self.analysis: Analysis | None = None  # Of the whole photo.
@@ -133,7 +128,7 @@ class OpenPhoto:
         """The annotations and the proposals, by key."""
         split = self.session.labels(self._opened_row).split
         return self.annotations | {
-            ~index: Annotation(split=split).changed(proposal.change or {})
+            ~index: Annotation(split=split).changed(proposal.change)
             for index, proposal in enumerate(self.proposals)
         }
 
@@ -172,7 +167,7 @@ class OpenPhoto:
         return bool(self.boxes) or not self.session.by_box
 
     @property
-    def waiting(self) -> Finding | None:
+    def question(self) -> Finding | None:
         """The finding that the curator is being asked about."""
         if proposal := self.proposal:
             return proposal
@@ -192,45 +187,52 @@ class OpenPhoto:
         """The model's analysis of the selected garment."""
         if not (self.analysis and (self.session.by_box or self.proposal)):
             return self.analysis
-        boxes, pieces = {key: each.box for key, each in self.boxes.items() if each.box}, self.analysis.pieces
+        pieces = self.analysis.pieces
+        boxes = {key: labels.box for key, labels in self.boxes.items() if labels.box}
         matched, selected = match_boxes(boxes, [piece.box for piece in pieces]), self.selected
         return next((pieces[index].analysis for index, key in matched.items() if key == selected), None)
 
     @property
     def predicted(self) -> Predicted:
+        """The selected annotation's cross-validated predictions or, where the audit has none, the model's."""
         if self.proposal:
             return {}
-        schema, audit = self.session.schema, self.queue.audit if self.queue else None
+        audit = self._audit
+        if audit and (predicted := audit.predictions(self.row)):
+            return predicted
         # A dataset of boxes has names of its own, so the model's are of no use there.
-        return predicted_labels(self.row, schema, audit, None if self.session.by_box else self.analysis)
+        if self.analysis and self.analysis.tagged and not self.session.by_box:
+            return _model_labels(self.analysis, self.session.schema)
+        return {}
 
     @property
     def suggested(self) -> Annotation:
         """The box and the landmarks that accepting would move, at their new positions."""
-        waiting, labels = self.waiting, self.labels
-        if not (waiting and waiting.change and waiting.row == self.row) or waiting.adds:
+        question, labels = self.question, self.labels
+        if not (question and question.change and question.row == self.row) or question.adds:
             return Annotation()
-        fixed = labels.changed(waiting.change)
+        fixed = labels.changed(question.change)
         moved = {name: to for name, to in fixed.landmarks.items() if to != labels.landmarks.get(name)}
         return Annotation(box=None if fixed.box == labels.box else fixed.box, landmarks=moved)
 
     @property
     def nearby(self) -> tuple[list[int], list[int]]:
         """The rows of the selected annotation's copies, and those of its neighbours."""
-        if not self.queue or self.row >= len((audit := self.queue.audit).dataset) or self.proposal:
+        audit = self._audit
+        if not audit or self.proposal:
             return [], []
         return audit.copies_of(self.row), audit.neighbours_of(self.row).tolist()
 
     @property
     def offer(self) -> Offer | None:
         """What accepting would do. That is never more than its title says."""
-        finding, labels = self.waiting, self.labels
+        finding, labels = self.question, self.labels
         if labels.excluded:
             return None
         if finding and finding.adds and not finding.is_blank:
-            return Offer(finding.remedy, finding.row, {}, (finding.change or {},))
+            return Offer(finding.remedy, finding.row, {}, (finding.change,))
         if proposals := self.proposals:
-            added = tuple({**(proposal.change or {}), changes.MODEL_LABELLED: True} for proposal in proposals)
+            added = tuple(changes.by_model(proposal.change) for proposal in proposals)
             return Offer(plural("Add {count} box", "Add {count} boxes", len(added)), self.row, {}, added)
         if finding:
             return Offer(finding.remedy, finding.row, finding.change) if finding.change else None
@@ -245,10 +247,10 @@ class OpenPhoto:
 
         Nobody will have seen them all, so they count as model-labelled.
         """
-        waiting = self.waiting
-        rows = self.queue.rows_like(waiting) if self.queue and waiting else []
-        marked = {**((waiting and waiting.change) or {}), changes.MODEL_LABELLED: True}
-        return dict.fromkeys(rows, marked) if len(rows) > 1 else {}
+        question = self.question
+        if not (self.queue and question) or len(rows := self.queue.rows_like(question)) < 2:
+            return {}
+        return dict.fromkeys(rows, changes.by_model(question.change))
 
     def select_next(self, step: int) -> None:
         keys = list(dict.fromkeys([*self.boxes, self.selected]))
@@ -262,9 +264,9 @@ class OpenPhoto:
         return self.session.edit({offer.row: offer.change}, self._suspect)
 
     def keep(self) -> Edit | None:
-        if not (waiting := self.waiting):
+        if not (question := self.question):
             return None
-        return self.session.keep(waiting.about, hit=False if self._suspect else None)
+        return self.session.keep(question.about, hit=False if self._suspect else None)
 
     def toggle_excluded(self) -> Edit:
         row = self.finding.row if self.finding else self.row
@@ -276,16 +278,16 @@ class OpenPhoto:
         Landmarks and boxes take several moves to fix, and a deleted box is often drawn anew, so there the
         curator says when to go on.
         """
-        if not (waiting := self.waiting) or waiting.row != self.row:
+        if not (question := self.question) or question.row != self.row:
             return False
-        if waiting.adds:
+        if question.adds:
             return bool(self.proposal and CATEGORY in change and len(self.proposals) == 1)
-        return waiting.topic != changes.LANDMARKS_TOPIC and waiting.topic in change
+        return question.topic != changes.LANDMARKS_TOPIC and question.topic in change
 
     def change(self, change: Change) -> Edit:
         """Changes the selected box. A proposal becomes an annotation; a typed category confirms it."""
         if proposal := self.proposal:
-            proposed = {**(proposal.change or {}), changes.MODEL_LABELLED: CATEGORY not in change}
+            proposed = {**proposal.change, changes.MODEL_LABELLED: CATEGORY not in change}
             return self._add({**proposed, **change}, hit=True if self._suspect else None)
         if self.session.labels(self.row).deleted:
             return self._add(change)
@@ -307,7 +309,13 @@ class OpenPhoto:
         return self.session.edit(dict.fromkeys(rows, changes.CONFIRM)) if rows else None
 
     @property
+    def _audit(self) -> Audit | None:
+        """The last audit, unless the selected annotation was added since."""
+        return self.queue.audit if self.queue and self.row < len(self.queue.audit.dataset) else None
+
+    @property
     def _undecided(self) -> Finding | None:
+        """The finding that the photo was opened for, until an edit has answered it."""
         finding, queue = self.finding, self.queue
         if not finding or self.session.is_settled(*finding.about):
             return None
@@ -326,7 +334,7 @@ class OpenPhoto:
 
     @property
     def _suspect(self) -> Topic | None:
-        return waiting.about if (waiting := self.waiting) and not waiting.is_blank else None
+        return question.about if (question := self.question) and not question.is_blank else None
 
     def _add(self, change: Change, *, hit: bool | None = None) -> Edit:
         edit = self.session.add({self.row: [change]}, hit=hit)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.curation.audit.classifiers import given_choices
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET
-from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Audit
 from fashion_browser.curation.edits.changes import SPLIT, Change, DatasetEdits
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
@@ -62,9 +61,7 @@ class RowFilter:
     whole_photos: bool = False  # Those rows stand for their photos.
     words: str = ""  # A search among the rows that match,
     example: Example | None = None  # or a picture to search by, or both.
-    sort: str = (
-        ""  # One of SORTS. The usual order is a search's, or the dataset's, with boxes class by class.
-    )
+    sort: str = ""  # One of SORTS. The usual order is a search's, or the dataset's, with boxes by class.
 
 
 class Bars(NamedTuple):
@@ -76,12 +73,16 @@ class Bars(NamedTuple):
 
 
 class Overview:
-    """The edited labels as arrays, an entry a row. They are computed on first use, so off the UI thread."""
+    """Counts and filters the edited labels. Make it off the UI thread, since that applies every edit."""
 
     def __init__(self, corrections: DatasetEdits, queue: ReviewQueue | None = None) -> None:
         self._corrections, self._queue, self.dataset = corrections, queue, corrections.dataset
         self.names = self.dataset.schema.categories
         self.given = np.where(corrections.excluded, UNKNOWN, self.dataset.categories)
+        self.splits = list(dict.fromkeys(self.dataset.splits))
+        self.has_boxes = bool(np.isfinite(self.dataset.boxes).any())
+        boxes = self.dataset.boxes
+        self._areas = np.abs((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))  # NaN for a row with no box.
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -90,7 +91,7 @@ class Overview:
         if audit := self._queue and self._queue.audit:
             # The last entry is for rows that have no prediction.
             recoded = np.append(match_categories(audit.dataset.schema, self.dataset.schema), UNKNOWN)
-            predicted[: len(audit.dataset)] = recoded[audit.guesses[CATEGORY_TARGET].best[:, 0]]
+            predicted[: len(audit.dataset)] = recoded[audit.choices[CATEGORY_TARGET].best[:, 0]]
         return predicted
 
     @cached_property
@@ -102,28 +103,22 @@ class Overview:
         """Counts the categories, the boxes a photo, the boxes' sizes or a group's attributes."""
         dataset, included = self.dataset, ~self._corrections.excluded
         if chart >= 0:
-            held = (dataset.attributes[:, dataset.schema.group_columns[chart]] == 1) & included[:, None]
-            return Bars(
-                dataset.schema.groups[chart].values, held.sum(axis=0), lambda at: np.flatnonzero(held[:, at])
-            )
-        names: Sequence[str] = self.names
-        bins = self.given
+            names: Sequence[str] = dataset.schema.groups[chart].values
+            present = (dataset.attributes[:, dataset.schema.group_columns[chart]] == 1) & included[:, None]
+            return Bars(names, present.sum(axis=0), lambda bar: np.flatnonzero(present[:, bar]))
+        names, bins = self.names, self.given
         if chart == BOXES_CHART:
             numbers = np.bincount(dataset.photo_of, self._areas >= 0).astype(int)[dataset.photo_of]
             bins = np.where(included & self._corrections.is_first, numbers.clip(max=_MOST_BOXES), UNKNOWN)
             names = [plural("{count} box", "{count} boxes", number) for number in range(_MOST_BOXES)]
             names = [*names, _("{count} or more").format(count=_MOST_BOXES)][: bins.max() + 1]
         elif chart == SIZES_CHART:
-            bins = np.where(
-                included & (self._areas >= 0), np.digitize(self._areas, np.square(_SIDES)), UNKNOWN
-            )
+            sizes = np.digitize(self._areas, np.square(_SIDES))
+            bins = np.where(included & (self._areas >= 0), sizes, UNKNOWN)
             names = [_("{least}–{most} px").format(least=a, most=b) for a, b in pairwise((0, *_SIDES))]
             names = [*names, _("over {least} px").format(least=_SIDES[-1])][: bins.max() + 1]
-        return Bars(
-            names,
-            np.bincount(bins[bins != UNKNOWN], minlength=len(names)),
-            lambda at: np.flatnonzero(bins == at),
-        )
+        counts = np.bincount(bins[bins != UNKNOWN], minlength=len(names))
+        return Bars(names, counts, lambda bar: np.flatnonzero(bins == bar))
 
     def confused(self, given: int, predicted: int) -> np.ndarray:
         return np.flatnonzero((self.given == given) & (self.predicted == predicted))
@@ -148,7 +143,7 @@ class Overview:
         if pictures and (words or wanted.example is not None):
             rows = pictures.ranked(words, wanted.example, rows, texts, progress)
         elif words:
-            rows = np.intersect1d(rows, texts.holding(words))
+            rows = np.intersect1d(rows, texts.containing(words))
         elif boxes:
             rows = rows[np.argsort(self.dataset.categories[rows], kind="stable")]
         if wanted.sort:
@@ -156,19 +151,14 @@ class Overview:
             rows = rows[np.argsort(keys[wanted.sort][rows], kind="stable")]
         return rows if boxes else rows[np.sort(np.unique(self.dataset.photo_of[rows], return_index=True)[1])]
 
-    @cached_property
-    def _areas(self) -> np.ndarray:
-        """Of each row's box, or NaN."""
-        return np.abs((self.dataset.boxes[:, 2:] - self.dataset.boxes[:, :2]).prod(axis=1))
-
     @property
     def _confidence(self) -> np.ndarray:
         """The chance that each row's category, or else the guess at it, is right. NaN where unjudged."""
         confidence = np.full(len(self.dataset), np.nan)
         if self._queue:
-            guesses = self._queue.audit.guesses[CATEGORY_TARGET]
-            guessed = np.where(guesses.best[:, 0] == UNKNOWN, np.nan, guesses.chances[:, 0])
-            confidence[: len(guessed)] = np.where(guesses.given == UNKNOWN, guessed, 1 - guesses.suspicion)
+            guesses = self._queue.audit.choices[CATEGORY_TARGET]
+            sureness = np.where(guesses.best[:, 0] == UNKNOWN, np.nan, guesses.chances[:, 0])
+            confidence[: len(sureness)] = np.where(guesses.given == UNKNOWN, sureness, 1 - guesses.suspicion)
         return confidence
 
     def _matching(self, wanted: RowFilter) -> np.ndarray:
@@ -254,6 +244,7 @@ class SplitCounts:
 
     @property
     def is_split(self) -> bool:
+        """Whether any split has a name."""
         return any(self.annotations)
 
     def lacks(self, split: str, category: int) -> bool:

@@ -7,10 +7,9 @@ import numpy as np
 
 from fashion_browser.curation.annotation_features import SAME_PIECE
 from fashion_browser.curation.audit import findings
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, FIELD_TITLES, Fault, Finding
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, FIELD_TITLES, Audit, Fault, Finding
 from fashion_browser.curation.audit.reasons import explain
-from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.changes import DELETED, MODEL_LABELLED, Annotation, Change, Edit
+from fashion_browser.curation.edits.changes import DELETED, Annotation, Change, Edit, by_model
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.translation import _
@@ -28,7 +27,7 @@ class ReviewQueue:
         """Sorts every entry, so build it off the UI thread, and then have it `catch_up`."""
         self.audit = audit
         self.entries = np.concatenate([audit.suspects, audit.blanks, audit.offers])
-        self._asked = len(self.entries) - len(audit.offers)  # An offer is no question about its photo.
+        self._first_offer = len(self.entries) - len(audit.offers)  # No photo is asked about for an offer.
         self.waiting = np.ones(len(self.entries), bool)
         fields = findings.field_of(audit.suspects)
         self._suspect_count = len(fields)
@@ -41,7 +40,7 @@ class ReviewQueue:
     @property
     def has_blanks(self) -> bool:
         """Whether a label that the dataset should have is still missing."""
-        return bool(self.waiting[self._suspect_count : self._asked].any())
+        return bool(self.waiting[self._suspect_count : self._first_offer].any())
 
     def refresh(self, session: ReviewSession, rows: Iterable[int]) -> None:
         """Updates `waiting` for the rows that an edit or an undo touched."""
@@ -92,7 +91,7 @@ class ReviewQueue:
         entries = self.entries[indices]
         # A missing box is filed under the photo's first row, but says nothing about that annotation.
         about_row = (entries["row"] == row) & (entries["blank"] | (entries["fault"] != Fault.UNBOXED))
-        indices = indices[self.waiting[indices] & (about_row | whole_photo) & (indices < self._asked)]
+        indices = indices[self.waiting[indices] & (about_row | whole_photo) & (indices < self._first_offer)]
         if len(indices) and self.entries["blank"][indices[0]] and (proposals := self.proposals(row)):
             return proposals[0]
         return self.finding(indices[0]) if len(indices) else None
@@ -115,7 +114,7 @@ class ReviewQueue:
             alike &= entries[name] == same[0][name]
         rows = entries["row"][alike]
         if same[0]["fault"] == Fault.CHOICE:
-            given = self.audit.guesses[int(same[0]["target"])].given
+            given = self.audit.choices[int(same[0]["target"])].given
             rows = rows[given[rows] == given[finding.row]]
         return rows.tolist()
 
@@ -194,7 +193,7 @@ class Blanks:
 
     def counts(self) -> dict[int, int]:
         """Returns the number of waiting blanks in each column that has any."""
-        counts = {column: int(self.queue.waiting[at].sum()) for column, at in self._indices.items()}
+        counts = {column: int(self.queue.waiting[indices].sum()) for column, indices in self._indices.items()}
         return {column: count for column, count in counts.items() if count}
 
     def is_new(self, column: int) -> bool:
@@ -204,8 +203,10 @@ class Blanks:
     def title(self, column: int) -> str:
         if column in (BOXES, CATEGORY_TARGET):
             return _("Boxes") if column == BOXES else _("Category")
-        title = (group_title if self.is_new(column) else label_title)(self._groups[column].name)
-        return _("{group}, a new column").format(group=title) if self.is_new(column) else title
+        name = self._groups[column].name
+        if self.is_new(column):
+            return _("{group}, a new column").format(group=group_title(name))
+        return label_title(name)
 
     def indices(self, column: int, least: float = 0) -> np.ndarray:
         """Returns the queue indices of a column's blanks that are at least this sure, surest first."""
@@ -214,10 +215,10 @@ class Blanks:
 
     def agreement(self, column: int, least: float) -> float | None:
         """Returns how often a guess that is at least this sure matches the label, where one is given."""
-        if (guessed := self.queue.audit.guesses.get(column)) is None:
+        if (guesses := self.queue.audit.choices.get(column)) is None:
             return None
-        sure = (guessed.given != UNKNOWN) & (guessed.chances[:, 0] >= max(least, 1e-6))
-        agreeing = guessed.best[sure, 0] == guessed.given[sure]
+        sure = (guesses.given != UNKNOWN) & (guesses.chances[:, 0] >= max(least, 1e-6))
+        agreeing = guesses.best[sure, 0] == guesses.given[sure]
         return float(agreeing.mean()) if len(agreeing) >= _FEWEST_TO_MEASURE else None
 
     def filling(self, indices: np.ndarray) -> Callable[[ReviewSession], Edit]:
@@ -228,7 +229,7 @@ class Blanks:
         changes: dict[int, Change] = {}
         added = defaultdict(list)
         for finding in map(self.queue.finding, indices):
-            change = {**(finding.change or {}), MODEL_LABELLED: True}
+            change = by_model(finding.change)
             if finding.adds:
                 added[finding.row].append(change)
             else:

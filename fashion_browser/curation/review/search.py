@@ -10,7 +10,7 @@ import numpy as np
 
 from fashion_browser.curation.annotation_features import AnnotationFeatures, has_several_boxes
 from fashion_browser.curation.audit.classifiers import chunks
-from fashion_browser.curation.audit.suggestions import row_kinds
+from fashion_browser.curation.audit.label_check import row_kinds
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import PhotoError
@@ -56,11 +56,11 @@ class TextIndex:
         heading, _colon, value = text.replace("：", ":").partition(":")
         if label_key(heading) in self._columns and value.strip():
             columns = [label_key(heading)]
-            return rows if len(rows := self._equal(value, columns)) else self.holding(value, columns)
+            return rows if len(rows := self._equal(value, columns)) else self.containing(value, columns)
         is_code = any(map(str.isdigit, text)) and all(phrase.role == FREE_TEXT for phrase in read_words(text))
         return rows if is_code and len(rows := self._equal(text, list(self._columns))) else None
 
-    def holding(self, words: str, columns: Sequence[str] = ()) -> np.ndarray:
+    def containing(self, words: str, columns: Sequence[str] = ()) -> np.ndarray:
         """Returns the rows that have these words in one of the columns, or in any: "red", not "tapered"."""
         search = re.compile(rf"(?<![a-z0-9]){re.escape(_folded(words))}(?![a-z])").search
         return self._rows_where(lambda value: search(value) is not None, columns or list(self._columns))
@@ -122,16 +122,14 @@ class PictureSearch:
         photo_set = self._photo_set(any(phrase.role == COLOUR for phrase in read_words(words)), progress)
         keys = photo_set.regions["key"] * np.isin(photo_set.regions["key"], among + 1)
 
-        def photos_holding(*phrases: str) -> np.ndarray:
-            rows = np.concatenate([among[:0], *map(texts.holding, filter(None, phrases))])
+        def photos_containing(*phrases: str) -> np.ndarray:
+            rows = np.concatenate([among[:0], *map(texts.containing, filter(None, phrases))])
             return np.unique(photo_set.photo_of[np.isin(keys, rows + 1)]).astype(np.int64)
 
         literal, unwanted = name_searches(query)
-        named, gallery = (
-            photos_holding(literal),
-            _RowGallery(photo_set, self._model, keys, self._features.table.vectors),
-        )
-        candidates = Candidates(gallery, named=named, excluded=photos_holding(*unwanted))
+        named = photos_containing(literal)
+        gallery = _RowGallery(photo_set, self._model, keys, self._features.table.vectors)
+        candidates = Candidates(gallery, named=named, excluded=photos_containing(*unwanted))
         plan = plan_search(query, self._model, named=len(named) > 0)
         rows = keys[rank(plan, candidates, len(named) + _MOST_RESULTS).regions] - 1
         return rows[rows >= 0]
@@ -166,18 +164,17 @@ class PictureSearch:
 
     def _regions(self, with_colours: bool, progress: Progress) -> dict[int, Region]:
         features, table = self._features, self._features.table
-        kinds = (
-            row_kinds(features.dataset, dict(features.pieces)) if self._by_box else np.full(len(table), None)
-        )
+        kinds = np.full(len(table), None)
+        if self._by_box:
+            kinds = row_kinds(features.dataset, dict(features.pieces))
         ready, blank = np.flatnonzero(table.ready), Features.blank(0)
         regions: dict[int, Region] = {}
         for chunk in chunks(ready):
             progress(len(regions), len(ready))
             pieces = {}
             for row in chunk.tolist():
-                seen = replace(
-                    blank, vector=table.vectors[row], colours=features.colours(row) if with_colours else ()
-                )
-                pieces[row + 1] = PieceFeatures(kinds[row], 1, WHOLE_BOX, blank.heatmaps, WHOLE_BOX, seen)
+                colours = features.colours(row) if with_colours else ()
+                stored = replace(blank, vector=table.vectors[row], colours=colours)
+                pieces[row + 1] = PieceFeatures(kinds[row], 1, WHOLE_BOX, blank.heatmaps, WHOLE_BOX, stored)
             regions |= dict(zip(chunk.tolist(), tagged_pieces(self._model, pieces, Role.DRAWN), strict=True))
         return regions

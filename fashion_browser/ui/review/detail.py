@@ -9,19 +9,23 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
+from fashion_browser.curation import outlining
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import BOX, CATEGORY, DELETED, Change
 from fashion_browser.curation.review.open_photo import OpenPhoto, predicted_points
 from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.errors import BackboneMissingError, PhotoError
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.sam.tracing import TRACING_SIDE
 from fashion_browser.translation import _
 from fashion_browser.ui import widgets
 from fashion_browser.ui.forms import side_panel
 from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.mending import Draft, MendingDialog, Opening
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
-from fashion_browser.ui.review.outlining import mend_outline
 from fashion_browser.ui.review.panels import BoxesPanel, ColumnsPanel, LabelsPanel, LandmarksPanel, VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
@@ -62,15 +66,15 @@ class _Prefetcher(Generic[_Value]):
 
 
 class DetailView(QWidget):
+    """One photo in an editor, with the panels round it. Its public methods are the menus' commands."""
+
     decided = Signal()  # The next photo should be shown.
     stepped = Signal(int)
-    photo_requested = Signal(int)
-    rows_chosen = Signal(object)  # A RowFilter.
 
     def __init__(self, review: OpenReview) -> None:
         super().__init__()
         self._review = review
-        self.photo = OpenPhoto(review.session, 0)
+        self.photo = OpenPhoto(review.session, 0, None, None)
         self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
         self._nearby: list[int] = []  # The rows of the copies and neighbours on show,
         self._topic = CATEGORY  # and the label that they are captioned with.
@@ -88,7 +92,7 @@ class DetailView(QWidget):
         self.boxes = BoxesPanel(
             self.add_box, self.editor.start_drawing, self.outline, self.delete_box, self.confirm
         )
-        self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
+        self.labels, self.landmarks = LabelsPanel(review.session), LandmarksPanel(self.editor)
         self.columns = ColumnsPanel(review)
         self._lay_out()
         self.columns.setVisible(bool(self.columns.columns))
@@ -99,12 +103,13 @@ class DetailView(QWidget):
         for signal in (self.editor.picked, self.boxes.picked):
             signal.connect(self._pick)
         self.editor.chosen_changed.connect(self._show_boxes)
-        self.columns.asked.connect(lambda words: self.rows_chosen.emit(RowFilter(words=words)))
-        self.labels.finished.connect(self.take_keyboard)
-        self.neighbours.activated.connect(lambda at: self.photo_requested.emit(self._nearby[at]))
+        self.labels.finished.connect(self.editor.take_keyboard)
+        self.neighbours.activated.connect(lambda tile: review.photo_requested.emit(self._nearby[tile]))
         for signal in (review.edited, review.audited):
             signal.connect(self._refresh)
         review.context.model_changed.connect(self._analyse_again)
+        review.closed.connect(self.editor.commit)
+        review.closed.connect(self.neighbours.shut_down)
 
     def show_photo(self, row: int, finding: Finding | None, upcoming: Sequence[int] = ()) -> None:
         self.editor.commit()
@@ -113,7 +118,7 @@ class DetailView(QWidget):
         if before[:1] != self._wanted[:1]:
             self.editor.set_photo(None)
         self.editor.choose(None)
-        self.photo = OpenPhoto(session, row, finding)
+        self.photo = OpenPhoto(session, row, finding, self._review.queue)
         self._pictures.want(self._wanted)
         self._analyses.want(self._wanted)
         self._refresh()
@@ -125,9 +130,6 @@ class DetailView(QWidget):
 
     def add_above(self, tools: QLayout) -> None:
         self._heading.insertLayout(0, tools)
-
-    def take_keyboard(self) -> None:
-        self.editor.take_keyboard()
 
     def accept(self) -> None:
         if self._review.announce(self.photo.accept()):
@@ -151,7 +153,7 @@ class DetailView(QWidget):
         self._review.announce(self.photo.confirm())
 
     def find_similar(self) -> None:
-        self.rows_chosen.emit(RowFilter(example=self.photo.row))
+        self._review.rows_chosen.emit(RowFilter(example=self.photo.row))
 
     def next_box(self, step: int) -> None:
         self.editor.commit()
@@ -173,10 +175,25 @@ class DetailView(QWidget):
             self._change({DELETED: True})
 
     def outline(self) -> None:
-        if self.editor.image is not None and not self.photo.labels.excluded:
-            self.editor.commit()
-            size = self.editor.photo_rect.size().toSize()
-            mend_outline(self._review, self, self.photo, (size.width(), size.height()), self._change)
+        """Opens the mending tool on the selected outline or, without one, on what its box holds."""
+        if self.editor.image is None or self.photo.labels.excluded:
+            return
+        self.editor.commit()
+        labels, path = self.photo.labels, self._review.session.path(self.photo.row)
+        box, size = labels.box, self.editor.photo_rect.size().toSize().toTuple()
+        before = outlining.as_silhouette(labels.outline, *size) if labels.outline else Silhouette()
+
+        def load() -> Opening:
+            trace = (lambda tracer: tracer.boxed(box)) if box and not before else None
+            return Opening(load_photo(path, TRACING_SIDE), Draft(before), trace)
+
+        def keep(draft: Draft) -> None:
+            if draft.silhouette != before:
+                self._change(outlining.redrawn(outlining.as_outline(draft.silhouette, *size)))
+
+        dialog = MendingDialog(self._review.context, self, load)
+        dialog.mended.connect(keep)
+        dialog.open()
 
     def remove(self) -> None:
         """Removes the selected landmark, or else the box. One of several boxes takes its labels with it."""
@@ -185,16 +202,14 @@ class DetailView(QWidget):
         else:
             self.editor.remove_chosen()
 
-    def type_label(self, *, category: bool) -> None:
-        """Focuses the category's field or an attribute's: the one in question, or else that for new tags."""
-        if self.photo.takes_labels:
-            topic = waiting.topic if (waiting := self.photo.waiting) else CATEGORY
-            in_question = None if topic == CATEGORY else self.labels.fields.get(topic)
-            (self.labels.fields[CATEGORY] if category else in_question or self.labels.tag_field).begin()
+    def type_category(self) -> None:
+        self.labels.fields[CATEGORY].begin()
 
-    def shut_down(self) -> None:
-        self.editor.commit()
-        self.neighbours.shut_down()
+    def type_attribute(self) -> None:
+        """Focuses the field of the attribute in question, or else that for new tags."""
+        topic = question.topic if (question := self.photo.question) else CATEGORY
+        in_question = None if topic == CATEGORY else self.labels.fields.get(topic)
+        (in_question or self.labels.tag_field).begin()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Right, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Up):
@@ -215,7 +230,7 @@ class DetailView(QWidget):
         self.photo.picked = key
         self._refresh()
         self.editor.choose(BOX if self.editor.box else None)
-        self.take_keyboard()
+        self.editor.take_keyboard()
 
     def _change(self, change: Change) -> None:
         answered = self.photo.is_answered_by(change)
@@ -260,17 +275,14 @@ class DetailView(QWidget):
         self.editor.show_labels(labels, BoxOverlay(session.schema, boxes, photo.selected, photo.suggested))
         self.landmarks.show_analysis(analysis)
         self.landmarks.setVisible(with_landmarks)
-        self.labels.show_labels(labels, session.schema, photo.predicted)
+        self.labels.show_labels(labels, photo.predicted)
         self.labels.setVisible(photo.takes_labels)
         self.columns.show_row(photo.row if photo.row < len(session.source) else self._wanted[0])
         self._show_boxes()
         self._show_neighbours()
         self.reason.setText(photo.heading)
-        location = (
-            waiting.sureness if (waiting := photo.waiting) else "",
-            class_text(labels.split),
-            "/".join(path.parts[-2:]),
-        )
+        sureness = question.sureness if (question := photo.question) else ""
+        location = sureness, class_text(labels.split), "/".join(path.parts[-2:])
         self._location.setText(" · ".join(filter(None, location)))
         self._location.setToolTip(widgets.plain_tooltip(str(path)))
         self.verdicts.show_photo(photo)

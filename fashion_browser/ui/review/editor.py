@@ -16,7 +16,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.painting import paint_outline, path_of
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.review.sources import box_title, class_colour, paint_frame, paint_name
+from fashion_browser.ui.review.sources import box_title, class_colour, paint_frame
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
 
@@ -55,7 +55,7 @@ class BoxOverlay:
             paint_frame(painter, frame, QColor("#1e1e22"), dashed=True)
         taken: list[QRectF] = []
         for frame, colour, name in reversed(frames):
-            paint_name(painter, frame, colour, name, taken)
+            _paint_name(painter, frame, colour, name, taken)
 
     def paint_moves(
         self, painter: QPainter, to_screen: QTransform, points: Mapping[str, LabelledPoint]
@@ -71,6 +71,23 @@ class BoxOverlay:
                 painter.drawEllipse(end, 6, 6)
 
 
+def _paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, taken: list[QRectF]) -> None:
+    """Paints a name at the first corner of the frame that is clear of `taken`, and adds it to `taken`."""
+    metrics = painter.fontMetrics()
+    name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, 160)
+    width, height = metrics.horizontalAdvance(name) + 10, metrics.height() + 2
+    corners = [
+        QRectF(QPointF(x, max(y, 0)), QPointF(x + width, max(y, 0) + height))
+        for y in (frame.top() - height, frame.top(), frame.bottom())
+        for x in (frame.left(), frame.right() - width)
+    ]
+    area = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
+    taken.append(area)
+    theme.paint_rounded(painter, area, 3, colour, None)
+    painter.setPen(QColor("white"))
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
+
+
 _GRIP = 7
 _CORNERS_SHOWN = 70  # How near the pointer, in pixels. All at once would hide the cloth.
 
@@ -80,7 +97,7 @@ class OutlineCorners:
 
     def __init__(self, outline: Outline | None = None) -> None:
         self.polygons = [corners.copy() for corners in outline.polygons] if outline else []
-        self.held: tuple[int, int] | None = None  # The polygon and the corner.
+        self.dragged: tuple[int, int] | None = None  # A polygon's index, and its corner's.
 
     @property
     def outline(self) -> Outline | None:
@@ -88,11 +105,12 @@ class OutlineCorners:
         return Outline.of_polygons(polygons) if polygons else None
 
     def corner_at(self, point: QPointF, reach: float) -> tuple[int, int] | None:
-        return self._nearest([np.hypot(*(x - (point.x(), point.y())).T) for x in self.polygons], reach)
+        distances = [np.hypot(*(corners - (point.x(), point.y())).T) for corners in self.polygons]
+        return self._nearest(distances, reach)
 
-    def move_held(self, point: QPointF) -> None:
-        if self.held:
-            self.polygons[self.held[0]][self.held[1]] = round(point.x(), 1), round(point.y(), 1)
+    def drag_to(self, point: QPointF) -> None:
+        if self.dragged:
+            self.polygons[self.dragged[0]][self.dragged[1]] = round(point.x(), 1), round(point.y(), 1)
 
     def remove(self, polygon: int, corner: int) -> None:
         self.polygons[polygon] = np.delete(self.polygons[polygon], corner, 0)
@@ -118,10 +136,10 @@ class OutlineCorners:
                     painter.drawEllipse(corner, 3, 3)
 
     @staticmethod
-    def _nearest(gaps: list[np.ndarray], reach: float) -> tuple[int, int] | None:
-        near = [
-            (each.min(), index, int(each.argmin())) for index, each in enumerate(gaps) if each.min() <= reach
-        ]
+    def _nearest(distances: list[np.ndarray], reach: float) -> tuple[int, int] | None:
+        """Returns the polygon, and the index in it, with the least distance within reach."""
+        nearest = ((gaps.min(), polygon, int(gaps.argmin())) for polygon, gaps in enumerate(distances))
+        near = [candidate for candidate in nearest if candidate[0] <= reach]
         return min(near)[1:] if near else None
 
 
@@ -145,7 +163,9 @@ class LabelEditor(PhotoView):
         self.overlay = BoxOverlay()
         self.corners = OutlineCorners()
         self._pointer: QPointF | None = None
-        self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last position and the edges held.
+        self._drag: tuple[QPointF, tuple[int, ...]] | None = (
+            None  # The last position and the edges that move.
+        )
         self._moved = False
         self.box_drawn.connect(self._take_box)
 
@@ -153,7 +173,7 @@ class LabelEditor(PhotoView):
         self.overlay = overlay
         if not self._moved:  # A late analysis must not reset a landmark that is being dragged.
             self.points, self.box = dict(labels.landmarks), labels.box
-        if not self.corners.held:
+        if not self.corners.dragged:
             self.corners = OutlineCorners(labels.outline)
         if self.chosen and self.chosen not in self.points and not (self.chosen == BOX and self.box):
             self.choose(None)
@@ -213,7 +233,7 @@ class LabelEditor(PhotoView):
         point = event.position()
         if self.image is not None and event.button() == Qt.MouseButton.LeftButton and not self.draws_boxes:
             if corner := self._corner_at(point):
-                self.corners.held = corner
+                self.corners.dragged = corner
                 if event.modifiers() & Qt.KeyboardModifier.AltModifier:
                     self.corners.remove(*corner)
                     self._commit_corners()
@@ -233,15 +253,13 @@ class LabelEditor(PhotoView):
         point = self._pointer = event.position()
         if self.corners.polygons:
             self.update()
-        if self.corners.held:
-            self.corners.move_held(self.to_photo(point))
+        if self.corners.dragged:
+            self.corners.drag_to(self.to_photo(point))
             self._moved = True
         elif self._drag is None:
             super().mouseMoveEvent(event)
             if not self.draws_boxes:
-                self.setCursor(
-                    _Shape.CrossCursor if self._corner_at(point) else self._cursor(*self._under(point))
-                )
+                self.setCursor(self._cursor_at(point))
         elif self._moved or (point - self._drag[0]).manhattanLength() >= _SMALLEST_DRAG:
             last, edges = self._drag
             self._drag = (point, edges)
@@ -287,13 +305,12 @@ class LabelEditor(PhotoView):
 
     def _corner_at(self, point: QPointF) -> tuple[int, int] | None:
         """Returns the outline's corner at a point of the widget, unless a landmark lies over it."""
-        on_landmark = self._under(point)[0] in self.points
-        return (
-            None if on_landmark else self.corners.corner_at(self.to_scene(point), _GRIP / self.magnification)
-        )
+        if self._under(point)[0] in self.points:
+            return None
+        return self.corners.corner_at(self.to_scene(point), _GRIP / self.magnification)
 
     def _commit_corners(self) -> None:
-        self.corners.held = None
+        self.corners.dragged = None
         self.changed.emit(redrawn(self.corners.outline))
 
     def _under(self, point: QPointF) -> tuple[str | None, tuple[int, ...]]:
@@ -305,7 +322,7 @@ class LabelEditor(PhotoView):
         if not self.box:
             return name, ()
         frame = self.to_screen.mapRect(rect_of(self.box))
-        gaps = [abs(edge - at) for edge, at in zip(box_of(frame), (point.x(), point.y()) * 2, strict=True)]
+        gaps = [abs(edge - xy) for edge, xy in zip(box_of(frame), (point.x(), point.y()) * 2, strict=True)]
         closest = (min(pair, key=gaps.__getitem__) for pair in ((0, 2), (1, 3)))
         edges = tuple(edge for edge in closest if gaps[edge] <= _GRIP)
         near = frame.adjusted(-_GRIP, -_GRIP, _GRIP, _GRIP).contains(point)
@@ -318,7 +335,10 @@ class LabelEditor(PhotoView):
             return BOX, tuple(sorted(edges)) or (0, 1, 2, 3)
         return None, ()
 
-    def _cursor(self, name: str | None, edges: tuple[int, ...]) -> Qt.CursorShape:
+    def _cursor_at(self, point: QPointF) -> Qt.CursorShape:
+        if self._corner_at(point):
+            return _Shape.CrossCursor
+        name, edges = self._under(point)
         if len(edges) == 1:
             return _Shape.SizeVerCursor if edges[0] % 2 else _Shape.SizeHorCursor
         if len(edges) == 2:
@@ -341,10 +361,10 @@ class LabelEditor(PhotoView):
     def commit(self) -> None:
         """Reports a move that hasn't been reported yet."""
         moved, self._moved = self._moved, False
-        if self.corners.held and moved:
+        if self.corners.dragged and moved:
             self._commit_corners()
-        elif self.corners.held:
-            self.corners.held = None
+        elif self.corners.dragged:
+            self.corners.dragged = None
         elif moved and self.chosen and (point := self.points.get(self.chosen)):
             rounded = point._replace(x=round(point.x), y=round(point.y))
             self.changed.emit(set_landmarks({self.chosen: rounded}))

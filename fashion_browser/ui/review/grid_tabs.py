@@ -1,32 +1,179 @@
-"""The Photos tab, which labels a selection at once, and the Blanks tab, which fills missing labels."""
+"""The tabs that are grids: Photos, with its search and filters, and Blanks, which fills missing labels."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QWidget
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
+from PySide6.QtGui import QImage, QKeyEvent
+from PySide6.QtWidgets import QApplication, QButtonGroup, QComboBox, QLayout, QLineEdit, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
+from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change
 from fashion_browser.curation.review import open_photo
 from fashion_browser.curation.review.overview import SORTS, STATES, Overview, RowFilter
-from fashion_browser.curation.review.queue import BOXES, Blanks
-from fashion_browser.garments import LabelSchema
+from fashion_browser.curation.review.queue import BOXES
+from fashion_browser.curation.review.search import Example
+from fashion_browser.library.sentences import LONGEST_SEARCH
 from fashion_browser.translation import N_, _, pgettext
-from fashion_browser.ui import widgets
+from fashion_browser.ui import dialogs, theme, widgets
+from fashion_browser.ui.browse.describe import phrase_chips
+from fashion_browser.ui.browse.drag_drop import as_png, picture_bytes
+from fashion_browser.ui.browse.header import SearchBox, make_chip
+from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.page import sentence_for
-from fashion_browser.ui.review.panels import LabelField
-from fashion_browser.ui.review.search_bar import DatasetSearchBar
+from fashion_browser.ui.page import dropped_paths, sentence_for
+from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.panels import LabelField, refill
 from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
-from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.tab import GridTab
+from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
+from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, icon_button, row
 from fashion_browser.wording import class_text, label_title, percent, photo_count, plural
+
+
+class GridTab(Tab):
+    """A tab that is a grid, whose tiles open one at a time."""
+
+    def __init__(self, review: OpenReview, grid: ThumbnailGrid) -> None:
+        super().__init__(review)
+        self.source = RowSource(review.session, np.zeros(0, np.intp))
+        self.grid, self.detail, self.nothing = grid, DetailView(review), EmptyState("image", "")
+        self._position, self._listing = TextLabel(role="muted"), column(self.grid, self.nothing, spacing=0)
+        self._stack = widgets.stack(container(self._listing), self.detail)
+        self.setLayout(column(self._stack))
+        back = button(_("Back to the grid"), self.show_grid, "quiet", "arrow-left")
+        previous = icon_button("caret-left", _("Previous photo"), lambda: self.step(-1))
+        following = icon_button("caret-right", _("Next photo"), lambda: self.step(1))
+        self.detail.add_above(row(back, None, self._position, previous, following, spacing=4))
+        self.nothing.hide()
+        for signal in (grid.activated, grid.preview_requested):
+            signal.connect(self.open_tile)
+        self.detail.decided.connect(self._move_on)
+        self.detail.stepped.connect(self.step)
+        review.closed.connect(grid.shut_down)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.source.rows
+
+    @property
+    def shown_detail(self) -> DetailView | None:
+        return self.detail if self._stack.currentIndex() else None
+
+    def finding_at(self, position: int) -> Finding | None:
+        raise NotImplementedError
+
+    def add_tools(self, *lines: QLayout) -> None:
+        self._listing.insertLayout(0, column(*lines, spacing=6, margin=(12, 8, 12, 4)))
+
+    def set_source(self, source: RowSource, *, keep_place: bool = False) -> None:
+        self.source = source
+        self.grid.set_source(source, keep_place=keep_place)
+        self.grid.setVisible(len(source) > 0)
+        self.nothing.setVisible(not len(source))
+
+    def take_keyboard(self) -> None:
+        if self.shown_detail:
+            self.detail.editor.take_keyboard()
+        else:
+            self.grid.setFocus()
+
+    def show_grid(self) -> None:
+        self._stack.setCurrentIndex(0)
+        self.take_keyboard()
+        self.refresh()
+
+    def open_tile(self, position: int) -> None:
+        self.grid.select([position])
+        self._position.setText(_("{place:,} of {count:,}").format(place=position + 1, count=len(self.rows)))
+        around = [*self.rows[position + 1 : position + 3], *self.rows[max(position - 1, 0) : position]]
+        finding = self.finding_at(position)
+        self._open(finding.row if finding else int(self.rows[position]), finding, around)
+
+    def step(self, by: int) -> None:
+        position = 0 if self.grid.current is None else self.grid.current + by
+        if self.shown_detail and 0 <= position < len(self.rows):
+            self.open_tile(position)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Space) and self.shown_detail:
+            self.show_grid()
+        else:
+            event.ignore()
+
+    def _open(self, row: int, finding: Finding | None, around: list[int]) -> None:
+        self.detail.show_photo(row, finding, around)
+        self._stack.setCurrentIndex(1)
+        self.take_keyboard()
+
+    def _move_on(self) -> None:
+        if self.grid.current == len(self.rows) - 1:
+            self.show_grid()
+        self.step(1)
+
+
+_TYPING_MILLISECONDS = 450
+
+
+class DatasetSearchBar(QWidget):
+    """Browse's search box, and a button to search by a photo. Its owner lays out the search's `chips`."""
+
+    words_chosen = Signal(str)
+    example_chosen = Signal(object)  # An Example, or None.
+
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__()
+        self._session, self._worker = review.session, review.context.worker(self)
+        self.box = widgets.named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words, an id or a column"))
+        self.box.setPlaceholderText(_("Words, an id, or column: value"))
+        self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.box.setAcceptDrops(False)  # The window takes them.
+        theme.set_role(self.box, "search")
+        by_photo = icon_button("image", _("Search by a photo"), self.choose_photo)
+        self.setLayout(row(self.box, by_photo, spacing=2))
+        self._flow = widgets.FlowLayout(spacing=4)
+        self.chips = widgets.container(self._flow)
+        self.chips.hide()
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self.box.textEdited.connect(lambda: self._typing.start())
+        for signal in (self._typing.timeout, self.box.returnPressed):
+            signal.connect(self._search_words)
+        self.box.picture_pasted.connect(lambda: self.take(QApplication.clipboard().mimeData()))
+
+    def show_search(self, words: str, example: Example | None, *, is_literal: bool) -> None:
+        """Shows the search in force. Words that are taken literally, as an id is, get no chips."""
+        if not self._typing.isActive() and self.box.text().strip() != words:
+            self.box.setText(words)
+        self._flow.clear()
+        if example is not None:
+            path = self._session.path(example) if isinstance(example, int) else example
+            name = _("the pasted picture") if isinstance(path, bytes) else path.name
+            remove = partial(self.example_chosen.emit, None)
+            title = _("Like {name}").format(name=widgets.shortened(name, 40))
+            self._flow.addWidget(widgets.Chip(title, remove, icon="image", strong=True, remove=remove))
+        for chips in () if is_literal else phrase_chips(BrowseState(words=words), {}):
+            for chip in chips:
+                self._flow.addWidget(make_chip(lambda state: self.words_chosen.emit(state.words), chip))
+        self.chips.setVisible(self._flow.count() > 0)
+
+    def choose_photo(self) -> None:
+        if path := dialogs.choose_file(self, _("Search by a photo")):
+            self.example_chosen.emit(path)
+
+    def take(self, mime: QMimeData) -> None:
+        """Searches by a picture that was dropped or pasted."""
+        if picture := next(iter(dropped_paths(mime)), None) or picture_bytes(mime):
+            self.example_chosen.emit(picture)
+        elif mime.hasImage():
+            image = QImage(mime.imageData())
+            self._worker.latest(lambda task: as_png(image), self.example_chosen.emit)
+
+    def _search_words(self) -> None:
+        self._typing.stop()
+        self.words_chosen.emit(self.box.text().strip())
+
 
 _LISTS = {
     "split": N_("Split"),
@@ -55,24 +202,24 @@ class FilterBar(QWidget):
         self.chosen.setMaximumWidth(300)
         self.setLayout(row(*self.lists.values(), spacing=6))
 
-    def show_filter(self, shown: RowFilter, schema: LabelSchema, splits: list[str], has_boxes: bool) -> None:
+    def show_filter(self, shown: RowFilter, overview: Overview) -> None:
         self._filter = shown
-        used = ((split, label_title(split) or _("No split")) for split in splits if any(splits))
-        categories = ((name, class_text(name)) for name in schema.categories)
+        schema, splits = overview.dataset.schema, overview.splits
+        split_titles = {split: label_title(split) or _("No split") for split in splits if any(splits)}
+        categories = {name: class_text(name) for name in schema.categories}
         pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-        attributes = zip(pairs, open_photo.attribute_completions(schema), strict=True)
-        self._fill("split", [(None, _("All splits")), *used])
-        self._fill("category", [(None, _("All categories")), *categories])
-        self._fill("attribute", [(None, _("Any attribute")), *attributes])
-        self._fill("state", ((state, _(title)) for state, title in STATES.items()))
-        self._fill(
-            "sort", ((sort, _(title)) for sort, title in list(SORTS.items())[: None if has_boxes else 2])
-        )
+        attributes = dict(zip(pairs, open_photo.completions(schema, None), strict=True))
+        sorts = list(SORTS) if overview.has_boxes else ["", "confidence"]
+        self._fill("split", {None: _("All splits"), **split_titles})
+        self._fill("category", {None: _("All categories"), **categories})
+        self._fill("attribute", {None: _("Any attribute"), **attributes})
+        self._fill("state", {state: _(title) for state, title in STATES.items()})
+        self._fill("sort", {sort: _(SORTS[sort]) for sort in sorts})
         self.chosen.setText(widgets.plain_caption(shown.title))
         self.chosen.setVisible(shown.among is not None)
 
-    def _fill(self, key: str, entries: Iterable[tuple[Any, str]]) -> None:
-        box, titles, wanted = self.lists[key], dict(entries), getattr(self._filter, key)
+    def _fill(self, key: str, titles: dict[Any, str]) -> None:
+        box, wanted = self.lists[key], getattr(self._filter, key)
         if self._values.get(key) != (values := list(titles)):
             self._values[key] = values
             box.clear()
@@ -99,13 +246,15 @@ class PhotosTab(GridTab):
             self._group.addButton(mode)
         self.whole.setChecked(True)
         self._count = TextLabel(role="muted")
-        self.category = LabelField(_("Set the selection's category"), _("Set category… (L)"))
-        self.attribute = LabelField(_("Add an attribute to the selection"), _("Add attribute… (T)"))
+        field_for = partial(LabelField, review.session)
+        self.category = field_for(CATEGORY, _("Set the selection's category"), _("Set category… (L)"))
+        self.attribute = field_for(None, _("Add an attribute to the selection"), _("Add attribute… (T)"))
         self._exclude = button("", self.exclude)
         self._delete = button(pgettext("button", "Delete"), self.delete_boxes)
         self._confirm = button(_("Confirm  (C)"), self.confirm)
         for field in (self.category, self.attribute):
             field.setFixedWidth(170)
+            field.entered.connect(self._add_label)
             field.dismissed.connect(self.grid.setFocus)
         edits = (self.category, self.attribute, self._confirm, self._delete, self._exclude)
         asking = row(self._modes, self.search, self.filters, grow=self.search)
@@ -117,8 +266,6 @@ class PhotosTab(GridTab):
         self.search.example_chosen.connect(lambda example: self._ask(example=example))
         self.search.box.left_downwards.connect(self.grid.setFocus)
         self.grid.selection_changed.connect(self.refresh)
-        self.category.entered.connect(self._set_category)
-        self.attribute.entered.connect(self._add_attribute)
         review.audited.connect(self._search_again)
         self._list()
 
@@ -134,9 +281,8 @@ class PhotosTab(GridTab):
 
     def show_chosen(self, wanted: RowFilter) -> None:
         """Shows the annotations that were chosen in a chart or on the map."""
-        (self.crops if self._review.session.by_box and not wanted.whole_photos else self.whole).setChecked(
-            True
-        )
+        mode = self.crops if self._review.session.by_box and not wanted.whole_photos else self.whole
+        mode.setChecked(True)
         self.show_filter(wanted)
 
     def start_typing(self) -> None:
@@ -153,7 +299,8 @@ class PhotosTab(GridTab):
         if len(listed) and (self.source.crops or not self._review.session.by_box):
             self.open_tile(int(listed[0]))
         else:
-            self.open_unlisted(row, queue.first_finding(row, whole_photo=False) if queue else None)
+            self._position.clear()
+            self._open(row, queue.first_finding(row, whole_photo=False) if queue else None, [])
 
     def finding_at(self, position: int) -> Finding | None:
         queue, row = self._review.queue, int(self.rows[position])
@@ -169,21 +316,21 @@ class PhotosTab(GridTab):
     def confirm(self) -> None:
         self._review.edit(self.selection.confirmations())
 
-    def type_label(self, *, category: bool) -> None:
-        if self.selection.takes_labels:
-            (self.category if category else self.attribute).begin()
+    def type_category(self) -> None:
+        self.category.begin()
+
+    def type_attribute(self) -> None:
+        self.attribute.begin()
 
     def showEvent(self, event: object) -> None:
         self._list(keep_place=True)
 
     def refresh(self) -> None:
-        selection, schema, count = self.selection, self._review.session.schema, len(self.rows)
+        selection, count = self.selection, len(self.rows)
         listed = plural("{count} box", "{count} boxes", count) if self.source.crops else photo_count(count)
         if selection.rows:
             listed = _("{listed} · {count:,} selected").format(listed=listed, count=len(selection.rows))
         self._count.setText(listed)
-        self.category.names = [class_text(name) for name in schema.categories]
-        self.attribute.names = open_photo.attribute_completions(schema)
         self._exclude.setText(_("Include again  (X)") if selection.is_excluded else _("Exclude  (X)"))
         for control in (self.category, self.attribute, self._exclude, self._delete):
             control.setEnabled(bool(selection.rows))
@@ -200,15 +347,8 @@ class PhotosTab(GridTab):
 
         def work(task: Task) -> np.ndarray:
             overview = Overview(corrections, queue)
-            dataset, has_boxes = overview.dataset, bool(np.isfinite(overview.dataset.boxes).any())
-            task.post(
-                self.filters.show_filter,
-                wanted,
-                dataset.schema,
-                list(dict.fromkeys(dataset.splits)),
-                has_boxes,
-            )
-            task.post(self._modes.setVisible, crops or has_boxes)
+            task.post(self.filters.show_filter, wanted, overview)
+            task.post(self._modes.setVisible, crops or overview.has_boxes)
             is_literal = bool(wanted.words) and texts.rows_asked_for(wanted.words) is not None
             task.post(partial(self.search.show_search, is_literal=is_literal), wanted.words, wanted.example)
             return overview.listing(wanted, texts, pictures, boxes=crops, progress=task.progress)
@@ -238,13 +378,9 @@ class PhotosTab(GridTab):
         self.filter = replace(self.filter, **changes)
         self._list()
 
-    def _set_category(self, text: str) -> None:
-        if name := open_photo.known_spelling(text, self._review.session.schema.categories):
-            self._apply({CATEGORY: name})
-
-    def _add_attribute(self, text: str) -> None:
-        if text:
-            self._apply(set_attribute(*open_photo.parse_attribute(text, self._review.session.schema)))
+    def _add_label(self, change: Change) -> None:
+        if any(change.values()):  # An empty field doesn't clear the labels of a whole selection.
+            self._apply(change)
 
     def _apply(self, change: Change) -> None:
         self._review.edit(self.selection.changes(change))
@@ -259,9 +395,8 @@ class BlanksTab(GridTab):
 
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review, ThumbnailGrid(_("The labels that would be filled in"), size=132))
-        self._blanks: Blanks | None = None
-        self._indices = np.zeros(0, np.intp)
-        self.columns = named(QComboBox(), _("Which blanks"))
+        self._listed: FindingSource | None = None
+        self.columns = widgets.named(QComboBox(), _("Which blanks"))
         self.columns.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.columns.setMaximumWidth(260)
         self.sureness = widgets.slider(_("Least certainty, in percent"), maximum=99, value=_SURE)
@@ -275,13 +410,13 @@ class BlanksTab(GridTab):
         self.grid.selection_changed.connect(self._name_button)
 
     def finding_at(self, position: int) -> Finding | None:
-        return self._blanks.queue.finding(self._indices[position]) if self._blanks else None
+        return self._listed.finding(position) if self._listed else None
 
     def fill(self) -> None:
         """Fills the selected blanks, or else all that are shown."""
-        review = self._review
-        if blanks := self._blanks:
-            indices = self._indices[self.grid.selected] if len(self.grid.selected) > 1 else self._indices
+        if listed := self._listed:
+            review, blanks, selected = self._review, listed.queue.blanks, self.grid.selected
+            indices = listed.indices[selected] if len(selected) > 1 else listed.indices
             self.fill_button.setEnabled(False)
             self._worker.latest(
                 lambda task: blanks.filling(indices),
@@ -292,33 +427,28 @@ class BlanksTab(GridTab):
         if self.shown_detail:  # The tiles stay while they are stepped through.
             return
         queue, least = self._review.queue, self.sureness.value() / 100
-        self._blanks = queue.blanks if queue else None
-        blanks, column = self._blanks, self.columns.currentData()
-        counts = blanks.counts() if blanks else {}
+        counts = queue.blanks.counts() if queue else {}
         self._tools.setVisible(bool(counts))
         self.advice.setVisible(bool(counts))
-        if not (blanks and counts):
-            self.set_source(RowSource(self._review.session, self._indices[:0]))
+        if not (queue and counts):
+            self._listed = None
+            self.set_source(RowSource(self._review.session, self.rows[:0]))
             if self._review.complete:
                 message = _("No label is missing"), _("Blank cells, and photos with no box, would show here.")
             else:
                 message = _("The labels haven't all been checked"), _("Blanks show here once they are.")
             self.nothing.set_message(*message)
             return
-        self.columns.clear()
-        for key, count in counts.items():
-            self.columns.addItem(f"{blanks.title(key)} ({count:,})", key)
-        self.columns.setCurrentIndex(max(self.columns.findData(column), 0))
-        column = self.columns.currentData()
-        self._indices = blanks.indices(column, least)
-        self.set_source(FindingSource(self._review.session, blanks.queue, self._indices))
+        column = refill(self.columns, {key: f"{queue.blanks.title(key)} ({counts[key]:,})" for key in counts})
+        self._listed = FindingSource(self._review.session, queue, queue.blanks.indices(column, least))
+        self.set_source(self._listed)
         self._least.setText(_("At least {share} sure").format(share=percent(least)))
         self.nothing.set_message(_("No guess is this sure"), _("Move the slider to the left."))
-        self._advise(blanks.agreement(column, least))
+        self._advise(queue.blanks.agreement(column, least))
         self._name_button()
 
     def _name_button(self) -> None:
-        count = len(self.grid.selected) if len(self.grid.selected) > 1 else len(self._indices)
+        count = len(self.grid.selected) if len(self.grid.selected) > 1 else len(self.rows)
         if self.columns.currentData() == BOXES:
             self.fill_button.setText(plural("Add {count} box", "Add {count} boxes", count))
         else:
@@ -337,7 +467,7 @@ class BlanksTab(GridTab):
 
     def _move_on(self) -> None:
         """Opens the next tile that is waiting, since accepting a photo's proposals settles several."""
-        waiting = np.flatnonzero(self._blanks.queue.waiting[self._indices]) if self._blanks else self._indices
+        waiting = self._listed.waiting if self._listed else self.rows[:0]
         if len(later := waiting[waiting > (self.grid.current or 0)]):
             self.open_tile(int(later[0]))
         else:

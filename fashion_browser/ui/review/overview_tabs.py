@@ -10,20 +10,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
 
-from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.audit.findings import Audit
 from fashion_browser.curation.edits.changes import Change
 from fashion_browser.curation.review import overview
 from fashion_browser.curation.review.overview import Overview, RowFilter, SplitCounts, Splitter
 from fashion_browser.datasets.splits import SHARES
-from fashion_browser.garments import LabelSchema
 from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
 from fashion_browser.ui.forms import form, number_box, set_up_table, set_working, side_panel
+from fashion_browser.ui.review.panels import refill
 from fashion_browser.ui.review.sources import RowSource, class_colour
-from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.tab import Tab
+from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import EmptyState, ProgressStrip, TextLabel, button, column, row
 from fashion_browser.wording import class_text, label_title, percent, plural
@@ -44,13 +43,11 @@ class ChartsTab(Tab):
         self._agreement = TextLabel(role="caption", wrap=True)
         when = _("They appear once some photos with categories have been analysed.")
         unjudged = EmptyState("grid-four", _("No predictions yet"), when)
-        left = side_panel(
-            column(self.charts, self._spread, self.distribution, spacing=4, margin=14), _PANEL_WIDTH
-        )
+        bars = column(self.charts, self._spread, self.distribution, spacing=4, margin=14)
         title = TextLabel(_("Given against predicted"), "heading")
         self._matrix = widgets.stack(unjudged, self.confusion)
-        right = column(title, self._agreement, 4, self._matrix, spacing=4, margin=14, grow=self._matrix)
-        self.setLayout(row(left, right, spacing=0))
+        matrix = column(title, self._agreement, 4, self._matrix, spacing=4, margin=14, grow=self._matrix)
+        self.setLayout(row(side_panel(bars, _PANEL_WIDTH), matrix, spacing=0))
         self.charts.activated.connect(self.refresh)
         self.distribution.bar_clicked.connect(self._open_bar)
         self.confusion.cell_clicked.connect(self._open_cell)
@@ -61,31 +58,23 @@ class ChartsTab(Tab):
     def refresh(self) -> None:
         corrections, queue = self._review.session.corrections, self._review.queue
         chart = self.charts.currentData() if self.charts.count() else overview.CATEGORY_CHART
-        chart = (
-            chart if chart < len(corrections.schema.groups) else overview.CATEGORY_CHART
-        )  # Its group was undone.
+        if chart >= len(corrections.schema.groups):  # Its group was undone.
+            chart = overview.CATEGORY_CHART
 
         def work(task: Task) -> None:
             counted = Overview(corrections, queue)
-            task.post(
-                self._offer_charts,
-                counted.dataset.schema,
-                bool(np.isfinite(counted.dataset.boxes).any()),
-                chart,
-            )
+            task.post(self._offer_charts, counted)
             task.post(self._show_bars, counted.bars(chart), chart)
             task.post(self._show_confusion, counted, counted.confusion)
 
         self._worker.latest(work)
 
-    def _offer_charts(self, schema: LabelSchema, has_boxes: bool, chosen: int) -> None:
+    def _offer_charts(self, counted: Overview) -> None:
         titles = {overview.CATEGORY_CHART: _("Labels per category")}
-        if has_boxes:
+        if counted.has_boxes:
             titles |= {overview.BOXES_CHART: _("Boxes a photo"), overview.SIZES_CHART: _("Box sizes")}
-        self.charts.clear()
-        for chart, title in (*titles.items(), *enumerate(label_title(group.name) for group in schema.groups)):
-            self.charts.addItem(title, chart)
-        self.charts.setCurrentIndex(max(self.charts.findData(chosen), 0))
+        titles.update(enumerate(label_title(group.name) for group in counted.dataset.schema.groups))
+        refill(self.charts, titles)
 
     def _show_bars(self, bars: overview.Bars, chart: int) -> None:
         self._bars, used = bars, bars.counts[bars.counts > 0]
@@ -119,17 +108,17 @@ class ChartsTab(Tab):
         assert self._bars
         name, chart = self._bars.names[index], self.charts.currentData()
         if chart == overview.CATEGORY_CHART:
-            self.rows_chosen.emit(RowFilter(category=name))
+            wanted = RowFilter(category=name)
         else:
-            title = f"{self.charts.currentText()}: {class_text(name)}"
-            whole = chart == overview.BOXES_CHART
-            self.rows_chosen.emit(RowFilter(among=self._bars.rows_of(index), title=title, whole_photos=whole))
+            rows, title = self._bars.rows_of(index), f"{self.charts.currentText()}: {class_text(name)}"
+            wanted = RowFilter(among=rows, title=title, whole_photos=chart == overview.BOXES_CHART)
+        self._review.rows_chosen.emit(wanted)
 
     def _open_cell(self, given: int, predicted: int) -> None:
         assert self.overview
         names, title = self.overview.names, _("Labelled {given}, predicted {predicted}")
         title = title.format(given=class_text(names[given]), predicted=class_text(names[predicted]))
-        self.rows_chosen.emit(RowFilter(among=self.overview.confused(given, predicted), title=title))
+        self._review.rows_chosen.emit(RowFilter(among=self.overview.confused(given, predicted), title=title))
 
 
 class MapTab(Tab):
@@ -155,8 +144,9 @@ class MapTab(Tab):
         self.setLayout(column(tools, self._stack, spacing=0, grow=self._stack))
         self.colour_by.setVisible(bool(groups))
         self.colour_by.activated.connect(self.refresh)
+        review.closed.connect(self.map.shut_down)
         self.map.lassoed.connect(self._describe_selection)
-        self.map.activated.connect(lambda point: self.photo_requested.emit(int(self.rows[point])))
+        self.map.activated.connect(lambda point: review.photo_requested.emit(int(self.rows[point])))
 
     def refresh(self) -> None:
         review, audit = self._review, self._review.queue and self._review.queue.audit
@@ -174,11 +164,9 @@ class MapTab(Tab):
     def take_keyboard(self) -> None:
         self.map.setFocus()
 
-    def shut_down(self) -> None:
-        self.map.shut_down()
-
     def _show(self, layout: tuple[np.ndarray, np.ndarray]) -> None:
-        session, had_points, (self.rows, positions) = self._review.session, len(self.rows) > 0, layout
+        session, had_points = self._review.session, len(self.rows) > 0
+        self.rows, positions = layout
         self._progress.finish()
         self._stack.setCurrentIndex(int(len(positions) > 0))
         source = RowSource(session, self.rows, crops=session.by_box)
@@ -196,7 +184,8 @@ class MapTab(Tab):
         self.open_button.setVisible(count > 0)
 
     def _open_selection(self) -> None:
-        self.rows_chosen.emit(RowFilter(among=self.rows[self.map.selected], title=_("Selected on the map")))
+        wanted = RowFilter(among=self.rows[self.map.selected], title=_("Selected on the map"))
+        self._review.rows_chosen.emit(wanted)
 
 
 _Moves = Mapping[int, Change]
@@ -220,21 +209,21 @@ class SplitsTab(Tab):
             split: number_box(label_title(split), maximum=45, suffix="%", value=round(100 * SHARES[split]))
             for split in ("val", "test")
         }
-        self.group = widgets.choice_box(
-            _("Keep together by"), {"": _("Item only")} | {name: name for name in columns}
-        )
+        groupings = {"": _("Item only")} | {name: name for name in columns}
+        self.group = widgets.choice_box(_("Keep together by"), groupings)
         self.group.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         widgets.choose(self.group, review.group_by)
         self._form = form(*self.shares.values(), self.group)
         self._uneven: _Moves = {}  # A split that misses its shares, and waits for the curator's word.
-        self.warning, self.anyway = widgets.StatusLabel(), button(_("Use it anyway"), self._use_uneven)
+        self.warning = widgets.StatusLabel()
+        self.anyway = button(_("Use it anyway"), lambda: self._take_split(self._uneven))
         self.remake_button = button("", self.remake, "primary")
-        self.leaks_button = button("", self.move_leaks)
+        self.leaks_button = button("", lambda: review.edit(self._leaks, notify=True))
         self._show_leaks = button(_("Show them"), self._open_leaks, "link")
         self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip(None)
         self._lay_out()
         self._form.setRowVisible(self.group, bool(columns))
-        self._offer_uneven({}, "")
+        self._take_split({})
         self.group.activated.connect(self._choose_group)
         for signal in (self.table.cellClicked, self.table.cellActivated):
             signal.connect(self._open_cell)
@@ -249,34 +238,26 @@ class SplitsTab(Tab):
         self.table.setFocus()
 
     def remake(self) -> None:
-        held = {split: share.value() / 100 for split, share in self.shares.items()}
-        shares, seed = {"train": 1 - sum(held.values()), **held}, next(self._seeds)
+        held_out = {split: share.value() / 100 for split, share in self.shares.items()}
+        shares, seed = {"train": 1 - sum(held_out.values()), **held_out}, next(self._seeds)
         self._run(
             lambda splitter: splitter.remake(shares, seed),
             lambda made: self._take_split(*made),
             self._splitting.queue,  # A new audit starts another search for leaks, which mustn't cancel this.
         )
 
-    def move_leaks(self) -> None:
-        self._review.edit(self._leaks, notify=True)
-
-    def _take_split(self, moves: _Moves, warning: str) -> None:
-        self._offer_uneven(moves, warning)
-        if not warning:
-            self._review.edit(moves, notify=True)
-
-    def _offer_uneven(self, moves: _Moves, warning: str) -> None:
+    def _take_split(self, moves: _Moves, warning: str = "") -> None:
+        """Makes these moves or, with a warning, only offers them. Any earlier offer goes."""
         self._uneven = moves
         advice = _("{warning} Nothing has changed; try another grouping, or other shares.")
         self.warning.say(warning and advice.format(warning=warning), "warning")
         self.anyway.setVisible(bool(warning))
-
-    def _use_uneven(self) -> None:
-        self._take_split(self._uneven, "")
+        if not warning:
+            self._review.edit(moves, notify=True)
 
     def _choose_group(self) -> None:
         self._review.choose_group(self.group.currentData())
-        self._offer_uneven({}, "")
+        self._take_split({})
         self._find_leaks()
 
     def _lay_out(self) -> None:
@@ -350,10 +331,11 @@ class SplitsTab(Tab):
     def _open_cell(self, line: int, position: int) -> None:
         if counts := self.counts:
             split, category = (None, *counts.annotations)[position], (None, *counts.names)[line]
-            self.rows_chosen.emit(RowFilter(split, category))
+            self._review.rows_chosen.emit(RowFilter(split, category))
 
     def _open_leaks(self) -> None:
-        self.rows_chosen.emit(RowFilter(among=np.array(list(self._leaks)), title=_("Photos that leak")))
+        wanted = RowFilter(among=np.array(list(self._leaks)), title=_("Photos that leak"))
+        self._review.rows_chosen.emit(wanted)
 
 
 def _cell(number: int, total: int, *, lacking: bool = False) -> QTableWidgetItem:

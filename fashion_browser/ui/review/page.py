@@ -1,38 +1,37 @@
-"""The Review page: opening and exporting a dataset, and the menu entries and keys that act on it."""
+"""The Review page: opening a dataset, its tabs, and the menu entries and keys that act on it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from fashion_browser.curation.edits.changes import EXCLUDED
-from fashion_browser.curation.edits.session import ReviewExport, ReviewSession, export_review
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.curation.setup import SavedSetup, Setup
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.splits import grouped_by
-from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs, page, widgets
+from fashion_browser.ui import page, widgets
 from fashion_browser.ui.datasets import DatasetOpener, SetupScreen
-from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.forms import set_working
+from fashion_browser.ui.dialogs import show_errors
+from fashion_browser.ui.forms import Slot, set_working
 from fashion_browser.ui.review.detail import DetailView
-from fashion_browser.ui.review.grid_tabs import PhotosTab
-from fashion_browser.ui.review.outlining import OutliningDialog
-from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.workbench import VIEWS, Workbench
+from fashion_browser.ui.review.dialogs import ExportDialog, OutliningDialog
+from fashion_browser.ui.review.grid_tabs import BlanksTab, GridTab, PhotosTab
+from fashion_browser.ui.review.overview_tabs import ChartsTab, MapTab, SplitsTab
+from fashion_browser.ui.review.state import OpenReview, Tab
+from fashion_browser.ui.review.suspects_tab import SuspectsTab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, column, plain_caption, plain_tooltip
-from fashion_browser.wording import plural
+from fashion_browser.ui.widgets import ElidedLabel, button, column, container, row
+from fashion_browser.wording import photo_count, plural
 
+VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"), N_("Map"))
 KEYS = (
     (N_("Arrows"), N_("Next or previous photo; with a landmark or a box chosen, move it")),
     (N_("Shift+Arrows"), N_("Move the landmark or the box further")),
@@ -45,18 +44,94 @@ KEYS = (
 _Standard = QKeySequence.StandardKey
 
 
-class ReviewActions(QObject):
-    """Menu entries and keys. Each acts on the photo or the selection that is shown."""
+class Workbench(QWidget):
+    """An open dataset: its tabs, under a bar with the actions on the whole."""
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._bench: Workbench | None = None
+    def __init__(self, review: OpenReview, export: Slot, train: Slot, *history: QAction) -> None:
+        super().__init__()
+        self.review = review
+        review.setParent(self)
+        self.suspects, self.photos, self.charts = SuspectsTab(review), PhotosTab(review), ChartsTab(review)
+        self.blanks, self.splits, self.map = BlanksTab(review), SplitsTab(review), MapTab(review)
+        self._views = (self.suspects, self.photos, self.charts, self.blanks, self.splits, self.map)
+        self.tabs, self._stack = widgets.named(QTabBar(), _("Views")), widgets.stack(*self._views)
+        self.tabs.setUsesScrollButtons(False)
+        for title in VIEWS:
+            self.tabs.addTab(_(title))
+        source = review.session.source
+        name, self._summary = ElidedLabel(source.title, "section"), ElidedLabel(role="muted")
+        name.setToolTip(widgets.plain_tooltip("\n".join((str(source.source or source.title), *source.notes))))
+        problems = plural("{count} bad row", "{count} bad rows", len(source.problems))
+        problems_button = button(problems, self._show_problems, "link")
+        self._resume = button(_("Finish checking"), review.check, "link")
+        self.export_button = button(_("Export…"), export, icon="export")
+        self.train_button = button(_("Train on this"), train, icon="graduation-cap")
+        ends = (*map(widgets.action_button, history), self.export_button, self.train_button)
+        bar = row(self.tabs, 16, name, self._summary, problems_button, self._resume, None, *ends, spacing=6)
+        bar.setContentsMargins(10, 5, 10, 5)
+        self._applying = widgets.ProgressStrip(None)
+        self._progress = container(column(review.progress, self._applying, margin=8), "bar")
+        self.setLayout(column(container(bar, "bar"), self._progress, self._stack, spacing=0))
+        problems_button.setVisible(bool(source.problems))
+
+        self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
+        self.tabs.tabBarClicked.connect(self.show_view)
+        review.rows_chosen.connect(lambda wanted: self.show_photos().show_chosen(wanted))
+        review.photo_requested.connect(lambda row: self.show_photos().open_row(row))
+        review.context.model_changed.connect(review.check)
+        for signal in (review.edited, review.checking_changed):
+            signal.connect(self._describe)
+        review.check()
+
+    @property
+    def view(self) -> Tab:
+        return self._views[self.tabs.currentIndex()]
+
+    @property
+    def detail(self) -> DetailView | None:
+        """The single photo that is shown, if any."""
+        return self.view.shown_detail if isinstance(self.view, GridTab | SuspectsTab) else None
+
+    def show_view(self, index: int) -> None:
+        self.tabs.setCurrentIndex(index)
+        self.view.take_keyboard()
+
+    def show_photos(self) -> PhotosTab:
+        self.show_view(self._views.index(self.photos))
+        return self.photos
+
+    def outline_boxes(self) -> None:
+        OutliningDialog(self.review, self).open()
+
+    def _show_problems(self) -> None:
+        problems = ((problem.file, str(problem)) for problem in self.review.session.source.problems)
+        show_errors(self, _("Rows that were skipped, or read in part"), problems)
+
+    def _describe(self) -> None:
+        review, session = self.review, self.review.session
+        summary = photo_count(len(session.source.photos))
+        if changed := session.relabelled_count:
+            summary = _("{photos} · {count:,} changed").format(photos=summary, count=changed)
+        self._summary.setText(summary)
+        self._progress.setVisible(review.checking or bool(review.applying))
+        if bool(review.applying) == self._stack.isEnabled():
+            set_working(self._applying, _("Applying the change") if review.applying else None, self._stack)
+            if self.isVisible() and not review.applying:
+                self.view.take_keyboard()
+        self._resume.setVisible(not (review.checking or review.complete))
+
+
+class ReviewActions(QObject):
+    """Menu entries and keys. They are enabled while `screens` shows a workbench, and act on what it shows."""
+
+    def __init__(self, screens: QStackedWidget) -> None:
+        super().__init__(screens)
+        self._screens = screens
         on_bench, on_photo = self._on_bench, self._on_photo
         self.undo = on_bench(
             _("Undo"), lambda bench: bench.review.undo(), _Standard.Undo, "arrow-counter-clockwise"
         )
         self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo, "arrow-clockwise")
-        category, attribute = (methodcaller("type_label", category=flag) for flag in (True, False))
         views = [
             on_bench(_(title), partial(Workbench.show_view, index=index), str(index + 1))
             for index, title in enumerate(VIEWS)
@@ -67,9 +142,7 @@ class ReviewActions(QObject):
             "view": views,
             "search": [
                 on_bench(_("By words"), lambda bench: bench.show_photos().start_typing(), _Standard.Find),
-                on_bench(
-                    _("Search by a photo"), lambda bench: bench.show_photos().search.choose_photo(), None
-                ),
+                on_bench(_("Search by a photo"), lambda bench: bench.show_photos().search.choose_photo()),
                 on_photo(_("Find similar"), DetailView.find_similar, "F", PhotosTab.find_similar),
             ],
             "labels": [
@@ -79,64 +152,61 @@ class ReviewActions(QObject):
                 on_photo(_("Confirm the model's labels"), DetailView.confirm, "C", PhotosTab.confirm),
                 on_photo(_("Exclude or include"), DetailView.exclude, "X", PhotosTab.exclude),
                 None,
-                on_photo(_("Type the category"), category, "L", category),
-                on_photo(_("Type an attribute"), attribute, "T", attribute),
+                on_photo(_("Type the category"), DetailView.type_category, "L", PhotosTab.type_category),
+                on_photo(_("Type an attribute"), DetailView.type_attribute, "T", PhotosTab.type_attribute),
                 None,
                 on_photo(_("Next photo"), lambda view: view.stepped.emit(1), "N"),
                 on_photo(_("Previous photo"), lambda view: view.stepped.emit(-1), "P"),
                 on_bench(_("Check the labels again"), lambda bench: bench.review.check(), "Ctrl+R"),
                 None,
-                on_photo(_("Choose the next box"), partial(DetailView.next_box, step=1), "G"),
-                on_photo(_("Choose the previous box"), partial(DetailView.next_box, step=-1), "Shift+G"),
+                on_photo(_("Choose the next box"), lambda view: view.next_box(1), "G"),
+                on_photo(_("Choose the previous box"), lambda view: view.next_box(-1), "Shift+G"),
                 on_photo(_("Add a box"), DetailView.add_box, "Shift+B"),
                 on_photo(_("Redraw the box"), lambda view: view.editor.start_drawing(), "B"),
                 remove,
                 on_photo(_("Outline it…"), DetailView.outline, "O"),
-                on_bench(
-                    _("Turn all boxes into outlines…"),
-                    lambda bench: OutliningDialog(bench.review, bench).open(),
-                    None,
-                ),
+                on_bench(_("Turn all boxes into outlines…"), Workbench.outline_boxes),
                 None,
-                on_photo(_("Choose the next landmark"), lambda view: view.landmarks.pick_next(1), "M"),
-                on_photo(
-                    _("Choose the previous landmark"), lambda view: view.landmarks.pick_next(-1), "Shift+M"
-                ),
+                on_photo(_("Choose the next landmark"), lambda view: view.landmarks.step(1), "M"),
+                on_photo(_("Choose the previous landmark"), lambda view: view.landmarks.step(-1), "Shift+M"),
                 on_photo(_("Mark it hidden or visible"), lambda view: view.editor.toggle_hidden(), "H"),
                 on_photo(_("Use the predicted landmarks"), lambda view: view.landmarks.use_predicted()),
             ],
         }
         remove.setShortcuts([QKeySequence("Del"), QKeySequence("Backspace")])
+        screens.currentChanged.connect(self._enable)
+        self._enable()
 
-    def attach(self, bench: Workbench | None) -> None:
-        if self._bench:
-            self._bench.review.edited.disconnect(self._name_history)
-        self._bench = bench
-        if bench:
-            bench.review.edited.connect(self._name_history)
+    @property
+    def _bench(self) -> Workbench | None:
+        screen = self._screens.currentWidget()
+        return screen if isinstance(screen, Workbench) else None
+
+    def _enable(self) -> None:
         for action in self.findChildren(QAction):
-            action.setEnabled(bench is not None)
-        self._name_history()
+            action.setEnabled(self._bench is not None)
+        self.name_history()
 
-    def _name_history(self) -> None:
+    def name_history(self) -> None:
+        """Names the edits that Undo and Redo would act on."""
         session = self._bench.review.session if self._bench else None
         for action, edit, title, bare in (
             (self.undo, session and session.next_undo, _("Undo: {edit}"), _("Undo")),
             (self.redo, session and session.next_redo, _("Redo: {edit}"), _("Redo")),
         ):
             text = title.format(edit=edit.title) if edit else bare
-            action.setText(plain_caption(text))
-            action.setToolTip(plain_tooltip(text))
+            action.setText(widgets.plain_caption(text))
+            action.setToolTip(widgets.plain_tooltip(text))
             action.setEnabled(bool(edit))
 
     def _on_bench(
-        self, text: str, act: Callable[[Workbench], object], shortcut: page.Shortcut | None, icon: str = ""
+        self, text: str, act: Callable[[Workbench], object], key: page.Shortcut | None = None, icon: str = ""
     ) -> QAction:
         def trigger() -> None:
             if self._bench and not self._bench.review.applying:
                 act(self._bench)
 
-        action = page.make_action(self, text, trigger, shortcut, icon)
+        action = page.make_action(self, text, trigger, key, icon)
         action.setAutoRepeat(False)  # A key held too long mustn't decide on photos that nobody has seen.
         return action
 
@@ -144,85 +214,18 @@ class ReviewActions(QObject):
         self,
         text: str,
         act: Callable[[DetailView], object],
-        shortcut: page.Shortcut | None = None,
+        key: page.Shortcut | None = None,
         on_selection: Callable[[PhotosTab], object] | None = None,
     ) -> QAction:
+        """Returns an action on the photo that is shown or, with `on_selection`, on the selected tiles."""
+
         def trigger(bench: Workbench) -> None:
             if bench.detail:
                 act(bench.detail)
             elif on_selection and bench.view is bench.photos:
                 on_selection(bench.photos)
 
-        return self._on_bench(text, trigger, shortcut)
-
-
-class ExportDialog(Dialog):
-    """Asks for a format and a destination, and exports the corrected dataset."""
-
-    def __init__(self, parent: QWidget, review: OpenReview) -> None:
-        self._corrections, source = review.session.corrections, review.session.source
-        titles = {key: _(title) for key, title in offered_formats(source).items()}
-        if source.format in titles:
-            titles[source.format] = _("{format}, as the source").format(format=titles[source.format])
-        self.formats = widgets.choice_box(_("Format"), titles)
-        self._heading = TextLabel(_("Export the corrected dataset"), "heading")
-        summary = _(
-            "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
-            "A list of the changes is saved beside the export. The source stays as it is."
-        )
-        excluded = sum(EXCLUDED in change for change in self._corrections.changes.values())
-        changed = len(self._corrections.relabelled) - excluded
-        self.text = TextLabel(summary.format(changed=changed, excluded=excluded), wrap=True)
-        self._progress, self.problem = widgets.ProgressStrip(None), widgets.StatusLabel()
-        content = (self._heading, self.text, self.formats, self._progress, self.problem)
-        super().__init__(parent, _("Export"), *content, accept=_("Export…"))
-        self.exported: ReviewExport | None = None
-        self._context, self._worker = review.context, review.context.worker(self)
-        self.finished.connect(lambda: self._worker.cancel())
-
-    def accept(self) -> None:
-        source, format = self._corrections.source, self.formats.currentData()
-        name = Path(default_name(source, format))
-        folder = source.source.parent if source.source else Path.home()
-        suggestion = folder / f"{name.stem} corrected{name.suffix}"
-        kinds = f"{self.formats.currentText()} (*{name.suffix})" if name.suffix else ""
-        if (out := dialogs.choose_output(self, _("Export as"), str(suggestion), kinds)) is None:
-            return
-        self._set_working(True)
-        self._worker.latest(
-            lambda task: export_review(self._corrections, format, out, task.progress),
-            self._show_result,
-            failed=self._show_problem,
-            progress=self._progress.advance,
-        )
-
-    def _set_working(self, working: bool) -> None:
-        self.problem.hide()
-        set_working(self._progress, _("Exporting") if working else None, self.accept_button, self.formats)
-
-    def _show_problem(self, error: Exception) -> None:
-        self._set_working(False)
-        if sentence := page.plain_sentence(error):
-            self.problem.say(sentence, "danger")
-        else:
-            self._context.report(error)
-
-    def _show_result(self, exported: ReviewExport) -> None:
-        self.exported = exported
-        self._set_working(False)
-        self._heading.setText(_("Exported"))
-        changes = plural(
-            "{name}, beside it, lists {count} change.",
-            "{name}, beside it, lists {count} changes.",
-            exported.changes,
-            name=exported.change_list.name,
-        )
-        self.text.setText("\n\n".join((str(exported.dataset), changes, *exported.remarks)))
-        for control in (self.accept_button, self.formats):
-            control.hide()
-        for close in self.buttons.buttons():
-            close.setText(_("Close"))
-        self.adjustSize()
+        return self._on_bench(text, trigger, key)
 
 
 class ReviewPage(page.Page):
@@ -243,7 +246,7 @@ class ReviewPage(page.Page):
         self.setup = SetupScreen(opener, lambda: self._load_edits(self.setup.opened), self._cancel_setup)
         self._stack = widgets.stack(opener, self.setup)
         self.setLayout(column(self._stack))
-        self.commands = ReviewActions(self)
+        self.commands = ReviewActions(self._stack)
         self._openers = (
             self.action(_("Open a dataset folder…"), opener.choose_folder, "Ctrl+Shift+O"),
             self.action(_("Open a label file…"), opener.choose_file, "Ctrl+O"),
@@ -255,9 +258,9 @@ class ReviewPage(page.Page):
             self.action(_("Train on this"), self.train, "Ctrl+T"),
             self.action(_("Close the dataset"), self.close_dataset),
         )
-        opener.started.connect(self._wait)
+        opener.started.connect(self._show_opener)
         opener.opened.connect(self._take_dataset)
-        opener.stopped.connect(self._settle)
+        opener.stopped.connect(self._stop_opening)
         self.close_dataset()
 
     def menus(self) -> page.Menus:
@@ -321,17 +324,16 @@ class ReviewPage(page.Page):
 
     def shut_down(self) -> None:
         if self.bench:
-            self.bench.shut_down()
+            self.bench.review.close()
 
-    def _wait(self) -> None:
+    def _show_opener(self) -> None:
         self._first_view = 0
         self._worker.cancel()
         self._stack.setCurrentWidget(self.opener)
-        self.commands.attach(None)
 
     @property
     def _request(self) -> DatasetRequest:
-        """The open dataset's, with the grouping that may since have been chosen under Splits."""
+        """The open dataset's request, with the grouping that may since have been chosen under Splits."""
         request = self._opened.request
         return replace(request, options=self.bench.review.setup.options) if self.bench else request
 
@@ -348,7 +350,6 @@ class ReviewPage(page.Page):
                 self.context.notify(opened.problem, (_("Show the set-up"), self.choose_reading), problem=True)
 
     def _show_setup(self, opened: OpenedDataset) -> None:
-        self.commands.attach(None)
         self.setup.show_opened(opened)
         if self._stack.currentWidget() is not self.setup:
             self._stack.setCurrentWidget(self.setup)
@@ -363,12 +364,12 @@ class ReviewPage(page.Page):
 
     def _load_edits(self, opened: OpenedDataset) -> None:
         dataset, source = opened.dataset, opened.request.source
-        library, saving = self.context.library, self.bench and self.bench.review.session
+        library, previous = self.context.library, self.bench and self.bench.review.session
         assert dataset is not None
 
         def load(task: Task) -> tuple[ReviewSession, SavedSetup | None, Setup]:
-            if saving:  # The same dataset may be opened again, and must find every edit.
-                saving.save()
+            if previous:  # The same dataset may be opened again, and must find every edit.
+                previous.save()
             saved = SavedSetup(source, library) if source else None
             return ReviewSession(dataset, library), saved, saved.update() if saved else Setup()
 
@@ -384,10 +385,9 @@ class ReviewPage(page.Page):
     ) -> None:
         suggested = opened.guesses.group_by if opened.guesses else None
         review = OpenReview(self.context, session, saved, setup, suggested)
-        self._opened, bench = (
-            opened,
-            Workbench(review, self.export, self.train, self.commands.undo, self.commands.redo),
-        )
+        review.edited.connect(self.commands.name_history)
+        bench = Workbench(review, self.export, self.train, self.commands.undo, self.commands.redo)
+        self._opened = opened
         self._set_bench(bench)
         bench.show_view(self._first_view)
         if session.unplaced:
@@ -400,7 +400,7 @@ class ReviewPage(page.Page):
 
     def _set_bench(self, bench: Workbench | None) -> None:
         if self.bench:
-            self.bench.shut_down()
+            self.bench.review.close()
             self._stack.removeWidget(self.bench)
             self.bench.deleteLater()
         self.bench = bench
@@ -410,12 +410,11 @@ class ReviewPage(page.Page):
         for action in self._with_dataset:
             action.setEnabled(bench is not None)
         self.opener.reset()
-        self._settle()
+        self._stop_opening()
 
-    def _settle(self, problem: str = "") -> None:
+    def _stop_opening(self, problem: str = "") -> None:
         """Stops opening anything, and shows the dataset that is open, if any."""
         self._worker.cancel()
         self._stack.setCurrentWidget(self.bench or self.opener)
-        self.commands.attach(self.bench)
         if problem and self.bench:
             self.context.notify(problem, problem=True)

@@ -5,15 +5,27 @@ from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
-from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QGridLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
+from fashion_browser.curation.audit.findings import chance_text
 from fashion_browser.curation.edits import changes
-from fashion_browser.curation.edits.changes import BOX, CATEGORY, Annotation, LabelledPoint
+from fashion_browser.curation.edits.changes import BOX, CATEGORY, Annotation, Change, LabelledPoint
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review import open_photo
+from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.curation.review.search import text_columns
 from fashion_browser.datasets.dataset import without_markup
 from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
+from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme, widgets
@@ -22,23 +34,26 @@ from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.widgets import button, column, container, named, row
-from fashion_browser.wording import class_text, label_title, percent
+from fashion_browser.ui.widgets import button, column, container, icon_button, named, row
+from fashion_browser.wording import class_text, label_title
 
 _LONGEST_LABEL = 200
 
 
 class LabelField(QLineEdit):
-    """A field with completion. Enter takes the highlighted completion; leaving the field changes nothing."""
+    """A field for the label with a change `key` or, with None, for adding any attribute.
 
-    entered = Signal(str)
+    Enter takes the highlighted completion, and leaving the field changes nothing.
+    """
+
+    entered = Signal(object)  # A Change, which may be empty.
     dismissed = Signal()
 
-    def __init__(self, name: str, placeholder: str = "") -> None:
+    def __init__(self, session: ReviewSession, key: str | None, name: str, placeholder: str) -> None:
         super().__init__(placeholderText=placeholder, maxLength=_LONGEST_LABEL)
         named(self, name)
+        self._session, self._key = session, key
         self._value = ""
-        self.names: Sequence[str] = ()  # To complete from.
         self._offers = QStringListModel(self)
         self.completions = QCompleter(self._offers, self)
         self.completions.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
@@ -54,8 +69,10 @@ class LabelField(QLineEdit):
             self._reset()
 
     def begin(self) -> None:
-        self.setFocus()
-        self.selectAll()
+        """Takes the keyboard, unless it is hidden because what is selected takes no labels."""
+        if self.isVisible():
+            self.setFocus()
+            self.selectAll()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         popup, key = self.completions.popup(), event.key()
@@ -83,8 +100,8 @@ class LabelField(QLineEdit):
 
     def _offer(self, text: str) -> None:
         """Lists the matching names, prefix matches first, and last the text itself as a new label."""
-        typed = label_key(text)
-        keys = {name: key for name in self.names if typed in (key := label_key(name))}
+        typed, names = label_key(text), open_photo.completions(self._session.schema, self._key)
+        keys = {name: key for name in names if typed in (key := label_key(name))}
         bare = {name: key.rpartition(": ")[2] for name, key in keys.items()}
         offers = sorted(keys, key=lambda name: (bare[name] != typed, not bare[name].startswith(typed)))
         if typed and typed not in (*keys.values(), *bare.values()):
@@ -96,7 +113,7 @@ class LabelField(QLineEdit):
 
     def _choose(self, text: str) -> None:
         self._reset()
-        self.entered.emit(text.strip())
+        self.entered.emit(open_photo.typed_change(text.strip(), self._session.schema, self._key))
 
     def _reset(self) -> None:
         if popup := self.completions.popup():
@@ -114,9 +131,9 @@ class LabelsPanel(QWidget):
     changed = Signal(object)  # A Change.
     finished = Signal()  # The keyboard can go back to the photo.
 
-    def __init__(self, schema: LabelSchema) -> None:
+    def __init__(self, session: ReviewSession) -> None:
         super().__init__()
-        self._schema = schema
+        self._session = session
         self._predicted: open_photo.Predicted = {}
         self.fields: dict[str, LabelField] = {}
         self.predictions: dict[str, QPushButton] = {}
@@ -128,22 +145,20 @@ class LabelsPanel(QWidget):
             label.setIndent(7)
             table.addWidget(label, 0, position)
         titles = {CATEGORY: _("Category")}
-        titles |= {changes.choice_key(g.name): label_title(g.name) for g in schema.groups if g.exclusive}
+        groups = (group.name for group in session.schema.groups if group.exclusive)
+        titles |= {changes.choice_key(name): label_title(name) for name in groups}
         are_long = max(map(self.fontMetrics().horizontalAdvance, titles.values())) > _NAME_WIDTH
         for key, title in titles.items():
             self._add_line(table, key, title, title_above=are_long)
-        self.tag_field = LabelField(_("Add an attribute"), _("Add an attribute…"))
-        self.tag_field.entered.connect(self._add_attribute)
-        self.tag_field.dismissed.connect(self.finished)
+        self.tag_field = LabelField(session, None, _("Add an attribute"), _("Add an attribute…"))
+        for field in (*self.fields.values(), self.tag_field):
+            field.entered.connect(self._enter)
+            field.dismissed.connect(self.finished)
         self._tags = widgets.FlowLayout()
         self.setLayout(column(table, self.tag_field, self._tags, spacing=6))
-        self._offer_names()
 
-    def show_labels(self, labels: Annotation, schema: LabelSchema, predicted: open_photo.Predicted) -> None:
+    def show_labels(self, labels: Annotation, predicted: open_photo.Predicted) -> None:
         self._predicted = predicted
-        if schema is not self._schema:
-            self._schema = schema
-            self._offer_names()
         for key, field in self.fields.items():
             field.set_value(class_text(labels.value(key) or ""))
             self._show_prediction(key, labels.value(key))
@@ -158,9 +173,7 @@ class LabelsPanel(QWidget):
     def _add_line(self, table: QGridLayout, key: str, title: str, *, title_above: bool) -> None:
         name = widgets.ElidedLabel(title, "caption" if title_above else "muted")
         name.setToolTip(widgets.plain_tooltip(title))
-        field = self.fields[key] = LabelField(title, _("None"))
-        field.entered.connect(partial(self._type, key))
-        field.dismissed.connect(self.finished)
+        field = self.fields[key] = LabelField(self._session, key, title, _("None"))
         prediction = button("", lambda: self.changed.emit({key: self._predicted[key][0].name}), "quiet")
         self.predictions[key] = prediction
         prediction.setFixedWidth(_PREDICTED_WIDTH)
@@ -178,7 +191,7 @@ class LabelsPanel(QWidget):
         guesses, shown = self._predicted.get(key, []), self.predictions[key]
         text = "–"
         if guesses:
-            chance = f"  {percent(min(guesses[0].score, 0.99))}"
+            chance = f"  {chance_text(guesses[0].score)}"
             room = _PREDICTED_WIDTH - 16 - shown.fontMetrics().horizontalAdvance(chance)
             text = _elided(shown, class_text(guesses[0].name), room) + chance
         shown.setText(widgets.plain_caption(text))
@@ -200,20 +213,10 @@ class LabelsPanel(QWidget):
         chip.setToolTip(widgets.plain_tooltip(hint))
         self._tags.addWidget(named(chip, title))
 
-    def _offer_names(self) -> None:
-        for key, field in self.fields.items():
-            field.names = [class_text(name) for name in open_photo.choices(self._schema, key)]
-        self.tag_field.names = open_photo.attribute_completions(self._schema)
-
-    def _type(self, key: str, text: str) -> None:
+    def _enter(self, change: Change) -> None:
         self.finished.emit()
-        names = open_photo.choices(self._schema, key)
-        self.changed.emit({key: open_photo.known_spelling(text, names) or None})
-
-    def _add_attribute(self, text: str) -> None:
-        self.finished.emit()
-        if text:
-            self.changed.emit(changes.set_attribute(*open_photo.parse_attribute(text, self._schema)))
+        if change:
+            self.changed.emit(change)
 
 
 class BoxesPanel(QWidget):
@@ -225,15 +228,11 @@ class BoxesPanel(QWidget):
         super().__init__()
         self.chips: dict[int, QPushButton] = {}
         self._flow = widgets.FlowLayout()
-        self._add = widgets.icon_button("plus", _("Add a box (Shift+B)"), add)
-        self._redraw = widgets.icon_button("bounding-box", _("Redraw the box (B)"), redraw)
-        self._delete = widgets.icon_button("trash", _("Delete the box (Delete)"), delete)
-        tools = (
-            self._add,
-            self._redraw,
-            widgets.icon_button("polygon", _("Outline it (O)"), outline),
-            self._delete,
-        )
+        add_button = icon_button("plus", _("Add a box (Shift+B)"), add)
+        outline_button = icon_button("polygon", _("Outline it (O)"), outline)
+        self._redraw = icon_button("bounding-box", _("Redraw the box (B)"), redraw)
+        self._delete = icon_button("trash", _("Delete the box (Delete)"), delete)
+        tools = add_button, self._redraw, outline_button, self._delete
         self._heading = container(row(widgets.TextLabel(_("Boxes"), "section"), None, *tools, spacing=0))
         self._hint = widgets.TextLabel(role="caption", wrap=True)
         warning = widgets.TextLabel(_("Model-labelled"), "warning")
@@ -273,8 +272,6 @@ _LONGEST_CELL = 600
 class ColumnsPanel(QWidget):
     """The source's chosen columns. A click on a short value finds the rows that share it."""
 
-    asked = Signal(str)  # Words to search for.
-
     def __init__(self, review: OpenReview) -> None:
         super().__init__()
         self._review, self._row = review, 0
@@ -284,10 +281,8 @@ class ColumnsPanel(QWidget):
             action = self.menu.addAction(widgets.plain_caption(heading), partial(self.toggle, heading))
             action.setCheckable(True)
         self._lines = column(spacing=2)
-        chooser = widgets.menu_button(_("Choose…"), self.menu)
-        heading_line = row(
-            widgets.TextLabel(_("Columns"), "section"), None, named(chooser, _("Choose the columns"))
-        )
+        chooser = named(widgets.menu_button(_("Choose…"), self.menu), _("Choose the columns"))
+        heading_line = row(widgets.TextLabel(_("Columns"), "section"), None, chooser)
         self.setLayout(column(heading_line, self._lines, spacing=2))
         self.cells: dict[str, QWidget] = {}
         review.setup_changed.connect(lambda: self.show_row(self._row))
@@ -310,12 +305,8 @@ class ColumnsPanel(QWidget):
         for action, (heading, values) in zip(self.menu.actions(), self.columns.items(), strict=True):
             action.setChecked(heading in self.shown)
             if heading in self.shown:
-                lines = column(
-                    widgets.ElidedLabel(heading, "caption"),
-                    self._value(heading, values[source_row]),
-                    4,
-                    spacing=0,
-                )
+                title = widgets.ElidedLabel(heading, "caption")
+                lines = column(title, self._value(heading, values[source_row]), 4, spacing=0)
                 self.cells[heading] = container(lines)
                 self._lines.addWidget(self.cells[heading])
 
@@ -325,7 +316,8 @@ class ColumnsPanel(QWidget):
             label = widgets.TextLabel(text or "–", wrap=True)
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             return label
-        link = button(value, partial(self.asked.emit, f"{heading}: {value}"), "link")
+        wanted = RowFilter(words=f"{heading}: {value}")
+        link = button(value, partial(self._review.rows_chosen.emit, wanted), "link")
         link.setStyleSheet("padding: 0;")
         link.setToolTip(widgets.plain_tooltip(_("Show all with this value")))
         return link
@@ -341,11 +333,9 @@ class LandmarksPanel(QWidget):
         self.buttons = {name: self._button(name) for name in (*LANDMARKS, BOX)}
         self._dots = {(name, shown): _dot(name, shown) for name in LANDMARKS for shown in (True, False)}
         self._plus, self._frame = theme.icon("plus", "muted"), theme.icon("bounding-box")
-        self._predict = widgets.icon_button(
-            "magic-wand", _("Use the predicted landmarks"), self.use_predicted
-        )
-        self._hide = widgets.icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
-        self._remove = widgets.icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
+        self._predict = icon_button("magic-wand", _("Use the predicted landmarks"), self.use_predicted)
+        self._hide = icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
+        self._remove = icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
         self._hint = widgets.TextLabel(role="caption", wrap=True)
         heat = widgets.slider(_("Heatmap opacity"), maximum=100, value=round(100 * editor.heatmap_opacity))
         heat.valueChanged.connect(lambda value: editor.set_heatmap_opacity(value / 100))
@@ -384,16 +374,17 @@ class LandmarksPanel(QWidget):
         editor.choose(name)
         editor.take_keyboard()
 
-    def pick_next(self, step: int) -> None:
+    def step(self, by: int) -> None:
+        """Chooses the next landmark or the previous one. The box comes after the last."""
         editor = self._editor
         if names := [name for name in LANDMARKS if name in editor.points] + [BOX] * bool(editor.box):
-            index = names.index(editor.chosen) + step if editor.chosen in names else min(step, 0)
+            index = names.index(editor.chosen) + by if editor.chosen in names else min(by, 0)
             self.pick(names[index % len(names)])
 
     def use_predicted(self) -> None:
         if points := open_photo.predicted_points(self._analysis):
             change = changes.set_landmarks(dict.fromkeys(self._editor.points) | points)
-            self._editor.changed.emit({**change, changes.MODEL_LABELLED: True})
+            self._editor.changed.emit(changes.by_model(change))
 
     def _button(self, name: str) -> QPushButton:
         title = _("Box") if name == BOX else label_title(name)
@@ -437,6 +428,16 @@ class LandmarksPanel(QWidget):
         return _("Click a name to add it.")
 
 
+def refill(box: QComboBox, titles: dict[int, str]) -> int:
+    """Replaces a list's entries, keeping the chosen one if it is still there, and returns the choice."""
+    chosen = box.currentData()
+    box.clear()
+    for value, title in titles.items():
+        box.addItem(title, value)
+    box.setCurrentIndex(max(box.findData(chosen), 0))
+    return box.currentData()
+
+
 def _elided(widget: QWidget, text: str, width: int) -> str:
     return widget.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
 
@@ -472,18 +473,18 @@ class VerdictBar(QWidget):
         self.setLayout(row(self.accept, self.keep, self.exclude, None, self.alike, 8, spacing=6))
 
     def show_photo(self, photo: open_photo.OpenPhoto) -> None:
-        offer, waiting, alike = photo.offer, photo.waiting, len(photo.alike)
+        offer, question, alike = photo.offer, photo.question, len(photo.alike)
         _label(self.accept, offer.title if offer else "", "A")
-        leaving = _("Skip") if waiting and (waiting.adds or waiting.is_blank) else pgettext("a label", "Keep")
-        _label(self.keep, leaving if waiting else _("Next"), "K")
+        keep = _("Skip") if question and (question.adds or question.is_blank) else pgettext("a label", "Keep")
+        _label(self.keep, keep if question else _("Next"), "K")
         _label(self.exclude, _("Include again") if photo.labels.excluded else _("Exclude"), "X")
         self.accept.setVisible(offer is not None)
         self.exclude.setVisible(not (offer and changes.EXCLUDED in offer.change))
         self.alike.setVisible(alike > 0)
-        if waiting and alike:
+        if question and alike:
             self.alike.setText(_("All {count:,} like this").format(count=alike))
             meaning = _("{remedy}, for all {count:,} with this given and suggested label (Shift+A)")
-            meaning = meaning.format(remedy=waiting.remedy, count=alike)
+            meaning = meaning.format(remedy=question.remedy, count=alike)
             named(self.alike, meaning).setToolTip(widgets.plain_tooltip(meaning))
 
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Hashable, Sequence
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
-from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.audit.findings import Finding, chance_text
 from fashion_browser.curation.edits.changes import CATEGORY, LEAK, Annotation, split_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
@@ -19,7 +19,7 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.painting import paint_box, paint_markers
 from fashion_browser.ui.zoom import rect_of
-from fashion_browser.wording import class_text, comma_list, percent, plural
+from fashion_browser.wording import class_text, comma_list, plural
 
 # Dark enough under white text. The classes after these take hues a golden angle apart.
 _COLOURS = ("#2563eb", "#d9480f", "#0f8a5f", "#c2259b", "#7c3aed", "#0e8aa8", "#a87400", "#1e3a5f", "#5c8a0f")
@@ -43,23 +43,6 @@ def paint_frame(
     for pen in (QPen(QColor(255, 255, 255, 170), width + 1.5), QPen(colour, width, style)):
         painter.setPen(pen)
         painter.drawRect(frame)
-
-
-def paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, taken: list[QRectF]) -> None:
-    """Paints a name at the first corner of the frame that is clear of `taken`, and adds it to `taken`."""
-    metrics = painter.fontMetrics()
-    name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, 160)
-    width, height = metrics.horizontalAdvance(name) + 10, metrics.height() + 2
-    corners = [
-        QRectF(QPointF(x, max(y, 0)), QPointF(x + width, max(y, 0) + height))
-        for y in (frame.top() - height, frame.top(), frame.bottom())
-        for x in (frame.left(), frame.right() - width)
-    ]
-    area = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
-    taken.append(area)
-    theme.paint_rounded(painter, area, 3, colour, None)
-    painter.setPen(QColor("white"))
-    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
 
 
 _MOST_DECODED = 4096
@@ -167,6 +150,11 @@ class FindingSource(RowSource):
     def is_waiting(self, position: int) -> bool:
         return bool(self.queue.waiting[self.indices[position]])
 
+    def position_of(self, row: int, topic: str | None) -> int | None:
+        """Returns the position of a row's worst entry, on this topic or any. `indices` must be sorted."""
+        index = self.queue.index_of(row, topic, self.indices)
+        return None if index is None else int(np.searchsorted(self.indices, index))
+
     def finding(self, position: int) -> Finding:
         return self.queue.finding(self.indices[position])
 
@@ -177,7 +165,7 @@ class FindingSource(RowSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         finding = self.finding(row)
         name = finding.suggested[CATEGORY] if finding.adds else finding.suggested
-        chance, done = percent(min(finding.chance or finding.score, 0.99)), not self.is_waiting(row)
+        chance, done = chance_text(finding.chance or finding.score), not self.is_waiting(row)
         return Caption(class_text(name), chance, tooltip=f"{finding.sentence}\n{finding.path}", dimmed=done)
 
 

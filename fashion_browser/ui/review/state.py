@@ -1,4 +1,4 @@
-"""The state that the tabs of an open review share."""
+"""The state that the tabs of an open review share, and their base class."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
 
-from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.audit.findings import Audit
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.changes import Change, Edit
 from fashion_browser.curation.edits.session import ReviewSession
@@ -26,11 +28,16 @@ _LARGE = 1000  # Rows. Fewer are edited within a few frames.
 
 
 class OpenReview(QObject):
+    """Runs a dataset's audit, and makes and saves its edits. The tabs talk through its signals."""
+
     edited = Signal(object)  # The Edit that was made or undone.
     restored = Signal(object)  # After `edited`, for an undo or a redo.
     audited = Signal()
     checking_changed = Signal()  # Or `applying` has changed.
     setup_changed = Signal()
+    rows_chosen = Signal(object)  # A RowFilter, for the Photos tab.
+    photo_requested = Signal(int)  # A row, to open there.
+    closed = Signal()  # Whatever loads pictures must stop.
     _save_wanted = Signal()  # From any thread.
 
     def __init__(
@@ -88,6 +95,10 @@ class OpenReview(QObject):
         self._auditor.cancel()
         self.progress.finish()
         self._set_checking(False)
+
+    def close(self) -> None:
+        self.stop()
+        self.closed.emit()
 
     def set_up(self, **changes: Any) -> None:
         """Changes and saves fields of the set-up."""
@@ -202,3 +213,24 @@ class OpenReview(QObject):
     def _set_checking(self, checking: bool) -> None:
         self.checking = checking
         self.checking_changed.emit()
+
+
+class Tab(QWidget):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__()
+        self._review, self._worker = review, review.context.worker(self)
+        for signal in (review.edited, review.audited):
+            signal.connect(self._refresh_if_shown)
+
+    def refresh(self) -> None:
+        """Updates the tab. It is called when the tab is shown, and then after each edit and audit."""
+
+    def take_keyboard(self) -> None:
+        raise NotImplementedError
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def _refresh_if_shown(self) -> None:
+        if self.isVisible():
+            self.refresh()

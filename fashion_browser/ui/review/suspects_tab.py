@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from PySide6 import QtWidgets
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QRect, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
 from fashion_browser.curation.audit.findings import FIELD_TITLES
@@ -17,15 +17,14 @@ from fashion_browser.ui.grid.cells import CellPainter
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import FindingSource
-from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.tab import Tab
+from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, named, row, stack
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 78, 52, 68
 
 
-class SuspectModel(QAbstractTableModel):
+class SuspectModel(QAbstractListModel):
     """A line for each tile of a source."""
 
     source: FindingSource | None = None
@@ -37,9 +36,6 @@ class SuspectModel(QAbstractTableModel):
 
     def rowCount(self, parent: ModelIndex = QModelIndex()) -> int:
         return len(self.source or ())
-
-    def columnCount(self, parent: ModelIndex = QModelIndex()) -> int:
-        return 1
 
     def data(self, index: ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if not (self.source and role == Qt.ItemDataRole.AccessibleTextRole):
@@ -97,11 +93,8 @@ class _LineDelegate(QtWidgets.QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QtWidgets.QStyleOptionViewItem, index: ModelIndex) -> None:
         view, colours, source, line = self._view, theme.colours(), self._view.lines.source, index.row()
         assert source
-        finding, waiting, area = (
-            source.finding(line),
-            source.is_waiting(line),
-            option.rect.adjusted(6, 1, -2, -1),
-        )
+        finding, waiting = source.finding(line), source.is_waiting(line)
+        area = option.rect.adjusted(6, 1, -2, -1)
         painter.save()
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if option.state & QtWidgets.QStyle.StateFlag.State_Selected:
@@ -154,13 +147,12 @@ class SuspectsTab(Tab):
         self.list.line_chosen.connect(self._show)
         self.detail.decided.connect(self._move_on)
         self.detail.stepped.connect(self.step)
-        self.detail.photo_requested.connect(self.photo_requested)
-        self.detail.rows_chosen.connect(self.rows_chosen)
+        review.closed.connect(self.list.thumbnails.close)
         review.audited.connect(self._take_queue)
         review.edited.connect(self._note_edit)
         review.restored.connect(self._return_to)
-        review.checking_changed.connect(self._count)
-        self._count()
+        review.checking_changed.connect(self._show_counts)
+        self._show_counts()
 
     @property
     def shown_detail(self) -> DetailView | None:
@@ -168,11 +160,7 @@ class SuspectsTab(Tab):
 
     def take_keyboard(self) -> None:
         if self.shown_detail:
-            self.detail.take_keyboard()
-
-    def shut_down(self) -> None:
-        self.list.thumbnails.close()
-        self.detail.shut_down()
+            self.detail.editor.take_keyboard()
 
     def step(self, by: int) -> None:
         if count := self.list.lines.rowCount():
@@ -182,7 +170,7 @@ class SuspectsTab(Tab):
         if queue := self._review.queue:
             indices = queue.suspects(self.fields.currentData())
             self.list.lines.set_source(FindingSource(self._review.session, queue, indices))
-        self._count()
+        self._show_counts()
 
     def _filter(self) -> None:
         self._list_queue()
@@ -199,23 +187,17 @@ class SuspectsTab(Tab):
         if finding is None or not (self._begun and self.isVisible()):
             self._move_on()
             self._begun = False
-        elif (line := self._line_of(finding.row, finding.topic)) is not None:
-            self.list.blockSignals(True)
-            self.list.choose(line)
-            self.list.blockSignals(False)
-            assert self.list.lines.source
-            self.detail.reword(self.list.lines.source.finding(line))
+        elif (source := self.list.lines.source) and (line := source.position_of(*finding.about)) is not None:
+            with QSignalBlocker(self.list):
+                self.list.choose(line)
+            self.detail.reword(source.finding(line))
 
     def _note_edit(self) -> None:
         self._begun |= self.isVisible()
-        self._count()
-
-    def _line_of(self, row: int, topic: str | None) -> int | None:
-        source = self.list.lines.source
-        index = source.queue.index_of(row, topic, source.indices) if source else None
-        return None if not source or index is None else int(np.searchsorted(source.indices, index))
+        self._show_counts()
 
     def _waiting_after(self, line: int) -> np.ndarray:
+        """Returns the lines that need a decision, starting after this one and wrapping round."""
         waiting = source.waiting if (source := self.list.lines.source) else np.zeros(0, int)
         return np.roll(waiting, -np.searchsorted(waiting, line, "right"))
 
@@ -235,37 +217,40 @@ class SuspectsTab(Tab):
         self.detail.show_photo(int(source.rows[line]), source.finding(line), source.rows[ahead].tolist())
         self._stack.setCurrentWidget(self.detail)
         if arriving and self.isVisible() and not self._panel.isAncestorOf(self.focusWidget() or self):
-            self.detail.take_keyboard()
+            self.detail.editor.take_keyboard()
 
     def _return_to(self, edit: Edit) -> None:
-        for edited, topic in edit.topics[:1]:
-            finding = self.detail.photo.finding if self.shown_detail else None
-            first = self._review.session.first_row(edited)
-            if not (finding and self._review.session.first_row(finding.row) == first):
-                line = self._line_of(edited, topic)
-                for candidate in (edited, first):
-                    line = self._line_of(candidate, None) if line is None else line
-                if line is not None:
-                    self.list.choose(line)
+        """Shows the suspect that an undo or a redo was about, unless its photo is shown already."""
+        source, first_row = self.list.lines.source, self._review.session.first_row
+        if not (source and edit.topics):
+            return
+        edited, topic = edit.topics[0]
+        finding = self.detail.photo.finding if self.shown_detail else None
+        if finding and first_row(finding.row) == first_row(edited):
+            return
+        for about in ((edited, topic), (edited, None), (first_row(edited), None)):
+            if (line := source.position_of(*about)) is not None:
+                self.list.choose(line)
+                return
 
-    def _count(self) -> None:
+    def _show_counts(self) -> None:
         queue, decisions = self._review.queue, self._review.session.decisions
         counts = queue.waiting_by_field() if queue else dict.fromkeys(FIELD_TITLES, 0)
-        left = sum(counts.values())
+        done, remaining = len(decisions), sum(counts.values())
         by_field = (f"{_(FIELD_TITLES[field])} ({count:,})" for field, count in counts.items())
-        for index, title in enumerate([_("All suspects ({count:,})").format(count=left), *by_field]):
+        for index, title in enumerate([_("All suspects ({count:,})").format(count=remaining), *by_field]):
             self.fields.setItemText(index, title)
-        self.progress.setText(_("{done:,} reviewed · {left:,} to go").format(done=len(decisions), left=left))
-        self._bar.setRange(0, max(len(decisions) + left, 1))
-        self._bar.setValue(len(decisions))
+        self.progress.setText(_("{done:,} reviewed · {left:,} to go").format(done=done, left=remaining))
+        self._bar.setRange(0, max(done + remaining, 1))
+        self._bar.setValue(done)
         self.hit_rate.setText(describe_hit_rate(decisions))
         self.list.viewport().update()
         self._panel.setVisible(bool(queue and len(queue.suspects())))
-        self._explain_emptiness(left, len(decisions))
+        self._explain_emptiness(remaining, done)
 
-    def _explain_emptiness(self, left: int, reviewed: int) -> None:
+    def _explain_emptiness(self, remaining: int, reviewed: int) -> None:
         review = self._review
-        if left:
+        if remaining:
             title, text = _("None of these is left"), _("Choose other suspects from the list on the left.")
         elif review.checking:
             title = _("Looking for wrong labels…")
@@ -290,4 +275,4 @@ class SuspectsTab(Tab):
         finished = review.complete and not review.checking
         self.empty.icon.set_icon("check-circle" if finished else "magnifying-glass")
         self._check.setText(_("Check again") if review.complete else _("Check the labels"))
-        self._check.setVisible(not (left or review.checking))
+        self._check.setVisible(not (remaining or review.checking))

@@ -42,16 +42,16 @@ def test_wrong_categories_come_first_with_a_reason(clusters, findings):
     assert shorts.reason.startswith("labelled Skirt; ") and shorts.reason.endswith("neighbours are Shorts")
     assert shorts.change == {"category": "Shorts"}
     assert ranked[1].score > 0.5 > NEUTRAL_SCORE > ranked[2].score
-    assert ranked[2].change is None
+    assert ranked[2].change == {}
 
 
 def test_a_label_has_no_say_in_its_own_prediction_nor_in_its_familys(clusters, tiny_model):
     dataset, table = clusters()
     dataset.items[5:7] = "SKU1", "sku1"
     copies = [np.array([6, 7])]
-    before = audit_dataset(dataset, tiny_model, table, copies).guesses[CATEGORY_TARGET].chances
+    before = audit_dataset(dataset, tiny_model, table, copies).choices[CATEGORY_TARGET].chances
     dataset.categories[5] = TEE
-    after = audit_dataset(dataset, tiny_model, table, copies).guesses[CATEGORY_TARGET].chances
+    after = audit_dataset(dataset, tiny_model, table, copies).choices[CATEGORY_TARGET].chances
     assert np.array_equal(before[5:8], after[5:8])
     assert not np.array_equal(before[8:], after[8:])
 

@@ -22,4 +22,5 @@ def test_the_queue_fills_as_photos_are_analysed_and_a_second_run_analyses_none(
     assert second.unanalysed == 0
     audit = second.audit()
     assert np.unique(audit.entries["row"]).tolist() == list(range(1, 20))
-    assert audit.values(CATEGORY_TARGET)[audit.guesses[CATEGORY_TARGET].given[1]] == "Poncho"
+    categories = audit.choices[CATEGORY_TARGET]
+    assert categories.names[categories.given[1]] == "Poncho"

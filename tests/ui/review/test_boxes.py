@@ -7,7 +7,7 @@ from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import Box
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.review.page import ExportDialog
+from fashion_browser.ui.review.dialogs import ExportDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 UPPER, LOWER = (20, 20, 160, 110), (40, 120, 140, 220)

@@ -6,7 +6,7 @@ from fashion_browser.curation.edits.session import export_review
 from fashion_browser.curation.outlining import as_silhouette, outline_boxes
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.ui.mending import MendingDialog
-from fashion_browser.ui.review.outlining import OutliningDialog
+from fashion_browser.ui.review.dialogs import OutliningDialog
 from tests.inference.sam import scene
 
 LEFT, ALT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.AltModifier

@@ -13,7 +13,7 @@ from fashion_browser.imaging.scan import find_photos
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.page import Demo
 from fashion_browser.ui.review import state
-from fashion_browser.ui.review.page import ExportDialog
+from fashion_browser.ui.review.dialogs import ExportDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 FIRST_COAT, SECOND_COAT, EMPTY = 37, 39, 40
@@ -90,7 +90,7 @@ def test_keep_moves_on_undo_comes_back_and_the_next_photo_is_ready(curator, shee
     assert detail.photo.row != first and detail.editor.image is not None  # With no wait: it was prefetched.
     assert (curator.session.decisions, curator.session.changes) == ([False], {})
     curator.press("z", CONTROL)
-    assert (detail.photo.row, bool(detail.photo.waiting), curator.session.decisions) == (first, True, [])
+    assert (detail.photo.row, bool(detail.photo.question), curator.session.decisions) == (first, True, [])
 
 
 def test_labels_can_be_edited_before_any_analysis(curator, sheet, qtbot, tiny_model, monkeypatch):
