@@ -359,7 +359,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 _ROUNDS = 6
 _FIRST_RATE = 0.03
-_PRIOR_LABELS = 40  # What the first rates weigh against the dataset's own labels.
+_PRIOR_LABELS = 40  # The first rates count for as much as this many of the dataset's labels.
 _PAIR_DOUBT = 16.0  # A pair of classes has to be confused more often than this before it is believed.
 _PRIOR_RIGHT = 2.0
 

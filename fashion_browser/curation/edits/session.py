@@ -151,6 +151,7 @@ class ReviewSession:
         return self._record(Edit(changes, hit=hit))
 
     def keep(self, suspect: Topic, *, hit: bool | None = False) -> Edit:
+        """Records that a label is right as it is. A `hit` of None leaves it out of `decisions`."""
         return self._record(Edit({}, {self._row_for(*suspect): suspect[1]}, hit))
 
     @property
@@ -224,6 +225,7 @@ class ReviewSession:
         self._done.append(edit)
 
     def _merge(self, row: int) -> None:
+        """Combines a row's edits into its one change, without the values that the source has anyway."""
         latest = {key: value for edit in self._history[row] for key, value in edit.changes[row].items()}
         change = {key: new for key, new in latest.items() if new != self._original(row, key)}
         before = self._changes.pop(row, {})

@@ -175,6 +175,7 @@ class OpenPhoto:
 
     @property
     def heading(self) -> str:
+        """The finding's reason, or else the number of proposals, or else the file's name."""
         finding = self.finding
         if finding and self._finding_is_shown and not (finding.adds and finding.is_blank):
             return finding.sentence
@@ -334,6 +335,7 @@ class OpenPhoto:
 
     @property
     def _suspect(self) -> Topic | None:
+        """What the question is about, if that is a wrong label. Blanks don't count towards the hit rate."""
         return question.about if (question := self.question) and not question.is_blank else None
 
     def _add(self, change: Change, *, hit: bool | None = None) -> Edit:

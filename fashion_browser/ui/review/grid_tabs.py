@@ -63,6 +63,7 @@ class GridTab(Tab):
         return self.detail if self._stack.currentIndex() else None
 
     def finding_at(self, position: int) -> Finding | None:
+        """Returns what to ask about when this tile is opened."""
         raise NotImplementedError
 
     def add_tools(self, *lines: QLayout) -> None:
@@ -239,7 +240,8 @@ class PhotosTab(GridTab):
         super().__init__(review, ThumbnailGrid(_("The dataset's photos"), size=132, caption_lines=2))
         self.filter, self.filters, self.search = RowFilter(), FilterBar(), DatasetSearchBar(review)
         self._searching = widgets.ProgressStrip(None)
-        self.whole, self.crops = (button(title, self._list, "segment") for title in (_("Photos"), _("Boxes")))
+        self.whole = button(_("Photos"), self._load_rows, "segment")
+        self.crops = button(_("Boxes"), self._load_rows, "segment")
         self._modes, self._group = container(row(self.whole, self.crops, spacing=2)), QButtonGroup(self)
         for mode in (self.whole, self.crops):
             mode.setCheckable(True)
@@ -257,17 +259,17 @@ class PhotosTab(GridTab):
             field.entered.connect(self._add_label)
             field.dismissed.connect(self.grid.setFocus)
         edits = (self.category, self.attribute, self._confirm, self._delete, self._exclude)
-        asking = row(self._modes, self.search, self.filters, grow=self.search)
-        listed = row(self._count, self.filters.chosen, None, *edits, spacing=6)
-        self.add_tools(asking, column(self.search.chips, listed, self._searching, spacing=6))
+        search_line = row(self._modes, self.search, self.filters, grow=self.search)
+        edit_line = row(self._count, self.filters.chosen, None, *edits, spacing=6)
+        self.add_tools(search_line, column(self.search.chips, edit_line, self._searching, spacing=6))
 
         self.filters.changed.connect(self.show_filter)
-        self.search.words_chosen.connect(lambda words: self._ask(words=words))
-        self.search.example_chosen.connect(lambda example: self._ask(example=example))
+        self.search.words_chosen.connect(lambda words: self._change_search(words=words))
+        self.search.example_chosen.connect(lambda example: self._change_search(example=example))
         self.search.box.left_downwards.connect(self.grid.setFocus)
         self.grid.selection_changed.connect(self.refresh)
         review.audited.connect(self._search_again)
-        self._list()
+        self._load_rows()
 
     @property
     def selection(self) -> open_photo.TileSelection:
@@ -276,7 +278,7 @@ class PhotosTab(GridTab):
 
     def show_filter(self, wanted: RowFilter) -> None:
         self.filter = wanted
-        self._list()
+        self._load_rows()
         self.show_grid()
 
     def show_chosen(self, wanted: RowFilter) -> None:
@@ -323,7 +325,7 @@ class PhotosTab(GridTab):
         self.attribute.begin()
 
     def showEvent(self, event: object) -> None:
-        self._list(keep_place=True)
+        self._load_rows(keep_place=True)
 
     def refresh(self) -> None:
         selection, count = self.selection, len(self.rows)
@@ -340,7 +342,7 @@ class PhotosTab(GridTab):
         self._confirm.setVisible(selection.has_unconfirmed)
         self.grid.viewport().update()
 
-    def _list(self, *, keep_place: bool = False) -> None:
+    def _load_rows(self, *, keep_place: bool = False) -> None:
         session, wanted, crops = self._review.session, self.filter, self.crops.isChecked()
         corrections, review = session.corrections, self._review
         queue, texts, pictures = review.queue, review.texts, review.pictures
@@ -371,12 +373,12 @@ class PhotosTab(GridTab):
         wanted = self.filter
         is_idle = self.isVisible() and not (self.shown_detail or len(self.grid.selected))
         if is_idle and (wanted.words or wanted.example is not None or wanted.sort):
-            self._list(keep_place=True)
+            self._load_rows(keep_place=True)
 
-    def _ask(self, **changes: Any) -> None:
+    def _change_search(self, **changes: Any) -> None:
         """Changes the search, and leaves the keyboard in its box."""
         self.filter = replace(self.filter, **changes)
-        self._list()
+        self._load_rows()
 
     def _add_label(self, change: Change) -> None:
         if any(change.values()):  # An empty field doesn't clear the labels of a whole selection.

@@ -214,7 +214,7 @@ class SplitsTab(Tab):
         self.group.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         widgets.choose(self.group, review.group_by)
         self._form = form(*self.shares.values(), self.group)
-        self._uneven: _Moves = {}  # A split that misses its shares, and waits for the curator's word.
+        self._uneven: _Moves = {}  # A split that misses its shares, until the curator accepts it.
         self.warning = widgets.StatusLabel()
         self.anyway = button(_("Use it anyway"), lambda: self._take_split(self._uneven))
         self.remake_button = button("", self.remake, "primary")
@@ -314,6 +314,7 @@ class SplitsTab(Tab):
     def _run(
         self, work: Callable[[Splitter], Any], done: Callable[[Any], object], start: Callable[..., Task]
     ) -> None:
+        """Looks for copies, and then runs `work`. `start` is a worker's `queue` or its `latest`."""
         review, group_by = self._review, self._review.group_by
         corrections, store = review.session.corrections, review.context.library.features
 

@@ -79,8 +79,8 @@ class Workbench(QWidget):
         review.rows_chosen.connect(lambda wanted: self.show_photos().show_chosen(wanted))
         review.photo_requested.connect(lambda row: self.show_photos().open_row(row))
         review.context.model_changed.connect(review.check)
-        for signal in (review.edited, review.checking_changed):
-            signal.connect(self._describe)
+        for signal in (review.edited, review.status_changed):
+            signal.connect(self._show_status)
         review.check()
 
     @property
@@ -107,7 +107,7 @@ class Workbench(QWidget):
         problems = ((problem.file, str(problem)) for problem in self.review.session.source.problems)
         show_errors(self, _("Rows that were skipped, or read in part"), problems)
 
-    def _describe(self) -> None:
+    def _show_status(self) -> None:
         review, session = self.review, self.review.session
         summary = photo_count(len(session.source.photos))
         if changed := session.relabelled_count:
@@ -363,6 +363,7 @@ class ReviewPage(page.Page):
         self.opener.stop()
 
     def _load_edits(self, opened: OpenedDataset) -> None:
+        """Loads a dataset's edits and set-up on the worker, and then shows it on a new workbench."""
         dataset, source = opened.dataset, opened.request.source
         library, previous = self.context.library, self.bench and self.bench.review.session
         assert dataset is not None
@@ -376,11 +377,11 @@ class ReviewPage(page.Page):
         self.setup.accept_button.setEnabled(False)
         self._worker.latest(
             load,
-            lambda loaded: self._begin(opened, *loaded),
+            lambda loaded: self._show_review(opened, *loaded),
             failed=lambda error: self.opener.stop(page.sentence_for(error)),
         )
 
-    def _begin(
+    def _show_review(
         self, opened: OpenedDataset, session: ReviewSession, saved: SavedSetup | None, setup: Setup
     ) -> None:
         suggested = opened.guesses.group_by if opened.guesses else None

@@ -33,7 +33,7 @@ class OpenReview(QObject):
     edited = Signal(object)  # The Edit that was made or undone.
     restored = Signal(object)  # After `edited`, for an undo or a redo.
     audited = Signal()
-    checking_changed = Signal()  # Or `applying` has changed.
+    status_changed = Signal()  # `checking` or `applying` has changed.
     setup_changed = Signal()
     rows_chosen = Signal(object)  # A RowFilter, for the Photos tab.
     photo_requested = Signal(int)  # A row, to open there.
@@ -88,13 +88,15 @@ class OpenReview(QObject):
             show(run.audit(task.progress), self._finish)
 
         self.progress.start(_("Checking labels"))
-        self._set_checking(True)
+        self.checking = True
+        self.status_changed.emit()
         self._auditor.latest(work, failed=self._fail, progress=self.progress.advance)
 
     def stop(self) -> None:
         self._auditor.cancel()
         self.progress.finish()
-        self._set_checking(False)
+        self.checking = False
+        self.status_changed.emit()
 
     def close(self) -> None:
         self.stop()
@@ -179,7 +181,7 @@ class OpenReview(QObject):
 
     def _count_applying(self, more: int) -> None:
         self.applying += more
-        self.checking_changed.emit()
+        self.status_changed.emit()
 
     def _save(self) -> None:
         def finish(error: Exception | None) -> None:
@@ -210,12 +212,10 @@ class OpenReview(QObject):
         self.stop()
         self.context.report(error)
 
-    def _set_checking(self, checking: bool) -> None:
-        self.checking = checking
-        self.checking_changed.emit()
-
 
 class Tab(QWidget):
+    """One of an open review's tabs. It is kept up to date only while it is shown."""
+
     def __init__(self, review: OpenReview) -> None:
         super().__init__()
         self._review, self._worker = review, review.context.worker(self)

@@ -151,7 +151,7 @@ class SuspectsTab(Tab):
         review.audited.connect(self._take_queue)
         review.edited.connect(self._note_edit)
         review.restored.connect(self._return_to)
-        review.checking_changed.connect(self._show_counts)
+        review.status_changed.connect(self._show_counts)
         self._show_counts()
 
     @property
