@@ -1,7 +1,8 @@
 """Names colours and finds a garment's main ones. All are in CIELAB, where distance follows the eye."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -16,7 +17,7 @@ _LAB_OFFSET = np.array([16, 0, 0])
 _KNEE = 6 / 29
 
 HISTOGRAM_SIZE = 128
-MOST_COLOURS = 4
+_MOST_COLOURS = 4
 
 # Shades of each family as cloth shows them in photos, which is duller than on a screen.
 _FAMILY_CODES = {
@@ -142,9 +143,8 @@ class Colour:
         try:
             rgb = ImageColor.getrgb(COLOUR_NAMES[name] if name else "".join(text.split()))[:3]
         except ValueError as error:
-            raise FashionBrowserError(
-                _("“{text}” is not a colour; use a name like navy, or #rrggbb.").format(text=text)
-            ) from error
+            reason = _("“{text}” is not a colour; use a name like navy, or #rrggbb.")
+            raise FashionBrowserError(reason.format(text=text)) from error
         return cls(tuple(rgb_to_lab(np.array(rgb)).tolist()))
 
     @property
@@ -189,17 +189,12 @@ def _histogram_space(lab: np.ndarray) -> np.ndarray:
 
 
 _HUES = np.linspace(0, 2 * np.pi, 10, endpoint=False)
-_BINS = _histogram_space(
-    np.array(
-        [(lightness, 0, 0) for lightness in np.linspace(6, 97, 8)]
-        + [
-            (lightness, chroma * np.cos(hue), chroma * np.sin(hue))
-            for lightness in (18, 39, 60, 81)
-            for chroma in (9, 24, 52)
-            for hue in _HUES
-        ]
-    )
-)
+_GREY_BINS = [(lightness, 0, 0) for lightness in np.linspace(6, 97, 8)]
+_COLOUR_BINS = [
+    (lightness, chroma * np.cos(hue), chroma * np.sin(hue))
+    for lightness, chroma, hue in product((18, 39, 60, 81), (9, 24, 52), _HUES)
+]
+_BINS = _histogram_space(np.array([*_GREY_BINS, *_COLOUR_BINS]))
 
 
 def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
@@ -256,15 +251,36 @@ def _main_colours(lab: np.ndarray, weights: np.ndarray) -> tuple[Colour, ...]:
     merged: list[tuple[np.ndarray, float]] = []
     for index in np.argsort(-shares)[: np.count_nonzero(shares)]:
         colour, share = means[index] * (2, 1, 1), float(shares[index])
-        for place, (other, held) in enumerate(merged):
+        for position, (other, so_far) in enumerate(merged):
             if colour_distance(colour, other) < _SAME_COLOUR:
-                merged[place] = ((other * held + colour * share) / (held + share), held + share)
+                merged[position] = ((other * so_far + colour * share) / (so_far + share), so_far + share)
                 break
         else:
             merged.append((colour, share))
     merged.sort(key=lambda entry: -entry[1])
-    return tuple(
-        Colour(tuple(colour.tolist()), share)
-        for colour, share in merged[:MOST_COLOURS]
-        if share >= _LEAST_SHARE
-    )
+    colours = (Colour(tuple(colour.tolist()), share) for colour, share in merged[:_MOST_COLOURS])
+    return tuple(colour for colour in colours if colour.share >= _LEAST_SHARE)
+
+
+_SHARED_DISTANCE = 8.0
+_LEAST_SHARED = 0.015
+
+
+def shared_palette(colours: Sequence[Colour], size: int) -> list[Colour]:
+    """Returns the commonest of many garments' colours. Unlike K-means, it never mixes two into a third."""
+    if not colours:
+        return []
+    lab = np.array([colour.lab for colour in colours])
+    weights = np.array([colour.share for colour in colours])
+    weights = weights / weights.sum()
+    distances = colour_distance(lab[:, None], lab[None])
+    closeness = np.exp(-((distances / _SHARED_DISTANCE) ** 2))
+    palette: list[Colour] = []
+    while len(palette) < size and weights.any():
+        peak = int(((closeness @ weights) * (weights > 0)).argmax())
+        near = distances[peak] < 1.5 * _SHARED_DISTANCE
+        mean = np.average(lab, axis=0, weights=weights * closeness[peak])
+        palette.append(Colour(tuple(mean.tolist()), float(weights[near].sum())))
+        weights = weights * ~near
+    common = [colour for colour in palette if colour.share >= _LEAST_SHARED]
+    return sorted(common, key=lambda colour: -colour.share)

@@ -18,8 +18,8 @@ CAMERA_SUFFIXES = frozenset({".jpg", ".jpeg", ".heic", ".heif", ".hif"})
 ADOBE_SIDECAR_SUFFIXES = RAW_SUFFIXES - {".dng"}
 _SETTINGS_SUFFIXES = (".xmp", ".aae", ".thm", ".dop", ".pp3")
 # The subfolders into which people sort the two files of each shot.
-_RAW_FOLDERS = {"raw", "raws", "raw files", "raw_files", "_raw", *(suffix[1:] for suffix in RAW_SUFFIXES)}
-_JPEG_FOLDERS = {"jpgs", "jpegs", *(suffix[1:] for suffix in CAMERA_SUFFIXES)}
+RAW_FOLDERS = {"raw", "raws", "raw files", "raw_files", "_raw", *(suffix[1:] for suffix in RAW_SUFFIXES)}
+JPEG_FOLDERS = {"jpgs", "jpegs", *(suffix[1:] for suffix in CAMERA_SUFFIXES)}
 EAGLE_RECORD = "metadata.json"
 
 
@@ -60,41 +60,34 @@ class FolderListing:
 
 def is_sorting_folder(name: str) -> bool:
     """Tells whether a folder's name, such as `RAW` or `JPG`, says that it holds one file of each shot."""
-    return name.lower() in _RAW_FOLDERS or name.lower() in _JPEG_FOLDERS
+    return name.lower() in RAW_FOLDERS or name.lower() in JPEG_FOLDERS
 
 
-def raw_folders(folder: Path, listing: FolderListing) -> list[Path]:
-    """Returns the other folders that may hold the RAW files of this folder's JPEGs."""
-    return _paired_folders(folder, listing, _JPEG_FOLDERS, _RAW_FOLDERS)
+def paired_folders(folder: Path, listing: FolderListing, wanted: set[str]) -> list[Path]:
+    """Returns the other folders that may hold the rest of this one's shots.
 
-
-def jpeg_folders(folder: Path, listing: FolderListing) -> list[Path]:
-    """Returns the other folders that may hold the JPEGs of this folder's RAW files."""
-    return _paired_folders(folder, listing, _RAW_FOLDERS, _JPEG_FOLDERS)
-
-
-def _paired_folders(folder: Path, listing: FolderListing, these: set[str], others: set[str]) -> list[Path]:
-    paired = [folder / name for name in listing.sorting_folders if name.lower() in others]
-    if folder.name.lower() in these:
+    `wanted` is `RAW_FOLDERS` to find the RAW files of its JPEGs, and `JPEG_FOLDERS` for the reverse.
+    """
+    paired = [folder / name for name in listing.sorting_folders if name.lower() in wanted]
+    if is_sorting_folder(folder.name) and folder.name.lower() not in wanted:
         siblings = FolderListing.of(folder.parent).sorting_folders
-        paired += [folder.parent, *(folder.parent / name for name in siblings if name.lower() in others)]
+        paired += [folder.parent, *(folder.parent / name for name in siblings if name.lower() in wanted)]
     return paired
 
 
-def raw_files(photo: Path) -> list[Path]:
+def _raw_files(photo: Path) -> list[Path]:
     """Returns the RAW files that a camera's JPEG stands for."""
     stem, suffix = split_name(photo.name)
     if suffix not in CAMERA_SUFFIXES:
         return []
     listing = FolderListing.of(photo.parent)
-    others = {folder: FolderListing.of(folder) for folder in raw_folders(photo.parent, listing)}
-    # A RAW file elsewhere that has a JPEG right beside it belongs to that one.
-    others = {folder: other for folder, other in others.items() if not other.with_stem(stem, CAMERA_SUFFIXES)}
-    return [
-        folder / name
-        for folder, names in {photo.parent: listing, **others}.items()
-        for name in names.with_stem(stem, RAW_SUFFIXES)
-    ]
+    files = [photo.with_name(name) for name in listing.with_stem(stem, RAW_SUFFIXES)]
+    for folder in paired_folders(photo.parent, listing, RAW_FOLDERS):
+        other = FolderListing.of(folder)
+        # A RAW file elsewhere that has a JPEG right beside it belongs to that one.
+        if not other.with_stem(stem, CAMERA_SUFFIXES):
+            files += [folder / name for name in other.with_stem(stem, RAW_SUFFIXES)]
+    return files
 
 
 class Sidecar(NamedTuple):
@@ -110,19 +103,20 @@ def sidecars_of(photo: Path) -> list[Sidecar]:
     as `look.xmp`.
     """
     sidecars: dict[Path, Sidecar] = {}
-    shot = [*raw_files(photo), photo]
+    shot = [*_raw_files(photo), photo]
     for owner in shot:
         stem, suffix = split_name(owner.name)
         short = _xmp_path(owner, owner.stem)
         if suffix in ADOBE_SIDECAR_SUFFIXES or os.path.isfile(short):  # noqa: PTH113
             namesakes = {owner.with_name(name) for name in FolderListing.of(owner.parent).with_stem(stem)}
             others = {path.suffix.lower() for path in namesakes.difference(shot)}
+            other_raw = others & ADOBE_SIDECAR_SUFFIXES
             if suffix in ADOBE_SIDECAR_SUFFIXES:
-                sidecars.setdefault(short, Sidecar(short, owner, not others & ADOBE_SIDECAR_SUFFIXES))
-            elif suffix == ".dng" or not others & ADOBE_SIDECAR_SUFFIXES:
-                sidecars.setdefault(short, Sidecar(short, owner, not others))
+                sidecars.setdefault(short, Sidecar(short, owner, writable=not other_raw))
+            elif suffix == ".dng" or not other_raw:
+                sidecars.setdefault(short, Sidecar(short, owner, writable=not others))
         long = _xmp_path(owner, owner.name)
-        sidecars[long] = Sidecar(long, owner, True)
+        sidecars[long] = Sidecar(long, owner, writable=True)
     return list(sidecars.values())
 
 

@@ -13,26 +13,29 @@ from PIL import Image
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import is_database
 from fashion_browser.garments import Box
-from fashion_browser.imaging import formats
+from fashion_browser.imaging import formats, readers
 from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
+from fashion_browser.imaging.jpeg_xl import JxlReader
 from fashion_browser.imaging.pixels import to_srgb
-from fashion_browser.imaging.readers.base import TURNS, PhotoReader
-from fashion_browser.imaging.readers.jxl import JxlReader
-from fashion_browser.imaging.readers.pillow import HeifReader, JpegReader, PillowReader, PngReader, skim_jpeg
-from fashion_browser.imaging.readers.psd import PsdReader
-from fashion_browser.imaging.readers.tiff import RawReader, TiffReader
+from fashion_browser.imaging.readers import TURNS, PhotoReader
 
 # This is enough for both the backbone and a thumbnail.
 ANALYSIS_SIDE = 448
 
 _READERS: dict[str | None, type[PhotoReader]] = {
-    "jpeg": JpegReader,
-    "png": PngReader,
-    "heif": HeifReader,
+    "jpeg": readers.JpegReader,
+    "png": readers.PngReader,
+    "heif": readers.HeifReader,
     "jxl": JxlReader,
-    "psd": PsdReader,
-    "tiff": TiffReader,
-    "raw": RawReader,
+    "psd": readers.PsdReader,
+    "tiff": readers.TiffReader,
+    "raw": readers.RawReader,
+}
+_CAUSES = {
+    Image.DecompressionBombError: "too_large",
+    MemoryError: "no_memory",
+    ImportError: "no_reader",
+    NotImplementedError: "compression",
 }
 
 
@@ -56,7 +59,7 @@ def load_photo(source: Path | bytes, side: int | None = ANALYSIS_SIDE) -> Photo:
         if side and (factor := max(image.size) // side) > 1:
             image = image.reduce(factor)
         image = to_srgb(image, reader.profile)
-        width, height, orientation = _header(reader.size, reader.orientation)
+        width, height, orientation = _upright_header(reader.size, reader.orientation)
         image = image.transpose(TURNS[orientation]) if orientation in TURNS else image.copy()
     image.info = {}  # A saved copy must not be turned or converted a second time.
     return Photo(image, width, height)
@@ -74,10 +77,10 @@ def load_for_analysis(source: Path | bytes, box: Box | None = None) -> Photo:
 def read_header(source: Path | bytes) -> PhotoHeader:
     """Returns a photo's size and orientation without decoding its pixels."""
     with _open_file(source) as file:
-        if skimmed := skim_jpeg(file):
-            return _header(*skimmed)
+        if skimmed := readers.skim_jpeg(file):
+            return _upright_header(*skimmed)
     with open_photo(source) as reader:
-        return _header(reader.size, reader.orientation)
+        return _upright_header(reader.size, reader.orientation)
 
 
 @contextmanager
@@ -92,7 +95,7 @@ def open_photo(source: Path | bytes) -> Iterator[PhotoReader]:
             format = formats.format_of(start)
             if suffix in formats.RAW_SUFFIXES and format in ("tiff", None):
                 format = "raw"  # Most pass for a TIFF of their tiny preview.
-            with closing(_READERS.get(format, PillowReader)(file)) as reader:
+            with closing(_READERS.get(format, readers.PillowReader)(file)) as reader:
                 if reader.size[0] * reader.size[1] > MOST_PIXELS:
                     raise photo_error("too_large")
                 yield reader
@@ -102,7 +105,7 @@ def open_photo(source: Path | bytes) -> Iterator[PhotoReader]:
             raise photo_error(_cause(error, start, format, suffix)) from error
 
 
-def _header(size: tuple[int, int], orientation: int) -> PhotoHeader:
+def _upright_header(size: tuple[int, int], orientation: int) -> PhotoHeader:
     width, height = size[::-1] if orientation > 4 else size
     return PhotoHeader(width, height, orientation)
 
@@ -124,14 +127,9 @@ def _open_file(source: Path | bytes) -> BinaryIO:
 
 def _cause(error: Exception, start: bytes, format: str | None, suffix: str) -> str:
     """Returns the code that explains a decoder's exception to a user."""
-    if isinstance(error, Image.DecompressionBombError):
-        return "too_large"
-    if isinstance(error, MemoryError):
-        return "no_memory"
-    if isinstance(error, ImportError):
-        return "no_reader"
-    if isinstance(error, NotImplementedError):
-        return "compression"
+    for kind, cause in _CAUSES.items():
+        if isinstance(error, kind):
+            return cause
     if not start:
         return f"unreadable:{error.errno}" if isinstance(error, OSError) and error.errno else "empty"
     if format:

@@ -8,10 +8,10 @@ from PIL import Image, ImageFilter
 
 Cell = tuple[int, int]  # A row and a column.
 
-SURE = 6.0  # Logits beyond this say no more.
+SURE = 6.0  # A logit this far from zero counts as certain.
 _SPECK, _PINHOLE = 0.02, 0.004  # As shares of the piece's area.
 _NEARBY = 1.5  # In cells: the reach of the colours that stand for the cloth and for the backdrop.
-_CONTRAST = 30.0  # Colours that lie this far apart, in 8-bit RGB, are trusted by half.
+_CONTRAST = 30.0  # Cloth and backdrop this far apart, in 8-bit RGB, give colour half its weight.
 _COLOUR_WEIGHT = 2.0  # In logits.
 _SMOOTHING, _LEAST_DEPTH = 0.3, 2  # In cells.
 
@@ -37,8 +37,8 @@ def snapped(logits: np.ndarray, picture: Image.Image) -> np.ndarray:
     score = np.array(coarse.resize(picture.size, Image.Resampling.BICUBIC))
     rows, columns = np.nonzero(np.abs(score) < _COLOUR_WEIGHT)
     cells = np.asarray(picture.resize(coarse.size, Image.Resampling.BOX), np.float32)
-    at = (rows * coarse.height // picture.height, columns * coarse.width // picture.width)
-    cloth, ground = (_nearby_colour(cells, side)[at] for side in (logits > 0, logits <= 0))
+    rim_cells = (rows * coarse.height // picture.height, columns * coarse.width // picture.width)
+    cloth, ground = (_nearby_colour(cells, side)[rim_cells] for side in (logits > 0, logits <= 0))
     apart = cloth - ground
     contrast = (apart**2).sum(axis=1)
     lean = 2 * ((np.asarray(picture)[rows, columns] - ground) * apart).sum(axis=1) / (contrast + 1e-6) - 1

@@ -1,4 +1,4 @@
-"""Uses a piece's mask, which is coarse and covers its box: for its outline, for clicks, and as a map."""
+"""Outlines, hit-tests and resamples a piece's mask, which is coarse and covers its box."""
 
 from collections.abc import Sequence
 from typing import Protocol, cast

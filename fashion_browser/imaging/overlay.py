@@ -84,16 +84,15 @@ def place_names(
 
     Of a pair, the one that lies further left is named on the left. A name that has no room is left out.
     """
-    points = {
-        name: (x, y) for name, (x, y) in points.items() if room.x1 <= x <= room.x2 and room.y1 <= y <= room.y2
-    }
+    x1, y1, x2, y2 = room
+    points = {name: (x, y) for name, (x, y) in points.items() if x1 <= x <= x2 and y1 <= y <= y2}
     across = [x for x, _ in points.values()]
     taken = [_around(point, radius + 1) for point in points.values()]
     places = {}
     for name, (x, y) in sorted(points.items(), key=lambda item: item[1][1]):
         width, height = text_sizes[name][0] + 2.7 * radius, text_sizes[name][1] + 0.45 * radius
-        pair = [at[0] for key, at in points.items() if PART_OF[key] == PART_OF[name] and key != name]
-        on_left = (x, name.startswith("right")) < (pair[0] if pair else (room.x1 + room.x2) / 2, True)
+        pair = [points[other][0] for other in points if PART_OF[other] == PART_OF[name] and other != name]
+        on_left = (x, name.startswith("right")) < (pair[0] if pair else (x1 + x2) / 2, True)
         left = min(across) - _LEADER * radius - width if on_left else max(across) + _LEADER * radius
         if place := nearest_free(Box(left, y - height / 2, left + width, y + height / 2), taken, room):
             places[name] = place

@@ -20,9 +20,9 @@ def main_patches(mask: np.ndarray, least_share: float) -> tuple[np.ndarray, np.n
     Pixels that touch at a corner are connected. The mask is worked on as the bits of one integer.
     """
     padded = np.pad(mask, 1)
-    stride, left, patches = padded.shape[1], int.from_bytes(np.packbits(padded).tobytes()), []
+    stride = padded.shape[1]
 
-    def grown(bits: int) -> int:
+    def grow(bits: int) -> int:
         bits |= bits << 1 | bits >> 1
         return bits | bits << stride | bits >> stride
 
@@ -30,12 +30,13 @@ def main_patches(mask: np.ndarray, least_share: float) -> tuple[np.ndarray, np.n
         packed = np.frombuffer(bits.to_bytes(-(-padded.size // 8)), np.uint8)
         return np.unpackbits(packed, count=padded.size).reshape(padded.shape)[1:-1, 1:-1].astype(bool)
 
-    while left:
-        patch = left & -left
-        while (larger := grown(patch) & left) != patch:
+    remaining, patches = int.from_bytes(np.packbits(padded).tobytes()), []
+    while remaining:
+        patch = remaining & -remaining
+        while (larger := grow(patch) & remaining) != patch:
             patch = larger
         patches.append(patch)
-        left ^= patch
+        remaining ^= patch
     least = least_share * max(map(int.bit_count, patches), default=0)
     kept = sum(patch for patch in patches if patch.bit_count() >= least)
-    return as_mask(kept), as_mask(grown(kept))
+    return as_mask(kept), as_mask(grow(kept))

@@ -45,51 +45,50 @@ class ColourSpace:
         known = transfer in (*_GAMMAS, _PQ, _HLG)
         return cls(PRIMARIES.get(primaries, PRIMARIES[1]), D65, transfer if known else SRGB)
 
-    def with_profile(self, image: Image.Image) -> tuple[Image.Image, bytes | None]:
+    def to_profiled_rgb(self, image: Image.Image) -> tuple[Image.Image, bytes | None]:
         """Returns the image as RGB without HDR's highlights, and the ICC profile that describes it."""
         image = image.convert("RGB")
         if self.transfer not in (_PQ, _HLG):
             return image, None if self == ColourSpace() else _icc_profile(self)
-        light = (_pq_table() if self.transfer == _PQ else _hlg_table())[np.asarray(image)]
+        codes = np.linspace(0, 1, 256, dtype=np.float32)
+        light = (_pq_light(codes) if self.transfer == _PQ else _hlg_light(codes))[np.asarray(image)]
         if self.transfer == _HLG:
             light *= (light @ _LUMA)[..., None] ** 0.2 * (_HLG_PEAK / _PAPER_WHITE)
         # What is brighter than paper is dimmed as a whole, since clipping a channel would change its hue.
         light /= light.max(axis=2, keepdims=True).clip(1)
-        shown = Image.fromarray((srgb_curve(light) * 255 + 0.5).astype(np.uint8))
+        shown = Image.fromarray((_srgb_curve(light) * 255 + 0.5).astype(np.uint8))
         return shown, _icc_profile(replace(self, transfer=SRGB))
 
 
-def srgb_curve(light: np.ndarray) -> np.ndarray:
+def _srgb_curve(light: np.ndarray) -> np.ndarray:
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-def _pq_table() -> np.ndarray:
-    """Returns the linear light, relative to paper white, of each 8-bit code of the PQ curve."""
-    root = np.linspace(0, 1, 256, dtype=np.float32) ** (32 / 2523)
+def _pq_light(code: np.ndarray) -> np.ndarray:
+    """Returns the linear light, relative to paper white, of codes of the PQ curve from 0 to 1."""
+    root = code ** (32 / 2523)
     share = ((root - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
     return share * (10_000 / _PAPER_WHITE)
 
 
-def _hlg_table() -> np.ndarray:
-    """Returns the scene light of each 8-bit code of the HLG curve."""
-    code = np.linspace(0, 1, 256, dtype=np.float32)
+def _hlg_light(code: np.ndarray) -> np.ndarray:
+    """Returns the scene light of codes of the HLG curve from 0 to 1."""
     return np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
 
 
 @lru_cache(maxsize=16)
-def _icc_profile(encoding: ColourSpace) -> bytes:
-    """Returns the ICC profile of a colour space."""
+def _icc_profile(space: ColourSpace) -> bytes:
     import imagecodecs
 
     code = np.linspace(0, 1, 1024, dtype=np.float32)
-    if gamma := encoding.gamma or _GAMMAS.get(encoding.transfer):
+    if gamma := space.gamma or _GAMMAS.get(space.transfer):
         curve = code**gamma
     else:
         curve = np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
     table = (curve * 65535).round().astype(np.uint16)
-    primaries = [value for at in (0, 2, 4) for value in (*encoding.primaries[at : at + 2], 1)]
+    primaries = [value for start in (0, 2, 4) for value in (*space.primaries[start : start + 2], 1)]
     return imagecodecs.cms_profile(
-        "rgb", whitepoint=[*encoding.white, 1], primaries=primaries, transferfunction=table
+        "rgb", whitepoint=[*space.white, 1], primaries=primaries, transferfunction=table
     )
 
 
@@ -131,20 +130,25 @@ class PixelSamples:
         if colour.dtype != np.uint8 or self.bits != 8 or needs_arithmetic:
             rows, white = max(_BAND_PIXELS // colour.shape[1], 1), self._white_level(colour)
             bands = (np.s_[top : top + rows] for top in range(0, len(colour), rows))
-            pairs = ((colour[at], None if alpha is None else alpha[at]) for at in bands)
+            pairs = ((colour[band], None if alpha is None else alpha[band]) for band in bands)
             colour = np.concatenate([self._convert_band(*pair, white, linear_profile) for pair in pairs])
         planes = [Image.fromarray(np.ascontiguousarray(plane)) for plane in np.moveaxis(colour, 2, 0)]
         mode = self.mode + "A" * (len(planes) > len(self.mode))
         planes += [Image.new("L", planes[0].size)] * (len(mode) - len(planes))
         return Image.merge(mode, planes), None if linear_profile else profile
 
+    def _largest_integer(self, values: np.ndarray) -> int:
+        return 2 ** (self.bits - (values.dtype.kind == "i")) - 1
+
     def _white_level(self, values: np.ndarray) -> float:
         """Returns the value that stands for white."""
         if values.dtype.kind == "f":
             # Highlights in linear light may be many times white; a typical pixel is not.
             typical = np.nanmedian(values[:: len(values) // 64 + 1])
-            return 1 if self.linear or not typical > 4 else 255 if np.nanmax(values) < 256 else 65535
-        full = 2 ** (self.bits - (values.dtype.kind == "i")) - 1
+            if self.linear or not typical > 4:
+                return 1
+            return 255 if np.nanmax(values) < 256 else 65535
+        full = self._largest_integer(values)
         if self.mode != "L" or self.bits < 16 or self.inverted:
             return full
         # Scanners rarely say how many of their bits are in use, so take the least depth that will do.
@@ -161,14 +165,14 @@ class PixelSamples:
         elif self.signed_chroma:
             values[..., 1:] = (colour[..., 1:] / 2 ** (self.bits - 8) + 128) % 256 / 255
         if alpha is not None:
-            opaque = 1 if alpha.dtype.kind == "f" else 2 ** (self.bits - (alpha.dtype.kind == "i")) - 1
+            opaque = 1 if alpha.dtype.kind == "f" else self._largest_integer(alpha)
             alpha = np.nan_to_num(alpha.astype(np.float32) / np.float32(opaque)).clip(0, 1)
             values = values / alpha.clip(1e-6) if self.premultiplied else values
         values = (1 - values if self.inverted else values).clip(0, 1)
         if profile:
-            values = _in_srgb(values, profile)
+            values = _apply_profile(values, profile)
         elif self.linear:
-            values = srgb_curve(values)
+            values = _srgb_curve(values)
         if alpha is not None and self.mode in ("L", "RGB"):
             values = np.concatenate([values, alpha], axis=2)
         elif alpha is not None:  # Pillow has no such mode with alpha, so it goes on bare paper here.
@@ -177,13 +181,13 @@ class PixelSamples:
         return (values * 255 + 0.5).astype(np.uint8)
 
 
-def _in_srgb(values: np.ndarray, profile: bytes) -> np.ndarray:
+def _apply_profile(values: np.ndarray, profile: bytes) -> np.ndarray:
     import imagecodecs
 
     with suppress(imagecodecs.CmsError, ValueError):  # A profile that is damaged or doesn't fit is ignored.
         space = "rgb" if values.shape[2] == 3 else "gray"
         deep = np.ascontiguousarray((values * 65535).round().astype(np.uint16))
-        shown = imagecodecs.cms_transform(
+        converted = imagecodecs.cms_transform(
             deep if space == "rgb" else deep[..., 0],
             profile,
             imagecodecs.cms_profile("srgb"),
@@ -191,7 +195,7 @@ def _in_srgb(values: np.ndarray, profile: bytes) -> np.ndarray:
             outcolorspace="rgb",
             flags=imagecodecs.CMS.FLAGS.NOOPTIMIZE,
         )
-        return shown[..., : values.shape[2]] / np.float32(65535)
+        return converted[..., : values.shape[2]] / np.float32(65535)
     return values
 
 
@@ -207,8 +211,10 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     grey = image.mode in ("1", "L", "LA", "La")
     if image.has_transparency_data:
         mode = "LA" if grey else "RGBA"
+    elif image.mode in ("CMYK", "LAB"):
+        mode = image.mode
     else:
-        mode = "L" if grey else image.mode if image.mode in ("CMYK", "LAB") else "RGB"
+        mode = "L" if grey else "RGB"
     return image if image.mode == mode else image.convert(mode)
 
 
@@ -219,7 +225,7 @@ def to_srgb(image: Image.Image, profile: bytes | ColourSpace | None) -> Image.Im
         alpha = image.getchannel("A")
         image = image.convert(image.mode[:-1])
     if isinstance(profile, ColourSpace):
-        image, profile = profile.with_profile(image)
+        image, profile = profile.to_profiled_rgb(image)
     if isinstance(profile, bytes) and (transform := _transform_to_srgb(profile, image.mode)):
         image = transform.apply(image)
     elif image.mode != "RGB":

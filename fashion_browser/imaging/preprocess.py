@@ -10,7 +10,7 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo
 
 # A drawn box gets a margin, as landmarks lie on its very edge, where they are hard to see.
-BOX_MARGIN = 0.1
+_BOX_MARGIN = 0.1
 _SMALLEST_BOX = 4
 _FEWEST_CELLS = 4
 
@@ -35,10 +35,10 @@ class Preprocessing:
         return columns * self.cell, rows * self.cell
 
     def resize(self, photo: Photo, region: Box) -> Image.Image:
-        sx, sy = photo.image.width / photo.width, photo.image.height / photo.height
-        crop = Box(region.x1 * sx, region.y1 * sy, region.x2 * sx, region.y2 * sy).clipped(*photo.image.size)
+        image = photo.image
+        crop = region.scaled(image.width / photo.width, image.height / photo.height).clipped(*image.size)
         size = self.input_size(region.width, region.height)
-        return photo.image.resize(size, Image.Resampling.BICUBIC, box=crop)
+        return image.resize(size, Image.Resampling.BICUBIC, box=crop)
 
     def pixels(self, resized: Image.Image) -> np.ndarray:
         """Returns the normalised pixels as a float32 array of shape (3, height, width)."""
@@ -57,4 +57,4 @@ def analysed_region(width: int, height: int, box: Box | None) -> Box:
             f"The box covers almost none of this {width}×{height} photo; "
             "give its top left and bottom right corners in pixels."
         )
-    return inside.padded(BOX_MARGIN).clipped(width, height)
+    return inside.padded(_BOX_MARGIN).clipped(width, height)

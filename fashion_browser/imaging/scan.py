@@ -106,7 +106,7 @@ def scan(
                 if entry.is_dir():
                     # Links wait until last, so that a folder reached in two ways keeps its real name.
                     (pending if entry.is_symlink() else subfolders).append((Path(entry.path), child))
-                elif outcome := listed.judge_file(entry, child, is_known):
+                elif outcome := listed.classify_file(entry, child, is_known):
                     yield outcome
             except OSError as error:
                 yield _unreadable(child, error)
@@ -121,11 +121,11 @@ class _ScannedFolder:
         self._path, self._root = path, root
         self._listing = FolderListing(entry.name for entry in entries)
         self._eagle_item = companions.eagle_item(path)
-        self._programs_files = _programs_files(path.name, self._listing.names)
+        self._internal_files = _internal_files(path.name, self._listing.names)
 
     def passes_over(self, entry: os.DirEntry[str]) -> bool:
         name, item = entry.name, self._eagle_item
-        if name in self._programs_files or _has_passed_over_name(self._path.name, name):
+        if name in self._internal_files or _has_passed_over_name(self._path.name, name):
             return True
         if item and name == companions.EAGLE_RECORD:
             return not item.damaged
@@ -133,10 +133,10 @@ class _ScannedFolder:
             return True
         return _is_hidden(entry, entry.stat(follow_symlinks=False))
 
-    def judge_file(
+    def classify_file(
         self, entry: os.DirEntry[str], relative: bytes, is_known: Callable[[bytes], bool]
     ) -> ScannedPhoto | SkippedEntry | None:
-        """Returns None for a file that isn't worth listing, such as the RAW file of a JPEG."""
+        """Returns a file as a photo or as skipped, or None if it isn't worth listing, like a JPEG's RAW."""
         stem, suffix = split_name(entry.name)
         if suffix in _UNLISTED_SUFFIXES or (suffix in formats.RAW_SUFFIXES and self._has_jpeg(stem)):
             return None
@@ -162,7 +162,7 @@ class _ScannedFolder:
 
     @cached_property
     def _jpeg_listings(self) -> list[FolderListing]:
-        others = companions.jpeg_folders(self._path, self._listing)
+        others = companions.paired_folders(self._path, self._listing, companions.JPEG_FOLDERS)
         within = (path for path in others if path.is_relative_to(self._root))
         return [self._listing, *map(FolderListing.of, within)]
 
@@ -170,7 +170,8 @@ class _ScannedFolder:
     def _sidecar_dates(self) -> Counter[str | None]:
         """Sums the sidecars' dates by their photo's stem. That of Eagle's record is under None."""
         dates = Counter[str | None]()
-        others = {path: FolderListing.of(path) for path in companions.raw_folders(self._path, self._listing)}
+        raw_folders = companions.paired_folders(self._path, self._listing, companions.RAW_FOLDERS)
+        others = {path: FolderListing.of(path) for path in raw_folders}
         for folder, listing in {self._path: self._listing, **others}.items():
             for name in listing.names:
                 if name[-4:].lower() == ".xmp":
@@ -184,8 +185,8 @@ class _ScannedFolder:
         return dates
 
 
-def _programs_files(folder_name: str, names: Collection[str]) -> set[str]:
-    """Returns the names that are the workings of our library or of Eagle's. Ours mustn't even be opened."""
+def _internal_files(folder_name: str, names: Collection[str]) -> set[str]:
+    """Returns the names of our library's or Eagle's internal files. Ours mustn't even be opened."""
     if folder_name.endswith(".library") and "images" in names and companions.EAGLE_RECORD in names:
         return set(names) - {"images"}
     return set(filter(is_library_name, names)) if "features.sqlite" in names else set()
@@ -222,7 +223,7 @@ def _is_hidden(entry: Path | os.DirEntry[str], status: os.stat_result) -> bool:
 
 
 def _starts_like_a_photo(entry: os.DirEntry[str], suffix: str) -> bool:
-    """Opens only a file whose name says nothing, such as "download", "no. 5" or "look.jpg_large"."""
+    """Checks a file's first bytes, but only if its name says nothing, as "no. 5" or "look.jpg_large"."""
     if _EXTENSION.fullmatch(suffix) or is_placeholder(entry.stat()):
         return False
     with Path(entry.path).open("rb", buffering=0) as file:
@@ -269,4 +270,5 @@ def inode_and_ctime(status: os.stat_result, inode: int = 0) -> tuple[int, int]:
 
 
 def file_stamp(status: os.stat_result) -> int:
+    """Returns a number that changes when the file is replaced, even by one of the same size and date."""
     return hash(inode_and_ctime(status))

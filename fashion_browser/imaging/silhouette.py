@@ -49,7 +49,7 @@ class Silhouette:
         # What touches the map's edge is closed beyond it, and so is cut off right at it.
         closed = np.pad(np.pad(values, 1, "edge"), 1, constant_values=-1)
         size, lines = values.shape[::-1], cast(list[np.ndarray], contour_generator(z=closed).lines(0))
-        rings = (simplified((line[:-1] - 1.5).clip(0, size), _STRAIGHT) for line in lines)
+        rings = (_simplify((line[:-1] - 1.5).clip(0, size), _STRAIGHT) for line in lines)
         return cls.of_rings(ring / size * (region.width, region.height) + region[:2] for ring in rings)
 
     def __bool__(self) -> bool:
@@ -69,15 +69,16 @@ class Silhouette:
 
     def polygons(self, width: int, height: int, tolerance: float) -> list[np.ndarray]:
         """Returns the outer rings in pixels, the largest first, with as few corners as `tolerance` allows."""
-        way = np.sign(sum(map(_area, self.rings)))
-        outer = sorted((x for x in self.rings if way * _area(x) > 0), key=lambda ring: -way * _area(ring))
-        return [ring for x in outer if len(ring := simplified(x * (width, height), tolerance)) > 2]
+        winding = np.sign(sum(map(_area, self.rings)))
+        outer = [ring for ring in self.rings if winding * _area(ring) > 0]
+        outer.sort(key=lambda ring: -abs(_area(ring)))
+        polygons = (_simplify(ring * (width, height), tolerance) for ring in outer)
+        return [polygon for polygon in polygons if len(polygon) > 2]
 
     def without_crumbs(self) -> "Silhouette":
-        areas = [abs(_area(ring)) for ring in self.rings]
-        return self.of_rings(
-            x for x, area in zip(self.rings, areas, strict=True) if area > _CRUMB * max(areas)
-        )
+        """Returns it without the rings that are tiny beside the largest."""
+        largest = max((abs(_area(ring)) for ring in self.rings), default=0)
+        return self.of_rings(ring for ring in self.rings if abs(_area(ring)) > _CRUMB * largest)
 
     def moved(self, move: Callable[[float, float], Point]) -> "Silhouette":
         return self.of_rings(np.array([move(x, y) for x, y in ring.tolist()]) for ring in self.rings)
@@ -87,11 +88,10 @@ class Silhouette:
         (width, height), lines = size, size[1] * _SCANLINES
         steps = np.zeros((height, width + 2), np.float32)
         if self.rings:
-            rings = [
-                (ring - region[:2]) * (width / region.width, lines / region.height) for ring in self.rings
-            ]
+            scale = (width / region.width, lines / region.height)
+            rings = [(ring - region[:2]) * scale for ring in self.rings]
             starts, ends = np.concatenate(rings), np.concatenate([np.roll(ring, -1, 0) for ring in rings])
-            first, last = (np.ceil(at[:, 1] - 0.5).clip(0, lines).astype(int) for at in (starts, ends))
+            first, last = (np.ceil(end[:, 1] - 0.5).clip(0, lines).astype(int) for end in (starts, ends))
             # Wherever an edge crosses a scanline, all to its right goes in or out.
             counts = abs(last - first)
             edge = np.repeat(np.arange(len(counts)), counts)
@@ -114,15 +114,14 @@ class Silhouette:
         width, height = np.ceil(extent * pen_radius).astype(int).tolist()
         # Pillow draws hard edges, so it draws at twice the size.
         ink, pen_radius = Image.new("L", (2 * width, 2 * height)), 2 * pen_radius
-        points = ((np.subtract(stroke, region[:2])) / (region.width, region.height) * ink.size).tolist()
+        points = (np.subtract(stroke, region[:2]) / (region.width, region.height) * ink.size).tolist()
         pen = ImageDraw.Draw(ink)
         pen.line(list(map(tuple, points)), 255, round(2 * pen_radius))
         for point in points:
             pen.circle(point, pen_radius, 255)
         brushed, inside = np.asarray(ink.reduce(2), np.float32) / 255, self.coverage(region, (width, height))
-        return self.of_map(
-            (np.minimum(inside, 1 - brushed) if erase else np.maximum(inside, brushed)) - 0.5, region
-        )
+        painted = np.minimum(inside, 1 - brushed) if erase else np.maximum(inside, brushed)
+        return self.of_map(painted - 0.5, region)
 
 
 def _area(ring: np.ndarray) -> float:
@@ -131,7 +130,7 @@ def _area(ring: np.ndarray) -> float:
     return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
 
 
-def simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
+def _simplify(ring: np.ndarray, tolerance: float) -> np.ndarray:
     """Returns a ring with the corners that keep it within `tolerance`, by Douglas and Peucker."""
     points = np.append(ring, ring[:1], axis=0) @ (1, 1j)
     kept = np.zeros(len(points), bool)
@@ -140,9 +139,8 @@ def simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
         corners, span = np.flatnonzero(kept), kept[:-1].cumsum() - 1
         offset, chord = points[:-1] - points[corners[span]], np.diff(points[corners])[span] + 1e-12
         gaps = abs(offset - chord * (offset / chord).real.clip(0, 1))
-        furthest = np.flatnonzero(
-            (gaps > tolerance) & (gaps == np.maximum.reduceat(gaps, corners[:-1])[span])
-        )
+        widest = np.maximum.reduceat(gaps, corners[:-1])[span]
+        furthest = np.flatnonzero((gaps > tolerance) & (gaps == widest))
         if not len(furthest):
             return ring[kept[:-1]]
         kept[furthest[np.unique(span[furthest], return_index=True)[1]]] = True

@@ -52,13 +52,13 @@ def _records(block: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
     """Yields each record's name, its value, and all of its bytes."""
     if block.startswith(b"8BIM"):  # Inside a PNG, it comes wrapped as a resource of Photoshop's.
         block = block.partition(b"8BIM\x04\x04")[2][6:]
-    place = 0
-    while place + 5 <= len(block) and block[place] == _MARK:
-        start, size = place + 5, int.from_bytes(block[place + 3 : place + 5])
+    offset = 0
+    while offset + 5 <= len(block) and block[offset] == _MARK:
+        start, size = offset + 5, int.from_bytes(block[offset + 3 : offset + 5])
         if size >= 0x8000:  # Then it counts the bytes that hold the size.
             start, size = start + size - 0x8000, int.from_bytes(block[start : start + size - 0x8000])
-        yield block[place + 1 : place + 3], block[start : start + size], block[place : start + size]
-        place = start + size
+        yield block[offset + 1 : offset + 3], block[start : start + size], block[offset : start + size]
+        offset = start + size
 
 
 def _encoding(block: bytes) -> str:
@@ -89,7 +89,7 @@ def _decode(value: bytes, encoding: str) -> str | None:
 
 
 def _reads_as_latin(text: str) -> bool:
-    """Tells words from another script misread, which is all accents and signs, with capitals anywhere."""
+    """Tells whether text looks Latin. Another script, misread, is all accents, signs and stray capitals."""
     words = [word for word in re.split(r"[\s\-–—'‘’“”„«»\"/_.,:;!?¿¡…()]+", text) if not word.isascii()]
     return all(
         re.search("[A-Za-z0-9]", word)

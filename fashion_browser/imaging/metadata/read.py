@@ -1,5 +1,7 @@
 """Reads a photo's keywords, stars, caption and date from the file itself, its sidecars and Eagle's record."""
 
+import base64
+import hashlib
 import logging
 import re
 from collections.abc import Iterable
@@ -8,15 +10,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from PIL import ExifTags
+import numpy as np
+from PIL import ExifTags, Image
+from pydantic import BaseModel
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.companions import EagleItem, eagle_item
-from fashion_browser.imaging.decode import open_photo
+from fashion_browser.imaging.companions import EagleItem, Sidecar, eagle_item, sidecars_of
+from fashion_browser.imaging.decode import load_photo, open_photo
+from fashion_browser.imaging.formats import RAW_SUFFIXES, is_placeholder
 from fashion_browser.imaging.metadata import iptc
-from fashion_browser.imaging.metadata.sidecars import read_sidecars
-from fashion_browser.imaging.metadata.xmp import Keyword, Xmp, clean_text, distinct_keywords, keyword_key
-from fashion_browser.imaging.readers.base import MetadataBlocks
+from fashion_browser.imaging.metadata.xmp import (
+    RATING,
+    Keyword,
+    Xmp,
+    clean_text,
+    distinct_keywords,
+    keyword_key,
+)
+from fashion_browser.imaging.readers import MetadataBlocks
 
 ExifValues = dict[int, object]
 
@@ -56,7 +67,7 @@ def read_metadata(photo: Path) -> Metadata:
     """
     blocks, exif = embedded_metadata(photo)
     embedded, eagle = Xmp.or_empty(blocks.xmp), eagle_item(photo.parent) or EagleItem()
-    packets = [*read_sidecars(photo), embedded]
+    packets = [*_read_sidecars(photo), embedded]
 
     def values(name: str) -> list[str]:
         return [text for packet in packets for text in packet.values(name)]
@@ -78,7 +89,7 @@ def read_metadata(photo: Path) -> Metadata:
         distinct_keywords([*paths, *_new_keywords(words, paths)]),
         next((stars for stars in ratings if stars is not None), 0),
         next(filter(None, map(_parse_date, dates)), None),
-        _joined_captions([eagle.annotation, *captions]),
+        _join_captions([eagle.annotation, *captions]),
     )
 
 
@@ -86,7 +97,8 @@ def embedded_metadata(photo: Path) -> tuple[MetadataBlocks, ExifValues]:
     """Returns the file's metadata blocks, and the values of the EXIF tags that are of use here."""
     blocks, values = MetadataBlocks(), ExifValues()
     with suppress(PhotoError), open_photo(photo) as reader:
-        if exif := (blocks := reader.blocks()).exif:
+        blocks = reader.blocks()
+        if exif := blocks.exif:
             wanted = (_EXIF.XPKeywords, _EXIF.Rating, _EXIF.DateTimeOriginal, *_EXIF_CAPTIONS)
             values |= {tag: exif.get(tag) for tag in wanted}
             values |= exif.get_ifd(ExifTags.IFD.Exif)
@@ -135,7 +147,7 @@ def _new_keywords(words: list[str], paths: list[Keyword]) -> Iterable[Keyword]:
             yield (word,)
 
 
-def _joined_captions(texts: list[str]) -> str:
+def _join_captions(texts: list[str]) -> str:
     """Joins the texts, leaving out those that an earlier one contains, as fields often repeat each other."""
     kept: list[str] = []
     for text in (clean_text(text[:_LONGEST_TEXT]) for text in texts):
@@ -156,3 +168,84 @@ def _parse_date(text: object) -> datetime | None:
         with suppress(ValueError):  # A camera with no clock writes zeros.
             return datetime(year, month or 1, day or 1, time[0], time[1], time[2])
     return None
+
+
+STAMP = "fashionBrowser:Export"
+_DAMAGED_SIDECAR = "The sidecar %r is damaged, so its tags are left out; mend it or move it away."
+_SAMPLE_BYTES = 1 << 16
+_MINIATURE_SIDE = 24
+_SAME_PICTURE = 12  # The most that any value of two miniatures may differ by, out of 255.
+
+
+class ExportStamp(BaseModel):
+    """An export's record in a sidecar: which picture it was written for, and what it added.
+
+    A sidecar is tied to its photo only by name. The additions aren't read for a picture that takes the name.
+    """
+
+    digest: str = ""
+    miniature: str = ""  # It still knows the picture once it is saved again or given other metadata.
+    keywords: list[Keyword] = []
+    rating: str | None = None
+
+    @classmethod
+    def read(cls, packet: Xmp) -> "ExportStamp":
+        with suppress(ValueError, IndexError):
+            return cls.model_validate_json(packet.values(STAMP)[0])
+        return cls(keywords=packet.keywords() if packet.is_unstamped_export() else [])
+
+    def is_for(self, owner: Path) -> bool:
+        """Tells whether the file shows the stamped picture. With no stamp, or no file to read, it does."""
+        if not self.digest or file_digest(owner) in (self.digest, ""):
+            return True
+        with suppress(ValueError):
+            stamped = np.frombuffer(base64.b64decode(self.miniature), np.uint8)
+            now = np.frombuffer(base64.b64decode(file_miniature(owner)), np.uint8)
+            return bool(np.abs(stamped.astype(int) - now).max() <= _SAME_PICTURE)
+        return False
+
+    def undo(self, packet: Xmp) -> None:
+        """Removes what exports added, and leaves what other programs wrote."""
+        packet.remove_keywords(self.keywords)
+        if packet.values(RATING) == [self.rating]:
+            packet.set_value(RATING, None)
+
+
+def _read_sidecars(photo: Path) -> list[Xmp]:
+    """Returns the photo's sidecars, the newest first, without exports that no longer hold."""
+    sidecars: list[tuple[int, Sidecar, Xmp]] = []
+    for sidecar in sidecars_of(photo):
+        try:
+            with suppress(OSError):
+                sidecars.append((sidecar.path.stat().st_mtime_ns, sidecar, Xmp(sidecar.path.read_bytes())))
+        except ValueError:
+            logging.getLogger(__name__).warning(_DAMAGED_SIDECAR, str(sidecar.path))
+    sidecars.sort(key=lambda entry: -entry[0])
+    # A RAW file's sidecars are exported together, so the newest shows what has since become of the export.
+    has_raw = any(sidecar.owner.suffix.lower() in RAW_SUFFIXES for _date, sidecar, _packet in sidecars)
+    for rank, (_date, sidecar, packet) in enumerate(sidecars):
+        stamp = ExportStamp.read(packet)
+        if (has_raw and rank) or not stamp.is_for(sidecar.owner):
+            stamp.undo(packet)
+    return [packet for _date, _sidecar, packet in sidecars]
+
+
+def file_digest(file: Path) -> str:
+    """Returns a hash of a file's size, start and middle, which is quick even for a large RAW file."""
+    with suppress(OSError):
+        if not is_placeholder(status := file.stat()):
+            with file.open("rb") as opened:
+                start = opened.read(_SAMPLE_BYTES)
+                opened.seek(status.st_size // 2)
+                sample = start + opened.read(_SAMPLE_BYTES)
+                return f"{status.st_size}-{hashlib.sha256(sample).hexdigest()[:32]}"
+    return ""
+
+
+def file_miniature(file: Path) -> str:
+    """Returns a tiny copy of a photo's pixels in base 64, or nothing if the file can't be read."""
+    with suppress(OSError, PhotoError):
+        if not is_placeholder(file.stat()):
+            image = load_photo(file).image.resize((_MINIATURE_SIDE,) * 2, Image.Resampling.BILINEAR)
+            return base64.b64encode(image.tobytes()).decode()
+    return ""

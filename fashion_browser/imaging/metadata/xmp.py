@@ -116,24 +116,24 @@ class Xmp:
     def add_keywords(self, keywords: Iterable[Keyword]) -> None:
         """Adds these and the other fields' keywords to every field, as a program reads only its own."""
         cleaned = (tuple(map(clean_text, keyword)) for keyword in keywords)
-        every = distinct_keywords([*self.keywords(), *(keyword for keyword in cleaned if keyword[-1])])
-        self._add(_FLAT, [keyword[-1:] for keyword in every])
-        self._add(_LIGHTROOM, every)
-        self._add(_DIGIKAM, every)
+        merged = distinct_keywords([*self.keywords(), *(keyword for keyword in cleaned if keyword[-1])])
+        self._add(_FLAT, [keyword[-1:] for keyword in merged])
+        self._add(_LIGHTROOM, merged)
+        self._add(_DIGIKAM, merged)
 
     def remove_keywords(self, keywords: Iterable[Keyword]) -> None:
         """Removes them from every field. A bare term goes from under any parent."""
         unwanted = set(map(path_key, keywords))
         entries = [(item, path_key(path)) for field in _SEPARATORS for item, path in self._entries(field)]
-        staying = {term for _item, key in entries if key[1:] and key not in unwanted for term in key}
+        kept_terms = {term for _item, key in entries if key[1:] and key not in unwanted for term in key}
         # The flat field repeats a keyword's last term, which goes unless another keyword has it too.
-        repeats = {key[-1:] for key in unwanted if key[-1] not in staying}
+        repeats = {key[-1:] for key in unwanted if key[-1] not in kept_terms}
         for item, key in entries:
             if key in unwanted or key[-1:] in unwanted or key in repeats:
                 item.getparent().remove(item)
 
     def is_unstamped_export(self) -> bool:
-        """Tells whether an earlier release made it: other writers of digiKam's field name a toolkit."""
+        """Tells whether an earlier release wrote it. Others that write digiKam's field name their toolkit."""
         return bool(self._items(_DIGIKAM)) and "{adobe:ns:meta/}xmptk" not in self._root.attrib
 
     def _items(self, field: str) -> list[etree._Element]:

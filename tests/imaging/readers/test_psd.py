@@ -7,8 +7,8 @@ from psd_tools.api.layers import PixelLayer
 from psd_tools.psd.image_resources import ImageResource, VersionInfo
 
 from fashion_browser.errors import PhotoError
+from fashion_browser.imaging import readers
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.readers import psd as reader
 from tests.imaging.pictures import gap, picture, psd
 
 RGB = np.asarray(picture())
@@ -49,6 +49,6 @@ def test_without_a_merged_picture_the_layers_are_merged_or_the_remedy_is_named(m
     document.image_resources[1057] = ImageResource(key=1057, data=VersionInfo(has_composite=False))
     document._record.write(buffer := BytesIO())
     assert gap(load_photo(buffer.getvalue()).image, picture()) == 0
-    monkeypatch.setattr(reader, "_MOST_MERGED_PIXELS", 100)
+    monkeypatch.setattr(readers, "_MOST_MERGED_PIXELS", 100)
     with pytest.raises(PhotoError, match="Maximize Compatibility"):
         load_photo(buffer.getvalue())

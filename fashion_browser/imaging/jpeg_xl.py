@@ -11,9 +11,10 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.imaging.pixels import D65, LINEAR, PRIMARIES, SRGB, ColourSpace, PixelSamples, check_size
-from fashion_browser.imaging.readers.base import MetadataBlocks, PhotoReader, parse_exif
-from fashion_browser.imaging.readers.pillow import PillowReader
+from fashion_browser.imaging.readers import MetadataBlocks, PhotoReader, PillowReader, parse_exif
 
+_STREAM_START = b"\xff\x0a"
+_MOST_METADATA = 1 << 24
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 _ALPHA, _SPOT, _FILTER_ARRAY = 0, 2, 5
 _GREY, _CUSTOM = 1, 2
@@ -21,7 +22,7 @@ _WHITES = {10: (1 / 3, 1 / 3), 11: (0.314, 0.351)}
 
 
 @dataclass
-class JxlHeader:
+class _Header:
     size: tuple[int, int]
     orientation: int = 1
     bits: int = 8
@@ -30,7 +31,7 @@ class JxlHeader:
     has_alpha: bool = False
     premultiplied: bool = False
     linear: bool = False
-    encoding: ColourSpace | None = None
+    colour_space: ColourSpace | None = None
 
 
 class _BitReader:
@@ -56,7 +57,10 @@ class _BitReader:
             return 8 * (self.take(5) + 1) if small else self.choice((1, 9), (1, 13), (1, 18), (1, 30))
 
         height, ratio = side(), self.take(3)
-        return (height * _RATIOS[ratio - 1][0] // _RATIOS[ratio - 1][1] if ratio else side()), height
+        if not ratio:
+            return side(), height
+        across, down = _RATIOS[ratio - 1]
+        return height * across // down, height
 
     def depth(self) -> int:
         if not self.take():
@@ -70,12 +74,12 @@ class _BitReader:
         return x, y
 
 
-def read_jxl_header(start: bytes) -> JxlHeader:
-    if not start.startswith(b"\xff\x0a") or len(start) < 8:
+def _read_header(start: bytes) -> _Header:
+    if not start.startswith(_STREAM_START) or len(start) < 8:
         raise ValueError("no JPEG XL stream")
     bits = _BitReader(start[2:])
-    header = JxlHeader(bits.size())
-    if bits.take():
+    header = _Header(bits.size())
+    if bits.take():  # All the other fields have their defaults.
         return header
     if bits.take():
         header.orientation = bits.take(3) + 1
@@ -118,7 +122,7 @@ def _read_extra_channel(bits: _BitReader) -> tuple[bool, bool]:
     return role == _ALPHA, role == _ALPHA and bool(bits.take())
 
 
-def _read_colour_space(bits: _BitReader, header: JxlHeader, lossy: bool) -> None:
+def _read_colour_space(bits: _BitReader, header: _Header, lossy: bool) -> None:
     has_profile, grey = bits.take(), bits.enum() == _GREY
     header.colours = 1 if grey else 3
     if has_profile:
@@ -129,11 +133,7 @@ def _read_colour_space(bits: _BitReader, header: JxlHeader, lossy: bool) -> None
     primaries = (*bits.point(), *bits.point(), *bits.point()) if code == _CUSTOM else PRIMARIES[code]
     gamma, transfer = (1e7 / bits.take(24), SRGB) if bits.take() else (None, bits.enum())
     header.linear = transfer == LINEAR
-    header.encoding = ColourSpace(primaries, white, SRGB if header.linear else transfer, gamma)
-
-
-_BARE_STREAM = b"\xff\x0a"
-_MOST_METADATA = 1 << 24
+    header.colour_space = ColourSpace(primaries, white, SRGB if header.linear else transfer, gamma)
 
 
 class JxlReader(PhotoReader):
@@ -143,7 +143,7 @@ class JxlReader(PhotoReader):
         self._boxes = list(self._read_boxes())
         streams = ((name, body) for name, body in self._boxes if name in (b"jxlc", b"jxlp"))
         parts = (body[4 * (name == b"jxlp") :][:4096] for name, body in streams)
-        self._header = read_jxl_header(b"".join(parts))
+        self._header = _read_header(b"".join(parts))
         self.size, self.orientation = self._header.size, self._header.orientation
 
     def load(self, side: int | None) -> Image.Image:
@@ -163,7 +163,7 @@ class JxlReader(PhotoReader):
         alpha = values[..., header.colours] if header.has_alpha else None
         mode, colour = "L" if header.colours == 1 else "RGB", values[..., : header.colours]
         samples = PixelSamples(colour, mode, header.bits, alpha, header.premultiplied, linear=header.linear)
-        self.profile = header.encoding
+        self.profile = header.colour_space
         return samples.to_image(side, None)[0]
 
     def blocks(self) -> MetadataBlocks:
@@ -184,7 +184,7 @@ class JxlReader(PhotoReader):
     def _read_boxes(self) -> Iterator[tuple[bytes, memoryview]]:
         """Yields the name and body of each box in the container. A bare stream counts as one."""
         rest = memoryview(self._data)
-        if rest[:2] == _BARE_STREAM:
+        if rest[:2] == _STREAM_START:
             yield b"jxlc", rest
             return
         while len(rest) >= 8:

@@ -1,1 +1,0 @@
-"""A reader for each kind of picture file. `decode.open_photo` chooses among them."""
