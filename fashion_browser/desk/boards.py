@@ -1,4 +1,4 @@
-"""A board's canvas and the library: reading its items, making new ones, and what its pictures share."""
+"""Reads a board's canvas from the library, makes new items for it, and finds its palette."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,16 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from fashion_browser.desk import canvas
-from fashion_browser.desk.pieces import (
-    PhotoOrPiece,
-    crop_box,
-    matching_piece,
-    photo_of,
-    piece_ref_of,
-    shared_palette,
-)
+from fashion_browser.desk.pieces import PhotoOrPiece, crop_box, matching_piece, photo_of, piece_ref_of
 from fashion_browser.errors import FashionBrowserError, LibraryError
-from fashion_browser.imaging.colours import Colour
+from fashion_browser.imaging.colours import Colour, shared_palette
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
@@ -27,7 +20,7 @@ from fashion_browser.wording import colour_title
 
 MOST_PHOTOS = 2000  # A larger board has only its grid and its map.
 _MAX_ANALYSED = 400
-_SWATCHES = 7
+_PALETTE_SIZE = 7
 _MAX_WIDTH = 1.5  # Times the usual height, or a pair of shoes would dwarf a coat.
 
 
@@ -39,21 +32,20 @@ def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[Ca
         number = -record.id  # The same at each reading, so that a selection holds.
         while number in taken:
             number -= 2**32
-        unsaved.append(replace(photo_item(record), id=number))
+        unsaved.append(replace(_photo_item(record), id=number))
     return saved, canvas.stacked(canvas.placed_after(unsaved, saved), saved)
 
 
-def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
+def _photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
     box = crop_box(piece).scaled(record.width or 3, record.height or 4)
     aspect = box.width / box.height
     height = canvas.PHOTO_HEIGHT * min((_MAX_WIDTH if piece is None else 1) / aspect, 1)
-    return CanvasItem(
-        "photo", height * aspect, height, photo=record.id, piece=piece, cut_out=piece is not None
-    )
+    return CanvasItem("photo", height * aspect, height, photo=record.id, piece=piece, cut_out=bool(piece))
 
 
 def photo_items(library: Library, shown: Sequence[PhotoOrPiece]) -> list[CanvasItem]:
-    return list(map(photo_item, library.photos.records([*map(photo_of, shown)]), map(piece_ref_of, shown)))
+    records = library.photos.records(list(map(photo_of, shown)))
+    return list(map(_photo_item, records, map(piece_ref_of, shown)))
 
 
 def pictures_on(library: Library, board: int) -> list[CanvasItem]:
@@ -62,7 +54,7 @@ def pictures_on(library: Library, board: int) -> list[CanvasItem]:
     for item in library.canvases.read(board)[0]:
         shown[item.photo][item.piece or item.cut_out, item.crop] = item
     records = library.photos.records(library.boards.photos(board))
-    return [item for record in records for item in shown[record.id].values() or [photo_item(record)]]
+    return [item for record in records for item in shown[record.id].values() or [_photo_item(record)]]
 
 
 def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> None:
@@ -76,7 +68,7 @@ def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> 
 def with_piece(library: Library, item: CanvasItem, piece: PieceRef | None) -> CanvasItem:
     """Returns the item showing another piece of its photo, or the whole, and no larger than it was."""
     assert item.photo is not None
-    new = photo_item(library.photos.record(item.photo), piece)
+    new = _photo_item(library.photos.record(item.photo), piece)
     factor = max(item.width, item.height) / max(new.width, new.height)
     width, height = new.width * factor, new.height * factor
     return replace(item, piece=piece, cut_out=new.cut_out, crop=None, width=width, height=height)
@@ -89,7 +81,7 @@ def cut_out(library: Library, items: canvas.Items) -> list[CanvasItem]:
         if item.piece or item.cut_out:
             cut.append(replace(item, cut_out=True))
         elif pieces:
-            cut.append(with_piece(library, item, piece_ref_of(pieces[0])))
+            cut.append(with_piece(library, item, pieces[0].ref))
     if not cut:
         raise LibraryError(_("No piece was found there to cut out; draw one on the photo first."))
     return cut
@@ -115,7 +107,7 @@ def palette_items(library: Library, items: canvas.Items) -> list[CanvasItem]:
     colours = [colour for analysis in _analyses(library, items) for colour in analysis.colours]
     if not colours:
         raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
-    swatches = [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)]
+    swatches = [swatch_item(colour.hex) for colour in shared_palette(colours, _PALETTE_SIZE)]
     box = canvas.bounds(items)
     corner = complex(box.x1, box.y2 + canvas.GAP)
     row = canvas.in_rows(swatches, corner, float("inf"), canvas.GAP / 2)
@@ -126,10 +118,10 @@ def palette_items(library: Library, items: canvas.Items) -> list[CanvasItem]:
 def examples_of(library: Library, board: int) -> np.ndarray:
     """Returns the stored vector of each piece that the board shows, for `Query.examples`."""
     saved, unsaved = read_canvas(library, board)
-    if not (vectors := [analysis.features.vector for analysis in _analyses(library, [*saved, *unsaved])]):
-        raise LibraryError(
-            _("This board has nothing to search by; add photos, and wait until they are analysed.")
-        )
+    vectors = [analysis.features.vector for analysis in _analyses(library, [*saved, *unsaved])]
+    if not vectors:
+        reason = _("This board has nothing to search by; add photos, and wait until they are analysed.")
+        raise LibraryError(reason)
     return np.array(vectors)
 
 

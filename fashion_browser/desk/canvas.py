@@ -122,7 +122,7 @@ _PAGE_ASPECT = 1.5
 _MAX_AVOIDED = 40
 
 
-def page_width(items: Items, gap: float = GAP, aspect: float = _PAGE_ASPECT) -> float:
+def _block_width(items: Items, gap: float = GAP, aspect: float = _PAGE_ASPECT) -> float:
     """Returns a width at which the items make even rows, in a block shaped like the page."""
     if not items:
         return 0
@@ -135,7 +135,9 @@ def in_rows(
     items: Items, corner: complex, width: float = 0, gap: float = GAP, indent: float = 0
 ) -> list[CanvasItem]:
     """Lays the items out in order, in rows from `corner`."""
-    width, placed, x, y, tallest = width or page_width(items, gap), [], indent, 0.0, 0.0
+    width = width or _block_width(items, gap)
+    placed = []
+    x, y, tallest = indent, 0.0, 0.0
     for item in items:
         if x and x + item.width > width + 1:
             x, y, tallest = 0, y + tallest + gap, 0
@@ -149,7 +151,7 @@ def placed_after(items: Items, others: Items) -> list[CanvasItem]:
     if not (items and others):
         return in_rows(items, 0j)
     box, lowest = bounds(others), max(others, key=lambda item: bounds([item]).y2)
-    width = max(box.width, page_width([*others, *items]))
+    width = max(box.width, _block_width([*others, *items]))
     top = bounds([lowest]).y1
     indent = max(edges.x2 for item in others if (edges := bounds([item])).y2 > top) + GAP - box.x1
     row = in_rows(items, complex(box.x1, top), width, indent=indent) if lowest.shape == "photo" else []
@@ -163,7 +165,7 @@ def tidied(items: Items, page: Page | None = None) -> list[CanvasItem]:
     height = median([item.height for item in items if item.shape == "photo"] or [PHOTO_HEIGHT])
     gap = GAP * height / PHOTO_HEIGHT
     pictures = [scaled([item], height / item.height, 0j)[0] for item in ordered if item.shape == "photo"]
-    width = page_width(pictures, gap, page.aspect if page else _PAGE_ASPECT)
+    width = _block_width(pictures, gap, page.aspect if page else _PAGE_ASPECT)
     placed: list[CanvasItem] = []
     for shape in ("heading", "photo", "swatch", "note"):
         group = pictures if shape == "photo" else [item for item in ordered if item.shape == shape]
@@ -173,7 +175,7 @@ def tidied(items: Items, page: Page | None = None) -> list[CanvasItem]:
 
 
 def in_reading_order(items: Items) -> list[CanvasItem]:
-    """Sorts the items by line. A line is the highest item left, and those whose centres lie beside it."""
+    """Sorts the items by line: the highest remaining item, and those whose centres lie beside it."""
     remaining, ordered = sorted(items, key=lambda item: item.y), list[CanvasItem]()
     while remaining:
         count = sum(item.y <= remaining[0].y + remaining[0].height / 2 for item in remaining)
@@ -183,6 +185,7 @@ def in_reading_order(items: Items) -> list[CanvasItem]:
 
 
 def aligned(items: Items, edge: Edge) -> list[CanvasItem]:
+    """Moves the items so that the same edge, or middle, of each lies on that of their bounds."""
     axis, halves = divmod(get_args(Edge).index(edge), 3)
 
     def line(group: Items) -> float:
@@ -295,11 +298,11 @@ def handles(items: Items, pixel: float) -> list[tuple[DragAction, complex]]:
     if not items:
         return []
     frame = frame_of(items)
-    found: list[tuple[DragAction, complex]] = [("scale", frame.at(corner)) for corner in CORNERS]
-    found.append(("turn", frame.at(-1j) - 1j * rotation(frame.angle) * _TURN_HANDLE * pixel))
+    positions: list[tuple[DragAction, complex]] = [("scale", frame.at(corner)) for corner in CORNERS]
+    positions.append(("turn", frame.at(-1j) - 1j * rotation(frame.angle) * _TURN_HANDLE * pixel))
     if len(items) == 1 and items[0].shape in ("note", "heading"):
-        found.append(("wrap", frame.at(1)))
-    return found
+        positions.append(("wrap", frame.at(1)))
+    return positions
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,33 @@
-"""Two sets of photos compared: choosing them, what sets them apart, and the layout of the resulting sheet."""
+"""Compares two sets of photos by their labels and their unmatched pieces, and lays out the result."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fashion_browser import vocabulary
 from fashion_browser.datasets.values import label_key
-from fashion_browser.desk.pieces import PhotoOrPiece, photo_of, photos_or_pieces_at, table_palette
-from fashion_browser.desk.shares import Chart, LabelShare, Tally, charts_of, whole_percents
+from fashion_browser.desk.pieces import PhotoOrPiece, photo_of, photos_or_pieces_at
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
-from fashion_browser.garments import Box
-from fashion_browser.imaging.colours import Colour
+from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box, LabelSchema
+from fashion_browser.imaging.colours import FAMILIES, Colour, shared_palette
 from fashion_browser.library.library import Library
+from fashion_browser.library.listing import swatches
+from fashion_browser.library.listing.filtering import KIND
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import FolderRecord, PieceRecord
+from fashion_browser.library.storage import meanings
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.translation import _
-from fashion_browser.vocabulary import narrowest
-from fashion_browser.wording import label_title, percent, photo_count, plural
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import group_title, label_title, percent, photo_count, plural
 
 _SEARCH_RESULTS = 100  # A search ranks every photo, so only its best results are compared.
 
@@ -44,12 +49,6 @@ class Side(NamedTuple):
     def key(self) -> str:
         """The unambiguous name that `side_named` accepts."""
         return f"{self.source}:{next(iter(self.filters.folders)) if self.source == 'folder' else self.name}"
-
-    def as_filters(self, library: Library) -> Filters:
-        query = self.query
-        if query is None or not (query.by_photo or query.words or query.colour):
-            return self.filters
-        return Filters(photos=frozenset(library.search(query, self.filters, _SEARCH_RESULTS).ids.tolist()))
 
 
 def all_sides(library: Library) -> list[Side]:
@@ -86,7 +85,216 @@ def side_named(library: Library, text: str) -> Side:
     )
 
 
+_SIGNIFICANCE = 0.05  # The chance of reporting any difference between sets that differ only by chance.
+_MIN_GAP = 0.02
+_NOT_CLOTH = (*ACCESSORIES, "belt", "scarf", "legwear")
+# The vocabulary's choices that get a chart of their own.
+_CHOICES = {
+    "print": N_("Print"),
+    "cloth": N_("Cloth"),
+    "neck": N_("Neck"),
+    "sleeve length": N_("Sleeve length"),
+    "length": N_("Hem length"),
+    "fit": N_("Fit"),
+    "leg": N_("Leg"),
+}
+
+
+class Tally(NamedTuple):
+    """How many pieces have a label, of those that can. A tag of the user's counts photos instead."""
+
+    having: int
+    pieces: int
+    evidence: float  # The effective sample size.
+
+    @property
+    def share(self) -> float:
+        return self.having / self.pieces if self.pieces else 0.0
+
+
+class LabelShare(NamedTuple):
+    facet: str
+    name: str
+    tallies: tuple[Tally, Tally]
+    photos: tuple[np.ndarray, np.ndarray]
+    notable: bool = False
+
+    @property
+    def change(self) -> float:
+        return self.tallies[1].share - self.tallies[0].share
+
+
+class Chart(NamedTuple):
+    title: str
+    adds_up: bool  # Its shares are all of the same pieces, and none of those counts twice.
+    shares: list[LabelShare]  # The commonest first.
+
+
+def _charts_of(first: PieceTable, second: PieceTable) -> list[Chart]:
+    """Returns the shares of the labels that either set has, in charts."""
+    counters = _LabelCounter(first), _LabelCounter(second)
+    charts = []
+    for title, adds_up, labels in _sections(first.gallery.model.schema, {*first.labels(), *second.labels()}):
+        counted = zip(labels, *(counter.count(labels, adds_up) for counter in counters), strict=True)
+        shares = [
+            LabelShare(label.kind, label.name, (tally_a, tally_b), (photos_a, photos_b))
+            for label, (tally_a, photos_a), (tally_b, photos_b) in counted
+            if tally_a.having or tally_b.having
+        ]
+        if shares:
+            shares.sort(key=lambda share: -sum(side.share for side in share.tallies))
+            charts.append(Chart(title, adds_up, shares))
+    notable = iter(beyond_chance([share.tallies for chart in charts for share in chart.shares]).tolist())
+    for chart in charts:
+        chart.shares[:] = [share._replace(notable=next(notable)) for share in chart.shares]
+    return charts
+
+
+def _sections(schema: LabelSchema, in_use: set[Label]) -> Iterator[tuple[str, bool, list[Label]]]:
+    """Yields each chart's title, whether it adds up, and its labels."""
+    yield _("Kinds"), True, [Label(KIND, kind) for kind in PIECE_KINDS]
+    yield _("Categories"), True, sorted(label for label in in_use if label.kind == CATEGORY)
+    yield _("Main colours"), True, [Label(COLOUR, family) for family in FAMILIES]
+    words, several = vocabulary.labels(), _("{group}: a piece may have several")
+    for group in schema.groups:
+        labels = [label for name in group.values if (label := Label(ATTRIBUTE, name)) in in_use]
+        if group.exclusive:
+            yield label_title(group.name), True, labels
+            continue
+        for choice, title in _CHOICES.items():
+            chosen = [label for label in labels if label.name in words and words[label.name].choice == choice]
+            labels = [label for label in labels if label not in chosen]
+            yield _(title), True, chosen
+        yield several.format(group=group_title(group.name)), False, labels
+    others = (label for label in in_use if label.kind == ATTRIBUTE and label.name not in schema.attributes)
+    yield several.format(group=_("Other")), False, sorted(others)
+    yield _("Your tags, by photo"), False, sorted(label for label in in_use if label.kind == TAG)
+
+
+class _LabelCounter:
+    """Counts labels in one set."""
+
+    def __init__(self, table: PieceTable) -> None:
+        self._table = table
+        _photos, self._first_rows, of_piece = np.unique(table.photos, return_index=True, return_inverse=True)
+        # Copies of a picture share its number.
+        self._pictures = np.unique(table.keys[self._first_rows], return_inverse=True)[1][of_piece]
+        _keys, of_piece, repeats = np.unique(table.keys, return_inverse=True, return_counts=True)
+        self._copies = repeats[of_piece]
+
+    def count(self, labels: Sequence[Label], adds_up: bool) -> Iterator[tuple[Tally, np.ndarray]]:
+        """Yields each label's tally and photos. In a chart that adds up, a row counts for its first label."""
+        rows = self._chart_rows(labels) if adds_up else None
+        taken = np.zeros(len(self._table), bool)
+        for label in labels:
+            having = self._having(label)
+            if rows is None:
+                counted = having | self._eligible(label)
+            else:
+                having, counted = having & rows & ~taken, rows
+                taken |= having
+            tally = count_label(having, counted, self._pictures, self._copies)
+            yield tally, np.unique(self._table.photos[having])
+
+    def _chart_rows(self, labels: Sequence[Label]) -> np.ndarray:
+        """Returns a mask of the rows that a chart adds up to. Beside clothes, shoes don't count as cloth."""
+        rows = np.zeros(len(self._table), bool)
+        for label in labels:
+            rows |= self._having(label) | self._eligible(label)
+        clothes = rows & self._table.of_kinds(CLOTHES)
+        is_choice = all(label.kind == ATTRIBUTE and label.name in vocabulary.labels() for label in labels)
+        if is_choice and clothes.any() and not any(meanings.is_category(label.name) for label in labels):
+            return rows & ~self._table.of_kinds(_NOT_CLOTH)
+        return rows
+
+    def _having(self, label: Label) -> np.ndarray:
+        table = self._table
+        if label.kind == KIND:
+            return table.of_kinds([label.name])
+        if label.kind == COLOUR:
+            return table.families == list(FAMILIES).index(label.name)
+        is_category = label.kind == CATEGORY or meanings.is_category(label.name)
+        having = table.having(label, narrower=not is_category)
+        return having & self._eligible(label) if label.kind == TAG else having
+
+    def _eligible(self, label: Label) -> np.ndarray:
+        """Returns a mask of the rows that might have had a label, so that shoes don't dilute the sleeves."""
+        eligible = np.zeros(len(self._table), bool)
+        if label.kind == TAG:
+            eligible[self._first_rows] = True
+        elif label.kind == ATTRIBUTE and label.name in vocabulary.labels():
+            kinds = (kind for kind in PIECE_KINDS if meanings.fits(label.name, kind))
+            eligible = self._table.of_kinds(kinds) | ((self._table.kinds < 0) & self._has_attributes)
+        elif label.kind == ATTRIBUTE:
+            eligible = self._has_attributes
+        return eligible
+
+    @cached_property
+    def _has_attributes(self) -> np.ndarray:
+        """A mask of the rows that have any attribute."""
+        rows = np.zeros(len(self._table), bool)
+        for label in self._table.labels():
+            if label.kind == ATTRIBUTE:
+                rows |= self._table.having(label)
+        return rows
+
+
+def count_label(having: np.ndarray, counted: np.ndarray, pictures: np.ndarray, copies: np.ndarray) -> Tally:
+    """Counts a label, given arrays with a value for each piece.
+
+    Pieces of one picture are correlated, and so count for less in the sample size. Copies add nothing.
+    """
+    hits, sizes = np.bincount(pictures, having), np.bincount(pictures, counted)
+    count, total = int(hits.sum()), int(sizes.sum())
+    distinct = float((counted / copies).sum())
+    if not 0 < count < total:
+        return Tally(count, total, distinct)
+    # Rao and Scott's correction for clustered samples.
+    design_effect = ((hits - sizes * count / total) ** 2).sum() / (count * (1 - count / total))
+    return Tally(count, total, min(total / max(design_effect, 1), distinct))
+
+
+def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:
+    """Returns which pairs differ, by Fisher's exact test with Holm's correction for many labels.
+
+    As in Tarone's method, labels too rare ever to pass don't count among the many.
+    """
+    if not pairs:
+        return np.zeros(0, bool)
+    shares, sizes = np.array([[(side.share, round(side.evidence)) for side in pair] for pair in pairs]).T
+    hits = np.rint(shares * sizes)
+    log_factorials = np.array([math.lgamma(count + 1) for count in range(int(sizes.sum(axis=0).max()) + 1)])
+    tables = np.vstack([hits, sizes]).T.astype(int).tolist()
+    p_values, least = np.array([_fisher(log_factorials, *table) for table in tables]).T
+    passed = np.zeros(len(pairs), bool)
+    tests = np.arange(1, len(pairs) + 1)
+    for index in np.argsort(p_values).tolist():
+        passable = np.searchsorted(np.sort(least[~passed]), _SIGNIFICANCE / tests, side="right")
+        if p_values[index] > _SIGNIFICANCE / tests[passable <= tests][0]:
+            break
+        passed[index] = True
+    return passed & (np.abs(shares[0] - shares[1]) >= _MIN_GAP)
+
+
+def _fisher(
+    log_factorials: np.ndarray, hits: int, other_hits: int, size: int, other_size: int
+) -> list[float]:
+    """Returns a table's two-sided p-value, and the least that its margins allow.
+
+    SciPy's statistics take longer to import than a comparison takes.
+    """
+    total = hits + other_hits
+    possible = np.arange(max(total - other_size, 0), min(total, size) + 1)
+    cells = (possible, size - possible, total - possible, other_size - total + possible)
+    logs = -log_factorials[np.array(cells)].sum(axis=0)
+    chances = np.exp(logs - logs.max())
+    chances /= chances.sum()
+    tails = chances[possible <= hits].sum(), chances[possible >= hits].sum()
+    return [2 * min(tails), 2 * min(chances[0], chances[-1])]
+
+
 _PALETTE_SIZE = 10
+_PALETTE_SAMPLE = 1500  # Colours, at about three a piece.
 _TINY_AREA = 0.04  # As a share of the photo.
 
 
@@ -116,22 +324,29 @@ class SetComparison:
 def compare_sides(
     library: Library, first: Side, second: Side, progress: Progress = no_progress
 ) -> SetComparison:
-    sides, tables = (first, second), [read_side(library, side) for side in (first, second)]
-    vectors, summaries = [table.vectors() for table in tables], []
+    sides = first, second
+    tables = [_read_table(library, side) for side in sides]
+    vectors = [table.vectors() for table in tables]
+    summaries = []
     for index, (side, table) in enumerate(zip(sides, tables, strict=True)):
         progress(index, 2)
         rows = unmatched(vectors[index], table.kinds, vectors[1 - index], tables[1 - index].kinds)
         shown = photos_or_pieces_at(table, rows)
         # Tiny pieces go last: they are often unlike everything, and rarely of interest.
         shown.sort(key=lambda piece: isinstance(piece, PieceRecord) and piece.box.area < _TINY_AREA)
-        palette = table_palette(table.palettes, _PALETTE_SIZE)
+        sample = table.palettes[:: 3 * len(table) // _PALETTE_SAMPLE + 1].tolist()
+        colours = [colour for packed in sample for colour in swatches.unpack(packed)]
+        palette = shared_palette(colours, _PALETTE_SIZE)
         name = side.full_name if first.name == second.name else side.name
         summaries.append(SideSummary(name, len(np.unique(table.photos)), len(table), palette, shown))
-    return SetComparison((summaries[0], summaries[1]), charts_of(*tables))
+    return SetComparison((summaries[0], summaries[1]), _charts_of(*tables))
 
 
-def read_side(library: Library, side: Side) -> PieceTable:
-    table = library.pieces.table(side.as_filters(library))
+def _read_table(library: Library, side: Side) -> PieceTable:
+    filters, query = side.filters, side.query
+    if query is not None and (query.by_photo or query.words or query.colour):
+        filters = Filters(photos=frozenset(library.search(query, filters, _SEARCH_RESULTS).ids.tolist()))
+    table = library.pieces.table(filters)
     if not len(table):
         reason = _("“{name}” has no analysed photos; add some, or wait until they are indexed.")
         raise LibraryError(reason.format(name=side.name))
@@ -151,27 +366,30 @@ def unmatched(
     threshold, best = _similarity_threshold(other), np.full(len(vectors), -1.0)
     for kind in np.unique(kinds):
         rows, candidates = np.flatnonzero(kinds == kind), other[other_kinds == kind]
-        best[rows] = _best_nearby(vectors[rows], candidates)  # Most find a match there.
+        best[rows] = _best_match_nearby(vectors[rows], candidates)  # Most find a match there.
         for start in range(0, len(candidates), _BATCH):
             rows = rows[best[rows] < threshold]
-            best[rows] = np.maximum(best[rows], _best(vectors[rows], candidates[start : start + _BATCH]))
+            batch = candidates[start : start + _BATCH]
+            best[rows] = np.maximum(best[rows], _best_match(vectors[rows], batch))
     rows = np.flatnonzero(best < threshold)
     return rows[np.argsort(best[rows], kind="stable")]
 
 
-def _best(vectors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def _best_match(vectors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """Returns each vector's highest inner product with a candidate, or -1 with none."""
     batches = np.array_split(vectors, len(vectors) // _BATCH + 1)
     return np.concatenate([(batch @ candidates.T).max(axis=1, initial=-1) for batch in batches])
 
 
-def _best_nearby(vectors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """Does as `_best`, but only among the candidates that are nearest to the same one of a few pivots."""
+def _best_match_nearby(vectors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Returns `_best_match` among only the candidates that share a vector's nearest pivot, for speed."""
     best, pivots = np.full(len(vectors), -1.0), candidates[:: len(candidates) // _PIVOTS + 1]
     if len(pivots):
-        cells, candidates_cells = ((each @ pivots.T).argmax(axis=1) for each in (vectors, candidates))
+        cells = (vectors @ pivots.T).argmax(axis=1)
+        candidates_cells = (candidates @ pivots.T).argmax(axis=1)
         for cell in np.unique(cells):
-            best[cells == cell] = _best(vectors[cells == cell], candidates[candidates_cells == cell][:_BATCH])
+            nearby = candidates[candidates_cells == cell][:_BATCH]
+            best[cells == cell] = _best_match(vectors[cells == cell], nearby)
     return best
 
 
@@ -227,8 +445,8 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
         ]
 
     def changes(title: str, sign: int) -> Iterator[SheetElement]:
-        bars = list(map(_bar, _largest_changes(comparison.shares, sign)))
-        return _bars(title.format(name=second.name), bars, comparison, half)
+        chart = Chart(title.format(name=second.name), False, _largest_changes(comparison.shares, sign))
+        return _bars(chart, comparison, half)
 
     bands = [beside(_summary(first, _SIDE_INKS[0], half), _summary(second, _SIDE_INKS[1], half))]
     line = Box(0, 0, width, _LINE)
@@ -237,21 +455,24 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
     else:
         bands.append([SheetElement("strong", line, _("No difference is larger than chance would give."))])
     bands.append(beside(_unmatched_tiles(first, second, half), _unmatched_tiles(second, first, half)))
-    charts = [_bars(chart.title, _chart_bars(chart), comparison, half) for chart in comparison.charts]
+    charts = [_bars(chart, comparison, half) for chart in comparison.charts]
     bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2])]
     note = _("A share is of the pieces that can have that label. An arrow marks a difference beyond chance.")
     return [*bands, [SheetElement("small", line, note, "muted")]]
 
 
 def _largest_changes(shares: Sequence[LabelShare], sign: int) -> list[LabelShare]:
-    """Returns what grew or shrank most, without saying twice: oversized is loose, and Shoes are shoes."""
-    kinds = {share.name for share in shares if share.facet == "kind"}
+    """Returns what grew or shrank most. Of “oversized” and “loose”, or “Shoes” and “shoes”, it gives one."""
+    kinds = {share.name for share in shares if share.facet == KIND}
     changed = [share for share in shares if share.notable and share.change * sign > 0]
-    names = narrowest([x.name for x in changed if not (x.facet == "category" and label_key(x.name) in kinds)])
-    return sorted((x for x in changed if x.name in names), key=lambda x: -abs(x.change))[:_MAX_CHANGES]
+    changed.sort(key=lambda share: -abs(share.change))
+    distinct = (share for share in changed if share.facet != CATEGORY or label_key(share.name) not in kinds)
+    names = vocabulary.narrowest([share.name for share in distinct])
+    return [share for share in changed if share.name in names][:_MAX_CHANGES]
 
 
 def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement]:
+    """Yields a side's name, its counts and its palette."""
     yield SheetElement("fill", Box(0, 9, 12, 21), ink=ink)
     yield SheetElement("title", Box(20, 0, width, 30), side.name)
     pieces = plural("{count} piece", "{count} pieces", side.pieces)
@@ -263,60 +484,60 @@ def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement
         yield SheetElement("fill", swatch, ink=colour.hex)
 
 
-class _Bar(NamedTuple):
-    """A row of a chart, with a value for each side."""
+def _shares_shown(chart: Chart) -> list[LabelShare]:
+    """Returns the commonest shares and the notable. A chart that adds up gets one more, for all the rest."""
+    shares = [share for rank, share in enumerate(chart.shares) if rank < _MAX_ROWS or share.notable]
+    shares = shares[: 3 * _MAX_ROWS]
 
-    name: str
-    arrow: str
-    tallies: Sequence[Tally]
-    percents: Sequence[int]
-    photos: Sequence[np.ndarray]
+    def rest(side: int) -> Tally:
+        pieces = shares[0].tallies[side].pieces
+        return Tally(pieces - sum(share.tallies[side].having for share in shares), pieces, 0)
 
-
-def _bar(share: LabelShare) -> _Bar:
-    arrow = "" if not share.notable else " ↑" if share.change > 0 else " ↓"
-    percents = [round(100 * tally.share) for tally in share.tallies]
-    return _Bar(label_title(share.name), arrow, share.tallies, percents, share.photos)
+    if chart.adds_up and (rest(0).having or rest(1).having):
+        shares.append(LabelShare("", _("Other, or not sure"), (rest(0), rest(1)), (np.zeros(0), np.zeros(0))))
+    return shares
 
 
-def _chart_bars(chart: Chart) -> list[_Bar]:
-    """Returns the commonest labels and the notable. Where they exclude each other, they add up."""
-    shown = [share for rank, share in enumerate(chart.shares) if rank < _MAX_ROWS or share.notable]
-    bars = list(map(_bar, shown[: 3 * _MAX_ROWS]))
-    if not chart.adds_up:
-        return bars
-    sides = list(zip(*(bar.tallies for bar in bars), strict=True))
-    rest = [Tally(side[0].pieces - sum(tally.having for tally in side), side[0].pieces, 0) for side in sides]
-    if any(tally.having for tally in rest):
-        bars.append(_Bar(_("Other, or not sure"), "", rest, (), [np.zeros(0)] * 2))
-    percents = (whole_percents([bar.tallies[side].having for bar in bars]) for side in (0, 1))
-    return [bar._replace(percents=pair) for bar, *pair in zip(bars, *percents, strict=True)]
+def _whole_percents(tallies: Sequence[Tally], adds_up: bool) -> list[int]:
+    """Rounds shares to whole percents. Those that add up come to 100, by the largest remainders."""
+    if not adds_up:
+        return [round(100 * tally.share) for tally in tallies]
+    counts = [tally.having for tally in tallies]
+    percents, remainders = np.divmod(100 * np.array(counts), max(sum(counts), 1))
+    if any(counts):
+        percents[np.argsort(-remainders, kind="stable")[: 100 - percents.sum()]] += 1
+    return percents.tolist()
 
 
-def _bars(
-    title: str, bars: Sequence[_Bar], comparison: SetComparison, width: float
-) -> Iterator[SheetElement]:
-    yield SheetElement("strong", Box(0, 0, width, _LINE), title)
-    if not bars:
+def _bars(chart: Chart, comparison: SetComparison, width: float) -> Iterator[SheetElement]:
+    """Yields a chart's title, and a row for each label with a bar for each side."""
+    yield SheetElement("strong", Box(0, 0, width, _LINE), chart.title)
+    if not chart.shares:
         yield SheetElement("text", Box(0, _LINE, width, 2 * _LINE), _("Nothing beyond chance."), "muted")
-    left = min(0.36 * width, 150)
-    longest = max((tally.share for bar in bars for tally in bar.tallies), default=1)
-    for row, bar in enumerate(bars):
-        top, ink = _LINE + 4 + row * _ROW, "accent_text" if bar.arrow else "text"
-        yield SheetElement("text", Box(0, top, left - 6, top + 2 * _BAR), bar.name + bar.arrow, ink)
+        return
+    shares, left = _shares_shown(chart), min(0.36 * width, 150)
+    percents = [_whole_percents([share.tallies[side] for share in shares], chart.adds_up) for side in (0, 1)]
+    longest = max(tally.share for share in shares for tally in share.tallies)
+    for row, share in enumerate(shares):
+        top = _LINE + 4 + row * _ROW
+        name = label_title(share.name) if share.facet else share.name
+        arrow = "↑" if share.change > 0 else "↓"
+        heading, ink = (f"{name} {arrow}", "accent_text") if share.notable else (name, "text")
+        yield SheetElement("text", Box(0, top, left - 6, top + 2 * _BAR), heading, ink)
         for index, side in enumerate(comparison.sides):
-            tally, photos, whole = bar.tallies[index], bar.photos[index], bar.percents[index]
+            tally, photos, whole = share.tallies[index], share.photos[index], percents[index][row]
             y, end = top + index * _BAR, left + max((width - left - _FIGURE) * tally.share / longest, 1)
-            share = "<1%" if tally.having and not whole else percent(whole / 100)
-            figure = f"{share} · {tally.having:,}/{tally.pieces:,}" if tally.pieces else "–"
+            rounded = "<1%" if tally.having and not whole else percent(whole / 100)
+            figure = f"{rounded} · {tally.having:,}/{tally.pieces:,}" if tally.pieces else "–"
             yield SheetElement("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[index])
             yield SheetElement("small", Box(end + 6, y, width, y + _BAR), figure, "muted")
             if len(photos):
-                text = f"{bar.name} · {side.name} · {photo_count(len(photos))}"
+                text = f"{name} · {side.name} · {photo_count(len(photos))}"
                 yield SheetElement("link", Box(left, y, width, y + _BAR), text, photos=photos)
 
 
 def _unmatched_tiles(side: SideSummary, other: SideSummary, width: float) -> Iterator[SheetElement]:
+    """Yields the count and the pictures of a side's pieces that have nothing like them in the other."""
     yield SheetElement("strong", Box(0, 0, width, _LINE), _("Only in {name}").format(name=side.name))
     line, count = Box(0, _LINE, width, 2 * _LINE), len(side.unmatched)
     if not count:

@@ -45,18 +45,18 @@ class ItemImage(NamedTuple):
 
     @property
     def problem(self) -> str:
-        """What an export should say of it, if anything."""
+        """The warning that an export should give about this picture, if any."""
         if self.from_thumbnail:
             return _("Its thumbnail stands in for it; plug in its drive, or locate its folder.")
         return _("Its outline is rough, as Segment Anything hasn't been downloaded.") if self.rough else ""
 
 
-def backbone_dir_of(library: Library) -> Path | None:
+def _backbone_dir(library: Library) -> Path | None:
     return library.model.backbone_dir if library.model else None
 
 
 def can_trace(library: Library) -> bool:
-    return weights.is_ready(backbone_dir_of(library))
+    return weights.is_ready(_backbone_dir(library))
 
 
 def clean_outline(library: Library, record: PhotoRecord, piece: PieceRef | None) -> Silhouette | None:
@@ -68,7 +68,7 @@ def clean_outline(library: Library, record: PhotoRecord, piece: PieceRef | None)
     if silhouette is None and not record.offline and can_trace(library):
         with suppress(PhotoError):
             photo, pieces = load_photo(record.path, TRACING_SIDE), pieces_of(library, record)
-            return trace(library, Tracer(photo, pieces, backbone_dir_of(library)), record, piece)
+            return trace(library, Tracer(photo, pieces, _backbone_dir(library)), record, piece)
     return silhouette
 
 
@@ -85,7 +85,7 @@ def trace(library: Library, tracer: Tracer, record: PhotoRecord, piece: PieceRef
 
 
 def quick_outline(library: Library, record: PhotoRecord, piece: PieceRef | None) -> Silhouette:
-    """Returns the outline that our own masks give. It is empty where there are none."""
+    """Returns the rough outline from the piece head's masks. It is empty where there are none."""
     pieces, size = pieces_of(library, record), (record.width, record.height)
     if piece is None:
         return rough_figure(pieces, size)
@@ -102,9 +102,9 @@ def frame_of(item: CanvasItem, silhouette: Silhouette | None) -> Box:
     """Returns the part of its photo that an item shows, in shares."""
     if item.crop:
         return item.crop
-    return (
-        silhouette.box.padded(_MARGIN).clipped(1, 1) if item.cut_out and silhouette else crop_box(item.piece)
-    )
+    if item.cut_out and silhouette:
+        return silhouette.box.padded(_MARGIN).clipped(1, 1)
+    return crop_box(item.piece)
 
 
 def load_item_image(library: Library, item: CanvasItem, side: int | None, *, wait: bool = True) -> ItemImage:
@@ -112,20 +112,19 @@ def load_item_image(library: Library, item: CanvasItem, side: int | None, *, wai
 
     Without `wait`, an outline that is yet to be traced is a rough one.
     """
-    record, clean, rough = library.photos.record(item.photo or 0), None, None
+    record = library.photos.record(item.photo or 0)
+    silhouette, rough = None, False
     if item.cut_out:
-        clean = (
-            clean_outline(library, record, item.piece) if wait else library.outlines.of(record, item.piece)
-        )
-        rough = None if clean is not None else quick_outline(library, record, item.piece)
-    frame = frame_of(item, silhouette := clean or rough)
+        piece = item.piece
+        silhouette = clean_outline(library, record, piece) if wait else library.outlines.of(record, piece)
+        if silhouette is None:
+            silhouette, rough = quick_outline(library, record, piece), True
+    frame = frame_of(item, silhouette)
     if side is None and record.analysed:
-        frame = in_whole_pixels(frame, record.width, record.height).scaled(
-            1 / record.width, 1 / record.height
-        )
+        width, height = record.width, record.height
+        frame = _in_whole_pixels(frame, width, height).scaled(1 / width, 1 / height)
     image, from_thumbnail = load_region(library, record, frame, side)
-    image = cut_out(image, frame, silhouette) if silhouette else image
-    return ItemImage(image, from_thumbnail, item.cut_out and clean is None)
+    return ItemImage(cut_out(image, frame, silhouette) if silhouette else image, from_thumbnail, rough)
 
 
 def name_of(library: Library, item: CanvasItem) -> str:
@@ -135,13 +134,12 @@ def name_of(library: Library, item: CanvasItem) -> str:
 
 
 def save_item(library: Library, item: CanvasItem, out: Path, *, force: bool = False) -> list[SkippedFile]:
-    """Saves an item's picture as a PNG at the original's resolution. Returns its photo if it fell short."""
-    picture = _as_shown(library, item)
+    """Saves an item's picture as a PNG at the original's resolution. Returns any warning about it."""
+    picture = _load_for_export(library, item)
     with output_file(out, force=force, is_original=library.photos.find) as draft:
         picture.image.save(draft, "PNG", compress_level=_COMPRESSION)
-    return (
-        [SkippedFile(library.photos.record(item.photo or 0).path, picture.problem)] if picture.problem else []
-    )
+    photo = library.photos.record(item.photo or 0).path
+    return [SkippedFile(photo, picture.problem)] if picture.problem else []
 
 
 def scratch_files(library: Library, items: Sequence[CanvasItem]) -> tuple[list[Path], ItemImage]:
@@ -152,19 +150,19 @@ def scratch_files(library: Library, items: Sequence[CanvasItem]) -> tuple[list[P
             if time.time() - old.stat().st_mtime > _SCRATCH_SECONDS:
                 shutil.rmtree(old)
     for item in items:
-        picture = _as_shown(library, item)
+        picture = _load_for_export(library, item)
         files.append(parent / uuid.uuid4().hex / f"{name_of(library, item)}.png")
         with atomic_write(files[-1]) as file:
             picture.image.save(file, "PNG", compress_level=_COMPRESSION)
     return files, picture
 
 
-def _as_shown(library: Library, item: CanvasItem) -> ItemImage:
+def _load_for_export(library: Library, item: CanvasItem) -> ItemImage:
     picture = load_item_image(library, item, None)
     return picture._replace(image=ImageOps.mirror(picture.image)) if item.flipped else picture
 
 
-def in_whole_pixels(box: Box, width: int, height: int) -> Box:
+def _in_whole_pixels(box: Box, width: int, height: int) -> Box:
     """Returns the pixels of a photo that a box, in shares, reaches into."""
     x1, y1, x2, y2 = box.scaled(width, height)
     return Box(math.floor(x1), math.floor(y1), math.ceil(x2), math.ceil(y2)).clipped(width, height)
@@ -173,12 +171,12 @@ def in_whole_pixels(box: Box, width: int, height: int) -> Box:
 def cut_original(path: Path, silhouette: Silhouette) -> tuple[Image.Image, Box]:
     """Returns a cut-out at its photo's full resolution, and the box of pixels that it covers."""
     image = load_photo(path, None).image
-    box = in_whole_pixels(silhouette.box, *image.size)
+    box = _in_whole_pixels(silhouette.box, *image.size)
     return cut_out(image.crop(box), box.scaled(1 / image.width, 1 / image.height), silhouette), box
 
 
 class Cutting(NamedTuple):
-    """What a person made of an item in the mending tool."""
+    """The result of editing an item in the mending tool."""
 
     piece: PieceRef | None  # None is the whole figure.
     silhouette: Silhouette | None  # None where it is only cropped.
@@ -189,7 +187,8 @@ class Cutting(NamedTuple):
 
 def save_cutting(library: Library, item: CanvasItem, cutting: Cutting) -> CanvasItem:
     """Stores the outline and any new piece. Returns the item that shows them, no larger than it was."""
-    record, (piece, silhouette, crop, is_new, rough) = library.photos.record(item.photo or 0), cutting
+    record = library.photos.record(item.photo or 0)
+    piece, silhouette, crop, is_new, rough = cutting
     if silhouette and not rough and silhouette != library.outlines.of(record, piece):
         library.outlines.mend(record.id, piece, silhouette)
     if piece and is_new:
@@ -226,34 +225,34 @@ def outline_in_file(
     if subject.box:
         box = subject.box.clipped(*size)
         if clean:
-            return _required(Tracer(photo, (), model.backbone_dir).boxed(box)), False
+            return _not_empty(Tracer(photo, (), model.backbone_dir).boxed(box)), False
         boxed = model.extract_piece(photo, box=box)
-        return _required(rough_outline([replace(boxed, box=box)], size)), True
+        return _not_empty(rough_outline([replace(boxed, box=box)], size)), True
     record = library.photos.record(library.photos.find(path) or 0) if library else None
     pieces = (library.analyze(record.id) if library and record else model.analyze(load_photo(path))).pieces
     tracer = Tracer(photo, pieces, model.backbone_dir) if clean else None
-    piece = None if subject.figure else _piece_meant(subject, pieces)
+    piece = None if subject.figure else _chosen_piece(subject, pieces)
     if subject.point and tracer:
-        return _required(tracer.pointed_at(*subject.point)), False
+        return _not_empty(tracer.pointed_at(*subject.point)), False
     if not (piece or subject.figure):
-        kinds = comma_list([label_text(kind) for kind in dict.fromkeys(x.kind for x in pieces)])
+        kinds = comma_list([label_text(kind) for kind in dict.fromkeys(found.kind for found in pieces)])
         reason = _("That piece wasn't found in this photo, which shows: {kinds}; give a box or a point.")
         raise PhotoError(reason.format(kinds=kinds) if pieces else _(_NOTHING))
     ref = PieceRef(piece.kind, piece.box.scaled(1 / photo.width, 1 / photo.height)) if piece else None
     if library and record and (stored := library.outlines.of(record, ref)):
         return stored, False
     if tracer:
-        return _required(tracer.piece(piece) if piece else tracer.figure()), False
-    return _required(rough_outline([piece], size) if piece else rough_figure(pieces, size)), True
+        return _not_empty(tracer.piece(piece) if piece else tracer.figure()), False
+    return _not_empty(rough_outline([piece], size) if piece else rough_figure(pieces, size)), True
 
 
-def _piece_meant(subject: Subject, pieces: Sequence[Piece]) -> Piece | None:
+def _chosen_piece(subject: Subject, pieces: Sequence[Piece]) -> Piece | None:
     if subject.point:
         return None if (index := piece_at(pieces, *subject.point)) is None else pieces[index]
     return next((piece for piece in pieces if subject.kind in (None, piece.kind)), None)
 
 
-def _required(silhouette: Silhouette) -> Silhouette:
+def _not_empty(silhouette: Silhouette) -> Silhouette:
     if not silhouette:
         raise PhotoError(_(_NOTHING))
     return silhouette

@@ -1,4 +1,4 @@
-"""The archive as a map on which similar pieces lie together: its layout, regions, colours and picking."""
+"""The archive as a map on which similar pieces lie together: its layout, named areas, colours and picking."""
 
 import re
 import warnings
@@ -22,6 +22,7 @@ from fashion_browser.files import atomic_write
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.library import Library
+from fashion_browser.library.listing.filtering import KIND
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.search.neighbours import nearest
@@ -58,22 +59,25 @@ class ArchiveMap:
     def colouring(self, by: ColourBy) -> Colouring:
         """Returns the points' colours. The legend counts each one's points, and those that are left grey."""
         if by == "colour":
-            families = [(label_title(name), shades[0]) for name, shades in FAMILIES.items()]
-            groups, legend = self.table.families, families
+            groups = self.table.families
+            legend = [(label_title(name), shades[0]) for name, shades in FAMILIES.items()]
         else:
             groups, legend = commonest(self._names(by))
         others, *counts = np.bincount(groups + 1, minlength=len(legend) + 1).tolist()
-        counted = [*zip(legend, counts, strict=True), *[((_("Other"), _GREY), others)] * bool(others)]
-        return Colouring(groups, [(f"{name} {count:,}", colour) for (name, colour), count in counted])
+        entries = list(zip(legend, counts, strict=True))
+        if others:
+            entries.append(((_("Other"), _GREY), others))
+        return Colouring(groups, [(f"{name} {count:,}", colour) for (name, colour), count in entries])
 
     def _names(self, by: ColourBy) -> list[str | None]:
+        """Returns each point's name in the legend, or None."""
         table = self.table
         if by not in ("folder", "season"):
             names = np.full(len(table), None)
             for kind in PIECE_KINDS if by == "category" else ():  # For the pieces that have no category.
                 names[table.of_kinds([kind])] = label_title(kind)
             for label in _labels_to_colour(table, by):
-                names[table.having(label, narrower=False)] = label_title(_broadest_telling(label.name))
+                names[table.having(label, narrower=False)] = label_title(_legend_label(label.name))
             return names.tolist()
         folders, of_row = table.folders()
         if by == "folder":
@@ -87,7 +91,7 @@ class ArchiveMap:
 
 
 def _labels_to_colour(table: PieceTable, by: ColourBy) -> list[Label]:
-    """Returns labels in the order of painting. A choice's come last: lace satin is satin."""
+    """Returns the labels, of which later ones win. Those of a choice come last: lace satin is satin."""
     if by in (CATEGORY, TAG):
         return [label for label in table.labels() if label.kind == by]
     schema, words = table.gallery.model.schema, vocabulary.labels()
@@ -97,13 +101,15 @@ def _labels_to_colour(table: PieceTable, by: ColourBy) -> list[Label]:
         if (words[name].group if name in words else group) == by
     }
     labels = [label for label in table.labels() if label.kind == ATTRIBUTE and label.name in in_group]
-    return sorted(labels, key=lambda x: x.name in words and bool(words[_broadest_telling(x.name)].choice))
+    labels.sort(key=lambda label: label.name in words and bool(words[_legend_label(label.name)].choice))
+    return labels
 
 
-def _broadest_telling(name: str) -> str:
-    """With few colours to go round, Chelsea boots count as boots, though not as mere shoes."""
+def _legend_label(name: str) -> str:
+    """Returns the broadest label that isn't vague, as colours are few: Chelsea boots are boots, not shoes."""
     vague = (*PIECE_KINDS, "patterned")
-    return next((x for x in reversed(vocabulary.with_broader(name)) if label_key(x) not in vague), name)
+    broadest_first = reversed(vocabulary.with_broader(name))
+    return next((label for label in broadest_first if label_key(label) not in vague), name)
 
 
 def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress = no_progress) -> ArchiveMap:
@@ -118,15 +124,13 @@ def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress =
     positions = lay_out_points(whole.keys, vectors_of, _cache_file(library), wanted=shown, progress=progress)
     table = whole.take(shown)
     sample = np.arange(0, len(table), len(table) // _NAMED_FROM + 1)
-    return ArchiveMap(table, positions, name_regions(positions[sample], _label_masks(table.take(sample))))
+    return ArchiveMap(table, positions, name_areas(positions[sample], _label_masks(table.take(sample))))
 
 
 def _label_masks(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
     """Returns a mask for each (facet, name) that occurs, narrower labels before broader ones."""
     labels = sorted(table.labels(), key=lambda label: -len(vocabulary.with_broader(label.name)))
-    masks: dict[tuple[str, str], np.ndarray] = {
-        ("kind", kind): table.of_kinds([kind]) for kind in PIECE_KINDS
-    }
+    masks = {Label(KIND, kind): table.of_kinds([kind]) for kind in PIECE_KINDS}
     masks |= {label: table.having(label) for label in labels}
     return {key: mask for key, mask in masks.items() if mask.any()}
 
@@ -140,7 +144,7 @@ def _cache_file(library: Library) -> Path:
     return library.folder / "maps" / f"{model.search_key}-{model.pieces_key}.npy"
 
 
-VectorsOf = Callable[[np.ndarray], np.ndarray]  # Returns the vectors of these rows.
+_VectorsOf = Callable[[np.ndarray], np.ndarray]  # Returns the vectors of these rows.
 
 _ANCHORS = 8000  # This many points settle among each other, and the rest among them.
 _BATCH = 10_000
@@ -152,7 +156,7 @@ _CACHED = np.dtype([("key", np.int64), ("place", np.complex64)])
 
 def lay_out_points(
     keys: np.ndarray,
-    vectors_of: VectorsOf,
+    vectors_of: _VectorsOf,
     cache: Path | None = None,
     *,
     wanted: np.ndarray | None = None,
@@ -182,15 +186,14 @@ def _read_cache(cache: Path | None) -> np.ndarray:
     return np.zeros(0, _CACHED)
 
 
-def _place_new(positions: np.ndarray, asked: np.ndarray, vectors_of: VectorsOf, progress: Progress) -> None:
+def _place_new(positions: np.ndarray, asked: np.ndarray, vectors_of: _VectorsOf, progress: Progress) -> None:
     """Places the `asked` points that have no position, and enough others to leave room for the rest."""
     rng = np.random.default_rng(0)
-    old, new = (
-        np.sort(rng.permutation(np.flatnonzero(np.isnan(positions) == lacking))[:_ANCHORS])
-        for lacking in (False, True)
-    )
+    unplaced = np.isnan(positions)
+    old = np.sort(rng.permutation(np.flatnonzero(~unplaced))[:_ANCHORS])
+    new = np.sort(rng.permutation(np.flatnonzero(unplaced))[:_ANCHORS])
     anchors = np.concatenate([old, new])
-    rest = np.setdiff1d(asked[np.isnan(positions[asked])], new)
+    rest = np.setdiff1d(asked[unplaced[asked]], new)
     total = 3 * len(new) + len(rest)  # An anchor takes about three times as long.
     progress(0, total)
     vectors = vectors_of(anchors).astype(np.float32)
@@ -207,13 +210,13 @@ def _place_new(positions: np.ndarray, asked: np.ndarray, vectors_of: VectorsOf, 
     def report(done: int, steps: int) -> None:
         progress(3 * len(new) * done // steps, total)
 
-    positions[new] = settle(start, positions[old], neighbours, _STEPS, 1, rng, report)
+    positions[new] = _settle(start, positions[old], neighbours, _STEPS, 1, rng, report)
     for first in range(0, len(rest), _BATCH):
         progress(3 * len(new) + first, total)
         batch = rest[first : first + _BATCH]
         neighbours = nearest(vectors, reduce(vectors_of(batch)), _NEIGHBOURS // 2)[1]
         start = positions[anchors][neighbours[:, 0]]
-        positions[batch] = settle(start, positions[anchors], neighbours, _BATCH_STEPS, 0.2, rng, no_progress)
+        positions[batch] = _settle(start, positions[anchors], neighbours, _BATCH_STEPS, 0.2, rng, no_progress)
 
 
 def _reducer(vectors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -234,7 +237,7 @@ _GRAVITY = 0.004  # Closes the gaps between groups, which would be empty screen.
 _MAX_STEP = 2.0
 
 
-def settle(
+def _settle(
     moving: np.ndarray,
     fixed: np.ndarray,
     neighbours: np.ndarray,
@@ -280,37 +283,37 @@ def _squared_lengths(gaps: np.ndarray) -> np.ndarray:
     return gaps.real**2 + gaps.imag**2
 
 
-_REGIONS_BY_LEVEL = (12, 48)  # From afar, and closer.
+_AREAS_BY_LEVEL = (12, 48)  # From afar, and closer.
 _NOUNS = ("category", "kind")
 _MIN_POINTS = 8
-_REGION_SAMPLE = 5000
+_AREA_SAMPLE = 5000
 _MIN_SHARE, _MIN_LIFT = 0.55, 1.4
 
 
-def name_regions(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray]) -> list[MapArea]:
+def name_areas(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray]) -> list[MapArea]:
     """Clusters the map and names each area, the largest first. `labels` has a mask for each (facet, name)."""
-    regions: list[MapArea] = []
+    areas: list[MapArea] = []
     if not labels:
-        return regions
+        return areas
     keys, masks = list(labels), np.array(list(labels.values()))
-    for level, most in enumerate(_REGIONS_BY_LEVEL):
-        sample = np.unique(positions[:: len(positions) // _REGION_SAMPLE + 1].astype(float), axis=0)
+    for level, most in enumerate(_AREAS_BY_LEVEL):
+        sample = np.unique(positions[:: len(positions) // _AREA_SAMPLE + 1].astype(float), axis=0)
         if not (count := min(most, len(sample) // _MIN_POINTS)):
             break
         with warnings.catch_warnings(action="ignore"):  # K-means warns of an empty cluster.
-            areas = vq(positions, kmeans2(sample, count, minit="++", iter=20, seed=0)[0])[0]
-        sizes, named = np.bincount(areas), set()
-        for area in np.argsort(-sizes)[: np.count_nonzero(sizes >= _MIN_POINTS / 2)]:
-            name = _region_name(keys, masks, areas == area)
+            clusters = vq(positions, kmeans2(sample, count, minit="++", iter=20, seed=0)[0])[0]
+        sizes, named = np.bincount(clusters), set()
+        for cluster in np.argsort(-sizes)[: np.count_nonzero(sizes >= _MIN_POINTS / 2)]:
+            name = _area_name(keys, masks, clusters == cluster)
             if name and name not in named:
                 named.add(name)
-                x, y = np.median(positions[areas == area], axis=0).tolist()
-                regions.append(MapArea(x, y, name, level))
-    return regions
+                x, y = np.median(positions[clusters == cluster], axis=0).tolist()
+                areas.append(MapArea(x, y, name, level))
+    return areas
 
 
-def _region_name(keys: list[tuple[str, str]], masks: np.ndarray, inside: np.ndarray) -> tuple[str, ...]:
-    """Returns the narrowest thing that most of an area is, and what sets it apart from others of those."""
+def _area_name(keys: list[tuple[str, str]], masks: np.ndarray, inside: np.ndarray) -> tuple[str, ...]:
+    """Returns the narrowest category or kind that most of an area has, and a trait that sets it apart."""
     shares = masks[:, inside].mean(axis=1)
     by_share = np.argsort(-shares, kind="stable").tolist()
     categories, kinds = ([index for index in by_share if keys[index][0] == facet] for facet in _NOUNS)
@@ -361,7 +364,10 @@ def commonest(names: Sequence[str | None]) -> Colouring:
 
 
 def folder_names(folders: Sequence[Path]) -> list[str]:
-    """Returns the folders' names at the deepest level with few enough, or the first with several."""
+    """Names each folder after its ancestor at the deepest level with a colour for each.
+
+    If that level has only one folder, the first level with several is used.
+    """
     distinct, depth = set(folders), 1
     counts = [len({folder.parts[:level] for folder in distinct}) for level in range(1, 64)]
     while depth < len(counts) and (counts[depth] <= len(_GROUP_COLOURS) or counts[depth - 1] == 1):

@@ -1,4 +1,4 @@
-"""What the desk's tools share about pieces: their pictures, labels, palettes and parts."""
+"""A library's pieces, for the desk and the exports: matching, loading, describing and zooming in on them."""
 
 import math
 from collections.abc import Sequence
@@ -10,14 +10,17 @@ from PIL import Image
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import PART_LANDMARKS, Box
-from fashion_browser.imaging.colours import Colour, colour_distance
+from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.imaging.masks import Masked
+from fashion_browser.imaging.silhouette import WHOLE_PHOTO
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_FILE, TAG
+from fashion_browser.library.storage.regions import Region
 from fashion_browser.translation import _
 
 PhotoOrPiece = int | PieceRecord  # A whole photo by its id, or one of its pieces.
@@ -27,9 +30,13 @@ def photo_of(shown: PhotoOrPiece) -> int:
     return shown.photo if isinstance(shown, PieceRecord) else shown
 
 
+def piece_ref_of(shown: PhotoOrPiece | None) -> PieceRef | None:
+    return shown.ref if isinstance(shown, PieceRecord) else None
+
+
 def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiece]:
-    rows_shown = zip(table.records(rows), table.photos[rows].tolist(), strict=True)
-    return [record or photo for record, photo in rows_shown]
+    pairs = zip(table.records(rows), table.photos[rows].tolist(), strict=True)
+    return [piece or photo for piece, photo in pairs]
 
 
 _Piece = TypeVar("_Piece", bound=Masked)
@@ -38,8 +45,8 @@ _PADDING = 0.04
 
 
 def crop_box(piece: PieceRef | None) -> Box:
-    """Returns the padded box to crop a piece to, in fractions of the photo."""
-    return piece.box.padded(_PADDING).clipped(1, 1) if piece else Box(0, 0, 1, 1)
+    """Returns the padded box to crop a piece to, in shares of the photo."""
+    return piece.box.padded(_PADDING).clipped(1, 1) if piece else WHOLE_PHOTO
 
 
 def matching_piece(analysis: Analysis, wanted: PieceRef) -> Piece | None:
@@ -48,21 +55,16 @@ def matching_piece(analysis: Analysis, wanted: PieceRef) -> Piece | None:
 
 
 def piece_like(pieces: Sequence[_Piece], size: tuple[int, int], wanted: PieceRef) -> _Piece | None:
-    """Does as `matching_piece`, among pieces of a photo of this size."""
+    """Returns the piece that best matches `wanted`, among those of a photo of this size."""
     box = wanted.box.scaled(*size)
     near = [piece for piece in pieces if piece.box.iou(box) >= _MIN_IOU]
     return max(near, key=lambda piece: piece.box.iou(box) + 0.3 * (piece.kind == wanted.kind), default=None)
 
 
-def piece_ref_of(shown: PhotoOrPiece | None) -> PieceRef | None:
-    return PieceRef(shown.kind, shown.box) if isinstance(shown, PieceRecord) else None
-
-
 def load_image(library: Library, shown: PhotoOrPiece, side: int) -> Image.Image:
     """Loads a photo, or a piece cropped to its box, with a long side of up to `side`."""
-    return load_region(library, library.photos.record(photo_of(shown)), crop_box(piece_ref_of(shown)), side)[
-        0
-    ]
+    record = library.photos.record(photo_of(shown))
+    return load_region(library, record, crop_box(piece_ref_of(shown)), side)[0]
 
 
 def load_region(
@@ -74,7 +76,8 @@ def load_region(
     """
     width, height = record.width or 1, record.height or 1
     needed = side and math.ceil(side * max(width, height) / max(crop.width * width, crop.height * height))
-    image, wants_original = None, needed is None or needed > THUMBNAIL_SIDE
+    wants_original = needed is None or needed > THUMBNAIL_SIDE
+    image = None
     # Another picture may have taken a missing photo's name.
     if wants_original and not record.offline:
         with suppress(PhotoError):
@@ -88,36 +91,6 @@ def load_region(
     scale = min((side or math.inf) / max(region.width, region.height), 1)
     size = (max(round(region.width * scale), 1), max(round(region.height * scale), 1))
     return image.resize(size, Image.Resampling.LANCZOS, region, reducing_gap=3), from_thumbnail
-
-
-_MAX_SAMPLED = 1500
-_SAME_COLOUR = 8.0
-_MIN_SHARE = 0.015
-
-
-def shared_palette(colours: Sequence[Colour], size: int) -> list[Colour]:
-    """Returns the commonest colours, with their shares. Unlike K-means, it never mixes two into a third."""
-    if not colours:
-        return []
-    lab = np.array([colour.lab for colour in colours])
-    weights = np.array([colour.share for colour in colours])
-    distances = colour_distance(lab[:, None], lab[None])
-    closeness, weights = np.exp(-((distances / _SAME_COLOUR) ** 2)), weights / weights.sum()
-    palette: list[Colour] = []
-    while len(palette) < size and weights.any():
-        peak = int(((closeness @ weights) * (weights > 0)).argmax())
-        near = distances[peak] < 1.5 * _SAME_COLOUR
-        mean = np.average(lab, axis=0, weights=weights * closeness[peak])
-        palette.append(Colour(tuple(mean.tolist()), float(weights[near].sum())))
-        weights = weights * ~near
-    common = [colour for colour in palette if colour.share >= _MIN_SHARE]
-    return sorted(common, key=lambda colour: -colour.share)
-
-
-def table_palette(packed: np.ndarray, size: int) -> list[Colour]:
-    """Returns the shared palette of a sample of a `PieceTable`'s packed palettes."""
-    sample = packed[:: 3 * len(packed) // _MAX_SAMPLED + 1].tolist()
-    return shared_palette([colour for palette in sample for colour in swatches.unpack(palette)], size)
 
 
 _VIEW_WIDTHS = {"collar": 3.0, "sleeve": 1.4, "waistline": 1.8, "hem": 1.6}  # Times the part's width.
@@ -144,3 +117,37 @@ def anchor_at(analysis: Analysis, part: str, chosen: Piece | None = None) -> Anc
             width = max(abs(complex(left.x - right.x, left.y - right.y)), garment.region.width / 20)
             return Anchor((left.x + right.x) / 2, (left.y + right.y) / 2, _VIEW_WIDTHS[part] * width)
     return None
+
+
+class PieceDescription(NamedTuple):
+    """What a sheet says about a photo or a piece, with a person's corrections.
+
+    A score is the model's confidence from 0 to 1, and is 1 for a label that a person gave.
+    """
+
+    category: str
+    score: float | None
+    attributes: dict[str, float]  # The surest first, and without those that tell a reader nothing.
+    tags: list[str]  # The photo's other tags and keywords.
+    colours: list[Colour]
+
+
+def describe_region(library: Library, region: Region, whole: Region) -> PieceDescription:
+    """Describes one of `library.pieces.regions`. `whole` is the region of its whole photo."""
+    category, score = next(iter(_label_scores(region, CATEGORY).items()), ("", None))
+    scores = _label_scores(region, ATTRIBUTE)
+    informative = library.required_model().card.worth_showing(scores)
+    shown = [name for name in scores if name in informative or scores[name] >= FROM_FILE]
+    return PieceDescription(
+        category,
+        None if score is None else min(score / 100, 1),
+        {name: min(scores[name] / 100, 1) for name in shown},
+        list(_label_scores(whole, TAG)),
+        swatches.unpack(region.palette),
+    )
+
+
+def _label_scores(region: Region, kind: str) -> dict[str, int]:
+    """Returns the scores of a region's labels of one kind, the highest first."""
+    ranked = sorted(region.labels.items(), key=lambda item: -item[1])
+    return {label.name: score for label, score in ranked if label.kind == kind}

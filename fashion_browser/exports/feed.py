@@ -11,9 +11,9 @@ from PIL import ImageOps
 
 from fashion_browser.datasets.answers import names_text
 from fashion_browser.datasets.tables import printable, write_table
-from fashion_browser.desk.pieces import crop_box, load_region
+from fashion_browser.desk.pieces import PieceDescription, crop_box, describe_region, load_region
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.exports.descriptions import PieceDescription, describe_region
+from fashion_browser.exports.photos import check_not_empty
 from fashion_browser.garments import AttributeGroup
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef, SkippedFile
@@ -22,16 +22,19 @@ from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
+_Groups = tuple[AttributeGroup, ...]
+
 _FIRST_COLUMNS = ("path", "kind", "category", "category_score", "colour")
 _LAST_COLUMNS = ("own_tags", "x1", "y1", "x2", "y2")
 _READ_AT_ONCE = 500
 _MOST_PICTURED = 10_000
 _THUMBNAIL = 88  # Pixels on a screen. It is stored at twice that, for sharp ones.
-_UNSURE = 0.7
+_UNSURE = 0.7  # A lower score is highlighted.
+_GREY = "#77777c"
 
 
 class _Row(NamedTuple):
-    photo: int
+    record: PhotoRecord
     piece: PieceRef | None
     cells: list[object]
 
@@ -43,57 +46,51 @@ def write_feed(
     suffix, groups = out.suffix.lower(), library.required_model().schema.groups
     if suffix not in (".csv", ".tsv", ".xlsx"):
         raise LibraryError(_("A sheet is a .csv, .tsv or .xlsx file; give its name one of those endings."))
-    if not len(ids):
-        raise LibraryError(_("There are no photos to export; add some first."))
+    check_not_empty(len(ids))
     if suffix == ".xlsx" and len(ids) > _MOST_PICTURED:
         reason = _("A sheet with thumbnails holds up to {most:,} photos; choose fewer, or save it as CSV.")
         raise LibraryError(reason.format(most=_MOST_PICTURED))
-    rows = _rows(library, ids, groups, progress)
+    header, rows = _header(groups), _rows(library, ids, groups, progress)
     with output_file(out, force=force, is_original=library.photos.find) as draft:
         if suffix == ".xlsx":
-            draft.write_bytes(_workbook(library, _header(groups), rows))
+            draft.write_bytes(_workbook(library, header, rows))
         else:
-            write_table(draft, chain([_header(groups)], (row.cells for row in rows)))
+            write_table(draft, chain([header], (row.cells for row in rows)))
     return []
 
 
-def _header(groups: tuple[AttributeGroup, ...]) -> list[str]:
+def _header(groups: _Groups) -> list[str]:
     # A user's model may have a group called "colour".
     taken = (*_FIRST_COLUMNS, *_LAST_COLUMNS)
     names = [f"{group.name}_tag" if group.name.lower() in taken else group.name for group in groups]
-    return [*_FIRST_COLUMNS, *(x for name in names for x in (name, f"{name}_score")), *_LAST_COLUMNS]
+    scored = chain.from_iterable((name, f"{name}_score") for name in names)
+    return [*_FIRST_COLUMNS, *scored, *_LAST_COLUMNS]
 
 
-def _rows(
-    library: Library, ids: Ids, groups: tuple[AttributeGroup, ...], progress: Progress
-) -> Iterator[_Row]:
-    done = 0
-    for batch in chunks(ids, _READ_AT_ONCE):
-        for record, (whole, *pieces) in zip(
-            library.photos.records(batch), library.pieces.regions(batch), strict=True
-        ):
-            progress(done, len(ids))
-            for region in pieces or [whole]:
-                piece = region.ref if pieces else None
-                yield _Row(
-                    record.id, piece, _cells(record, piece, describe_region(library, region, whole), groups)
-                )
-            done += 1
+def _rows(library: Library, ids: Ids, groups: _Groups, progress: Progress) -> Iterator[_Row]:
+    photos = chain.from_iterable(
+        zip(library.photos.records(batch), library.pieces.regions(batch), strict=True)
+        for batch in chunks(ids, _READ_AT_ONCE)
+    )
+    for done, (record, (whole, *pieces)) in enumerate(photos):
+        progress(done, len(ids))
+        for region in pieces or [whole]:
+            piece = region.ref if pieces else None
+            yield _Row(record, piece, _cells(record, piece, describe_region(library, region, whole), groups))
 
 
 def _cells(
-    record: PhotoRecord, piece: PieceRef | None, said: PieceDescription, groups: tuple[AttributeGroup, ...]
+    record: PhotoRecord, piece: PieceRef | None, labels: PieceDescription, groups: _Groups
 ) -> list[object]:
-    colour = said.colours[0].family if said.colours else ""
-    cells: list[object] = [str(record.path), piece.kind if piece else "", said.category, said.score, colour]
-    others = dict(said.attributes)
+    kind = piece.kind if piece else ""
+    colour = labels.colours[0].family if labels.colours else ""
+    cells: list[object] = [str(record.path), kind, labels.category, labels.score, colour]
+    ungrouped = dict(labels.attributes)
     for group in groups:
-        scores = {
-            name: others.pop(name) for name in said.attributes if name in others and name in group.values
-        }
+        scores = {name: ungrouped.pop(name) for name in list(ungrouped) if name in group.values}
         cells += [names_text(scores), min(scores.values(), default=None)]
     box = map(round, piece.box.scaled(record.width, record.height)) if piece else [None] * 4
-    return [*cells, names_text([*said.tags, *others]), *box]
+    return [*cells, names_text([*labels.tags, *ungrouped]), *box]
 
 
 def _workbook(library: Library, header: list[str], rows: Iterator[_Row]) -> bytes:
@@ -101,17 +98,15 @@ def _workbook(library: Library, header: list[str], rows: Iterator[_Row]) -> byte
     import xlsxwriter
 
     buffer = io.BytesIO()
-
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         sheet, wrapped = book.add_worksheet("Pieces"), {"valign": "vcenter", "text_wrap": True}
         text, path = book.add_format(wrapped), book.add_format(wrapped | {"indent": 11, "font_size": 9})
-        score = book.add_format(
-            {"valign": "vcenter", "align": "left", "num_format": "0%", "color": "#77777c"}
-        )
+        score = book.add_format({"valign": "vcenter", "align": "left", "num_format": "0%", "color": _GREY})
         unsure = {"type": "cell", "criteria": "between", "minimum": 0.001, "maximum": _UNSURE - 0.001}
         unsure["format"] = book.add_format({"bg_color": "#fdf0d5"})
         styles = [path, *(score if name.endswith("_score") else text for name in header[1:])]
-        heading, line = book.add_format({"bold": True, "bg_color": "#f1f1f3", "bottom": 1}), 0
+        heading = book.add_format({"bold": True, "bg_color": "#f1f1f3", "bottom": 1})
+        line = 0
         for line, row in enumerate(rows, 1):
             sheet.set_row_pixels(line, _THUMBNAIL + 8)
             for column, (cell, style) in enumerate(zip(row.cells, styles, strict=True)):
@@ -124,9 +119,11 @@ def _workbook(library: Library, header: list[str], rows: Iterator[_Row]) -> byte
                 sheet.insert_image(line, 0, "piece.jpg", {"image_data": _thumbnail(library, row), **place})
         for column, (name, style) in enumerate(zip(header, styles, strict=True)):
             sheet.write_string(0, column, printable(name), heading)
-            sheet.set_column(column, column, 48 if style is path else len(name) + 4 if style is score else 16)
             if style is score:
+                sheet.set_column(column, column, len(name) + 4)
                 sheet.conditional_format(1, column, line, column, unsure)
+            else:
+                sheet.set_column(column, column, 48 if style is path else 16)
         sheet.freeze_panes(1, 1)
         sheet.autofilter(0, 0, line, len(header) - 1)
     return buffer.getvalue()
@@ -134,6 +131,6 @@ def _workbook(library: Library, header: list[str], rows: Iterator[_Row]) -> byte
 
 def _thumbnail(library: Library, row: _Row) -> io.BytesIO:
     side, buffer = 2 * _THUMBNAIL, io.BytesIO()
-    picture = load_region(library, library.photos.record(row.photo), crop_box(row.piece), side)[0]
+    picture = load_region(library, row.record, crop_box(row.piece), side)[0]
     ImageOps.pad(picture, (side, side), color="white").save(buffer, "JPEG", quality=82)
     return buffer

@@ -1,4 +1,4 @@
-"""A line sheet's choices, and what stands on it. `line_sheet_pages` paints it."""
+"""A line sheet's options, and its pictures and captions. `line_sheet_pages` paints it."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,8 +11,9 @@ from PIL import Image
 from fashion_browser.datasets.values import label_key
 from fashion_browser.desk.cutouts import load_item_image
 from fashion_browser.desk.pages import Page
+from fashion_browser.desk.pieces import describe_region
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.exports.descriptions import describe_region
+from fashion_browser.exports.photos import check_not_empty
 from fashion_browser.garments import CLOTHES, PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.library.edits.boards import CanvasItem
@@ -57,7 +58,7 @@ class LineSheet:
 
 @dataclass(frozen=True)
 class SheetEntry:
-    """A picture, and all that could stand under it."""
+    """A picture, and every caption that it could have."""
 
     load: Callable[[int], Image.Image | None]  # Takes the longer side. No picture leaves a grey box.
     aspect: float = 0.75
@@ -66,7 +67,7 @@ class SheetEntry:
     tags: Sequence[str] = ()
     colours: Sequence[Colour] = ()
     note: str = ""
-    heading: str = ""  # That of its group.
+    heading: str = ""  # Its group's heading.
 
 
 def write_line_sheet(
@@ -91,8 +92,7 @@ def check_count(count: int, suffix: str) -> None:
     """Refuses a sheet that this kind of file can't hold."""
     if suffix not in MOST_PICTURES:
         raise LibraryError(_("A line sheet is a PDF or a PNG; give its name one of those endings."))
-    if not count:
-        raise LibraryError(_("There are no photos to export; add some first."))
+    check_not_empty(count)
     if count > MOST_PICTURES[suffix]:
         reason = _("A {format} line sheet holds up to {most:,} photos; choose fewer.")
         raise LibraryError(reason.format(format=suffix[1:].upper(), most=MOST_PICTURES[suffix]))
@@ -113,19 +113,20 @@ def entries_of(
             skip(SkippedFile(path, str(error)))
             return None
 
-    ids, groups = [item.photo or 0 for item in pictures], dict[str, list[SheetEntry]]()
-    described = zip(pictures, library.photos.records(ids), library.pieces.regions(ids), strict=True)
-    for item, record, (whole, *pieces) in described:
+    groups: dict[str, list[SheetEntry]] = {}
+    ids = [item.photo or 0 for item in pictures]
+    photos = zip(pictures, library.photos.records(ids), library.pieces.regions(ids), strict=True)
+    for item, record, (whole, *pieces) in photos:
         region = _region_shown(item.piece, whole, pieces)
-        said = describe_region(library, region, whole)
-        chips = [colour for colour in said.colours if colour.share >= _LEAST_CHIP]
+        labels = describe_region(library, region, whole)
+        chips = [colour for colour in labels.colours if colour.share >= _LEAST_CHIP]
         clothes = [] if item.piece else [piece for piece in pieces if piece.kind in CLOTHES]
-        worn = [said, *(describe_region(library, piece, whole) for piece in clothes[1:_MOST_WORN])]
-        if worn[1:]:  # An outfit is told by its garments, and by the main colour of each.
+        worn = [labels, *(describe_region(library, piece, whole) for piece in clothes[1:_MOST_WORN])]
+        if len(worn) > 1:  # An outfit's caption has its garments, and the main colour of each.
             chips = [colour for garment in worn for colour in garment.colours[:1]]
         group = {
             "kind": region.kind or "",
-            "category": said.category,
+            "category": labels.category,
             "colour": chips[0].family if chips else "",
             "folder": str(record.path.parent),
         }.get(grouping, "")
@@ -133,8 +134,8 @@ def entries_of(
             partial(load, item, record.path),
             item.width / item.height,
             record.path.stem,
-            " · ".join(dict.fromkeys(label_title(x.category) for x in worn if x.category)),
-            [*said.tags, *map(label_text, said.attributes)],
+            " · ".join(dict.fromkeys(label_title(garment.category) for garment in worn if garment.category)),
+            [*labels.tags, *map(label_text, labels.attributes)],
             chips,
             record.note,
         )
@@ -160,7 +161,8 @@ def _headings(groups: list[str], grouping: str) -> dict[str, str]:
     if grouping == "folder":
         names = Counter(Path(folder).name for folder in groups)
         # Seasons have subfolders of the same names.
-        return {x: " / ".join(Path(x).parts[-1 - (names[Path(x).name] > 1) :]) for x in sorted(groups)}
+        depths = {folder: 2 if names[Path(folder).name] > 1 else 1 for folder in sorted(groups)}
+        return {folder: " / ".join(Path(folder).parts[-depth:]) for folder, depth in depths.items()}
     usual = {"kind": PIECE_KINDS, "colour": FAMILIES}.get(grouping)
     ordered = usual or sorted(filter(None, groups), key=lambda name: label_key(label_title(name)))
     return {name: label_title(name) or _("Other") for name in (*ordered, "") if name in groups}

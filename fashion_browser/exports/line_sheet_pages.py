@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -26,11 +27,8 @@ _LINE_SPACING, _CAPTION_SHARE, _LEAST_SHRUNK = 1.42, 0.38, 0.8
 _MOST_LINES = {"name": 1, "category": 1, "colours": 1, "tags": 2, "note": 3}
 _PDF_DPI, _PNG_DPI = 240, 200
 _PDF_PIXELS, _PNG_PIXELS = 1.5e9, 100e6  # Beyond these, the pictures get a lower resolution.
-_LEFT, _CENTRE, _RIGHT = (
-    Qt.AlignmentFlag.AlignLeft,
-    Qt.AlignmentFlag.AlignHCenter,
-    Qt.AlignmentFlag.AlignRight,
-)
+_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_CENTRE = Qt.AlignmentFlag.AlignHCenter
 
 
 class _Grid(NamedTuple):
@@ -69,60 +67,63 @@ def first_page(sheet: LineSheet, entries: Sequence[SheetEntry], side: int, progr
     return paper.page_image(QSizeF(*sheet.page.millimetres), partial(pages.paint, 0), dpi)
 
 
+def _captions(sheet: LineSheet, entry: SheetEntry) -> list[str]:
+    """Returns the chosen captions that an entry has, from the top down."""
+    return [caption for caption in _MOST_LINES if caption in sheet.captions and getattr(entry, caption)]
+
+
 def _grid(sheet: LineSheet, entries: Sequence[SheetEntry]) -> _Grid:
     """Returns the rows and columns in which the pictures come out largest."""
     page = QSizeF(*sheet.page.millimetres) * _MM
     across, down = page.width() - 2 * _MARGIN, page.height() - 2 * _MARGIN - _TITLE - _FOOT
-    lines = sum(
-        most
-        for name, most in _MOST_LINES.items()
-        if name in sheet.captions and any(getattr(x, name) for x in entries)
-    )
-    aspect, heading = median(entry.aspect for entry in entries), _HEADING * bool(entries[0].heading)
+    captions = {name for entry in entries for name in _captions(sheet, entry)}
+    lines = sum(_MOST_LINES[name] for name in captions)
+    caption = _LINE_SPACING * (lines + 0.5) if lines else 0  # Its height, in sizes of its text.
+    usual_size = math.sqrt(across * down / sheet.per_page) / 23
+    heading = _HEADING if entries[0].heading else 0
+    aspect = median(entry.aspect for entry in entries)
 
     def with_columns(columns: int) -> _Grid:
         rows = math.ceil(sheet.per_page / columns)
         gap = min(0.12 * across / columns, 0.12 * down / rows, 8 * _MM)
         cell = QSizeF((across + gap) / columns - gap, (down + gap) / rows - gap)
-        caption = _LINE_SPACING * (lines + 0.5) * bool(lines)  # In sizes of its text.
-        size = min(
-            math.sqrt(across * down / sheet.per_page) / 23, _CAPTION_SHARE * cell.height() / (caption or 1)
-        )
+        size = min(usual_size, _CAPTION_SHARE * cell.height() / (caption or 1))
         size = min(max(size, 1.8 * _MM), 4 * _MM)
         room = cell.height() - heading - caption * size
         height = min(room, cell.width() / aspect)
         return _Grid(columns, cell, gap, height, size, room - height)
 
-    def worth(grid: _Grid) -> float:
+    def score(grid: _Grid) -> float:
         """Large pictures count most, but a page looks better with full rows, and filled to its foot."""
         filled = 1 - grid.spare / grid.cell.height()
         return grid.picture_height * filled * (0.75 if sheet.per_page % grid.columns else 1)
 
-    return max(map(with_columns, range(1, sheet.per_page + 1)), key=worth)
+    return max(map(with_columns, range(1, sheet.per_page + 1)), key=score)
 
 
+@dataclass(frozen=True)
 class _Pages:
-    def __init__(
-        self,
-        sheet: LineSheet,
-        entries: Sequence[SheetEntry],
-        grid: _Grid,
-        per_page: int,
-        dpi: int,
-        progress: Progress,
-    ) -> None:
-        self._sheet, self._entries, self._grid = sheet, entries, grid
-        self._per_page, self._dpi, self._progress = per_page, dpi, progress
-        self.count = math.ceil(len(entries) / per_page)
+    """Paints a sheet's pages. `dpi` is the resolution at which the pictures are loaded."""
+
+    sheet: LineSheet
+    entries: Sequence[SheetEntry]
+    grid: _Grid
+    per_page: int
+    dpi: int
+    progress: Progress
+
+    @property
+    def count(self) -> int:
+        return math.ceil(len(self.entries) / self.per_page)
 
     def paint(self, number: int, painter: QPainter) -> None:
-        grid, entries, first = self._grid, self._entries, number * self._per_page
+        grid, entries, first = self.grid, self.entries, number * self.per_page
         step = grid.cell + QSizeF(grid.gap, grid.gap)
         top = QRectF(_MARGIN, _MARGIN - 2 * _MM, grid.columns * step.width() - grid.gap, 11 * _MM)
-        counted = f"{number + 1} / {self.count}" * (self.count > 1)
-        title = top.adjusted(0, 0, -20 * _MM * bool(counted), 0)
-        self._text(painter, title, self._sheet.title, self._font(6.5 * _MM, bold=True), _INK, _LEFT)
-        self._text(painter, top, counted, self._font(2.8 * _MM), _MUTED, _RIGHT)
+        page_number = f"{number + 1} / {self.count}" if self.count > 1 else ""
+        title = top.adjusted(0, 0, -20 * _MM, 0) if page_number else top
+        _draw_text(painter, title, self.sheet.title, self._font(6.5 * _MM, bold=True), _INK, _LEFT)
+        _draw_text(painter, top, page_number, self._font(2.8 * _MM), _MUTED, _RIGHT)
 
         def cell_of(position: int) -> QRectF:
             row, column = divmod(position - first, grid.columns)
@@ -130,67 +131,63 @@ class _Pages:
             return QRectF(corner, grid.cell)
 
         # Groups follow on from each other, and each run of one within a row has its heading.
-        positions = range(len(entries))[first : first + self._per_page]
-        runs = groupby(positions, lambda at: ((at - first) // grid.columns, entries[at].heading))
+        positions = range(len(entries))[first : first + self.per_page]
+        runs = groupby(positions, lambda index: ((index - first) // grid.columns, entries[index].heading))
         for (_row, heading), group in runs:
             run = list(group)
             if heading:
                 continued = run[0] > first and entries[run[0] - 1].heading == heading
-                self._heading(painter, cell_of(run[0]) | cell_of(run[-1]), heading, continued)
+                self._draw_heading(painter, cell_of(run[0]) | cell_of(run[-1]), heading, continued)
             for position in run:
-                self._progress(position, len(entries))
-                self._entry(
-                    painter, cell_of(position).translated(0, _HEADING * bool(heading)), entries[position]
-                )
+                self.progress(position, len(entries))
+                cell = cell_of(position).translated(0, _HEADING if heading else 0)
+                self._draw_entry(painter, cell, entries[position])
 
-    def _heading(self, painter: QPainter, area: QRectF, text: str, continued: bool) -> None:
+    def _draw_heading(self, painter: QPainter, area: QRectF, text: str, continued: bool) -> None:
         line = QRectF(area.topLeft(), QSizeF(area.width(), 0.68 * _HEADING))
-        font = self._font(min(1.25 * self._grid.text_size, 3.8 * _MM), bold=not continued)
-        self._text(painter, line, text, font, _MUTED if continued else _INK, _LEFT)
+        font = self._font(min(1.25 * self.grid.text_size, 3.8 * _MM), bold=not continued)
+        _draw_text(painter, line, text, font, _MUTED if continued else _INK, _LEFT)
         painter.setPen(QPen(QColor(_RULE if continued else _INK), 0.18 * _MM))
         painter.drawLine(line.bottomLeft(), line.bottomRight())
 
-    def _entry(self, painter: QPainter, cell: QRectF, entry: SheetEntry) -> None:
-        size, shown = self._grid.text_size, self._sheet.captions
-        frame = QRectF(cell.topLeft(), QSizeF(cell.width(), self._grid.picture_height))
-        self._picture(painter, frame, entry)
-        line = QRectF(
-            cell.left(), frame.bottom() + size * _LINE_SPACING / 2, cell.width(), size * _LINE_SPACING
-        )
-        name, plain, note = self._font(size, bold=True), self._font(size), self._font(0.92 * size)
-        small = QFont(note)
-        note.setItalic(True)
+    def _draw_entry(self, painter: QPainter, cell: QRectF, entry: SheetEntry) -> None:
+        size, width = self.grid.text_size, cell.width()
+        frame = QRectF(cell.topLeft(), QSizeF(width, self.grid.picture_height))
+        self._draw_picture(painter, frame, entry)
+        small, italic = self._font(0.92 * size), self._font(0.92 * size)
+        italic.setItalic(True)
         texts = {
-            "name": ([entry.name], name, _INK),
-            "category": ([entry.category], plain, _INK),
-            "tags": (_listed(entry.tags, small, cell.width()), small, _MUTED),
-            "note": (_wrapped(entry.note, note, cell.width()), note, _INK),
+            "name": ([entry.name], self._font(size, bold=True), _INK),
+            "category": ([entry.category], self._font(size), _INK),
+            "tags": (_tag_lines(entry.tags, small, width), small, _MUTED),
+            "note": (_note_lines(entry.note, italic, width), italic, _INK),
         }
-        for caption in (x for x in _MOST_LINES if x in shown and getattr(entry, x)):
+        line = QRectF(cell.left(), frame.bottom() + size * _LINE_SPACING / 2, width, size * _LINE_SPACING)
+        for caption in _captions(self.sheet, entry):
             if caption == "colours":
-                self._chips(painter, line, entry.colours, small)
+                self._draw_chips(painter, line, entry.colours, small)
                 line.translate(0, line.height())
                 continue
             lines, font, ink = texts[caption]
             for text in lines:
-                self._text(painter, line, text, font, ink, _CENTRE)
+                _draw_text(painter, line, text, font, ink, _CENTRE)
                 line.translate(0, line.height())
 
-    def _picture(self, painter: QPainter, frame: QRectF, entry: SheetEntry) -> None:
+    def _draw_picture(self, painter: QPainter, frame: QRectF, entry: SheetEntry) -> None:
         def fitted(size: QSizeF) -> QRectF:
             area = QRectF(QPointF(), size.scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio))
             area.moveCenter(frame.center())
             return area
 
         area = fitted(QSizeF(entry.aspect, 1))
-        if picture := entry.load(math.ceil(max(area.width(), area.height()) * self._dpi / paper.DPI)):
+        if picture := entry.load(math.ceil(max(area.width(), area.height()) * self.dpi / paper.DPI)):
             painter.drawImage(fitted(QSizeF(*picture.size)), picture.toqimage())
         else:
             painter.fillRect(area, QColor(_BLANK))
 
-    def _chips(self, painter: QPainter, line: QRectF, colours: Sequence[Colour], font: QFont) -> None:
+    def _draw_chips(self, painter: QPainter, line: QRectF, colours: Sequence[Colour], font: QFont) -> None:
         """Paints a row of chips, each with its name where there is room for all."""
-        side, metrics = self._grid.text_size, QFontMetricsF(font)
+        side, metrics = self.grid.text_size, QFontMetricsF(font)
         chips: dict[str, Colour] = {}
         for colour in colours:
             chips.setdefault(colour_title(colour.name), colour)
@@ -203,28 +200,28 @@ class _Pages:
             painter.setBrush(QColor(chips[name].hex))
             painter.drawRect(QRectF(x, line.center().y() - side / 2, side, side))
             beside = QRectF(x + 1.4 * side, line.top(), width, line.height())
-            self._text(painter, beside, name * named, font, _MUTED, _LEFT)
+            _draw_text(painter, beside, name if named else "", font, _MUTED, _LEFT)
             x += width
 
     def _font(self, size: float, *, bold: bool = False) -> QFont:
-        return paper.font_of(self._sheet.font, round(size), bold=bold)
-
-    @staticmethod
-    def _text(
-        painter: QPainter, area: QRectF, text: str, font: QFont, ink: str, side: Qt.AlignmentFlag
-    ) -> None:
-        """Paints one line. A long one shrinks, and then loses its middle, as file names differ at the end."""
-        text, font = _one_line(text), QFont(font)
-        if (needed := QFontMetricsF(font).horizontalAdvance(text)) > area.width() + 1:
-            font.setPixelSize(int(font.pixelSize() * max(area.width() / needed, _LEAST_SHRUNK)))
-        painter.setFont(font)
-        painter.setPen(QColor(ink))
-        text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, area.width() + 1)
-        flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignAbsolute
-        painter.drawText(area, int(flags) | int(Qt.TextFlag.TextDontClip), text)
+        return paper.font_of(self.sheet.font, round(size), bold=bold)
 
 
-def _listed(tags: Sequence[str], font: QFont, width: float) -> list[str]:
+def _draw_text(
+    painter: QPainter, area: QRectF, text: str, font: QFont, ink: str, side: Qt.AlignmentFlag
+) -> None:
+    """Draws one line. A long one shrinks, and then loses its middle, as file names differ at the end."""
+    text, font = _one_line(text), QFont(font)
+    if (needed := QFontMetricsF(font).horizontalAdvance(text)) > area.width() + 1:
+        font.setPixelSize(int(font.pixelSize() * max(area.width() / needed, _LEAST_SHRUNK)))
+    painter.setFont(font)
+    painter.setPen(QColor(ink))
+    text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, area.width() + 1)
+    flags = side | Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignAbsolute
+    painter.drawText(area, int(flags) | int(Qt.TextFlag.TextDontClip), text)
+
+
+def _tag_lines(tags: Sequence[str], font: QFont, width: float) -> list[str]:
     """Returns lines of as many whole tags as fit."""
     lines, metrics = list[str](), QFontMetricsF(font)
     for tag in tags:
@@ -235,10 +232,10 @@ def _listed(tags: Sequence[str], font: QFont, width: float) -> list[str]:
     return lines
 
 
-def _wrapped(text: str, font: QFont, width: float) -> list[str]:
+def _note_lines(text: str, font: QFont, width: float) -> list[str]:
     """Returns a note's lines, the last of which ends in an ellipsis if there is more."""
     text, starts = _one_line(text), list[int]()
-    layout, units = QTextLayout(text, font), text.encode("utf_16_le")  # Qt counts in those.
+    layout, units = QTextLayout(text, font), text.encode("utf_16_le")  # Qt counts UTF-16 units.
     layout.beginLayout()
     while len(starts) < _MOST_LINES["note"] and (line := layout.createLine()).isValid():
         line.setLineWidth(width)

@@ -1,4 +1,4 @@
-"""Paints pages with Qt, as a PDF whose text stays text or as a PNG. In the window, any thread may."""
+"""Paints pages with Qt, as a PDF whose text stays text or as a PNG. The window's workers may call it."""
 
 import sys
 from collections.abc import Callable, Sequence

@@ -47,15 +47,17 @@ def copies(
         if tagged and not embedded:
             write_sidecar(target, words, without=without, stars=stars)
 
-    return _for_each(library, ids, copy, progress, predicted)
+    return _export_each(library, ids, copy, progress, predicted)
 
 
 def sheet(
     library: Library, ids: Ids, out: Path, progress: Progress = no_progress, force: bool = False
 ) -> list[SkippedFile]:
     """Writes a CSV, TSV or xlsx table, which also opens as a dataset. `own_tags` leaves out predictions."""
+    check_not_empty(len(ids))
     rows: list[list[object]] = [["path", "category", "tags", "own_tags", "width", "height"]]
-    for record, (_photo, tags, _removed) in zip(_records(library, ids), library.tags.each(ids), strict=True):
+    tagged = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
+    for record, (_photo, tags, _removed) in tagged:
         progress(len(rows) - 1, len(ids))
         others = names_text(tag.name for tag in tags if tag.kind != "category")
         unpredicted = names_text(tag.name for tag in tags if tag.source != "model")
@@ -77,10 +79,10 @@ def sidecars(
         if words or stars is not None or (without and read_metadata(record.path).keywords):
             write_sidecar(record.path, words, without=without, stars=stars)
 
-    return _for_each(library, ids, write, progress, predicted)
+    return _export_each(library, ids, write, progress, predicted)
 
 
-def _for_each(
+def _export_each(
     library: Library,
     ids: Ids,
     export: Callable[[PhotoRecord, list[str], list[str], int | None], None],
@@ -88,9 +90,10 @@ def _for_each(
     predicted: bool,
 ) -> list[SkippedFile]:
     """Calls `export` with each photo, its keywords, those removed from it, and the user's stars."""
+    check_not_empty(len(ids))
     skipped, stars = [], library.stars.given(ids)
-    each = zip(_records(library, ids), library.tags.each(ids), strict=True)
-    for done, (record, (_photo, tags, removed)) in enumerate(each):
+    tagged = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
+    for done, (record, (_photo, tags, removed)) in enumerate(tagged):
         progress(done, len(ids))
         chosen = (tag for tag in tags if predicted or tag.source != "model")
         words = [tag.name if tag.kind == "tag" else display_name(tag.name) for tag in chosen]
@@ -101,7 +104,6 @@ def _for_each(
     return skipped
 
 
-def _records(library: Library, ids: Ids) -> list[PhotoRecord]:
-    if not len(ids):
+def check_not_empty(count: int) -> None:
+    if not count:
         raise LibraryError(_("There are no photos to export; add some first."))
-    return library.photos.records(ids)

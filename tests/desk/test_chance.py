@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from fashion_browser.desk.shares import beyond_chance, tally
+from fashion_browser.desk.comparison import beyond_chance, count_label
 
 
 def counted(flags, copies=1):
     flags = np.repeat(flags, copies)
-    return tally(
+    return count_label(
         flags, np.ones(len(flags), bool), np.arange(len(flags)) // copies, np.full(len(flags), copies)
     )
 

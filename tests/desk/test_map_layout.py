@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from fashion_browser.desk import map
-from fashion_browser.desk.map import lay_out_points, name_regions, spread_out
+from fashion_browser.desk.map import lay_out_points, name_areas, spread_out
 
 GROUPS = np.arange(600) // 100
 KEYS = np.random.default_rng(2).permutation(600) * 7919 - 10**6
@@ -68,7 +68,7 @@ def test_regions_are_named_after_what_sets_them_apart():
     }
     found = {
         region.labels: GROUPS[KDTree(places).query(region[:2])[1]]
-        for region in name_regions(places, labels)
+        for region in name_areas(places, labels)
         if region.level == 0
     }
     assert found == {("Dress", "floral"): 0, ("Dress",): 1, ("shoes",): 2}
