@@ -41,15 +41,16 @@ def write_demo_dataset(
         drawing = _STYLES[style](design, rng, height)
         dataset.paths[row] = folder / _collection(design) / _file_name(design, row)
         _save(drawing, dataset.paths[row])
-        _label(dataset, row, design, drawing)
+        _set_labels(dataset, row, design, drawing)
         progress(row + 1, count)
-    return _with_labels_sheet(dataset, folder)
+    return _write_labels(dataset, folder)
 
 
 def write_demo_archive(folder: Path, count: int, progress: Progress = no_progress) -> None:
     """Draws unlabelled photos: a fifth outfits, a sixth shoes, bags and hats, and the rest garments."""
     outfits, accessories = count // 5, count // 6
-    write_demo_dataset(folder, count - outfits - accessories, progress=lambda done, _: progress(done, count))
+    garments = count - outfits - accessories
+    write_demo_dataset(folder, garments, progress=lambda done, _: progress(done, count))
     (folder / LABELS_FILE).unlink()  # A library would list it as a skipped file.
     for row in range(outfits + accessories):
         if row < outfits:
@@ -59,7 +60,7 @@ def write_demo_archive(folder: Path, count: int, progress: Progress = no_progres
             accessory = choose_accessory(rng, ACCESSORIES[row % len(ACCESSORIES)])
             name = f"{accessory.colour_name}-{accessory.style}-{row + 1:04}.jpg"
             _save(draw_accessory(accessory, rng, 640), folder / "Shoes, bags and hats" / name)
-        progress(count - outfits - accessories + row + 1, count)
+        progress(garments + row + 1, count)
 
 
 def write_look(path: Path, seed: int | Sequence[int]) -> None:
@@ -68,7 +69,7 @@ def write_look(path: Path, seed: int | Sequence[int]) -> None:
     _save(draw_outfit(choose_outfit(rng), rng, 900), path)
 
 
-def _with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
+def _write_labels(dataset: Dataset, folder: Path) -> Dataset:
     """Writes the dataset's labels as a CSV file in the folder, and returns the dataset with that source."""
     sheet = folder / LABELS_FILE
     points = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
@@ -89,6 +90,7 @@ def _save(picture: Picture, path: Path) -> None:
 
 
 def _collection(design: Design) -> str:
+    """Returns the name of the sub-folder that a garment is filed in."""
     if design.fabric == "denim" or design.category in ("Tee", "Hoodie", "Joggers", "Leggings"):
         return "Everyday"
     if design.fabric in ("knit", "leather", "faux") or design.category in ("Coat", "Jacket"):
@@ -103,7 +105,7 @@ def _file_name(design: Design, row: int) -> str:
     return f"{design.colour_name}-{look}-{design.category.lower()}-{row + 1:04}.jpg"
 
 
-def _label(dataset: Dataset, row: int, design: Design, drawing: Drawing) -> None:
+def _set_labels(dataset: Dataset, row: int, design: Design, drawing: Drawing) -> None:
     dataset.categories[row] = SCHEMA.categories.index(design.category)
     dataset.attributes[row] = np.isin(SCHEMA.attributes, design.attributes)
     dataset.boxes[row] = np.round(drawing.box, 1)
@@ -150,11 +152,11 @@ def write_flawed_dataset(
             rows.append(original)
     flawed = replace(true.take(rows), name="Drawn garments, with planted mistakes")
     for mistake in mistakes:
-        _plant(flawed, mistake, rng, folder)
-    return _with_labels_sheet(flawed, folder), mistakes
+        _plant_mistake(flawed, mistake, rng, folder)
+    return _write_labels(flawed, folder), mistakes
 
 
-def _plant(dataset: Dataset, mistake: Mistake, rng: np.random.Generator, folder: Path) -> None:
+def _plant_mistake(dataset: Dataset, mistake: Mistake, rng: np.random.Generator, folder: Path) -> None:
     row = mistake.row
     if row != mistake.original:
         original = dataset.paths[row]

@@ -61,7 +61,7 @@ _ON_LIGHT = (
 )
 
 
-def is_dark(colour: Rgb, limit: float = 150) -> bool:
+def is_dark(colour: Rgb, limit: float) -> bool:
     return 0.3 * colour[0] + 0.59 * colour[1] + 0.11 * colour[2] < limit
 
 

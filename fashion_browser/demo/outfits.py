@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.demo import designs
-from fashion_browser.demo.cuts import BRASS, sketch_garment
 from fashion_browser.demo.designs import DYES, LEATHERS, Design, Rgb, darker, is_dark, lighter, pick
 from fashion_browser.demo.paths import both_halves, bow, curve, on_side, oval, path, rectangle, spaced
 from fashion_browser.demo.scenes import Figure, Picture, on_paper, photograph, studio, wall
 from fashion_browser.demo.sketch import SIDES, WAIST, Pose, Sketch
+from fashion_browser.demo.tailoring import BRASS, sketch_garment
 
 _RUBBER, _SOLE = (244, 241, 234), (48, 36, 32)
 
@@ -39,25 +39,25 @@ def choose_accessory(rng: np.random.Generator, kind: str) -> Accessory:
     return Accessory(kind, pick(rng, list(_STYLES[kind])), *pick(rng, list(dyes.items())))
 
 
-def _thread(colour: Rgb) -> Rgb:
+def _thread_colour(colour: Rgb) -> Rgb:
     """Returns a colour for stitches that shows on this one."""
     return lighter(colour, 0.35) if is_dark(colour, 110) else darker(colour, 0.3)
 
 
 def _stitch(sketch: Sketch, points: np.ndarray, colour: Rgb) -> None:
-    sketch.dashes(spaced(points, 36), _thread(colour))
+    sketch.dashes(spaced(points, 36), _thread_colour(colour))
 
 
 def _sneakers(sketch: Sketch, colour: Rgb) -> None:
     vamp = curve((4.6, -0.8), (9, 3), (16, 5.4), (20, 6.8), (21, 9))
     sketch.panel(path(curve((-5, 9), (-5.4, 4), (-4.6, 0)), bow((-4.6, 0), (0, 3.4), vamp[0]), vamp), colour)
     sketch.panel(path(bow((15, 9), (14.4, 6.6), (16, 5.4)), vamp[12:]), lighter(colour, 0.5))
-    sketch.patch(path((0, 9), (5, 3.4), (6.8, 4.4), (2.8, 9)), _thread(colour))
+    sketch.patch(path((0, 9), (5, 3.4), (6.8, 4.4), (2.8, 9)), _thread_colour(colour))
     for x, y in spaced(vamp[1:10], 5):
         sketch.line(path((x + 0.2, y), (x - 1.1, y + 1.7)), _RUBBER, 0.45)
     sole = path((-5.4, 8.6), (21.3, 8.6), bow((21.5, 9.6), (21, 11.4), (17, 11.4)), (-5.2, 11.4))
     sketch.panel(sole, _RUBBER)
-    sketch.line(path((-5.2, 9.9), (21.2, 9.9)), _thread(colour))
+    sketch.line(path((-5.2, 9.9), (21.2, 9.9)), _thread_colour(colour))
 
 
 def _boots(sketch: Sketch, colour: Rgb) -> None:
@@ -126,7 +126,7 @@ def _brimmed(sketch: Sketch, colour: Rgb, brim: float, crown: np.ndarray) -> Non
     sketch.panel(oval((0, -0.6), brim, 0.17 * brim), colour, -4)
     foot = bow((10, -1.4), (0, 1.4), (-10, -1.4))
     sketch.panel(path(on_side(-1, crown)[::-1], crown, foot), colour)
-    sketch.panel(path(foot, foot[::-1] * (0.97, 1) - np.array([0, 2.8])), _thread(colour))
+    sketch.panel(path(foot, foot[::-1] * (0.97, 1) - np.array([0, 2.8])), _thread_colour(colour))
 
 
 def _fedora(sketch: Sketch, colour: Rgb) -> None:
@@ -142,18 +142,18 @@ def _beanie(sketch: Sketch, colour: Rgb) -> None:
     sketch.panel(oval((0, -16), 3.4, 3.2), lighter(colour, 0.25))
     sketch.panel(oval((0, -2), 10.4, 12, 180, 360), colour)
     for x in np.linspace(-8.6, 8.6, 9):
-        sketch.line(bow((x, -3), (x, -10), (x / 5, -13.6)), _thread(colour), 0.12)
+        sketch.line(bow((x, -3), (x, -10), (x / 5, -13.6)), _thread_colour(colour), 0.12)
     edge = spaced(bow((-11, 2), (0, 0), (11, 2)), 24)
     turned = edge * (0.98, 1) - np.array([0, 5.4])
     sketch.panel(path(edge, turned[::-1]), darker(colour, 0.08))
-    sketch.dashes(np.hstack([edge, turned]).reshape(-1, 2), _thread(colour))
+    sketch.dashes(np.hstack([edge, turned]).reshape(-1, 2), _thread_colour(colour))
 
 
 def _cap(sketch: Sketch, colour: Rgb) -> None:
     sketch.panel(oval((0, -11.2), 1.1, 0.8), colour)
     sketch.panel(oval((0, 0.4), 10.6, 11.6, 180, 360), colour)
     for x in (-6, 3):
-        sketch.line(bow((0, -11), (x, -9), (x * 1.1, 0)), _thread(colour), 0.14)
+        sketch.line(bow((0, -11), (x, -9), (x * 1.1, 0)), _thread_colour(colour), 0.14)
     peak = curve((-4, 0.2), (4, -1.8), (11, -1.2), (19, 2.8), (10, 2.6), (-4, 0.2))
     sketch.panel(peak, darker(colour, 0.15))
 
@@ -193,8 +193,9 @@ def draw_outfit(outfit: Outfit, rng: np.random.Generator, height: int, *, snapsh
     origin = slack * (rng.uniform(0, 1, 2) if snapshot else 0.5) + scale * np.array([45, -_CROWN])
     cutout, segments = Image.new("RGBA", size), np.zeros(size[::-1], np.uint8)
     for layer in _layers(outfit, rng):
-        cutout.alpha_composite(layer.render(size, scale, origin, edge=30 if snapshot else 80))
-        shown = np.asarray(layer.segments(size, scale, origin))
+        picture, layer_segments = layer.render(size, scale, origin, edge=30 if snapshot else 80)
+        cutout.alpha_composite(picture)
+        shown = np.asarray(layer_segments)
         segments = np.where(shown, shown, segments)
     if snapshot:
         backdrop = pick(rng, (studio, wall))(rng, size)
@@ -211,15 +212,15 @@ def draw_accessory(accessory: Accessory, rng: np.random.Generator, height: int) 
     bounds = sketch.bounds()
     scale = (size / (bounds[1] - bounds[0])).min() * rng.uniform(0.7, 0.84)
     origin = np.array(size) / 2 - scale * bounds.mean(axis=0)
-    image = on_paper(sketch.render(size, scale, origin), accessory.colour)
-    return Picture(image, np.asarray(sketch.segments(size, scale, origin)))
+    cutout, segments = sketch.render(size, scale, origin)
+    return Picture(on_paper(cutout, accessory.colour), np.asarray(segments))
 
 
 def _layers(outfit: Outfit, rng: np.random.Generator) -> list[Sketch]:
     """Returns the outfit's sketches from back to front. Outerwear has its own, so that it can hang open."""
     accessories = {accessory.kind: accessory.sketch() for accessory in outfit.accessories}
     carrying = pick(rng, SIDES)
-    pose = _pose(rng, carrying)
+    pose = _standing_pose(rng, carrying)
     figure, layers = Figure(pose, rng), [Sketch()]
     figure.draw_body(layers[0])
     figure.draw_feet(layers[0])
@@ -250,7 +251,7 @@ def _hang_open(sketch: Sketch, half_width: float) -> None:
     sketch.gap(both_halves(edge))
 
 
-def _pose(rng: np.random.Generator, carrying: int) -> Pose:
+def _standing_pose(rng: np.random.Generator, carrying: int) -> Pose:
     """Chooses a standing pose, in which the arm that may carry a bag hangs down."""
     arms = {side: (rng.uniform(9, 16), rng.uniform(-10, -2)) for side in SIDES}
     if rng.random() < 0.4:

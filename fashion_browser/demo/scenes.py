@@ -6,10 +6,10 @@ from itertools import pairwise, product
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from fashion_browser.demo.cuts import SHORT_LEGGED, STEEL, sketch_garment
 from fashion_browser.demo.designs import Design, Rgb, choose_design, darker, is_dark, mix, pick, tiled, weave
 from fashion_browser.demo.paths import both_halves, bow, curve, on_side, oval, path, rectangle
 from fashion_browser.demo.sketch import HIP, SIDES, WAIST, Limb, Pose, Sketch
+from fashion_browser.demo.tailoring import SHORT_LEGGED, STEEL, sketch_garment
 from fashion_browser.garments import Box
 
 
@@ -18,7 +18,7 @@ class Picture:
     """A drawn image, with what each of its pixels shows."""
 
     image: Image.Image
-    segments: np.ndarray  # (height, width) uint8: each pixel's place in `SEGMENTS`.
+    segments: np.ndarray  # (height, width) uint8: each pixel's index in `SEGMENTS`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +39,9 @@ def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
     bounds = sketch.bounds()
     scale = min(*(size * (0.86, 0.87) / (bounds[1] - bounds[0])), height / 95)
     origin = size / 2 - scale * bounds.mean(axis=0)
-    image = on_paper(sketch.render((int(size[0]), height), scale, origin), design.colour)
-    segments = np.asarray(sketch.segments(image.size, scale, origin))
+    cutout, segments = sketch.render((int(size[0]), height), scale, origin)
     box = Box(*(bounds * scale + origin).ravel().tolist())
-    return Drawing(image, segments, landmarks * scale + origin, box)
+    return Drawing(on_paper(cutout, design.colour), np.asarray(segments), landmarks * scale + origin, box)
 
 
 def on_paper(cutout: Image.Image, colour: Rgb) -> Image.Image:
@@ -50,12 +49,12 @@ def on_paper(cutout: Image.Image, colour: Rgb) -> Image.Image:
     height = cutout.height
     paper = mix((245, 242, 237) if is_dark(colour, 215) else (219, 217, 214), colour, 0.07)
     image = Image.new("RGB", cutout.size, paper)
-    image.paste(darker(paper, 0.24), (height // 200, height // 90), soft_shadow(cutout, height / 75))
+    image.paste(darker(paper, 0.24), (height // 200, height // 90), _soft_shadow(cutout, height / 75))
     image.paste(cutout, mask=cutout)
     return image
 
 
-def soft_shadow(cutout: Image.Image, radius: float) -> Image.Image:
+def _soft_shadow(cutout: Image.Image, radius: float) -> Image.Image:
     small = cutout.getchannel("A").reduce(4).filter(ImageFilter.GaussianBlur(radius / 4))
     return small.resize(cutout.size, Image.Resampling.BILINEAR)
 
@@ -150,11 +149,11 @@ class Figure:
 
 
 def _limb(side: int, limb: Limb, stops: tuple[float, ...], widths: tuple[float, ...]) -> np.ndarray:
-    edges = np.array([limb.across(stop, width) for stop, width in zip(stops, widths, strict=True)])
-    return on_side(side, curve(*edges[:, 0], *edges[::-1, 1]))
+    outer, inner = limb.edges(stops, widths)
+    return on_side(side, curve(*outer, *inner[::-1]))
 
 
-def draw_hanger(design: Design, rng: np.random.Generator, sketch: Sketch) -> None:
+def _draw_hanger(design: Design, rng: np.random.Generator, sketch: Sketch) -> None:
     colour = pick(rng, ((26, 26, 28), (26, 26, 28), (196, 152, 100), (236, 236, 236), (110, 60, 36)))
     y = WAIST - 4 if design.garment_type == "lower" else -2
     hook = curve((0, y), (0, y - 5), (2.8, y - 8), (0.5, y - 11.5), (-2.6, y - 9))
@@ -170,29 +169,29 @@ def draw_hanger(design: Design, rng: np.random.Generator, sketch: Sketch) -> Non
 Size = tuple[int, int]
 
 
-def noise(rng: np.random.Generator, size: Size, cells: Size) -> np.ndarray:
+def _noise(rng: np.random.Generator, size: Size, cells: Size) -> np.ndarray:
     """Returns smooth noise of about unit spread, with `cells` bumps across and down."""
     coarse = Image.fromarray(rng.standard_normal(cells[::-1], np.float32))
     return np.asarray(coarse.resize(size, Image.Resampling.BICUBIC))
 
 
-def creases(rng: np.random.Generator, size: Size) -> np.ndarray:
+def _creases(rng: np.random.Generator, size: Size) -> np.ndarray:
     """Returns the light and shade of rumpled cloth, which is the slope of a surface with ridges."""
     across, down = int(rng.integers(5, 14)), int(rng.integers(3, 7))
-    relief = np.sqrt(noise(rng, size, (across, down)) ** 2 + 0.03)
-    relief += 0.4 * np.sqrt(noise(rng, size, (down + 3, across + 3)) ** 2 + 0.03)
+    relief = np.sqrt(_noise(rng, size, (across, down)) ** 2 + 0.03)
+    relief += 0.4 * np.sqrt(_noise(rng, size, (down + 3, across + 3)) ** 2 + 0.03)
     slope = np.gradient(relief, axis=1) + 0.5 * np.gradient(relief, axis=0)
-    return slope / slope.std() * (0.7 + 0.45 * noise(rng, size, (4, 4)))
+    return slope / slope.std() * (0.7 + 0.45 * _noise(rng, size, (4, 4)))
 
 
-def floor(rng: np.random.Generator, size: Size) -> np.ndarray:
+def _floor(rng: np.random.Generator, size: Size) -> np.ndarray:
     """Returns a random floor or bed. Like all backdrops, it is an array of floating-point RGB."""
     floors = (_wood, _wood, _tiles, _carpet, _carpet, _sheet, _sheet, _printed_sheet, wall)
     return pick(rng, floors)(rng, size)
 
 
 def wall(rng: np.random.Generator, size: Size) -> np.ndarray:
-    paint = _lit_colour(_neutral(rng, 150), 1 + 0.02 * noise(rng, size, (9, 9)))
+    paint = _lit_colour(_neutral(rng, 150), 1 + 0.02 * _noise(rng, size, (9, 9)))
     image = Image.fromarray(paint.clip(0, 255).astype(np.uint8))
     draw = ImageDraw.Draw(image, "RGBA")
     for _ in range(pick(rng, (0, 0, 1, 2, 6))):  # Doors, skirting boards and furniture.
@@ -204,12 +203,14 @@ def wall(rng: np.random.Generator, size: Size) -> np.ndarray:
 
 
 def studio(rng: np.random.Generator, size: Size) -> np.ndarray:
+    """Returns a backdrop for a figure, which is mostly plain and light."""
     if rng.random() < 0.3:
         return pick(rng, (wall, wall, _tiles, _blurred_street))(rng, size)
-    return _lit_colour(np.full(3, rng.uniform(222, 262), np.float32), 1 + 0.01 * noise(rng, size, (3, 3)))
+    return _lit_colour(np.full(3, rng.uniform(222, 262), np.float32), 1 + 0.01 * _noise(rng, size, (3, 3)))
 
 
 def _neutral(rng: np.random.Generator, darkest: float) -> np.ndarray:
+    """Returns a random grey or beige."""
     tint = np.array([1, 0.1, -1]) * rng.uniform(-4, 22) + rng.normal(0, pick(rng, (2, 2, 5, 22)), 3)
     return (rng.uniform(darkest, 232) + tint).clip(0, 255).astype(np.float32)
 
@@ -219,6 +220,7 @@ def _lit_colour(colour: np.ndarray, light: np.ndarray) -> np.ndarray:
 
 
 def _slanted_grid(rng: np.random.Generator, size: Size, most: float) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each pixel's x and y, in shares of the long side, in a grid that is turned by up to `most`."""
     y, x = np.indices(size[::-1], np.float32) / max(size)
     turn = float(rng.uniform(-most, most))
     return x + turn * y + 2, y - turn * x + 2
@@ -230,7 +232,7 @@ def _wood(rng: np.random.Generator, size: Size) -> np.ndarray:
     colour = pick(rng, ((190, 140, 88), (128, 82, 50), (214, 190, 152), (150, 146, 142), (84, 52, 38)))
     planks = _slanted_grid(rng, size, 0.08)[0] * rng.uniform(3, 9)
     light = rng.normal(1, 0.07, 64).astype(np.float32)[planks.astype(int)] - 0.3 * (planks % 1 < 0.025)
-    grain = 0.05 * noise(rng, size, (120, 7)) + 0.05 * noise(rng, size, (26, 5))
+    grain = 0.05 * _noise(rng, size, (120, 7)) + 0.05 * _noise(rng, size, (26, 5))
     return _lit_colour(np.array(colour, np.float32), light + grain)
 
 
@@ -238,31 +240,31 @@ def _tiles(rng: np.random.Generator, size: Size) -> np.ndarray:
     x, y = _slanted_grid(rng, size, pick(rng, (0.1, 1)))
     count = rng.uniform(1.5, 6)
     grout = (x * count % 1 < 0.02) | (y * count % 1 < 0.02)
-    return _lit_colour(
-        _neutral(rng, 110), 1 + 0.035 * noise(rng, size, (24, 24)) - rng.uniform(0.15, 0.5) * grout
-    )
+    colour = _neutral(rng, 110)
+    return _lit_colour(colour, 1 + 0.035 * _noise(rng, size, (24, 24)) - rng.uniform(0.15, 0.5) * grout)
 
 
 def _carpet(rng: np.random.Generator, size: Size) -> np.ndarray:
     tufts = int(rng.integers(90, 260))
-    pile = rng.uniform(0.04, 0.14) * noise(rng, size, (tufts, tufts))
-    return _lit_colour(_neutral(rng, 60), 1 + pile + 0.04 * noise(rng, size, (14, 14)))
+    pile = rng.uniform(0.04, 0.14) * _noise(rng, size, (tufts, tufts))
+    return _lit_colour(_neutral(rng, 60), 1 + pile + 0.04 * _noise(rng, size, (14, 14)))
 
 
 def _sheet(rng: np.random.Generator, size: Size) -> np.ndarray:
-    return _lit_colour(_neutral(rng, 140), 1 + rng.uniform(0.02, 0.08) * creases(rng, size))
+    return _lit_colour(_neutral(rng, 140), 1 + rng.uniform(0.02, 0.08) * _creases(rng, size))
 
 
 def _printed_sheet(rng: np.random.Generator, size: Size) -> np.ndarray:
     cloth = tiled(weave(choose_design(rng, ("Blouse",)), rng.uniform(0.008, 0.02) * max(size)), size)
     faded = rng.uniform(0.2, 0.75)
     printed = np.asarray(cloth, np.float32) * (1 - faded) + faded * _neutral(rng, 110)
-    return printed * (1 + 0.05 * creases(rng, size))[..., None]
+    return printed * (1 + 0.05 * _creases(rng, size))[..., None]
 
 
 def _blurred_street(rng: np.random.Generator, size: Size) -> np.ndarray:
-    light = 1 + 0.3 * noise(rng, size, (12, 5)) + 0.12 * noise(rng, size, (30, 30))
-    return _lit_colour(_neutral(rng, 90), light) + 7 * np.dstack([noise(rng, size, (6, 6)) for _ in range(3)])
+    light = 1 + 0.3 * _noise(rng, size, (12, 5)) + 0.12 * _noise(rng, size, (30, 30))
+    grey = _lit_colour(_neutral(rng, 90), light)
+    return grey + 7 * np.dstack([_noise(rng, size, (6, 6)) for _ in range(3)])
 
 
 _MESH = 16
@@ -326,8 +328,7 @@ def draw_scene(design: Design, rng: np.random.Generator, longer_side: int) -> Dr
     scale = longer_side / np.ptp(outline, axis=0).max()
     origin = 4 - bounds[0] * scale
     width, height = ((bounds[1] - bounds[0]) * scale + 8).astype(int).tolist()
-    cutout = sketch.render((width, height), scale, origin, edge=int(rng.integers(0, 50)))
-    segments = sketch.segments((width, height), scale, origin)
+    cutout, segments = sketch.render((width, height), scale, origin, edge=int(rng.integers(0, 50)))
 
     outline = outline * scale + origin
     middle = (outline.min(axis=0) + outline.max(axis=0)) / 2
@@ -340,7 +341,7 @@ def draw_scene(design: Design, rng: np.random.Generator, longer_side: int) -> Dr
     corner = low - slack * rng.beta(9, 9, 2)
     cutout = warp.apply(cutout, size, corner, zoom)
 
-    backdrop = {"laid": floor, "hung": wall, "worn": studio}[setting](rng, size)
+    backdrop = {"laid": _floor, "hung": wall, "worn": studio}[setting](rng, size)
     image = photograph(cutout, backdrop, rng, 0.4 if worn else 1)
     box = Box(*((np.array([low, high]) - corner) * zoom).ravel().tolist()).clipped(*size)
     landmarks = (warp.target_of(landmarks * scale + origin) - corner) * zoom
@@ -360,7 +361,7 @@ def _stage(design: Design, setting: str, rng: np.random.Generator) -> tuple[Sket
     if figure:
         figure.dress_for(design, sketch)
     elif setting == "hung":
-        draw_hanger(design, rng, sketch)
+        _draw_hanger(design, rng, sketch)
     start = len(sketch.marks)
     landmarks = sketch_garment(design, pose, sketch)
     outline = sketch.panel_points(start)
@@ -370,6 +371,8 @@ def _stage(design: Design, setting: str, rng: np.random.Generator) -> tuple[Sket
 
 
 def _pose(design: Design, setting: str, rng: np.random.Generator) -> Pose:
+    """Chooses how a garment is laid, hung or worn."""
+
     def arm() -> tuple[float, float]:
         down, elbow = (rng.uniform(6, 15), rng.uniform(-12, 0)), rng.uniform(24, 44)
         on_hip = (elbow, -elbow - rng.uniform(0, 34))
@@ -397,14 +400,14 @@ def photograph(
 ) -> Image.Image:
     """Adds creases, a shadow, uneven light and a camera's noise. `rough` is 1 for a snapshot at home."""
     size, pixels = cutout.size, np.asarray(cutout, np.float32)
-    relief = rng.uniform(0.02, 0.12) * creases(rng, size) + 0.05 * noise(rng, size, (6, 6))
-    fibres = rng.uniform(0, 0.04) * noise(rng, size, (size[0] // 2, size[1] // 2))
+    relief = rng.uniform(0.02, 0.12) * _creases(rng, size) + 0.05 * _noise(rng, size, (6, 6))
+    fibres = rng.uniform(0, 0.04) * _noise(rng, size, (size[0] // 2, size[1] // 2))
     cloth = (pixels[..., :3] + 25) * (0.95 + relief + fibres)[..., None] - 22
-    shadow = np.asarray(soft_shadow(cutout, rng.uniform(0.005, 0.025) * max(size)), np.float32) / 255
+    shadow = np.asarray(_soft_shadow(cutout, rng.uniform(0.005, 0.025) * max(size)), np.float32) / 255
     shadow = np.roll(shadow, (rng.uniform(-0.008, 0.014, 2) * max(size)).astype(int), (0, 1))
     ground = backdrop * (1 - rough * rng.uniform(0.2, 0.6) * shadow)[..., None]
     photo = ground + pixels[..., 3:] / 255 * (cloth - ground)
-    light = 1 + rough * (rng.uniform(-0.2, 0.05) + 0.08 * noise(rng, size, (3, 3)))
+    light = 1 + rough * (rng.uniform(-0.2, 0.05) + 0.08 * _noise(rng, size, (3, 3)))
     photo *= light[..., None] * (1 + rough * rng.normal(0, 0.025, 3)).astype(np.float32)
     photo += rough * rng.uniform(0, 4) * rng.standard_normal((*size[::-1], 1), np.float32)
     image = Image.fromarray(photo.clip(0, 255).astype(np.uint8))

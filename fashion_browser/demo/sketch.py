@@ -3,7 +3,7 @@
 Coordinates are centimetres on a body: x from its middle, and y down from the base of its neck.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -41,6 +41,10 @@ class Limb:
         """Returns the outer and the inner edge at a distance along the limb."""
         return np.array([self.at(distance, half_width), self.at(distance, -half_width)])
 
+    def edges(self, distances: Iterable[float], half_widths: Iterable[float]) -> np.ndarray:
+        """Returns two paths: the outer and the inner edge."""
+        return np.stack(list(map(self.across, distances, half_widths)), axis=1)
+
 
 @dataclass(frozen=True)
 class Pose:
@@ -66,7 +70,7 @@ _SHADE_STEP = 4  # Shading is soft, so it is drawn this much smaller.
 _UNSHADED = 128
 
 
-class SketchMark(NamedTuple):
+class _Mark(NamedTuple):
     """One element of a sketch.
 
     A panel has an edge and a shadow, a patch is flat, a fold only shades, dashes are pairs of points, and a
@@ -84,7 +88,7 @@ class SketchMark(NamedTuple):
 
 @dataclass
 class Sketch:
-    marks: list[SketchMark] = field(default_factory=list)
+    marks: list[_Mark] = field(default_factory=list)
 
     @contextmanager
     def showing(self, segment: str) -> Iterator[None]:
@@ -93,26 +97,26 @@ class Sketch:
         yield
         self.marks[start:] = [mark._replace(segment=mark.segment or number) for mark in self.marks[start:]]
 
-    def add(self, other: "Sketch", at: np.ndarray, stretch: tuple[float, float] = (1, 1)) -> None:
-        self.marks += [mark._replace(points=mark.points * stretch + at) for mark in other.marks]
+    def add(self, other: "Sketch", offset: np.ndarray, stretch: tuple[float, float]) -> None:
+        self.marks += [mark._replace(points=mark.points * stretch + offset) for mark in other.marks]
 
     def gap(self, points: np.ndarray) -> None:
-        self.marks.append(SketchMark("gap", points, ()))
+        self.marks.append(_Mark("gap", points, ()))
 
     def panel(self, points: np.ndarray, paint: Design | Rgb, tone: int = 0, grain: float = 0) -> None:
-        self.marks.append(SketchMark("panel", points, paint, tone=tone, grain=grain))
+        self.marks.append(_Mark("panel", points, paint, tone=tone, grain=grain))
 
     def patch(self, points: np.ndarray, ink: Ink) -> None:
-        self.marks.append(SketchMark("patch", points, ink))
+        self.marks.append(_Mark("patch", points, ink))
 
     def line(self, points: np.ndarray, ink: Ink, width: float = 0.2) -> None:
-        self.marks.append(SketchMark("line", points, ink, width))
+        self.marks.append(_Mark("line", points, ink, width))
 
     def dashes(self, pairs: np.ndarray, ink: Ink, width: float = 0.16) -> None:
-        self.marks.append(SketchMark("dashes", pairs, ink, width))
+        self.marks.append(_Mark("dashes", pairs, ink, width))
 
-    def fold(self, points: np.ndarray, tone: int = -22, width: float = 1.2) -> None:
-        self.marks.append(SketchMark("fold", points, (), width, tone))
+    def fold(self, points: np.ndarray, tone: int, width: float = 1.2) -> None:
+        self.marks.append(_Mark("fold", points, (), width, tone))
 
     def panel_points(self, start: int = 0) -> np.ndarray:
         return np.concatenate([mark.points for mark in self.marks[start:] if mark.shape == "panel"])
@@ -122,23 +126,26 @@ class Sketch:
         points = self.panel_points()
         return np.array([points.min(axis=0), points.max(axis=0)])
 
-    def render(self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int = 95) -> Image.Image:
-        """Returns an RGBA picture with each point at `point * scale + origin`. `edge` is outline opacity."""
+    def render(
+        self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int = 95
+    ) -> tuple[Image.Image, Image.Image]:
+        """Returns an RGBA picture, and each of its pixels' index in `SEGMENTS`.
+
+        A point lands at `point * scale + origin`. `edge` is the outlines' opacity.
+        """
         painter = _Painter(size, float(scale) * _OVERSAMPLE, origin * _OVERSAMPLE, edge, self.marks[0].paint)
+        segments = Image.new("L", size)
         for mark in self.marks:
             painter.draw(mark)
-        return painter.finish()
-
-    def segments(self, size: tuple[int, int], scale: float, origin: np.ndarray) -> Image.Image:
-        """Returns each pixel's index in `SEGMENTS`, for the picture that `render` gives."""
-        image = Image.new("L", size)
-        for mark in self.marks:
             if mark.shape in ("panel", "gap") or (mark.shape == "patch" and SEGMENTS[mark.segment] == "skin"):
-                ImageDraw.Draw(image).polygon((mark.points * scale + origin).ravel().tolist(), mark.segment)
-        return image
+                points = mark.points * scale + origin
+                ImageDraw.Draw(segments).polygon(points.ravel().tolist(), mark.segment)
+        return painter.finish(), segments
 
 
 class _Painter:
+    """Draws marks on three layers: their colour, what they cover, and their shading."""
+
     def __init__(
         self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int, first: Design | Ink
     ) -> None:
@@ -152,7 +159,7 @@ class _Painter:
         self._cover_pen, self._shade_pen = ImageDraw.Draw(self._cover), ImageDraw.Draw(self._shade)
         self._tiles: dict[Design, Image.Image] = {}
 
-    def draw(self, mark: SketchMark) -> None:
+    def draw(self, mark: _Mark) -> None:
         points = mark.points * self._scale + self._origin
         flat, width = points.ravel().tolist(), max(round(mark.width * self._scale), 1)
         if isinstance(mark.paint, Design) or mark.shape == "panel":
@@ -176,7 +183,7 @@ class _Painter:
         picture.putalpha(self._cover.reduce(_OVERSAMPLE))
         return picture
 
-    def _panel(self, points: np.ndarray, mark: SketchMark) -> None:
+    def _panel(self, points: np.ndarray, mark: _Mark) -> None:
         flat, closed = points.ravel().tolist(), np.vstack([points, points[:1]])
         if isinstance(mark.paint, Design):
             self._fill_with_cloth(points, mark.paint, mark.grain)

@@ -12,7 +12,7 @@ from fashion_browser.garments import LANDMARKS, PART_LANDMARKS
 BRASS, STEEL = (196, 156, 88), (188, 190, 196)
 
 
-class Tailor:
+class _Tailor:
     """Draws one design in one pose on a sketch, and notes where its landmarks fall."""
 
     def __init__(self, design: Design, pose: Pose, sketch: Sketch) -> None:
@@ -27,13 +27,13 @@ class Tailor:
     def chance(self, share: float) -> bool:
         return bool(self.rng.random() < share)
 
-    def mark(self, part: str, side: int, point: Point) -> None:
+    def set_landmark(self, part: str, side: int, point: Point) -> None:
         """Records a landmark, from its position on the right half."""
         self.landmarks[PART_LANDMARKS[part][side > 0]] = side * point[0], point[1]
 
-    def mark_pair(self, part: str, point: Point) -> None:
-        self.mark(part, -1, point)
-        self.mark(part, 1, point)
+    def set_landmarks(self, part: str, point: Point) -> None:
+        self.set_landmark(part, -1, point)
+        self.set_landmark(part, 1, point)
 
     def panel(self, points: np.ndarray, tone: int = 0, grain: float = 0) -> None:
         self.sketch.panel(points, self.design, tone, grain)
@@ -47,10 +47,9 @@ class Tailor:
         self.sketch.line(points, self.ink)
 
     def stitch(self, points: np.ndarray) -> None:
-        length = np.hypot(*np.diff(points, axis=0).T).sum()
-        self.sketch.dashes(spaced(points, 2 * int(length / 1.3) + 2), self._thread)
+        self.sketch.dashes(spaced(points, 2 * int(_length(points) / 1.3) + 2), self._thread)
 
-    def drape(self, points: np.ndarray, depth: int = 20) -> None:
+    def drape(self, points: np.ndarray, depth: int) -> None:
         """Draws a soft fold: a shadow with a highlight beside it."""
         self.sketch.fold(points + np.array([1.3, 0]), depth // 3, 1.4)
         self.sketch.fold(points, -depth, 1.0)
@@ -62,7 +61,7 @@ class Tailor:
             self.panel(outline)
             return
         self.sketch.panel(outline, darker(self.design.colour, 0.04))
-        count = int(np.hypot(*np.diff(first, axis=0).T).sum() / 0.9) + 2
+        count = int(_length(first) / 0.9) + 2
         self.sketch.dashes(np.hstack([spaced(first, count), spaced(second, count)]).reshape(-1, 2), self.ink)
 
     def button(self, centre: Point, radius: float = 0.65) -> None:
@@ -76,7 +75,7 @@ class Tailor:
         for y in np.linspace(top, bottom, count):
             self.button((x, y), radius)
 
-    def belt(self, y: float, half_width: float, height: float = 3.5) -> None:
+    def belt(self, y: float, half_width: float, height: float) -> None:
         colour = darker(self.design.colour, 0.25) if self.chance(0.6) else (92, 58, 40)
         self.sketch.panel(rectangle(-half_width, y - height / 2, half_width, y + height / 2), colour)
         buckle = rectangle(-2, y - height / 2 - 0.2, 2, y + height / 2 + 0.2)
@@ -84,19 +83,24 @@ class Tailor:
         self.sketch.line(path((-2, y), (0.8, y)), BRASS, 0.35)
 
 
+def _length(points: np.ndarray) -> float:
+    return np.hypot(*np.diff(points, axis=0).T).sum()
+
+
 SHORT_LEGGED = ("Shorts", "Romper")
+_LEG_LENGTHS = {"Shorts": (8, 22), "Romper": (8, 22), "Culottes": (44, 52)}
 _WAISTBAND = 4.0
 
 
-def draw_bottom(tailor: Tailor) -> None:
+def _draw_bottom(tailor: _Tailor) -> None:
     waist = (16.5 + tailor.ease) * tailor.pose.girth
     tailor.lining(path(bow((-waist, WAIST), (0, WAIST - 2), (waist, WAIST)), (0, WAIST + 4)))
-    (draw_skirt if tailor.design.category == "Skirt" else draw_legs)(tailor, waist)
-    tailor.mark_pair("waistline", (waist, WAIST))
+    (_draw_skirt if tailor.design.category == "Skirt" else _draw_legs)(tailor, waist)
+    tailor.set_landmarks("waistline", (waist, WAIST))
     _waistband(tailor, waist)
 
 
-def draw_skirt(tailor: Tailor, waist: float) -> None:
+def _draw_skirt(tailor: _Tailor, waist: float) -> None:
     design, rng = tailor.design, tailor.rng
     lengths = {"mini_length": (38, 52), "maxi_length": (82, 98)}
     stiff = design.fabric in ("denim", "leather", "knit")
@@ -116,7 +120,7 @@ def draw_skirt(tailor: Tailor, waist: float) -> None:
     if flowing:
         hem[:, 1] += 0.7 * np.sin(np.linspace(0, 12 * np.pi, 73))
     tailor.panel(path(edge, hem, on_side(-1, edge)[::-1], top[::-1]))
-    tailor.mark_pair("hem", corner)
+    tailor.set_landmarks("hem", corner)
 
     def fall(index: int) -> np.ndarray:
         """Returns the line that cloth takes from a point of the waist to the hem."""
@@ -142,28 +146,25 @@ def draw_skirt(tailor: Tailor, waist: float) -> None:
         _hip_pockets(tailor, waist, hip)
 
 
-def draw_legs(tailor: Tailor, waist: float) -> None:
+def _draw_legs(tailor: _Tailor, waist: float) -> None:
     design, girth, category = tailor.design, tailor.pose.girth, tailor.design.category
     hip = waist + (5 + 0.5 * tailor.ease) * girth
-    lengths = (8, 22) if category in SHORT_LEGGED else (44, 52) if category == "Culottes" else (63, 73)
-    length = tailor.rng.uniform(*lengths)
+    length = tailor.rng.uniform(*_LEG_LENGTHS.get(category, (63, 73)))
     knee = 7.2 + 1.9 * tailor.ease
     ankle = {"tight": 4.8, "conventional": 7.8, "loose": 12.5}[design.fit]
-    if category in (*SHORT_LEGGED, "Culottes"):
+    if category in _LEG_LENGTHS:
         knee, ankle = 8.5 + 2 * tailor.ease, 14
     ankle = 6 if category == "Joggers" else ankle
-    profile = ((0, THIGH, 70), (hip / 2, knee * girth, ankle * girth))
+    stops = [*(stop for stop in (THIGH / 2, THIGH, 50) if stop < length - 8), length]
+    widths = np.interp(stops, (0, THIGH, 70), (hip / 2, knee * girth, ankle * girth))
     for side in SIDES:
         leg = tailor.pose.leg(side, hip)
-        stops = [*(stop for stop in (THIGH / 2, THIGH, 50) if stop < length - 8), length]
-        widths = np.interp(stops, *profile)
-        outer = [leg.at(stop, width) for stop, width in zip(stops, widths, strict=True)]
-        inner = [leg.at(stop, -width) for stop, width in zip(stops, widths, strict=True)]
+        outer, inner = leg.edges(stops, widths)
         outseam = curve((waist, WAIST), (hip - 0.8, HIP - 2), *outer)
         inseam = curve(*inner[::-1], (0, CROTCH))
         top = bow((0, WAIST + 1.5), (9, WAIST + 1.5), outseam[0])
         tailor.panel(on_side(side, path(outseam, inseam, top)))
-        tailor.mark("hem", side, outer[-1])
+        tailor.set_landmark("hem", side, outer[-1])
         _finish_leg(tailor, side, leg, length, widths[-1])
     if design.garment_type == "lower" and category != "Leggings":
         _hip_pockets(tailor, waist, hip)
@@ -171,7 +172,7 @@ def draw_legs(tailor: Tailor, waist: float) -> None:
         tailor.stitch(path((3.4, WAIST + 5), bow((3.4, HIP - 4), (3.4, HIP), (0, HIP + 1))))
 
 
-def _finish_leg(tailor: Tailor, side: int, leg: Limb, length: float, width: float) -> None:
+def _finish_leg(tailor: _Tailor, side: int, leg: Limb, length: float, width: float) -> None:
     design = tailor.design
     crease = curve(leg.at(-16, -1), leg.at(length / 2), leg.at(length - 3))
     if design.fabric == "denim":
@@ -193,7 +194,7 @@ def _finish_leg(tailor: Tailor, side: int, leg: Limb, length: float, width: floa
         tailor.stitch((above + end) / 2)
 
 
-def _hip_pockets(tailor: Tailor, waist: float, hip: float) -> None:
+def _hip_pockets(tailor: _Tailor, waist: float, hip: float) -> None:
     start, end = (waist - 8, WAIST + 4), (waist + 0.55 * (hip - waist), WAIST + 11.5)
     denim = tailor.design.fabric == "denim"
     mouth = bow(start, (start[0], end[1]), end) if denim else path((waist - 3, WAIST + 4), (hip - 1, HIP - 1))
@@ -202,7 +203,7 @@ def _hip_pockets(tailor: Tailor, waist: float, hip: float) -> None:
         tailor.stitch(on_side(side, mouth + np.array([-0.7, 0.6])))
 
 
-def _waistband(tailor: Tailor, waist: float) -> None:
+def _waistband(tailor: _Tailor, waist: float) -> None:
     category = tailor.design.category
     upper = bow((-waist, WAIST), (0, WAIST + 3), (waist, WAIST))
     lower = upper * (1 + 1.1 / waist, 1) + (0, _WAISTBAND)
@@ -218,9 +219,9 @@ def _waistband(tailor: Tailor, waist: float) -> None:
             tailor.panel(rectangle(x - 0.6, WAIST + 1, x + 0.6, WAIST + 6), 4)
 
 
-RIBBED = ("Sweater", "Cardigan", "Hoodie", "Turtleneck")
-TAILORED = ("Blazer", "Coat")
-ONE_PIECE = ("Dress", "Jumpsuit", "Romper")
+_RIBBED = ("Sweater", "Cardigan", "Hoodie", "Turtleneck")
+_TAILORED = ("Blazer", "Coat")
+_ONE_PIECE = ("Dress", "Jumpsuit", "Romper")
 _LENGTHS = {
     "Jacket": (52, 62),
     "Coat": (92, 108),
@@ -231,7 +232,7 @@ _LENGTHS = {
 
 
 @dataclass(frozen=True)
-class BodyMeasures:
+class _Body:
     """The half-widths and heights of a garment's body."""
 
     neck: float
@@ -244,27 +245,28 @@ class BodyMeasures:
     length: float
 
 
-def measure_body(tailor: Tailor) -> BodyMeasures:
+def _measure_body(tailor: _Tailor) -> _Body:
     design, rng, ease, girth = tailor.design, tailor.rng, tailor.ease, tailor.pose.girth
-    category, fitted = design.category, design.category in ONE_PIECE
+    category, fitted = design.category, design.category in _ONE_PIECE
     necks = {"crew_neckline": (8.5, 8.0), "v_neckline": (8.8, 17.0), "square_neckline": (10.5, 13.0)}
     neck, depth = necks.get(design.neckline, (7.5, 7))
     if design.sleeve == "sleeveless":
         neck, depth = neck + 1, depth + 2
-    depth = 33 if category in (*TAILORED, "Cardigan") else depth * rng.uniform(0.9, 1.2)
-    shoulder = 17.5 + ease * (0.6 if fitted or category in TAILORED else 2)
+    depth = 33 if category in (*_TAILORED, "Cardigan") else depth * rng.uniform(0.9, 1.2)
+    shoulder = 17.5 + ease * (0.6 if fitted or category in _TAILORED else 2)
     chest = (18.5 + ease if fitted else 19.2 + 2.1 * ease) * girth
-    waist = chest - (4.2 if fitted else 2.2 if category in TAILORED else 2 - ease) * girth
+    taper = 2.2 if category in _TAILORED else 2 - ease
+    waist = chest - (4.2 if fitted else taper) * girth
     length = WAIST + 2 if fitted or tailor.pose.tucked else rng.uniform(*_LENGTHS.get(category, (55, 68)))
-    spread = {"Coat": 10, "Blazer": 3.5, "Blouse": 3}.get(category, -1 if category in RIBBED else 1.5)
+    spread = {"Coat": 10, "Blazer": 3.5, "Blouse": 3}.get(category, -1 if category in _RIBBED else 1.5)
     hem = waist if length < WAIST + 5 else waist + spread * girth
     if tailor.pose.worn and length > WAIST + 5:
         hem = max(hem, 21.5 * girth)  # It has to pass the hips.
     armpit = 21 + ease * (0.5 if fitted else 1.5)
-    return BodyMeasures(neck, depth, shoulder, chest, armpit, waist, hem, length)
+    return _Body(neck, depth, shoulder, chest, armpit, waist, hem, length)
 
 
-def neckline(tailor: Tailor, body: BodyMeasures, inset: float = 0) -> np.ndarray:
+def _neckline(tailor: _Tailor, body: _Body, inset: float = 0) -> np.ndarray:
     """Returns the right half of the front neck edge, from the middle up to the shoulder."""
     x, y, top = body.neck + inset, body.neck_depth + inset, inset * 0.35
     if tailor.design.neckline == "v_neckline":
@@ -274,7 +276,7 @@ def neckline(tailor: Tailor, body: BodyMeasures, inset: float = 0) -> np.ndarray
     return bow((0, y), (0.97 * x, y), (x, top))
 
 
-def draw_body(tailor: Tailor, body: BodyMeasures) -> None:
+def _draw_body(tailor: _Tailor, body: _Body) -> None:
     """Draws the body and its sleeves, which go under it unless they hang or fold over it."""
     design, pose = tailor.design, tailor.pose
     sleeveless = design.sleeve == "sleeveless"
@@ -290,34 +292,35 @@ def draw_body(tailor: Tailor, body: BodyMeasures) -> None:
     tailor.lining(path(back, (body.neck, body.neck_depth + 1), (-body.neck, body.neck_depth + 1)))
     if not pose.worn:
         tailor.band(back, back + np.array([0, 1.5]))
-        tailor.sketch.patch(path((-1.6, 4), (1.6, 4), (1.6, 5.6), (-1.6, 5.6)), (245, 240, 230, 215))
+        tailor.sketch.patch(rectangle(-1.6, 4, 1.6, 5.6), (245, 240, 230, 215))  # The label.
     for side in SIDES:
         if sleeveless:
-            tailor.mark("sleeve", side, armpit)
+            tailor.set_landmark("sleeve", side, armpit)
         elif side not in in_front:
             _draw_sleeve(tailor, body, side, armhole)
-    tailor.panel(both_halves(path(neckline(tailor, body), armhole, flank, hem)))
+    tailor.panel(both_halves(path(_neckline(tailor, body), armhole, flank, hem)))
     for side in SIDES:
         start = (body.chest - 3, body.armpit + 3)
         fall = bow(start, (body.waist - 6, WAIST - 4), (body.hem - tailor.rng.uniform(4, 9), body.length - 4))
         tailor.drape(on_side(side, fall), 13)
         if sleeveless:
             tailor.stitch(on_side(side, armhole + np.array([-0.9, 0.4])))
-    tailor.mark_pair("collar", (body.neck, 0))
-    if design.category not in ONE_PIECE:
-        tailor.mark_pair("hem", corner)
+    tailor.set_landmarks("collar", (body.neck, 0))
+    if design.category not in _ONE_PIECE:
+        tailor.set_landmarks("hem", corner)
         edge = path(hem, on_side(-1, hem)[::-1])
-        if design.category in (*RIBBED, "Jacket"):
-            tailor.band(edge - np.array([0, 5]), edge, ribbed=design.category in RIBBED)
+        if design.category in (*_RIBBED, "Jacket"):
+            tailor.band(edge - np.array([0, 5]), edge, ribbed=design.category in _RIBBED)
         else:
             tailor.stitch(edge - np.array([0, 1.8]))
     if design.garment_type == "full":
-        tailor.mark_pair("waistline", (body.waist, WAIST))
-    for side in in_front if not sleeveless else ():
-        _draw_sleeve(tailor, body, side, armhole)
+        tailor.set_landmarks("waistline", (body.waist, WAIST))
+    if not sleeveless:
+        for side in in_front:
+            _draw_sleeve(tailor, body, side, armhole)
 
 
-def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndarray) -> None:
+def _draw_sleeve(tailor: _Tailor, body: _Body, side: int, armhole: np.ndarray) -> None:
     design, arm = tailor.design, tailor.pose.arm(side, body.shoulder)
     variation = np.random.default_rng([design.seed, 2]).random(2)  # The same for both sleeves.
     girth, long = tailor.pose.girth**1.3, design.sleeve == "long_sleeve"
@@ -325,7 +328,7 @@ def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndar
     bishop = design.fabric == "chiffon" and variation[1] < 0.6
     if long:
         length = 2 * UPPER_ARM - 6 * variation[0]
-        cuff = (5.6 if design.category in TAILORED else 4.3) * girth
+        cuff = (5.6 if design.category in _TAILORED else 4.3) * girth
         forearm = full * 0.95 if bishop else cuff + 1.2
         stops = [(9, full * 0.95), (UPPER_ARM, full * 0.88), (length - 10, forearm)]
         stops += [(length - 5, cuff + 0.3), (length, cuff)]
@@ -335,24 +338,24 @@ def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndar
     outer = curve(armhole[0], *(arm.at(stop, width) for stop, width in stops))
     inner = curve(*(arm.at(stop, -width) for stop, width in stops[:0:-1]), armhole[-1])
     tailor.panel(on_side(side, path(outer, inner, armhole[::-1])), -1, side * arm.angle)
-    tailor.mark("sleeve", side, outer[-1])
+    tailor.set_landmark("sleeve", side, outer[-1])
     tailor.drape(on_side(side, curve(arm.at(10, -2), arm.at(0.6 * length, -1), arm.at(length - 4, 1))), 16)
     end = on_side(side, arm.across(length, cuff))
-    if long and design.category not in TAILORED:
-        ribbed = design.fabric == "knit" or design.category in RIBBED
+    if long and design.category not in _TAILORED:
+        ribbed = design.fabric == "knit" or design.category in _RIBBED
         tailor.band(on_side(side, arm.across(length - 5, cuff + 0.3)), end, ribbed)
     else:
         tailor.stitch(on_side(side, arm.across(length - 2, cuff)))
 
 
-def draw_front(tailor: Tailor, body: BodyMeasures) -> None:
+def _draw_front(tailor: _Tailor, body: _Body) -> None:
     design = tailor.design
     if design.pattern == "graphic" and design.category in CHEST_PRINTS:
         _chest_print(tailor, body.neck_depth + 16)
     if design.pattern == "embroidered":
         _embroidery(tailor, body)
     _FRONTS.get(design.category, _plain_front)(tailor, body)
-    if design.category in ONE_PIECE:
+    if design.category in _ONE_PIECE:
         if tailor.chance(0.35):
             tailor.belt(WAIST + 0.3, body.waist + 0.2, 3)
         elif tailor.chance(0.55):
@@ -360,14 +363,14 @@ def draw_front(tailor: Tailor, body: BodyMeasures) -> None:
             tailor.band(waist, waist + np.array([0, 2.6]))
 
 
-def _plain_front(tailor: Tailor, body: BodyMeasures) -> None:
+def _plain_front(tailor: _Tailor, body: _Body) -> None:
     design = tailor.design
     ribbed = design.fabric == "knit" or design.category == "Tee"
-    width = 2.6 if design.fabric == "knit" else 1.7 if ribbed else 1.1
-    inner, outer = neckline(tailor, body), neckline(tailor, body, width)
+    rib_width = 2.6 if design.fabric == "knit" else 1.7
+    inner, outer = _neckline(tailor, body), _neckline(tailor, body, rib_width if ribbed else 1.1)
     for side in SIDES:
         tailor.band(on_side(side, inner), on_side(side, outer), ribbed)
-    if design.category in ("Blouse", *ONE_PIECE) and not ribbed and tailor.chance(0.45):
+    if design.category in ("Blouse", *_ONE_PIECE) and not ribbed and tailor.chance(0.45):
         tailor.seam(path((1.2, body.neck_depth + 1), (1.2, body.length - 1)))
         tailor.buttons(0, body.neck_depth + 4, body.length - 6, int(body.length - body.neck_depth) // 7, 0.55)
     elif design.category == "Sweater" and design.pattern == "solid":
@@ -379,24 +382,24 @@ def _plain_front(tailor: Tailor, body: BodyMeasures) -> None:
                 tailor.sketch.line(cable, (255, 255, 255, 42), 0.9)
 
 
-def _cardigan(tailor: Tailor, body: BodyMeasures) -> None:
+def _cardigan(tailor: _Tailor, body: _Body) -> None:
     for side in SIDES:
-        inner = path((-1.5, body.length), (-1.5, body.neck_depth + 2), neckline(tailor, body))
-        outer = path((1.5, body.length), (1.5, body.neck_depth + 4), neckline(tailor, body, 2.8)[1:])
+        inner = path((-1.5, body.length), (-1.5, body.neck_depth + 2), _neckline(tailor, body))
+        outer = path((1.5, body.length), (1.5, body.neck_depth + 4), _neckline(tailor, body, 2.8)[1:])
         tailor.band(on_side(side, inner), on_side(side, outer), ribbed=True)
         if body.length > 62:
             _pocket(tailor, side, 7, body.length - 21, 11, 12)
     tailor.buttons(0, body.neck_depth + 3, body.length - 3, 4, 0.95)
 
 
-def _shirt(tailor: Tailor, body: BodyMeasures) -> None:
+def _shirt(tailor: _Tailor, body: _Body) -> None:
     tailor.panel(rectangle(-1.5, body.neck_depth, 1.5, body.length))
     tailor.buttons(0, body.neck_depth + 4, body.length - 7, 7, 0.55)
     _pocket(tailor, 1, 6, 20, 9.5, 10.5)
     _collar(tailor, body, 0)
 
 
-def _jacket(tailor: Tailor, body: BodyMeasures) -> None:
+def _jacket(tailor: _Tailor, body: _Body) -> None:
     zipped = tailor.design.fabric in ("leather", "faux")
     for side in SIDES:
         tailor.stitch(on_side(side, path((2, 16), (body.chest - 4, 16))))
@@ -415,7 +418,7 @@ def _jacket(tailor: Tailor, body: BodyMeasures) -> None:
     _collar(tailor, body, 2.5)
 
 
-def _tailored(tailor: Tailor, body: BodyMeasures) -> None:
+def _tailored(tailor: _Tailor, body: _Body) -> None:
     coat, neck, depth = tailor.design.category == "Coat", body.neck, body.neck_depth
     overlap = 7 if coat else 2
     tailor.seam(path((0, depth), (overlap, depth + 4), (overlap, body.length)))
@@ -439,7 +442,7 @@ def _tailored(tailor: Tailor, body: BodyMeasures) -> None:
         tailor.buttons(0, depth + 5, depth + 14, 2, 1)
 
 
-def _hoodie(tailor: Tailor, body: BodyMeasures) -> None:
+def _hoodie(tailor: _Tailor, body: _Body) -> None:
     bottom = body.length - 6.5
     pouch = both_halves(path(bow((10, bottom - 16), (11, bottom - 8), (16, bottom - 6)), (15, bottom)))
     tailor.panel(pouch, 2)
@@ -453,26 +456,26 @@ def _hoodie(tailor: Tailor, body: BodyMeasures) -> None:
         tailor.panel(both_halves(hood), 3)
         tailor.sketch.panel(both_halves(opening), darker(tailor.design.colour, 0.3), -8)
         tailor.seam(path((0, -20.5), (0, 10)))
-    for side in SIDES:
+    for side in SIDES:  # The drawstrings.
         tailor.sketch.line(on_side(side, curve((3.5, 7), (4.2, 15), (3.8, 24 + side))), (246, 242, 234), 0.6)
-    tailor.mark_pair("collar", (body.neck + 1.5, 0))
+    tailor.set_landmarks("collar", (body.neck + 1.5, 0))
 
 
-def _turtleneck(tailor: Tailor, body: BodyMeasures) -> None:
+def _turtleneck(tailor: _Tailor, body: _Body) -> None:
     top = bow((0.8 - body.neck, -6), (0, -4), (body.neck - 0.8, -6))
-    tailor.panel(both_halves(path(neckline(tailor, body))))
+    tailor.panel(both_halves(_neckline(tailor, body)))
     tailor.band(top, bow((-body.neck - 0.4, 1), (0, 9), (body.neck + 0.4, 1)), ribbed=True)
-    tailor.mark_pair("collar", (body.neck - 0.3, -2))
+    tailor.set_landmarks("collar", (body.neck - 0.3, -2))
 
 
-def _collar_stand(tailor: Tailor, neck: float, height: float) -> None:
+def _collar_stand(tailor: _Tailor, neck: float, height: float) -> None:
     """Draws the back of a collar, unless a wearer's neck hides it."""
     if not tailor.pose.worn:
         top = bow((1.2 - neck, -height), (0, -height - 0.6), (neck - 1.2, -height))
         tailor.panel(path(top, bow((neck, 1), (0, 3), (-neck, 1))), -14)
 
 
-def _collar(tailor: Tailor, body: BodyMeasures, extra: float) -> None:
+def _collar(tailor: _Tailor, body: _Body, extra: float) -> None:
     neck, depth = body.neck, body.neck_depth
     _collar_stand(tailor, neck, 3)
     inner = bow((0, depth + 0.5), (neck - 1.5, 3.5), (neck - 1.2, -3))
@@ -481,14 +484,14 @@ def _collar(tailor: Tailor, body: BodyMeasures, extra: float) -> None:
         tailor.panel(on_side(side, leaf), 5, side * 55)
 
 
-def _pocket(tailor: Tailor, side: int, x: float, y: float, width: float, height: float) -> None:
+def _pocket(tailor: _Tailor, side: int, x: float, y: float, width: float, height: float) -> None:
     right, low = x + width, y + height - 1.3
     outline = path((x, y), (right, y), (right, low), (x + width / 2, y + height), (x, low))
     tailor.panel(on_side(side, outline))
     tailor.stitch(on_side(side, path((x, y + 3), (x + width, y + 3))))
 
 
-def _chest_print(tailor: Tailor, y: float) -> None:
+def _chest_print(tailor: _Tailor, y: float) -> None:
     sketch, colours, motif = tailor.sketch, tailor.design.accents, tailor.rng.integers(4)
     if motif == 0:  # A sun over the sea.
         sketch.patch(oval((0, y + 1), 9, 9, 180, 360), colours[1])
@@ -510,8 +513,8 @@ def _chest_print(tailor: Tailor, y: float) -> None:
         _daisy(tailor, np.array([0, y]), 9, 12)
 
 
-def _embroidery(tailor: Tailor, body: BodyMeasures) -> None:
-    edge = neckline(tailor, body, 4)[: 3 if tailor.design.neckline == "square_neckline" else 8]
+def _embroidery(tailor: _Tailor, body: _Body) -> None:
+    edge = _neckline(tailor, body, 4)[: 3 if tailor.design.neckline == "square_neckline" else 8]
     for centre in spaced(edge, 5)[:4]:
         for side in SIDES:
             _daisy(tailor, on_side(side, centre), 1.9, 6)
@@ -519,7 +522,7 @@ def _embroidery(tailor: Tailor, body: BodyMeasures) -> None:
             tailor.sketch.patch(leaf, tailor.design.accents[2])
 
 
-def _daisy(tailor: Tailor, centre: np.ndarray, radius: float, petals: int) -> None:
+def _daisy(tailor: _Tailor, centre: np.ndarray, radius: float, petals: int) -> None:
     angles = np.linspace(0, 2 * np.pi, 10 * petals)
     reach = radius * (0.3 + 0.7 * np.abs(np.sin(angles * petals / 2)) ** 0.5)
     bloom = centre + reach[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
@@ -540,14 +543,14 @@ _FRONTS = {
 
 def sketch_garment(design: Design, pose: Pose, sketch: Sketch) -> np.ndarray:
     """Adds the garment to the sketch, and returns its landmarks."""
-    tailor = Tailor(design, pose, sketch)
+    tailor = _Tailor(design, pose, sketch)
     with sketch.showing(design.kind):
         if design.garment_type == "lower":
-            draw_bottom(tailor)
+            _draw_bottom(tailor)
         else:
-            body = measure_body(tailor)
-            if design.category in ONE_PIECE:
-                (draw_skirt if design.category == "Dress" else draw_legs)(tailor, body.waist)
-            draw_body(tailor, body)
-            draw_front(tailor, body)
+            body = _measure_body(tailor)
+            if design.category in _ONE_PIECE:
+                (_draw_skirt if design.category == "Dress" else _draw_legs)(tailor, body.waist)
+            _draw_body(tailor, body)
+            _draw_front(tailor, body)
     return tailor.landmarks
