@@ -159,3 +159,11 @@ def test_a_missing_folder(tmp_path):
     assert [(type(item), item.relative) for item in scan(tmp_path / "gone")] == [(UnreadableEntry, b"")]
     with pytest.raises(FashionBrowserError, match="doesn't exist"):
         find_photos(tmp_path / "gone")
+
+
+@pytest.mark.parametrize("name", ["RAW", "raws", "Raw Files", "raw_files", "_raw", "NEF"])
+def test_a_jpeg_stands_for_its_raw_file_in_a_subfolder_of_any_usual_name(tmp_path, name):
+    (tmp_path / name).mkdir()
+    for path in (tmp_path / "look.jpg", tmp_path / name / "look.nef"):
+        path.write_bytes(b"x")
+    assert find_photos(tmp_path) == [tmp_path / "look.jpg"]
