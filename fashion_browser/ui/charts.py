@@ -1,11 +1,9 @@
-"""Charts of labels and training runs."""
+"""Charts of labels: a confusion matrix, and a bar for each class."""
 
-import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-import pyqtgraph
 from PySide6 import QtCore, QtWidgets
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen, QResizeEvent
@@ -37,9 +35,9 @@ class MatrixView(QTableView):
         set_up_table(self, _("Confusion matrix"))
         theme.set_role(self, "flat")
         self._cells = _MatrixModel(self)
-        self._names = [_MatrixHeader(orientation, self) for orientation in Qt.Orientation]
-        self.setHorizontalHeader(self._names[0])
-        self.setVerticalHeader(self._names[1])
+        self._headers = [_MatrixHeader(orientation, self) for orientation in Qt.Orientation]
+        self.setHorizontalHeader(self._headers[0])
+        self.setVerticalHeader(self._headers[1])
         self.setModel(self._cells)
         self.setItemDelegate(_CellDelegate(self))
         self.setCornerButtonEnabled(False)
@@ -48,7 +46,7 @@ class MatrixView(QTableView):
     def set_matrix(self, names: Sequence[str], counts: np.ndarray) -> None:
         self._cells.set_matrix(names, counts)
         widest = max(map(self.fontMetrics().horizontalAdvance, self._cells.names), default=0)
-        for header in self._names:
+        for header in self._headers:
             header.thickness = min(widest, _LONGEST_NAME) + 14
         self.updateGeometries()
         self._fit_cells()
@@ -67,9 +65,9 @@ class MatrixView(QTableView):
         self._fit_cells()
 
     def _fit_cells(self) -> None:
-        room = min(self.width(), self.height()) - self._names[0].thickness - 2
+        room = min(self.width(), self.height()) - self._headers[0].thickness - 2
         side = min(max(room // max(self._cells.rowCount(), 1), _SMALLEST_CELL), _LARGEST_CELL)
-        for header in self._names:
+        for header in self._headers:
             header.setDefaultSectionSize(side)
 
     def _open(self, index: QtCore.QModelIndex) -> None:
@@ -115,21 +113,21 @@ class _MatrixModel(QtCore.QAbstractTableModel):
 
 class _CellDelegate(QtWidgets.QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: ModelIndex) -> None:
-        colours, count, right = theme.colours(), index.data(), index.row() == index.column()
-        fill = QColor(colours.accent if right else colours.danger) if count else QColor(colours.panel)
+        colours, count, correct = theme.colours(), index.data(), index.row() == index.column()
+        fill = QColor(colours.accent if correct else colours.danger) if count else QColor(colours.panel)
         if count:
-            fill.setAlphaF(0.15 + (0.85 if right else 0.45) * index.data(_SHARE_ROLE) ** 0.6)
-        marked = option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
+            fill.setAlphaF(0.15 + (0.85 if correct else 0.45) * index.data(_SHARE_ROLE) ** 0.6)
+        highlighted = option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        edge = QPen(QColor(colours.text), 1.5) if marked else None
+        edge = QPen(QColor(colours.text), 1.5) if highlighted else None
         theme.paint_rounded(painter, option.rect.adjusted(1, 1, -1, -1), 3, fill, edge)
         if count:
             text = str(count) if count < 1000 else f"{count / 1000:.0f}k"
             font = painter.font()
             font.setPixelSize(min(13, round(option.rect.width() * (0.5 if count < 100 else 0.42))))
             painter.setFont(font)
-            painter.setPen(QColor(colours.on_accent if right and fill.alphaF() > 0.7 else colours.text))
+            painter.setPen(QColor(colours.on_accent if correct and fill.alphaF() > 0.7 else colours.text))
             painter.drawText(option.rect, Qt.AlignmentFlag.AlignCenter, text)
         painter.restore()
 
@@ -202,57 +200,6 @@ class ConfusionMatrix(QtWidgets.QWidget):
         given, predicted = item.data(Qt.ItemDataRole.UserRole)
         self.view.setCurrentIndex(self.view.index_of(given, predicted))
         self.cell_clicked.emit(given, predicted)
-
-
-class Curves(pyqtgraph.PlotWidget):
-    """Values against the epoch. The first line takes the accent colour, and the others are dashed."""
-
-    def __init__(self, name: str, *, legend: bool = True) -> None:
-        super().__init__(enableMenu=False)
-        named(self, name)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.points: dict[str, dict[int, float]] = {}
-        self._epochs, self._with_legend = 1, legend
-        plot = self.getPlotItem()
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
-        plot.showGrid(y=True, alpha=0.25)
-        plot.getAxis("left").enableAutoSIPrefix(False)
-        self._legend = plot.addLegend(offset=(-8, 0.01))
-        theme.signals().changed.connect(self._redraw)
-        self._redraw()
-
-    def add_point(self, line: str, epoch: int, epochs: int, value: float) -> None:
-        if math.isfinite(value):
-            self.points.setdefault(line, {})[epoch] = value
-            self._epochs = max(self._epochs, epochs)
-            text = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
-            self.setAccessibleDescription(text.format(line=_(line), value=value, epoch=epoch, epochs=epochs))
-            self._redraw()
-
-    def reset(self) -> None:
-        self.points, self._epochs = {}, 1
-        self._redraw()
-
-    def _redraw(self) -> None:
-        colours, plot = theme.colours(), self.getPlotItem()
-        self.setBackground(colours.raised)
-        for side in ("left", "bottom"):
-            plot.getAxis(side).setPen(colours.strong_border)
-            plot.getAxis(side).setTextPen(colours.muted)
-        plot.getAxis("bottom").setTickSpacing(levels=[(max(round(self._epochs / 5), 1), 0)])
-        plot.setXRange(1, max(self._epochs, 2))
-        plot.clear()
-        self._legend.setLabelTextColor(colours.muted)
-        self._legend.setVisible(self._with_legend and len(self.points) > 1)
-        for number, (line, points) in enumerate(self.points.items()):
-            ink = colours.muted if number else colours.accent_text
-            style = Qt.PenStyle.DashLine if number else Qt.PenStyle.SolidLine
-            look = {"pen": pyqtgraph.mkPen(ink, width=2, style=style), "antialias": True}
-            if len(points) < 15:
-                look |= {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": ink}
-            epochs = sorted(points)
-            plot.plot(epochs, [points[epoch] for epoch in epochs], name=_(line), **look)
 
 
 _CLASS, _COUNT, _SHARE, _NAME = (Qt.ItemDataRole.UserRole + offset for offset in range(4))

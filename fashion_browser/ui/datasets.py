@@ -1,6 +1,6 @@
-"""Opening a dataset, for Review and the training wizard alike."""
+"""Opening a dataset, setting how it is read, and showing its labelled photos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -8,17 +8,23 @@ from typing import Any, cast
 import numpy as np
 from PySide6 import QtWidgets
 from PySide6.QtCore import QAbstractItemModel, Qt, QTimer, Signal
+from PySide6.QtGui import QPainter, QTransform
 from PySide6.QtWidgets import QComboBox, QStyleOptionViewItem, QTableWidgetItem, QWidget
 
+from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, read_dataset
+from fashion_browser.datasets.answers import NOTHING
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.options import ENCODINGS, FRAMES, Guesses, ReadOptions, role_title
+from fashion_browser.datasets.options import ENCODINGS, FRAMES, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.forms import ModelIndex, Slot, form, set_up_table
+from fashion_browser.ui.forms import ModelIndex, Slot, form, text_table
+from fashion_browser.ui.grid.thumbnails import Caption, PathSource, Thumbnail
 from fashion_browser.ui.page import AppContext, sentence_for
+from fashion_browser.ui.painting import paint_box, paint_markers
 from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, row
-from fashion_browser.wording import listed, photo_count, plural
+from fashion_browser.ui.zoom import rect_of
+from fashion_browser.wording import class_text, comma_list, label_text, listed, photo_count, plural
 
 
 class DatasetOpener(QtWidgets.QStackedWidget):
@@ -31,7 +37,16 @@ class DatasetOpener(QtWidgets.QStackedWidget):
     def __init__(self, context: AppContext, icon: str, title: str, invitation: str) -> None:
         super().__init__()
         self._context, self._worker, self._message = context, context.worker(self), (title, invitation)
-        self.welcome = EmptyState(icon, title, invitation, *self._open_buttons())
+        demo = context.demo
+        buttons = [
+            button(_("Open a folder…"), self.choose_folder, "" if demo else "primary", "folder-open"),
+            button(_("Open a label file…"), self.choose_file, icon="file-text"),
+        ]
+        if demo:
+            buttons.insert(0, button(_("Open the demo dataset"), lambda: self.open(demo.dataset), "primary"))
+        else:
+            buttons.append(button(_("Use my tags"), self.open_tags, icon="tag"))
+        self.welcome = EmptyState(icon, title, invitation, *buttons)
         self._waiting = EmptyState("hourglass", _("Reading the dataset…"), "", button(_("Cancel"), self.stop))
         for screen in (self.welcome, self._waiting):
             self.addWidget(screen)
@@ -41,7 +56,8 @@ class DatasetOpener(QtWidgets.QStackedWidget):
             self.open(folder)
 
     def choose_file(self) -> None:
-        if file := dialogs.choose_label_file(self):
+        kinds = _("Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)")
+        if file := dialogs.choose_file(self, _("Open a label file"), kinds):
             self.open(file)
 
     def open_tags(self) -> None:
@@ -73,16 +89,6 @@ class DatasetOpener(QtWidgets.QStackedWidget):
         self.welcome.set_message(*self._message)
         self.setCurrentWidget(self.welcome)
 
-    def _open_buttons(self) -> list[QtWidgets.QPushButton]:
-        demo = self._context.demo
-        buttons = [
-            button(_("Open a folder…"), self.choose_folder, "" if demo else "primary", "folder-open"),
-            button(_("Open a label file…"), self.choose_file, icon="file-text"),
-        ]
-        if demo:
-            return [button(_("Open the demo dataset"), lambda: self.open(demo.dataset), "primary"), *buttons]
-        return [*buttons, button(_("Use my tags"), self.open_tags, icon="tag")]
-
 
 _ROLE = Qt.ItemDataRole.UserRole
 _CHOICES = _ROLE + 1
@@ -92,11 +98,11 @@ _READ_AS = 1
 class ReadingPanel(QWidget):
     """Shows what was guessed while reading a dataset, and lets the user change it."""
 
-    changed = Signal(ReadOptions)
+    changed = Signal()  # The opener is about to read the dataset again.
 
-    def __init__(self) -> None:
+    def __init__(self, opener: DatasetOpener) -> None:
         super().__init__()
-        self.options = ReadOptions()
+        self._opener, self._request = opener, DatasetRequest()
         self._headings: list[str] = []
         self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
         self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
@@ -105,17 +111,10 @@ class ReadingPanel(QWidget):
         self._form.setFieldGrowthPolicy(QtWidgets.QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
         self.placeholders = QtWidgets.QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
         self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
-        self.columns = QtWidgets.QTableWidget(0, 3)
-        set_up_table(self.columns, _("The sheet's columns"))
         headings = [_("Column"), _("Read as (click to change)"), _("First values")]
-        self.columns.setHorizontalHeaderLabels(headings)
+        self.columns = text_table(_("The sheet's columns"), headings, 210, stretched=2)
         self.columns.setItemDelegateForColumn(_READ_AS, _RoleEditor(self))
         self.columns.setWordWrap(False)
-        self.columns.verticalHeader().hide()
-        header = self.columns.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        header.setDefaultSectionSize(210)
-        header.setSectionResizeMode(2, QtWidgets.QHeaderView.ResizeMode.Stretch)
         layout = column(8, self._form, row(self.placeholders, None, self.photos_button), self.columns, None)
         layout.setStretchFactor(self.columns, 100)
         self.setLayout(layout)
@@ -128,7 +127,8 @@ class ReadingPanel(QWidget):
             lambda item: self.set_role(self._headings[item.row()], item.data(_ROLE))
         )
 
-    def show_guesses(self, guesses: Guesses | None, dataset: Dataset | None) -> None:
+    def show_opened(self, opened: OpenedDataset) -> None:
+        self._request, guesses, dataset = opened.request, opened.guesses, opened.dataset
         encoding, columns = (guesses.encoding, guesses.columns) if guesses else (None, ())
         has_coordinates = dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all())
         self._form.setRowVisible(self.encoding, encoding is not None)
@@ -138,7 +138,8 @@ class ReadingPanel(QWidget):
             offer_groups(self.group, list(dataset.columns), guesses.group_by)
         choose(self.encoding, encoding or "utf_8")
         choose(self.frame, (dataset and dataset.options.frame) or "upright")
-        self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)
+        options = dataset.options if dataset else opened.request.options
+        self.placeholders.setChecked(options.keep_placeholders)
         self.photos_button.setVisible(guesses is not None and guesses.format != "folders")
         self._headings = [guess.heading for guess in columns]
         self.columns.setVisible(bool(columns))
@@ -157,14 +158,20 @@ class ReadingPanel(QWidget):
         self.columns.blockSignals(False)
 
     def set_role(self, heading: str, role: str) -> None:
-        self._change(roles=self.options.roles | {heading: role})
+        self._change(roles=self._request.options.roles | {heading: role})
+
+    def set_options(self, **changes: Any) -> None:
+        """Changes the options for the next reading, without starting one."""
+        self._request = replace(self._request, options=replace(self._request.options, **changes))
 
     def _choose_photos(self) -> None:
         if folder := dialogs.choose_folder(self, _("The folder that the photos' paths start from")):
             self._change(photos=folder)
 
     def _change(self, **changes: Any) -> None:
-        self.changed.emit(replace(self.options, **changes))
+        self.set_options(**changes)
+        self.changed.emit()
+        self._opener.read(self._request)
 
 
 def offer_groups(box: QComboBox, columns: Sequence[str], chosen: str | None) -> None:
@@ -206,32 +213,29 @@ class SetupScreen(QWidget):
 
     def __init__(self, opener: DatasetOpener, accept: Slot, cancel: Slot) -> None:
         super().__init__()
-        self.opened, self._opener = OpenedDataset(DatasetRequest(), None), opener
+        self.opened = OpenedDataset(DatasetRequest(), None)
         self._title, self.summary = widgets.ElidedLabel(role="heading"), widgets.TextLabel(wrap=True)
-        self.remarks, self.panel = widgets.StatusLabel(), ReadingPanel()
+        self.remarks, self.panel = widgets.StatusLabel(), ReadingPanel(opener)
         self.accept_button = button(_("Check the labels"), accept, "primary")
-        kept = _("This is kept with your edits, for Review, Train and the command line.")
-        ends = row(widgets.ElidedLabel(kept, "muted"), None, button(_("Cancel"), cancel), self.accept_button)
+        note = _("This is kept with your edits, for Review, Train and the command line.")
+        foot = row(widgets.ElidedLabel(note, "muted"), None, button(_("Cancel"), cancel), self.accept_button)
         content = column(
-            self._title, self.summary, self.remarks, self.panel, ends, spacing=6, grow=self.panel
+            self._title, self.summary, self.remarks, self.panel, foot, spacing=6, grow=self.panel
         )
         self.setLayout(column(widgets.centred(content, 960)))
-        self.panel.changed.connect(self._read_again)
+        self.panel.changed.connect(self._wait)
 
     def show_opened(self, opened: OpenedDataset) -> None:
         self.opened, dataset, source = opened, opened.dataset, opened.request.source
         self._title.setText(_("How “{name}” is read").format(name=source.name if source else ""))
         self.summary.setText(_summary(dataset) if dataset else "")
         self.remarks.say(opened.problem, "warning" if dataset else "danger")
-        self.panel.options = opened.request.options
-        self.panel.show_guesses(opened.guesses, dataset)
+        self.panel.show_opened(opened)
         self.accept_button.setEnabled(dataset is not None)
 
-    def _read_again(self, options: ReadOptions) -> None:
-        self.panel.options = options
+    def _wait(self) -> None:
         self.accept_button.setEnabled(False)
         self.summary.setText(_("Reading the dataset…"))
-        self._opener.read(replace(self.opened.request, options=options))
 
 
 def _summary(dataset: Dataset) -> str:
@@ -242,3 +246,36 @@ def _summary(dataset: Dataset) -> str:
         groups and _("attributes: {groups}").format(groups=listed(groups)),
     )
     return " · ".join(fact for fact in facts if fact)
+
+
+def name_text(dataset: Dataset, name: str) -> str:
+    """Returns a label as its owner wrote it, or in the vocabulary's word if a description gave it."""
+    if name == NOTHING:
+        return _("(none)")
+    return label_text(name) if name in dataset.described_attributes else class_text(name)
+
+
+class LabelledPhotos(PathSource):
+    """A dataset's photos for a grid, with their labels drawn on."""
+
+    def __init__(
+        self, dataset: Dataset, rows: np.ndarray, detail: Callable[[int], str] | None = None
+    ) -> None:
+        """`detail` returns a row's second caption line, in place of its attributes."""
+        super().__init__([dataset.paths[row] for row in rows.tolist()])
+        self._dataset, self._rows, self._detail = dataset, rows, detail
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        dataset, schema, dataset_row = self._dataset, self._dataset.schema, self._rows[row]
+        category = dataset.category(dataset_row)
+        present = [schema.attributes[index] for index in np.flatnonzero(dataset.attributes[dataset_row] == 1)]
+        tags = comma_list([name_text(dataset, name) for name in present if schema.is_tag(name, category)])
+        tags = (self._detail and self._detail(dataset_row)) or tags
+        title, path = class_text(category) if category else _("No category"), dataset.paths[dataset_row]
+        return Caption(title, tags or path.name, tooltip="\n".join(filter(None, (title, tags, str(path)))))
+
+    def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:
+        labels = Annotation.of(self._dataset, self._rows[row])
+        if labels.box:
+            paint_box(painter, to_screen.mapRect(rect_of(labels.box)))
+        paint_markers(painter, labels.markers, to_screen, radius=3)

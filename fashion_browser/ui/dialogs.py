@@ -4,7 +4,7 @@ Tests replace the blocking dialogs here, so call them as `dialogs.confirm(…)`.
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from PySide6 import QtWidgets
@@ -14,9 +14,13 @@ from PySide6.QtWidgets import QWidget
 
 from fashion_browser.jobs.trainer import environment_outside_bundle
 from fashion_browser.library.records import SkippedFile
+from fashion_browser.progress import Progress
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import Item, TextLabel, column, named, plain_caption
+from fashion_browser.ui.page import TaskStrip
+from fashion_browser.ui.tasks import Worker
+from fashion_browser.ui.widgets import Item, TextLabel, button, column, named, plain_caption
+from fashion_browser.wording import describe_size
 
 
 class Dialog(QtWidgets.QDialog):
@@ -39,6 +43,12 @@ class Dialog(QtWidgets.QDialog):
         self.buttons.rejected.connect(self.reject)
         self.setLayout(column(*content, 4, self.buttons, spacing=12, margin=20))
 
+    def add_button(self, text: str, slot: Callable[[], object]) -> QtWidgets.QPushButton:
+        """Adds a button that doesn't close the dialog, apart from those that do."""
+        control = button(text, slot)
+        self.buttons.addButton(control, self.buttons.ButtonRole.ResetRole)
+        return control
+
     def event(self, event: QEvent) -> bool:
         """Grows to fit wrapped text, which Qt would cut off when more of it shows."""
         handled = super().event(event)
@@ -54,6 +64,26 @@ class HeadedDialog(Dialog):
     def __init__(self, parent: QWidget | None, title: str, *content: Item, accept: str | None = None) -> None:
         self.heading = TextLabel(title, "heading", wrap=True)
         super().__init__(parent, title, self.heading, *content, accept=accept)
+
+
+class DownloadDialog(HeadedDialog):
+    """Says what would be downloaded, and is accepted once it has been."""
+
+    def __init__(
+        self, parent: QWidget, worker: Worker, title: str, text: str, download: Callable[[Progress], object]
+    ) -> None:
+        self.progress = TaskStrip(worker, None, describe_size)
+        content = TextLabel(text, wrap=True), self.progress, self.progress.status
+        super().__init__(parent, title, *content, accept=_("Download"))
+        self._download = download
+        self.progress.controls = [self.accept_button]
+        self.rejected.connect(worker.cancel)
+
+    def accept(self) -> None:
+        self.accept_after(_("Downloading"), self._download)
+
+    def accept_after(self, title: str, work: Callable[[Progress], object]) -> None:
+        self.progress.run(title, lambda task: work(task.progress), lambda _result: Dialog.accept(self))
 
 
 def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
@@ -73,11 +103,6 @@ def choose_folder(parent: QWidget, title: str) -> Path | None:
 def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     """Asks for a file. `kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
     return _as_path(QtWidgets.QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
-
-
-def choose_label_file(parent: QWidget) -> Path | None:
-    kinds = _("Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)")
-    return choose_file(parent, _("Open a label file"), kinds)
 
 
 def choose_program(parent: QWidget, title: str) -> Path | None:
@@ -111,9 +136,9 @@ _MAX_ERRORS = 5000
 class ErrorList(QtWidgets.QPlainTextEdit):
     """A batch's errors, as text that can be selected and copied."""
 
-    def __init__(self, name: str = "") -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(readOnly=True, tabChangesFocus=True)
-        named(self, name or _("Skipped files"))
+        named(self, name)
 
     def set_errors(self, errors: Iterable[tuple[object, str]]) -> None:
         """Shows pairs of a source, such as a path, and what went wrong there."""
@@ -123,13 +148,12 @@ class ErrorList(QtWidgets.QPlainTextEdit):
         self.setPlainText("\n".join(entries))
 
 
-def show_errors(parent: QWidget, title: str, errors: Iterable[tuple[object, str]]) -> Dialog:
+def show_errors(parent: QWidget, title: str, errors: Iterable[tuple[object, str]]) -> None:
     listing = ErrorList(title)
     listing.set_errors(errors)
     dialog = HeadedDialog(parent, title, listing)
     dialog.resize(720, 440)
     dialog.open()
-    return dialog
 
 
 def show_skipped(parent: QWidget, title: str, files: Iterable[SkippedFile]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6 import QtWidgets
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.ui.widgets import ProgressStrip, container, named
@@ -46,6 +46,23 @@ def set_up_table(table: QtWidgets.QTableView, name: str) -> None:
     table.setSelectionMode(table.SelectionMode.SingleSelection)
     table.setShowGrid(False)
     table.setTabKeyNavigation(False)
+
+
+def text_table(name: str, headings: list[str], width: int, *, stretched: int) -> QtWidgets.QTableWidget:
+    """Returns an empty table whose columns are `width` wide, but for one that takes the spare room."""
+    table = QtWidgets.QTableWidget(0, len(headings))
+    set_up_table(table, name)
+    table.setHorizontalHeaderLabels(headings)
+    table.verticalHeader().hide()
+    header = table.horizontalHeader()
+    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    header.setDefaultSectionSize(width)
+    header.setSectionResizeMode(stretched, header.ResizeMode.Stretch)
+    return table
+
+
+def log_view(name: str) -> QtWidgets.QPlainTextEdit:
+    return named(QtWidgets.QPlainTextEdit(readOnly=True, tabChangesFocus=True, maximumBlockCount=5000), name)
 
 
 def set_working(progress: ProgressStrip, title: str | None, *controls: QWidget) -> None:

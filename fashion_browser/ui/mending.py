@@ -18,7 +18,7 @@ from fashion_browser.inference.sam import weights
 from fashion_browser.inference.sam.tracing import Tracer
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
-from fashion_browser.ui.dialogs import Dialog, HeadedDialog
+from fashion_browser.ui.dialogs import Dialog, DownloadDialog
 from fashion_browser.ui.page import AppContext, make_action, sentence_for
 from fashion_browser.ui.painting import Mipmap, paint_box, paint_outline, path_of, to_qimage
 from fashion_browser.ui.tasks import Task
@@ -30,39 +30,15 @@ def download_offer() -> str:
     return _("Get clean outlines ({size})…").format(size=describe_size(weights.PUBLISHED.size))
 
 
-class SegmenterDownload(HeadedDialog):
-    """Says what would be downloaded, and is accepted once it has been."""
-
+class SegmenterDownload(DownloadDialog):
     def __init__(self, context: AppContext, parent: QWidget) -> None:
         text = _(
             "Clean outlines are traced by Meta's Segment Anything 2.1, which is downloaded once from "
             "Hugging Face ({size}). It then runs on this computer, and your photos never leave it."
         ).format(size=describe_size(weights.PUBLISHED.size))
-        self._progress, self.problem = widgets.ProgressStrip(None, describe_size), widgets.StatusLabel()
-        content = widgets.TextLabel(text, wrap=True), self._progress, self.problem
-        super().__init__(parent, _("Get clean outlines"), *content, accept=_("Download"))
-        self._context, self._worker = context, context.worker(self)
-        self.finished.connect(lambda: self._worker.cancel())
-
-    def accept(self) -> None:
-        self.accept_button.setEnabled(False)
-        self.problem.say("")
-        self._progress.start(_("Downloading"))
-        self._worker.latest(
-            lambda task: weights.download(task.progress, self._context.model.backbone_dir),
-            self._arrive,
-            failed=self._fail,
-            progress=self._progress.advance,
-        )
-
-    def _arrive(self, _result: None) -> None:
-        self._context.library_changed.emit()  # Boards then trace their rough cut-outs.
-        super().accept()
-
-    def _fail(self, error: Exception) -> None:
-        self._progress.finish()
-        self.accept_button.setEnabled(True)
-        self.problem.say(sentence_for(error), "danger")
+        download = partial(weights.download, backbone_dir=context.model.backbone_dir)
+        super().__init__(parent, context.worker(parent), _("Get clean outlines"), text, download)
+        self.accepted.connect(context.library_changed)  # Boards then trace their rough cut-outs.
 
 
 Tool = Literal["select", "brush", "eraser", "crop"]
@@ -75,9 +51,8 @@ class OutlineView(ZoomView):
 
     clicked = Signal(object, bool)  # A Point, and whether it adds.
     boxed = Signal(object)
-    stroked = Signal(
-        object, object, bool
-    )  # The points, the brush's radius across and down, and whether it erases.
+    # The points, the brush's radius across and down, and whether it erases.
+    stroked = Signal(object, object, bool)
 
     zoom_range = (1.0, 40.0)
 
@@ -85,7 +60,7 @@ class OutlineView(ZoomView):
         super().__init__(_("Photo, with the outline"))
         self.tool: Tool = "select"
         self.radius = 14  # Of the brush, on the screen.
-        self.fading = 170  # At 255, only the cut-out shows.
+        self.veil_opacity = 170  # At 255, only the cut-out shows.
         self._mipmap: Mipmap | None = None
         self._path, self._crop = QPainterPath(), QRectF()
         self._drag: list[QPointF] = []  # In the scene.
@@ -106,18 +81,17 @@ class OutlineView(ZoomView):
     def paint_under(self, painter: QPainter) -> None:
         painter.fillRect(self.rect(), QColor(theme.colours().hover))
         if self._mipmap:
-            frame = self.to_screen.mapRect(self.content)
-            painter.drawImage(frame, self._mipmap.at_width(frame.width() * self.devicePixelRatioF()))
+            self._mipmap.paint(painter, self.to_screen.mapRect(self.content))
 
     def paint_over(self, painter: QPainter) -> None:
         to_screen, veil = self.to_screen, QColor(theme.colours().hover)
         frame, outline = to_screen.mapRect(self.content), to_screen.map(self._path)
         if not outline.isEmpty():
-            veil.setAlpha(self.fading)
+            veil.setAlpha(self.veil_opacity)
             outside = QPainterPath(outline)
             outside.addRect(QRectF(self.rect()).united(frame))
             painter.fillPath(outside, veil)
-            if self.fading < 255:
+            if self.veil_opacity < 255:
                 painter.strokePath(outline, QPen(QColor(theme.colours().accent), 1.2))
         drag = [to_screen.map(point) for point in self._drag]
         if drag and not self._is_painting:
@@ -198,7 +172,7 @@ class Draft:
     silhouette: Silhouette = field(default_factory=Silhouette)
     subject: Literal["same", "new", "figure"] = "same"  # Whether it is still what the tool was opened on.
     crop: Box | None = None
-    kind: str | None = None  # The model's guess at a new piece's.
+    kind: str | None = None  # The model's guess at a new piece's kind.
     rough: bool = False  # It is our own mask, untouched, and so not worth keeping.
 
 
@@ -207,41 +181,34 @@ class Opening(NamedTuple):
 
     photo: Photo
     draft: Draft
-    trace: Callable[[Tracer], Silhouette] | None = (
-        None  # Gives the clean outline, where the draft's is rough.
-    )
+    # Gives the clean outline, where the draft's is rough.
+    trace: Callable[[Tracer], Silhouette] | None = None
     pieces: Sequence[Masked] = ()
 
 
 class PieceTools(NamedTuple):
-    """What only a library's photo has, beside a free crop. Both run off the UI thread."""
+    """Finds a library photo's whole figure, and the kind of piece in a box. Both run off the UI thread."""
 
     figure: Callable[[Tracer | None], Silhouette]
     kind_in: Callable[[Photo, Box], str]
 
 
-_TOOLS: dict[Tool, tuple[str, str, str, str]] = {
-    "select": (
-        N_("Select"),
-        "S",
-        "magic-wand",
-        N_("Click to add, and Alt+click to take away. Drag a box round something to outline that instead."),
-    ),
-    "brush": (
-        N_("Brush"),
-        "B",
-        "paint-brush",
-        N_("Paint what is missing. Scroll to zoom, and Space+drag to pan."),
-    ),
-    "eraser": (
-        N_("Eraser"),
-        "E",
-        "eraser",
-        N_("Paint what should go. Scroll to zoom, and Space+drag to pan."),
-    ),
-    "crop": (N_("Crop"), "C", "crop", N_("Drag a box to crop the picture. A click removes the crop.")),
+# Each tool's title, key and icon.
+_TOOLS: dict[Tool, tuple[str, str, str]] = {
+    "select": (N_("Select"), "S", "magic-wand"),
+    "brush": (N_("Brush"), "B", "paint-brush"),
+    "eraser": (N_("Eraser"), "E", "eraser"),
+    "crop": (N_("Crop"), "C", "crop"),
 }
-_Step = Callable[[Draft, Tracer | None], Draft]
+_HINTS: dict[Tool, str] = {
+    "select": N_(
+        "Click to add, and Alt+click to take away. Drag a box round something to outline that instead."
+    ),
+    "brush": N_("Paint what is missing. Scroll to zoom, and Space+drag to pan."),
+    "eraser": N_("Paint what should go. Scroll to zoom, and Space+drag to pan."),
+    "crop": N_("Drag a box to crop the picture. A click removes the crop."),
+}
+_Step = Callable[[Draft], Draft]
 
 
 class MendingDialog(Dialog):
@@ -259,11 +226,11 @@ class MendingDialog(Dialog):
         self.view, self.hint = OutlineView(), widgets.ElidedLabel(role="muted")
         self._bar, self._foot = widgets.row(spacing=2), widgets.row(self.hint, grow=self.hint)
         super().__init__(parent, _("Mend the outline"), self._bar, self.view, self._foot, accept=_("Done"))
-        self._context, self._worker, self._tools = context, context.worker(self), tools
+        self._context, self._worker, self._piece_tools = context, context.worker(self), tools
         self._opening: Opening | None = None
         self._tracer: Tracer | None = None
-        self._drafts, self._at = [Draft()], 0
-        self._waiting: list[_Step] = []
+        self._drafts, self._position = [Draft()], 0
+        self._steps: list[_Step] = []  # Clicks and strokes that wait their turn.
         self._working, self._finishing, self._problem = True, False, ""
         self._add_controls()
         self.view.clicked.connect(self._click)
@@ -276,7 +243,7 @@ class MendingDialog(Dialog):
 
     @property
     def draft(self) -> Draft:
-        return self._drafts[self._at]
+        return self._drafts[self._position]
 
     def accept(self) -> None:
         """Hands over the outline, once every click has been answered."""
@@ -302,8 +269,8 @@ class MendingDialog(Dialog):
         group, native = QActionGroup(self), QKeySequence.SequenceFormat.NativeText
         self.tools = {
             tool: group.addAction(control(_(text), partial(self.choose_tool, tool), key, icon))
-            for tool, (text, key, icon, _hint) in _TOOLS.items()
-            if self._tools or tool != "crop"
+            for tool, (text, key, icon) in _TOOLS.items()
+            if self._piece_tools or tool != "crop"
         }
         self._size = widgets.slider(_("Brush size"), minimum=2, maximum=80, value=self.view.radius)
         self._size.setFixedWidth(110)
@@ -312,12 +279,13 @@ class MendingDialog(Dialog):
         self.addAction(make_action(self, "", lambda: self._size.setValue(self._size.value() + 3), "]"))
         self._bar.addWidget(self._size)
         self._bar.addStretch()
-        self.afresh = control(_("New piece") if self._tools else _("Clear"), self._clear, "N", "plus")
-        self.figure = control(_("Whole figure"), self._take_figure, "F", "person") if self._tools else None
+        self.afresh = control(_("New piece") if self._piece_tools else _("Clear"), self._clear, "N", "plus")
+        if self._piece_tools:
+            control(_("Whole figure"), partial(self._take_figure, self._piece_tools), "F", "person")
         self.preview = control(_("Preview"), self._sync, "P", "eye")
         self._bar.addSpacing(14)
-        self.undo = control(_("Undo"), partial(self._go, -1), "Ctrl+Z", "arrow-counter-clockwise")
-        self.redo = control(_("Redo"), partial(self._go, 1), "Ctrl+Shift+Z", "arrow-clockwise")
+        self.undo = control(_("Undo"), partial(self._move, -1), "Ctrl+Z", "arrow-counter-clockwise")
+        self.redo = control(_("Redo"), partial(self._move, 1), "Ctrl+Shift+Z", "arrow-clockwise")
         for action in (*self.tools.values(), self.preview):
             action.setCheckable(True)
         self.kinds = widgets.choice_box(_("Kind"), {kind: label_title(kind) for kind in PIECE_KINDS})
@@ -331,27 +299,20 @@ class MendingDialog(Dialog):
         """Shows the photo and a rough outline at once, and the clean one when it has been traced."""
         backbone_dir = self._context.model.backbone_dir
 
-        def work(task: Task) -> tuple[Tracer | None, Silhouette | None]:
+        def work(task: Task) -> None:
             opening = load()
             task.post(self._open, opening, to_qimage(opening.photo.image))
-            if not weights.is_ready(backbone_dir):
-                return None, None
-            tracer = Tracer(opening.photo, opening.pieces, backbone_dir)
-            if opening.trace:
-                return tracer, opening.trace(tracer)
-            tracer.get_ready(opening.draft.silhouette)
-            return tracer, None
-
-        def done(prepared: tuple[Tracer | None, Silhouette | None]) -> None:
-            self._tracer, clean = prepared
-            if clean:
-                self._drafts[0] = replace(self._drafts[0], silhouette=clean, rough=False)
-            if not self._tracer and self.view.tool == "select":
-                self.choose_tool("brush")
-            self._next()
+            tracer, clean = None, None
+            if weights.is_ready(backbone_dir):
+                tracer = Tracer(opening.photo, opening.pieces, backbone_dir)
+                if opening.trace:
+                    clean = opening.trace(tracer)
+                else:
+                    tracer.get_ready(opening.draft.silhouette)
+            task.post(self._begin, tracer, clean)
 
         self._working = True
-        self._worker.latest(work, done, failed=self._fail)
+        self._worker.latest(work, failed=self._fail)
         self._sync()
 
     def _open(self, opening: Opening, image: QImage) -> None:
@@ -359,10 +320,17 @@ class MendingDialog(Dialog):
             self._opening, self._drafts = opening, [opening.draft]
             self.view.set_photo(image)
             if area := opening.draft.crop or (opening.draft.silhouette and opening.draft.silhouette.box):
-                self.view.show_area(
-                    rect_of(area.padded(0.2).clipped(1, 1).scaled(image.width(), image.height()))
-                )
+                padded = area.padded(0.2).clipped(1, 1)
+                self.view.show_area(rect_of(padded.scaled(image.width(), image.height())))
         self._sync()
+
+    def _begin(self, tracer: Tracer | None, clean: Silhouette | None) -> None:
+        self._tracer = tracer
+        if clean:
+            self._drafts[0] = replace(self._drafts[0], silhouette=clean, rough=False)
+        if not tracer and self.view.tool == "select":
+            self.choose_tool("brush")
+        self._run_next()
 
     def _offer_download(self) -> None:
         dialog, opening = SegmenterDownload(self._context, self), self._opening
@@ -372,72 +340,70 @@ class MendingDialog(Dialog):
         dialog.open()
 
     def _click(self, point: Point, adds: bool) -> None:
-        def step(draft: Draft, tracer: Tracer | None) -> Draft:
-            return (
-                self._redrawn(draft, tracer.clicked(draft.silhouette, point, adds=adds)) if tracer else draft
-            )
+        def trace(draft: Draft) -> Draft:
+            if not self._tracer:
+                return draft
+            return self._redrawn(draft, self._tracer.clicked(draft.silhouette, point, adds=adds))
 
-        self._do((lambda draft, _tracer: replace(draft, crop=None)) if self.view.tool == "crop" else step)
+        self._queue(partial(replace, crop=None) if self.view.tool == "crop" else trace)
 
     def _box(self, box: Box) -> None:
-        def step(draft: Draft, tracer: Tracer | None) -> Draft:
-            if not (tracer and (boxed := tracer.boxed(box.scaled(*tracer.size)))):
+        def trace(draft: Draft) -> Draft:
+            if not (self._tracer and (boxed := self._tracer.boxed(box.scaled(*self._tracer.size)))):
                 return draft
-            is_another = self._tools and boxed.box.iou(draft.silhouette.box) < 0.5
+            is_another = self._piece_tools and boxed.box.iou(draft.silhouette.box) < 0.5
             return self._redrawn(Draft(subject="new") if is_another else draft, boxed)
 
-        self._do((lambda draft, _tracer: replace(draft, crop=box)) if self.view.tool == "crop" else step)
+        self._queue(partial(replace, crop=box) if self.view.tool == "crop" else trace)
 
     def _paint(self, stroke: Sequence[Point], radius: Point, erase: bool) -> None:
-        self._do(
-            lambda draft, _tracer: self._redrawn(draft, draft.silhouette.painted(stroke, radius, erase=erase))
-        )
+        self._queue(lambda draft: self._redrawn(draft, draft.silhouette.painted(stroke, radius, erase=erase)))
 
     def _clear(self) -> None:
-        self._do(lambda _draft, _tracer: Draft(subject="new" if self._tools else "same"))
+        self._queue(lambda _draft: Draft(subject="new" if self._piece_tools else "same"))
         self.choose_tool("select" if self._tracer or self._working else "brush")
         self.view.fit()
 
-    def _take_figure(self) -> None:
-        if tools := self._tools:
-            self._do(lambda _draft, tracer: Draft(tools.figure(tracer), "figure", rough=tracer is None))
-            self.view.fit()
+    def _take_figure(self, tools: PieceTools) -> None:
+        self._queue(lambda _draft: Draft(tools.figure(self._tracer), "figure", rough=self._tracer is None))
+        self.view.fit()
 
     def _redrawn(self, draft: Draft, silhouette: Silhouette) -> Draft:
-        """Returns the draft with another outline. The first of a new piece's tells its kind."""
-        if self._tools and self._opening and silhouette and draft.subject == "new" and not draft.kind:
-            draft = replace(draft, kind=self._tools.kind_in(self._opening.photo, silhouette.box))
+        """Returns the draft with another outline. A new piece's first outline gives it a kind."""
+        if self._piece_tools and self._opening and silhouette and draft.subject == "new" and not draft.kind:
+            draft = replace(draft, kind=self._piece_tools.kind_in(self._opening.photo, silhouette.box))
         return replace(draft, silhouette=silhouette, rough=False)
 
-    def _do(self, step: _Step) -> None:
-        self._waiting.append(step)
+    def _queue(self, step: _Step) -> None:
+        self._steps.append(step)
         if not self._working:
             self._problem = ""
-            self._next()
+            self._run_next()
 
-    def _next(self) -> None:
-        self._working = bool(self._waiting)
-        if self._waiting:
-            work = partial(self._waiting.pop(0), self.draft, self._tracer)
-            self._worker.latest(lambda _task: work(), self._take, failed=self._fail)
+    def _run_next(self) -> None:
+        self._working = bool(self._steps)
+        if self._steps:
+            step, draft = self._steps.pop(0), self.draft
+            self._worker.latest(lambda _task: step(draft), self._add_draft, failed=self._fail)
         self._sync()
         if self._finishing:
             self.accept()
 
-    def _take(self, draft: Draft) -> None:
+    def _add_draft(self, draft: Draft) -> None:
         if draft.kind and draft.kind != self.draft.kind:
             widgets.choose(self.kinds, draft.kind)
         if draft != self.draft:
-            self._at += 1
-            self._drafts[self._at :] = [draft]
-        self._next()
+            self._position += 1
+            self._drafts[self._position :] = [draft]
+        self._run_next()
 
     def _fail(self, error: Exception) -> None:
         self._problem, self._finishing = sentence_for(error), False
-        self._next()
+        self._run_next()
 
-    def _go(self, by: int) -> None:
-        self._at += by
+    def _move(self, by: int) -> None:
+        """Moves along the drafts: back for Undo, and forward for Redo."""
+        self._position += by
         self._sync()
 
     def _resize_brush(self, radius: int) -> None:
@@ -446,27 +412,27 @@ class MendingDialog(Dialog):
 
     def _sync(self) -> None:
         view, draft, idle = self.view, self.draft, not self._working
-        view.fading = 255 if self.preview.isChecked() else 170
+        view.veil_opacity = 255 if self.preview.isChecked() else 170
         view.show_outline(draft.silhouette, draft.crop)
         view.setCursor(Qt.CursorShape.CrossCursor if idle else Qt.CursorShape.BusyCursor)
-        self.undo.setEnabled(idle and self._at > 0)
-        self.redo.setEnabled(idle and self._at < len(self._drafts) - 1)
+        self.undo.setEnabled(idle and self._position > 0)
+        self.redo.setEnabled(idle and self._position < len(self._drafts) - 1)
         self._size.setVisible(view.tool in ("brush", "eraser"))
         self.kinds.setVisible(draft.subject == "new" and bool(draft.silhouette))
-        lacking = idle and self._opening is not None and self._tracer is None
-        self.download.setVisible(lacking)
+        needs_download = idle and self._opening is not None and self._tracer is None
+        self.download.setVisible(needs_download)
         self.accept_button.setEnabled(self._opening is not None)
         if self._problem:
             hint = self._problem
         elif not idle and view.tool == "select":
             hint = _("Tracing the outline…")
-        elif lacking and view.tool != "crop":
+        elif needs_download and view.tool != "crop":
             hint = _(
                 "Without Segment Anything, outlines are rough, and only the brush and the eraser mend them."
             )
         elif view.tool == "select" and not draft.silhouette:
             hint = _("Click on anything to outline it, or drag a box round it.")
         else:
-            hint = _(_TOOLS[view.tool][-1])
+            hint = _(_HINTS[view.tool])
         theme.set_role(self.hint, "danger" if self._problem else "muted")
         self.hint.setText(hint)

@@ -17,6 +17,7 @@ from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.page import AppContext, sentence_for
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import button, column, container, named, row
 from fashion_browser.wording import label_text, listed, model_title, plural
 
@@ -30,7 +31,7 @@ def terms_of(card: ModelCard) -> str:
     return " ".join(map(_, card.terms)) or _("Its card names no limits on its use.")
 
 
-def terms_in_brief(card: ModelCard) -> str:
+def _terms_in_brief(card: ModelCard) -> str:
     if card.is_under_deepfashions_terms:
         return _("Not for commercial work")
     if card.terms:
@@ -44,7 +45,7 @@ class TermsLabel(widgets.TextLabel):
 
     def show_card(self, card: ModelCard) -> None:
         theme.set_role(self, "warning" if card.terms else "muted")
-        self.setText(terms_in_brief(card))
+        self.setText(_terms_in_brief(card))
         self.setToolTip(widgets.plain_tooltip(terms_of(card)))
 
 
@@ -56,7 +57,7 @@ def origin_of(model: StoredModel) -> str:
     return _("Named for this start only")
 
 
-def description_of(card: ModelCard) -> str:
+def _description_of(card: ModelCard) -> str:
     training, backbone = card.training, backbone_title(card.backbone.name)
     sentences = [
         card.description and _(card.description),
@@ -85,7 +86,7 @@ def _labels_of(card: ModelCard) -> str:
     return wording.comma_list(counts) or _("Landmarks only")
 
 
-def consequences(cost: Estimate) -> list[str]:
+def _describe_switch(cost: Estimate) -> list[str]:
     """Returns sentences on what switching to a model does to the library."""
     time = wording.describe_duration(cost.seconds)
     if cost.to_analyse:
@@ -160,7 +161,7 @@ class ModelPanel(QWidget):
     def show_model(self, stored: StoredModel) -> None:
         self.stored = stored
         self._name.setText(model_title(stored.name))
-        self._description.setText(description_of(stored.card) if stored.card else str(stored.folder))
+        self._description.setText(_description_of(stored.card) if stored.card else str(stored.folder))
         self._terms.setText(terms_of(stored.card) if stored.card else _("Unknown."))
         self.status.say("")
         self._refresh()
@@ -170,11 +171,11 @@ class ModelPanel(QWidget):
         if stored is None or model is None:
             return
         # The demo leaves the user's own choice alone, and a model from outside the list can't be remembered.
-        lasting = stored.listed and not self._context.demo
+        remember = stored.listed and not self._context.demo
         self.use_button.setEnabled(False)
         self._writer.queue(
-            lambda task: store.activate(stored) if lasting else None,
-            lambda done: self._switch(model),
+            lambda task: store.activate(stored) if remember else None,
+            lambda _result: self._switch(model),
             failed=self._fail,
         )
 
@@ -205,19 +206,15 @@ class ModelPanel(QWidget):
         self.effect.setText(_("Working out what would change…"))
         library, backbone_dir = self._context.library, self._context.model.backbone_dir
 
-        def open_model(task: object) -> tuple[Model, Estimate]:
+        def open_model(task: Task) -> None:
             model = Model(stored.folder, backbone_dir)
-            return model, library.switch_cost(model)
+            task.post(self._offer, model, library.switch_cost(model))
 
-        self._opener.latest(
-            open_model,
-            lambda opened: self._offer(*opened),
-            failed=lambda error: self.effect.setText(sentence_for(error)),
-        )
+        self._opener.latest(open_model, failed=lambda error: self.effect.setText(sentence_for(error)))
 
     def _offer(self, model: Model, cost: Estimate) -> None:
         self._model = model
-        self.effect.setText("\n".join(consequences(cost)))
+        self.effect.setText("\n".join(_describe_switch(cost)))
         self.use_button.setEnabled(True)
 
     def _switch(self, model: Model) -> None:
@@ -241,8 +238,7 @@ class ModelsDialog(dialogs.HeadedDialog):
         self._context = context
         self._worker = context.worker(self)
         self.models: list[StoredModel] = []
-        self.import_button = button(_("Import…"), self.import_model)
-        self.buttons.addButton(self.import_button, self.buttons.ButtonRole.ResetRole)
+        self.import_button = self.add_button(_("Import…"), self.import_model)
         self.resize(880, 560)
         self.list.currentRowChanged.connect(self._show_chosen)
         self.panel.switched.connect(lambda: self._reload(lambda: context.model.folder))
@@ -282,9 +278,10 @@ class ModelsDialog(dialogs.HeadedDialog):
             in_use = model.folder == self._context.model.folder
             icon = theme.icon("check-circle-fill", "accent_text") if in_use else theme.icon("cube", "muted")
             origin = _("In use") if in_use else origin_of(model)
-            lines = [model_title(model.name), *([terms_in_brief(model.card)] if model.card else []), origin]
+            lines = [model_title(model.name), *([_terms_in_brief(model.card)] if model.card else []), origin]
             self.list.addItem(QListWidgetItem(icon, "\n".join(lines)))
-        self.list.setCurrentRow(next((at for at, model in enumerate(models) if model.folder == chosen), 0))
+        folders = [model.folder for model in models]
+        self.list.setCurrentRow(folders.index(chosen) if chosen in folders else 0)
 
     def _show_chosen(self, position: int) -> None:
         if position >= 0:

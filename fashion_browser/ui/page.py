@@ -1,4 +1,4 @@
-"""What the window asks of a page, and what the pages share: the library, the model and notices."""
+"""What the window asks of a page, and what the pages share: the library, the model, notices and errors."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -15,9 +15,12 @@ from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library, LibraryDamagedError
 from fashion_browser.library.records import Board
+from fashion_browser.locations import data_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.tasks import Worker, WorkerPool
+from fashion_browser.ui.forms import set_working
+from fashion_browser.ui.tasks import Result, Task, Worker, WorkerPool
+from fashion_browser.ui.widgets import ProgressStrip, StatusLabel
 
 PageName = Literal["browse", "review", "train"]
 NoticeAction = tuple[str, Callable[[], object]]
@@ -29,6 +32,10 @@ class Demo:
     photos_to_drop: tuple[Path, ...]  # Not in that library.
     dataset: Path  # With planted errors, for Review and Train.
     board: Board | None = None  # What it opens on.
+
+
+def demo_library_dir() -> Path:
+    return data_dir().absolute() / "demo" / "library"
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class AppContext(QObject):
         self.demo = demo
         self.downloading = False  # The backbone is being downloaded.
         self._workers = WorkerPool(self.report, self)
-        self._diagnoser = self.worker(self)
+        self._diagnoser = self.worker(self)  # Checks whether a damaged library caused an error.
 
     @property
     def busy(self) -> bool:
@@ -130,6 +137,38 @@ def sentence_for(error: BaseException) -> str:
         return sentence
     _report_fault(error)
     return _("Something unexpected went wrong; try again.")
+
+
+class TaskStrip(ProgressStrip):
+    """A progress strip that runs one task at a time, and disables `controls` meanwhile.
+
+    `status` says how the task ended. The strip's owner gives it a place in its layout.
+    """
+
+    ended = Signal()
+
+    def __init__(self, worker: Worker, cancel_text: str | None, amount: Callable[[int], str] = "{:,}".format):
+        super().__init__(cancel_text, amount)
+        self.worker, self.status = worker, StatusLabel()
+        self.controls: Sequence[QWidget] = ()
+
+    def run(self, title: str, work: Callable[[Task], Result], done: Callable[[Result], object]) -> None:
+        def succeed(result: Result) -> None:
+            self.end()
+            done(result)
+
+        self.status.say("")
+        set_working(self, title, *self.controls)
+        self.worker.latest(
+            work, succeed, failed=lambda error: self.end(sentence_for(error), "danger"), progress=self.advance
+        )
+
+    def end(self, status: str = "", role: str = "muted") -> None:
+        """Cancels the task if it still runs, and shows `status` in place of the strip."""
+        self.worker.cancel()
+        set_working(self, None, *self.controls)
+        self.status.say(status, role)
+        self.ended.emit()
 
 
 Shortcut = str | QKeySequence.StandardKey

@@ -36,11 +36,13 @@ class Mipmap:
     def __init__(self, image: QImage) -> None:
         self._halves = [image]
 
-    def at_width(self, width: float) -> QImage:
+    def paint(self, painter: QPainter, frame: QRectF) -> None:
+        width = frame.width() * painter.device().devicePixelRatioF()
         while (last := self._halves[-1]).width() > 2 * max(width, 1):
             smooth = Qt.TransformationMode.SmoothTransformation
             self._halves.append(last.scaledToWidth(last.width() // 2, smooth))
-        return next((image for image in reversed(self._halves) if image.width() >= width), self._halves[0])
+        large_enough = (image for image in reversed(self._halves) if image.width() >= width)
+        painter.drawImage(frame, next(large_enough, self._halves[0]))
 
 
 def points_on_screen(markers: Sequence[Marker], to_screen: QTransform) -> dict[str, Point]:

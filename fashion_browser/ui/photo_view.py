@@ -12,17 +12,8 @@ from fashion_browser.imaging import overlay
 from fashion_browser.imaging.masks import outlines, piece_at
 from fashion_browser.inference.analysis import Piece
 from fashion_browser.translation import _
-from fashion_browser.ui.painting import (
-    Mipmap,
-    paint_box,
-    paint_markers,
-    paint_outline,
-    paint_shapes,
-    path_of,
-    points_on_screen,
-    shade_outside,
-    to_qimage,
-)
+from fashion_browser.ui import painting
+from fashion_browser.ui.painting import Mipmap, paint_outline, paint_shapes, to_qimage
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.zoom import ZoomView, box_of, rect_of
 from fashion_browser.wording import comma_list, label_text, label_title
@@ -40,7 +31,7 @@ class PieceOutlines:
     def paint_chosen(self, painter: QPainter, to_screen: QTransform, frame: QRectF) -> None:
         if self.chosen is not None and len(self.pieces) > 1:  # The only piece has nothing to stand out from.
             outline = to_screen.map(self._path(self.chosen))
-            shade_outside(painter, outline, frame, 56)
+            painting.shade_outside(painter, outline, frame, 56)
             paint_outline(painter, outline)
 
     def paint_hovered(self, painter: QPainter, to_screen: QTransform, room: QRectF) -> None:
@@ -56,7 +47,7 @@ class PieceOutlines:
 
     def _path(self, index: int) -> QPainterPath:
         if index not in self._paths:
-            self._paths[index] = path_of(outlines(self.pieces[index]))
+            self._paths[index] = painting.path_of(outlines(self.pieces[index]))
         return self._paths[index]
 
 
@@ -102,7 +93,7 @@ class PhotoView(ZoomView):
 
     @property
     def _points(self) -> dict[str, tuple[float, float]]:
-        return points_on_screen(self.markers, self.to_screen)
+        return painting.points_on_screen(self.markers, self.to_screen)
 
     def set_photo(self, image: QImage | None, width: int = 0, height: int = 0) -> None:
         """Shows a photo, and clears what was drawn over the last one."""
@@ -158,7 +149,7 @@ class PhotoView(ZoomView):
 
     def to_photo(self, point: QPointF) -> QPointF:
         """Maps a point of the widget to the nearest point of the photo."""
-        mapped, edge = self.to_scene(point), self.photo_rect
+        mapped, edge = self.to_scene(point), self.content
         return QPointF(min(max(mapped.x(), 0), edge.width()), min(max(mapped.y(), 0), edge.height()))
 
     def marker_at(self, point: QPointF) -> str | None:
@@ -179,12 +170,11 @@ class PhotoView(ZoomView):
 
     def paint_under(self, painter: QPainter) -> None:
         if self._mipmap:
-            frame = self.to_screen.mapRect(self.photo_rect)
-            painter.drawImage(frame, self._mipmap.at_width(frame.width() * self.devicePixelRatioF()))
+            self._mipmap.paint(painter, self.to_screen.mapRect(self.content))
 
     def paint_over(self, painter: QPainter) -> None:
         to_screen, room = self.to_screen, QRectF(self.rect())
-        frame = to_screen.mapRect(self.photo_rect)
+        frame = to_screen.mapRect(self.content)
         box = self._dragged_box if self._dragged_box is not None else rect_of(self.box) if self.box else None
         if box is None:
             self.outlines.paint_chosen(painter, to_screen, frame)
@@ -194,7 +184,9 @@ class PhotoView(ZoomView):
             painter.drawImage(to_screen.mapRect(rect_of(region)), layer)
             painter.setOpacity(1)
         if box is not None:
-            paint_box(painter, to_screen.mapRect(box), shade=frame if self.shades_outside_box else None)
+            painting.paint_box(
+                painter, to_screen.mapRect(box), shade=frame if self.shades_outside_box else None
+            )
         painter.setFont(small_font(small_font(self.font())))
         stressed, points = {*self._stressed, *self._hovered}, self._points
         texts, metrics = {name: label_text(name) for name in points}, painter.fontMetrics()
@@ -202,7 +194,7 @@ class PhotoView(ZoomView):
         boxes = overlay.place_names(points, sizes, box_of(room))
         self._names = {name: area for name, area in boxes.items() if self.names_shown or name in stressed}
         paint_shapes(painter, overlay.name_shapes(points, self._names, texts, overlay.RADIUS))
-        paint_markers(painter, self.markers, to_screen, stressed=stressed)
+        painting.paint_markers(painter, self.markers, to_screen, stressed=stressed)
         self.outlines.paint_hovered(painter, to_screen, room)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -242,7 +234,7 @@ class PhotoView(ZoomView):
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Return and self.draws_boxes and self.zoom > 1:
             # The keyboard's way to a box: zoom in on the garment, then take what is in view.
-            self.box_drawn.emit(box_of(self.visible_area & self.photo_rect))
+            self.box_drawn.emit(box_of(self.visible_area & self.content))
             self.fit()
         else:
             super().keyPressEvent(event)

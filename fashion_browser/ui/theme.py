@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
-from typing import Literal, cast
+from typing import cast
 
 import qtawesome
 from PySide6.QtCore import QObject, QPoint, QRect, QRectF, Qt, Signal
@@ -13,52 +13,34 @@ from PySide6.QtWidgets import QApplication, QWidget
 from fashion_browser.locations import shipped_dir
 from fashion_browser.translation import language_in_use
 
-Mode = Literal["system", "light", "dark"]
-
 # A system set to another language may fall back on the Japanese shapes of the same characters.
 _FONTS_BY_LANGUAGE = {"zh_CN": ("PingFang SC", "Microsoft YaHei UI", "Noto Sans CJK SC")}
 
 
 @dataclass(frozen=True)
 class Colours:
-    canvas: str  # Behind photos and the main content.
-    panel: str  # Side panels and bars.
-    raised: str  # Cards, fields, menus.
-    hover: str
-    border: str
-    strong_border: str
-    text: str
-    muted: str
-    disabled: str
-    accent: str  # As a fill, under `on_accent`.
-    accent_hover: str
-    accent_text: str  # As text or a line on the surfaces above.
-    accent_soft: str  # A selection's background, under `text`.
-    on_accent: str
-    danger: str
-    warning: str
-    success: str
+    """The colours of one look. The defaults are the light one's."""
+
+    canvas: str = "#fcfcfb"  # Behind photos and the main content.
+    panel: str = "#f4f4f2"  # Side panels and bars.
+    raised: str = "#ffffff"  # Cards, fields, menus.
+    hover: str = "#e9e9e6"
+    border: str = "#e0e0dd"
+    strong_border: str = "#c2c2be"
+    text: str = "#1e1e22"
+    muted: str = "#66666d"
+    disabled: str = "#a7a7ab"
+    accent: str = "#4450c4"  # As a fill, under `on_accent`.
+    accent_hover: str = "#3742ad"
+    accent_text: str = "#3f4abb"  # As text or a line on the surfaces above.
+    accent_soft: str = "#e2e5fa"  # A selection's background, under `text`.
+    on_accent: str = "#ffffff"
+    danger: str = "#bd2c2c"
+    warning: str = "#96600a"
+    success: str = "#1f7a47"
 
 
-LIGHT = Colours(
-    canvas="#fcfcfb",
-    panel="#f4f4f2",
-    raised="#ffffff",
-    hover="#e9e9e6",
-    border="#e0e0dd",
-    strong_border="#c2c2be",
-    text="#1e1e22",
-    muted="#66666d",
-    disabled="#a7a7ab",
-    accent="#4450c4",
-    accent_hover="#3742ad",
-    accent_text="#3f4abb",
-    accent_soft="#e2e5fa",
-    on_accent="#ffffff",
-    danger="#bd2c2c",
-    warning="#96600a",
-    success="#1f7a47",
-)
+LIGHT = Colours()
 DARK = Colours(
     canvas="#17171a",
     panel="#1f1f23",
@@ -102,7 +84,7 @@ class _Theme(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.mode: Mode = "system"
+        self.mode = "system"
         self.colours = LIGHT
         self._app = cast(QApplication, QApplication.instance())
         self._app.setStyle("Fusion")
@@ -128,19 +110,20 @@ class _Theme(QObject):
 
 
 @cache
-def signals() -> _Theme:
+def current() -> _Theme:
     """Returns the theme. Widgets that cache its colours follow its `changed`."""
     return _Theme()
 
 
-def apply(mode: Mode) -> None:
-    signals().mode = mode
+def apply(mode: str) -> None:
+    """Switches to the "light" or "dark" look, or follows the "system"."""
+    current().mode = mode
     QApplication.styleHints().setColorScheme(_SCHEMES[mode])  # For title bars and native dialogs.
-    signals().refresh()
+    current().refresh()
 
 
 def colours() -> Colours:
-    return signals().colours
+    return current().colours
 
 
 def icon(name: str, colour: str = "text") -> QIcon:

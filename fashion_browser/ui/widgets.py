@@ -126,6 +126,16 @@ def button(
     return control
 
 
+def segment_button(
+    group: QtWidgets.QButtonGroup, text: str, slot: Callable[[], object], icon: str | None = None
+) -> QtWidgets.QPushButton:
+    """Returns a button that stays down until another of its group is chosen, like a tab."""
+    control = button(text, slot, "segment", icon)
+    control.setCheckable(True)
+    group.addButton(control)
+    return control
+
+
 def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QtWidgets.QToolButton:
     control = named(QtWidgets.QToolButton(), name)
     control.setIcon(theme.icon(icon))
@@ -255,11 +265,11 @@ class Chip(QtWidgets.QAbstractButton):
     """A small rounded button: a tag, a colour or a filter.
 
     `strong` fills it with the accent, and `excluded` gives it a warning's colour. A `flat` one reads as
-    plain text. With `remove`, it answers to Delete and shows a cross, in place of any note under the pointer.
+    plain text. With `remove`, it answers to Delete and shows a cross; a `note` gives way to that on hover.
     """
 
     menu_requested = Signal(QPoint)  # On the screen.
-    pointed_at = Signal(bool)  # By the pointer or the keyboard.
+    pointed_at = Signal(bool)  # The pointer or the keyboard's focus has come to it, or left it.
 
     def __init__(
         self,
@@ -328,10 +338,8 @@ class Chip(QtWidgets.QAbstractButton):
                 painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
-        on_cross = (
-            self.isDown() and self.width() - CHIP_PADDING - _ICON_SIZE <= event.position().x() < self.width()
-        )
-        if self._remove and on_cross:
+        on_cross = self.width() - CHIP_PADDING - _ICON_SIZE <= event.position().x() < self.width()
+        if self._remove and self.isDown() and on_cross:
             self.setDown(False)
             self._remove()
         else:
@@ -359,24 +367,6 @@ class Chip(QtWidgets.QAbstractButton):
     def _after_text(self) -> int:
         note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
         return max(note, _ICON_SIZE + _GAP if self._remove else 0) + CHIP_PADDING
-
-
-class Choice(QWidget):
-    """A radio button with an explanation, on a card that a click anywhere chooses."""
-
-    def __init__(self, group: QtWidgets.QButtonGroup, title: str, text: str) -> None:
-        super().__init__()
-        theme.set_role(self, "card")
-        self.radio = QtWidgets.QRadioButton(plain_caption(title))
-        self.radio.setAccessibleDescription(text)
-        self.radio.toggled.connect(lambda chosen: theme.set_role(self, "chosen" if chosen else "card"))
-        theme.set_role(self.radio, "section")
-        group.addButton(self.radio)
-        self.text = TextLabel(text, "muted", wrap=True)
-        self.setLayout(column(self.radio, row(24, self.text, spacing=0), None, spacing=4, margin=14))
-
-    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
-        self.radio.click()
 
 
 class FlowLayout(QtWidgets.QLayout):
@@ -466,11 +456,11 @@ class ProgressStrip(QWidget):
         self._time_left = TimeLeft()
         self.title, self.detail = ElidedLabel(), TextLabel(role="muted")
         self.bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress"))
-        self.cancel_button = button(cancel_text or _("Cancel"), self.cancelled.emit)
+        cancel = button(cancel_text or _("Cancel"), self.cancelled.emit)
         text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
-        self.setLayout(row(text_and_bar, self.cancel_button, spacing=14))
+        self.setLayout(row(text_and_bar, cancel, spacing=14))
         self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Preferred, QtWidgets.QSizePolicy.Policy.Fixed)
-        self.cancel_button.setVisible(cancel_text is not None)
+        cancel.setVisible(cancel_text is not None)
         self.hide()
 
     def start(self, title: str) -> None:
@@ -491,10 +481,10 @@ class ProgressStrip(QWidget):
         time = describe_duration(seconds or 0)
         self.detail.setText(text.format(done=self._amount(done), total=self._amount(total), time=time))
 
-    def advance_stage(self, stage: str, done: int, total: int, seconds_left: float | None = None) -> None:
+    def advance_stage(self, stage: str, done: int, total: int) -> None:
         if stage != self.title.text() or self.isHidden():
             self.start(stage)
-        self.advance(done, total, seconds_left)
+        self.advance(done, total)
 
     def finish(self) -> None:
         self.hide()

@@ -1,23 +1,32 @@
 """The main window: a start screen or the pages over one library, with notices floating over them."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QEvent, QObject, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QButtonGroup, QLayout, QMainWindow, QPushButton, QStackedWidget, QWidget
+from PySide6 import QtGui
+from PySide6.QtCore import QByteArray, QEvent, QMimeData, QObject, QPoint, QSize, Qt, QTimer, QUrl, Signal
+from PySide6.QtWidgets import QApplication, QButtonGroup, QMainWindow, QStackedWidget, QToolButton, QWidget
 
+from fashion_browser.imaging.decode import load_photo
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs, preferences, theme, widgets
+from fashion_browser.ui import dialogs, menus, preferences, theme, widgets
 from fashion_browser.ui.archive.menu import ArchiveCommands
-from fashion_browser.ui.help import menu_keys, show_about, show_shortcuts
-from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
+from fashion_browser.ui.grid.thumbnails import fitted
 from fashion_browser.ui.models import ModelsDialog, TermsLabel
-from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, accept_as_copy, make_action
-from fashion_browser.ui.start.demo import DemoBanner
-from fashion_browser.ui.start.flow import Launch, StartFlow
-from fashion_browser.ui.start.welcome import DownloadBar
+from fashion_browser.ui.page import (
+    AppContext,
+    Demo,
+    Menus,
+    Notice,
+    Page,
+    PageName,
+    accept_as_copy,
+    make_action,
+)
+from fashion_browser.ui.start.flow import DownloadBar, Launch, StartFlow
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import TextLabel, button, column, container, row
 from fashion_browser.wording import model_title
 
@@ -25,8 +34,6 @@ TITLE = "Fashion Browser"
 
 
 class MainWindow(QMainWindow):
-    opened = Signal()  # The pages are showing.
-
     def __init__(self, launch: Launch | None = None) -> None:
         super().__init__()
         self.workspace: Workspace | None = None
@@ -35,10 +42,10 @@ class MainWindow(QMainWindow):
         self.archives = ArchiveCommands(
             self, lambda: self.workspace.context if self.workspace else None, launch.open_model
         )
-        self._make_actions()
         self.start = StartFlow(self, launch, self._close_pages)
         self.start.screen_ready.connect(self._show)
         self.start.context_ready.connect(self.show_context)
+        self._make_actions()
         self.setAcceptDrops(True)
         self.setMinimumSize(960, 600)
         self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
@@ -47,20 +54,15 @@ class MainWindow(QMainWindow):
 
     def show_context(self, context: AppContext, path: Path | None = None) -> None:
         """Shows the pages over a library, and opens `path` in Browse. The window will close `context`."""
-        banner = DemoBanner(context, context.demo, self.start.open_library) if context.demo else None
-        self.workspace = workspace = Workspace(context, banner)
         context.noticed.connect(self.notices.show)
-        download = DownloadBar(context)
-        cast(QLayout, workspace.layout()).addWidget(download)
-        context.backbone_needed.connect(download.start)
-        workspace.page_changed.connect(self._fill_menus)
         context.models_wanted.connect(self.show_models)
         context.restore_wanted.connect(self.start.restore_library)
+        self.workspace = workspace = Workspace(context, self.start.open_library)
+        workspace.page_changed.connect(self._fill_menus)
         workspace.restore_page()
         self._show(workspace)
         if subject := path or (context.demo and context.demo.board):
             workspace.show_page("browse", subject)
-        self.opened.emit()
 
     def open_path(self, path: Path) -> None:
         """Opens a folder or photo that was dropped on the program's icon."""
@@ -74,26 +76,26 @@ class MainWindow(QMainWindow):
             ModelsDialog(self.workspace.context, self).open()
 
     def show_shortcuts(self) -> None:
-        sections = {_("Everywhere"): list(menu_keys(self._menus))}
+        sections = {_("Everywhere"): list(menus.menu_keys(*self._menus.values()))}
         for name, title in PAGES.items():
             if self.workspace:
                 page = self.workspace.page(name)
-                sections[_(title)] = [*menu_keys(page.menus()), *page.keys()]
-        show_shortcuts(self, sections)
+                sections[_(title)] = [*menus.menu_keys(*page.menus().values()), *page.keys()]
+        menus.show_shortcuts(self, sections)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+    def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
         target = self.workspace.current if self.workspace else self.start
         if target.can_drop(event.mimeData()):
             accept_as_copy(event)
 
-    def dropEvent(self, event: QDropEvent) -> None:
+    def dropEvent(self, event: QtGui.QDropEvent) -> None:
         target = self.workspace.current if self.workspace else self.start
         if target.can_drop(event.mimeData()):
             accept_as_copy(event)
             target.drop(event.mimeData())
 
-    def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_close_pages():
+    def closeEvent(self, event: QtGui.QCloseEvent) -> None:
+        if self.workspace and not self.workspace.may_close():
             event.ignore()
             return
         preferences.remember("geometry", self.saveGeometry().toBase64().toStdString())
@@ -104,13 +106,13 @@ class MainWindow(QMainWindow):
         """Ends every thread and process, without asking."""
         self.hide()
         self._shut_down_pages()
-        self.start.shut_down()
+        self.start.workers.close()
         self.archives.shut_down()
 
     def _make_actions(self) -> None:
         action = partial(make_action, self)
-        self._try_demo = action(_("Try the demo"), lambda: self.start.open_demo())
-        self._leave_demo = action(_("Leave the demo"), lambda: self.start.open_library())
+        self._try_demo = action(_("Try the demo"), self.start.open_demo)
+        self._leave_demo = action(_("Leave the demo"), self.start.open_library)
         models = action(_("Models…"), self.show_models, "Ctrl+Shift+M")
         pages = [
             action(_(title), partial(self._show_page, name), f"Ctrl+{number}")
@@ -120,7 +122,7 @@ class MainWindow(QMainWindow):
         archives = self.archives.search, self.archives.publish
         closing = action(_("Quit"), self.close, "Ctrl+Q")
         full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
-        looks = appearance_menu(self), language_menu(self, self.notices.show), full_screen
+        looks = menus.appearance_menu(self), menus.language_menu(self, self.notices.show), full_screen
         shortcuts = action(_("Keyboard shortcuts"), self.show_shortcuts, "F1")
         self._menus: Menus = {
             "file": [models, self._try_demo, self._leave_demo, None, *archives, None, closing],
@@ -145,24 +147,21 @@ class MainWindow(QMainWindow):
         self._leave_demo.setVisible(self._in_demo)
         for action in self._actions_needing_library:
             action.setEnabled(self.workspace is not None)
-        fill_menu_bar(self.menuBar(), self.workspace.current.menus() if self.workspace else {}, self._menus)
+        page_menus = self.workspace.current.menus() if self.workspace else {}
+        menus.fill_menu_bar(self.menuBar(), page_menus, self._menus)
 
     def _show_page(self, name: PageName) -> None:
         if self.workspace:
             self.workspace.show_page(name)
 
     def _show_about(self) -> None:
-        show_about(self, self.workspace.context.model.card if self.workspace else None)
+        menus.show_about(self, self.workspace.context.model.card if self.workspace else None)
 
     def _toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
-    def _may_close_pages(self) -> bool:
-        warning = self.workspace.closing_warning() if self.workspace else None
-        return not warning or dialogs.confirm(self, _("Work is in progress"), warning, _("Close anyway"))
-
     def _close_pages(self) -> bool:
-        if not self._may_close_pages():
+        if self.workspace and not self.workspace.may_close():
             return False
         self._shut_down_pages()
         return True
@@ -185,21 +184,21 @@ class Workspace(QWidget):
 
     page_changed = Signal()
 
-    def __init__(self, context: AppContext, banner: QWidget | None = None) -> None:
+    def __init__(self, context: AppContext, leave_demo: Callable[[], object]) -> None:
         super().__init__()
         self.context = context
         self._pages: dict[PageName, Page] = {}
-        self._stack = QStackedWidget()
-        self.tabs = {name: self._tab(name) for name in PAGES}
-        self._tab_group = QButtonGroup(self)
-        for tab in self.tabs.values():
-            self._tab_group.addButton(tab)
+        self._stack, group = QStackedWidget(), QButtonGroup(self)
+        self._tabs = {
+            name: widgets.segment_button(group, f" {_(title)}", partial(self.show_page, name), _ICONS[name])
+            for name, title in PAGES.items()
+        }
         self._model_button = button("", context.models_wanted.emit, "quiet", "cube")
-        middle = [banner, None] if banner else []
         self.terms = TermsLabel()
+        banner = [DemoBanner(context, context.demo, leave_demo), None] if context.demo else []
         model = self._model_button, self.terms
-        bar = row(*self.tabs.values(), None, *middle, *model, spacing=4, margin=(10, 4, 14, 5))
-        self.setLayout(column(container(bar, "bar"), self._stack, spacing=0))
+        bar = row(*self._tabs.values(), None, *banner, *model, spacing=4, margin=(10, 4, 14, 5))
+        self.setLayout(column(container(bar, "bar"), self._stack, DownloadBar(context), spacing=0))
         context.page_requested.connect(self.show_page)
         context.model_changed.connect(self._show_model)
         self._show_model()
@@ -218,7 +217,7 @@ class Workspace(QWidget):
     def show_page(self, name: PageName, subject: object = None) -> None:
         page = self.page(name)
         self._stack.setCurrentWidget(page)
-        self.tabs[name].setChecked(True)
+        self._tabs[name].setChecked(True)
         self.page_changed.emit()
         if subject is not None:
             page.open(subject)
@@ -228,8 +227,11 @@ class Workspace(QWidget):
         if (last := preferences.recall(self._key("page"), "browse")) in PAGES:
             self.show_page(last)
 
-    def closing_warning(self) -> str | None:
-        return " ".join(filter(None, (page.closing_warning() for page in self._pages.values()))) or None
+    def may_close(self) -> bool:
+        """Asks the user whether to close, if that would interrupt a page's work."""
+        warning = " ".join(filter(None, (page.closing_warning() for page in self._pages.values())))
+        title = _("Work is in progress")
+        return not warning or dialogs.confirm(self.window(), title, warning, _("Close anyway"))
 
     def shut_down(self) -> None:
         try:
@@ -241,11 +243,6 @@ class Workspace(QWidget):
             for page in self._pages.values():
                 page.shut_down()
             self.context.close()
-
-    def _tab(self, name: PageName) -> QPushButton:
-        tab = button(f" {_(PAGES[name])}", lambda: self.show_page(name), "segment", _ICONS[name])
-        tab.setCheckable(True)
-        return tab
 
     def _key(self, name: str) -> str:
         return preferences.library_key(self.context.library.folder, name)
@@ -274,6 +271,62 @@ def _page_class(name: PageName) -> type[Page]:
     return BrowsePage
 
 
+_PHOTO_SIZE = QSize(27, 34)
+_DRAGGED_HEIGHT = 128
+
+
+class DemoBanner(QWidget):
+    """Says that this is the demo, and offers its photos to drop."""
+
+    def __init__(self, context: AppContext, demo: Demo, leave: Callable[[], object]) -> None:
+        super().__init__()
+        theme.set_role(self, "banner")
+        self.photos = [_PhotoToDrop(path, context) for path in demo.photos_to_drop]
+        self.leave_button = button(_("Leave the demo"), leave, "link")
+        text = widgets.ElidedLabel(_("Demo: the program drew these garments. Drag one in:"))
+        self.setLayout(row(text, 6, *self.photos, 10, self.leave_button, spacing=2, margin=(12, 1, 10, 1)))
+        context.worker(self).latest(self._load_icons)
+
+    def _load_icons(self, task: Task) -> None:
+        for photo in self.photos:
+            task.post(photo.set_image, fitted(load_photo(photo.path).image, _DRAGGED_HEIGHT, _DRAGGED_HEIGHT))
+
+
+class _PhotoToDrop(QToolButton):
+    """A photo to drag onto the window. A click does the same."""
+
+    def __init__(self, path: Path, context: AppContext) -> None:
+        super().__init__()
+        self.path = path
+        self._pressed_at = QPoint()
+        widgets.named(self, _("Try the photo “{name}”").format(name=path.stem))
+        self.setToolTip(_("Not in the archive: drag it onto the window, or click it"))
+        self.setIconSize(_PHOTO_SIZE)
+        self.setFixedSize(_PHOTO_SIZE + QSize(4, 4))
+        self.setStyleSheet("padding: 0")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self.clicked.connect(lambda: context.open_in("browse", path))
+
+    def set_image(self, image: QtGui.QImage) -> None:
+        self.setIcon(QtGui.QPixmap.fromImage(image))
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        self._pressed_at = event.position().toPoint()
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        moved = (event.position().toPoint() - self._pressed_at).manhattanLength()
+        if self.isDown() and moved >= QApplication.startDragDistance():
+            self.setDown(False)
+            mime = QMimeData()
+            mime.setUrls([QUrl.fromLocalFile(self.path)])
+            drag = QtGui.QDrag(self)
+            drag.setMimeData(mime)
+            drag.setPixmap(self.icon().pixmap(_DRAGGED_HEIGHT))
+            drag.exec(Qt.DropAction.CopyAction)
+
+
 _SECONDS, _SECONDS_WITH_ACTION = 4, 9
 _MAX_NOTICES = 3
 _MAX_NOTICE_WIDTH = 720
@@ -286,30 +339,26 @@ class Notices(QObject):
     def __init__(self, host: QWidget) -> None:
         super().__init__(host)
         self._host = host
-        self._cards: dict[QWidget, Notice] = {}
+        self.cards: dict[QWidget, Notice] = {}
         host.installEventFilter(self)
 
-    @property
-    def shown(self) -> list[Notice]:
-        return list(self._cards.values())
-
     def show(self, notice: Notice) -> None:
-        for card, earlier in list(self._cards.items()):
+        for card, earlier in list(self.cards.items()):
             if earlier.text == notice.text or not earlier.problem:
                 self._dismiss(card)
-        if len(self._cards) == _MAX_NOTICES:
-            self._dismiss(next(iter(self._cards)))
+        if len(self.cards) == _MAX_NOTICES:
+            self._dismiss(next(iter(self.cards)))
         card = self._card(notice)
-        self._cards[card] = notice
+        self.cards[card] = notice
         if not notice.problem:
             seconds = _SECONDS_WITH_ACTION if notice.action else _SECONDS + len(notice.text) // 40
             QTimer.singleShot(1000 * seconds, card, lambda: self._dismiss(card))
         card.show()
         self._lay_out()
-        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(card, notice.text))
+        QtGui.QAccessible.updateAccessibility(QtGui.QAccessibleAnnouncementEvent(card, notice.text))
 
     def clear(self) -> None:
-        for card in list(self._cards):
+        for card in list(self.cards):
             self._dismiss(card)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -337,14 +386,14 @@ class Notices(QObject):
         return card
 
     def _dismiss(self, card: QWidget) -> None:
-        if self._cards.pop(card, None):
+        if self.cards.pop(card, None):
             card.hide()
             card.deleteLater()
             self._lay_out()
 
     def _lay_out(self) -> None:
         bottom = self._host.height() - _BOTTOM_MARGIN
-        for card in reversed(self._cards):
+        for card in reversed(self.cards):
             card.adjustSize()
             bottom -= card.height() + 8
             card.move((self._host.width() - card.width()) // 2, bottom)

@@ -39,4 +39,4 @@ def test_the_menu_remembers_a_language_and_answers_in_it(open_window, context):
     assert system.isChecked()
     chinese.trigger()
     assert preferences.recall("language", "") == "zh_CN"
-    assert "下次启动" in window.notices.shown[-1].text
+    assert "下次启动" in list(window.notices.cards.values())[-1].text

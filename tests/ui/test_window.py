@@ -145,7 +145,7 @@ def test_an_unexpected_exception_is_logged_and_shown_and_the_window_carries_on(
 
 def test_the_look_follows_the_system(window, monkeypatch):
     hints = QApplication.styleHints()
-    assert theme.signals().mode == "system" and theme.colours() is theme.LIGHT
+    assert theme.current().mode == "system" and theme.colours() is theme.LIGHT
     monkeypatch.setattr(type(hints), "colorScheme", lambda _: Qt.ColorScheme.Dark)
     hints.colorSchemeChanged.emit(Qt.ColorScheme.Dark)
     assert window.grab().toImage().pixelColor(640, 690).lightness() < 64

@@ -1,7 +1,9 @@
 """Where a grid's cells lie, and how one is painted."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import groupby, pairwise
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt
@@ -16,47 +18,35 @@ GAP = 12
 _HEADING_HEIGHT = 32
 
 
-@dataclass(frozen=True)
 class GridLayout:
-    """The cells' positions, computed and not stored. Coordinates are those of the whole scrolled sheet."""
+    """The cells' positions, computed and not stored. Coordinates are those of the whole scrolled sheet.
 
-    count: int
-    columns: int
-    tile_width: int
-    tile_height: int
-    caption_height: int
-    headed: tuple[int, ...] = ()  # The rows that start a new line under a heading, in order.
+    It fills `width` with `count` tiles, as near as possible to `size` wide, whose height is `shape` times
+    their width. Each of the `headed` rows starts a new line under a heading.
+    """
 
-    @classmethod
-    def fit(
-        cls,
-        count: int,
-        width: int,
-        size: int,
-        shape: float,
-        caption_height: int,
-        headed: tuple[int, ...] = (),
-    ) -> "GridLayout":
-        """Returns the layout that fills `width` with tiles as near as possible to `size` wide."""
+    def __init__(
+        self, count: int, width: int, size: int, shape: float, caption_height: int, headed: Collection[int]
+    ) -> None:
         room = max(width - 2 * MARGIN + GAP, 4 * GAP)
-        columns = max(round(room / (size + GAP)), 1)
-        tile_width = min(room // columns - GAP, round(1.5 * size))
-        return cls(count, columns, tile_width, round(tile_width * shape), caption_height, headed)
-
-    @property
-    def pitch(self) -> int:
-        return self.tile_height + self.caption_height + GAP
-
-    @property
-    def height(self) -> int:
-        rows, top = self._sections[-1]
-        return top + self._height_of(rows) + MARGIN - GAP
+        self.count = count
+        self.columns = max(round(room / (size + GAP)), 1)
+        self.tile_width = min(room // self.columns - GAP, round(1.5 * size))
+        self.tile_height = round(self.tile_width * shape)
+        self.pitch = self.tile_height + caption_height + GAP  # From one line's top to the next's.
+        self._sections: list[tuple[range, int]] = []  # Each one's rows, and the top of its first line.
+        top = MARGIN
+        for start, stop in pairwise([*sorted({0, *headed}), count]):
+            top += _HEADING_HEIGHT * (start in headed)
+            self._sections.append((range(start, stop), top))
+            top += math.ceil((stop - start) / self.columns) * self.pitch
+        self.height = top + MARGIN - GAP
 
     def cell(self, row: int) -> QRect:
         rows, top = next(section for section in reversed(self._sections) if section[0].start <= max(row, 0))
         line, column = divmod(row - rows.start, self.columns)
         x, y = MARGIN + column * (self.tile_width + GAP), top + line * self.pitch
-        return QRect(x, y, self.tile_width, self.tile_height + self.caption_height)
+        return QRect(x, y, self.tile_width, self.pitch - GAP)
 
     def heading(self, row: int) -> QRect:
         """Returns the area of the heading over one of the `headed` rows."""
@@ -78,23 +68,10 @@ class GridLayout:
     def rows_between(self, top: int, bottom: int) -> range:
         return range(self._line_at(top).start, self._line_at(bottom).stop)
 
-    @cached_property
-    def _sections(self) -> list[tuple[range, int]]:
-        """Each section's rows, and the top of its first line."""
-        sections, top = [], MARGIN
-        for start, stop in pairwise([*sorted({0, *self.headed}), self.count]):
-            top += _HEADING_HEIGHT * (start in self.headed)
-            sections.append((range(start, stop), top))
-            top += self._height_of(range(start, stop))
-        return sections
-
-    def _height_of(self, rows: range) -> int:
-        return -(-len(rows) // self.columns) * self.pitch
-
     def _line_at(self, y: int) -> range:
         """Returns the rows of the line at this height. A gap or a heading belongs to the line under it."""
-        begun = [section for section in self._sections if section[1] - _HEADING_HEIGHT - GAP <= y]
-        rows, top = begun[-1] if begun else self._sections[0]
+        above = [section for section in self._sections if section[1] - _HEADING_HEIGHT - GAP <= y]
+        rows, top = above[-1] if above else self._sections[0]
         first = min(rows.start + max(y - top + GAP, 0) // self.pitch * self.columns, rows.stop)
         return range(first, min(first + self.columns, rows.stop))
 

@@ -86,11 +86,10 @@ class GridSource(ABC):
 
 
 class PathSource(GridSource):
-    """Photo files, under their names unless captions are given."""
+    """Photo files, under their names."""
 
-    def __init__(self, paths: Sequence[Path] = (), captions: Sequence[Caption] | None = None) -> None:
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
         self._paths = paths
-        self._captions = captions
 
     def __len__(self) -> int:
         return len(self._paths)
@@ -103,8 +102,6 @@ class PathSource(GridSource):
         return Thumbnail(fitted(photo.image, width, height), photo.width, photo.height)
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        if self._captions is not None:
-            return self._captions[row]
         return Caption(self._paths[row].name, tooltip=str(self._paths[row]))
 
 

@@ -50,14 +50,20 @@ class RowSelection:
 SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL = 64, 360
 PORTRAIT = 4 / 3
 _LOAD_STEP = 24  # Resizing the window by less than this reloads nothing.
+_SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
-class ThumbnailSheet(QAbstractScrollArea):
-    """A scrolling sheet of thumbnails, as quick with a million rows as with ten.
+class ThumbnailGrid(QAbstractScrollArea):
+    """A scrolling grid of thumbnails to select from, as quick with a million rows as with ten.
 
     `shape` is a tile's height over its width.
     """
 
+    activated = Signal(int)  # A double click, or Enter.
+    preview_requested = Signal(int)  # Space.
+    selection_changed = Signal()  # Also when only the current row did.
+    menu_requested = Signal(QPoint)  # On the screen; the row under it is selected first.
+    drag_started = Signal()  # Of the selection.
     size_changed = Signal(int)
 
     def __init__(
@@ -74,9 +80,10 @@ class ThumbnailSheet(QAbstractScrollArea):
         self.source: GridSource = PathSource()
         self.thumbnail_size = size
         self._caption_lines, self._shape = caption_lines, shape
-        self._layout = GridLayout(0, 1, size, size, 0)
+        self._layout = GridLayout(0, size, size, shape, 0, ())
         self._selection = RowSelection(0)
         self._hovered: int | None = None
+        self._pressed_at: QPoint | None = None
         self._gap: QRect | None = None
         self._anchor = 0  # The row that stays at the top while the columns change.
         self._loader = ThumbnailLoader(self)
@@ -90,6 +97,46 @@ class ThumbnailSheet(QAbstractScrollArea):
     def loading(self) -> bool:
         """True until every cell on screen has its thumbnail."""
         return self._loader.busy or any(self.thumbnail(row) is None for row in self.visible_rows)
+
+    @property
+    def current(self) -> int | None:
+        return self._selection.current
+
+    @property
+    def selected(self) -> np.ndarray:
+        """The selected rows, in reading order."""
+        return self._selection.rows
+
+    def is_selected(self, row: int) -> bool:
+        return bool(self._selection.mask[row])
+
+    def set_source(self, source: GridSource, *, keep_place: bool = False) -> None:
+        """Shows other rows. `keep_place` keeps the scroll position and what is left of the selection."""
+        previous, before = self.source, self._selection
+        self.source, self._selection, self._hovered = source, RowSelection(len(source)), None
+        if keep_place and before.current is not None:
+            current = source.find(previous, np.array([before.current]))
+            self._selection.replace(source.find(previous, before.rows), next(iter(current.tolist()), None))
+        self._lay_out()
+        if not keep_place:
+            self.scroll_to(0)
+        self.selection_changed.emit()
+
+    def shut_down(self) -> None:
+        """Waits for the loads in progress. Call it before closing what the source reads."""
+        self.set_source(PathSource())
+        self._loader.close()
+
+    def select(self, rows: Sequence[int] | np.ndarray) -> None:
+        """Selects rows. The first becomes current, and is scrolled to."""
+        self._selection.replace(np.asarray(rows, int), int(rows[0]) if len(rows) else None)
+        self._on_selected()
+
+    def select_all(self) -> None:
+        if len(self.source):
+            current = self.visible_rows.start if self.current is None else self.current
+            self._selection.replace(slice(None), current)
+        self._on_selected(reveal=False)
 
     def reload(self) -> None:
         """Loads the thumbnails again. For new captions, `viewport().update()` is enough."""
@@ -178,114 +225,6 @@ class ThumbnailSheet(QAbstractScrollArea):
             return True
         return super().viewportEvent(event)
 
-    @property
-    def _top(self) -> int:
-        return self.verticalScrollBar().value()
-
-    def _row_at(self, point: QPoint) -> int | None:
-        return self._layout.row_at(point + QPoint(0, self._top))
-
-    def _request_thumbnails(self) -> None:
-        rows, ratio = self.visible_rows, self.devicePixelRatioF()
-        width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
-        ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
-        self._loader.want(self.source, chain(rows, ahead), width, round(width * self._shape))
-
-    def _lay_out(self) -> None:
-        before, anchor = self._layout, self._anchor
-        line = QtGui.QFontMetrics(small_font(self.font())).height()
-        captions = self._caption_lines and CAPTION_GAP + self._caption_lines * line
-        width, headed = self.viewport().width(), tuple(sorted(self.source.headings()))
-        self._layout = layout = GridLayout.fit(
-            len(self.source), width, self.thumbnail_size, self._shape, captions, headed
-        )
-        bar = self.verticalScrollBar()
-        bar.setRange(0, max(layout.height - self.viewport().height(), 0))
-        bar.setPageStep(self.viewport().height())
-        bar.setSingleStep(layout.pitch // 5)
-        if (layout.columns, layout.pitch) != (before.columns, before.pitch):
-            self.scroll_to(anchor)
-        self.viewport().update()
-
-    def _hover(self, row: int | None) -> None:
-        if row != self._hovered:
-            for changed in (row, self._hovered):
-                if changed is not None:
-                    self.viewport().update(self.cell_rect(changed))
-            self._hovered = row
-
-    def _paint_cell(self, cells: CellPainter, row: int) -> None:
-        tile, thumbnail = self.cell_rect(row), self.thumbnail(row)
-        tile.setHeight(self._layout.tile_height)
-        area, caption = QRectF(tile), self.source.caption(row, thumbnail)
-        frame = cells.picture(area, thumbnail, caption.dimmed)
-        if frame and thumbnail and thumbnail.width:
-            cells.painter.save()
-            cells.painter.setClipRect(tile)
-            to_screen = photo_transform(frame, thumbnail.width, thumbnail.height)
-            self.source.decorate(cells.painter, row, to_screen)
-            cells.painter.restore()
-        focused = row == self._selection.current and self.hasFocus()
-        cells.outline(area, selected=self._selection.mask[row], focused=focused, hovered=row == self._hovered)
-        cells.badges(area, caption.badges)
-        cells.marks(tile, caption.marks)
-        cells.caption(tile, caption, self._caption_lines)
-
-
-_SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
-
-
-class ThumbnailGrid(ThumbnailSheet):
-    """A sheet of thumbnails whose rows are selected by mouse and keyboard."""
-
-    activated = Signal(int)  # A double click, or Enter.
-    preview_requested = Signal(int)  # Space.
-    selection_changed = Signal()  # Also when only the current row did.
-    menu_requested = Signal(QPoint)  # On the screen; the row under it is selected first.
-    drag_started = Signal()  # Of the selection.
-
-    _pressed_at: QPoint | None = None
-
-    @property
-    def current(self) -> int | None:
-        return self._selection.current
-
-    @property
-    def selected(self) -> np.ndarray:
-        """The selected rows, in reading order."""
-        return self._selection.rows
-
-    def is_selected(self, row: int) -> bool:
-        return bool(self._selection.mask[row])
-
-    def set_source(self, source: GridSource, *, keep_place: bool = False) -> None:
-        """Shows other rows. `keep_place` keeps the scroll position and what is left of the selection."""
-        previous, before = self.source, self._selection
-        self.source, self._selection, self._hovered = source, RowSelection(len(source)), None
-        if keep_place and before.current is not None:
-            current = source.find(previous, np.array([before.current]))
-            self._selection.replace(source.find(previous, before.rows), next(iter(current.tolist()), None))
-        self._lay_out()
-        if not keep_place:
-            self.scroll_to(0)
-        self.selection_changed.emit()
-
-    def shut_down(self) -> None:
-        """Waits for the loads in progress. Call it before closing what the source reads."""
-        self.set_source(PathSource())
-        self._loader.close()
-
-    def select(self, rows: Sequence[int] | np.ndarray) -> None:
-        """Selects rows. The first becomes current, and is scrolled to."""
-        self._selection.replace(np.asarray(rows, int), int(rows[0]) if len(rows) else None)
-        self._on_selected()
-
-    def select_all(self) -> None:
-        if len(self.source):
-            current = self.visible_rows.start if self.current is None else self.current
-            self._selection.replace(slice(None), current)
-        self._on_selected(reveal=False)
-
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton:
             event.ignore()
@@ -364,6 +303,57 @@ class ThumbnailGrid(ThumbnailSheet):
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         self.viewport().update()
+
+    @property
+    def _top(self) -> int:
+        return self.verticalScrollBar().value()
+
+    def _row_at(self, point: QPoint) -> int | None:
+        return self._layout.row_at(point + QPoint(0, self._top))
+
+    def _request_thumbnails(self) -> None:
+        rows, ratio = self.visible_rows, self.devicePixelRatioF()
+        width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
+        ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
+        self._loader.want(self.source, chain(rows, ahead), width, round(width * self._shape))
+
+    def _lay_out(self) -> None:
+        before, anchor = self._layout, self._anchor
+        line = QtGui.QFontMetrics(small_font(self.font())).height()
+        captions = self._caption_lines and CAPTION_GAP + self._caption_lines * line
+        count, width, headed = len(self.source), self.viewport().width(), self.source.headings()
+        self._layout = layout = GridLayout(count, width, self.thumbnail_size, self._shape, captions, headed)
+        bar = self.verticalScrollBar()
+        bar.setRange(0, max(layout.height - self.viewport().height(), 0))
+        bar.setPageStep(self.viewport().height())
+        bar.setSingleStep(layout.pitch // 5)
+        if (layout.columns, layout.pitch) != (before.columns, before.pitch):
+            self.scroll_to(anchor)
+        self.viewport().update()
+
+    def _hover(self, row: int | None) -> None:
+        if row != self._hovered:
+            for changed in (row, self._hovered):
+                if changed is not None:
+                    self.viewport().update(self.cell_rect(changed))
+            self._hovered = row
+
+    def _paint_cell(self, cells: CellPainter, row: int) -> None:
+        tile, thumbnail = self.cell_rect(row), self.thumbnail(row)
+        tile.setHeight(self._layout.tile_height)
+        area, caption = QRectF(tile), self.source.caption(row, thumbnail)
+        frame = cells.picture(area, thumbnail, caption.dimmed)
+        if frame and thumbnail and thumbnail.width:
+            cells.painter.save()
+            cells.painter.setClipRect(tile)
+            to_screen = photo_transform(frame, thumbnail.width, thumbnail.height)
+            self.source.decorate(cells.painter, row, to_screen)
+            cells.painter.restore()
+        focused = row == self._selection.current and self.hasFocus()
+        cells.outline(area, selected=self._selection.mask[row], focused=focused, hovered=row == self._hovered)
+        cells.badges(area, caption.badges)
+        cells.marks(tile, caption.marks)
+        cells.caption(tile, caption, self._caption_lines)
 
     def _row_for_key(self, key: int) -> int | None:
         columns, count = self._layout.columns, len(self.source)

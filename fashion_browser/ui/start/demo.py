@@ -1,26 +1,33 @@
-"""The demo: its photos and library, kept apart from the user's, and the banner with its photos to drop."""
+"""Makes the demo: its photos, its library, which is kept apart from the user's, and the board it opens on.
 
-from collections.abc import Callable
+Import it late, as its drawing code and SciPy would slow every other start.
+"""
+
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
-from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QUrl
-from PySide6.QtGui import QDrag, QIcon, QImage, QMouseEvent, QPixmap
-from PySide6.QtWidgets import QApplication, QToolButton, QWidget
+from scipy.ndimage import gaussian_filter
 
+from fashion_browser.demo import archive as drawing
+from fashion_browser.demo.designs import DYES
+from fashion_browser.demo.story import StoryPhoto, write_story
+from fashion_browser.desk import canvas
+from fashion_browser.desk.boards import swatch_item
+from fashion_browser.desk.cutouts import frame_of
 from fashion_browser.files import write_atomically
-from fashion_browser.imaging.decode import load_photo
+from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import find_photos
+from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
 from fashion_browser.inference.model import Model
+from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
-from fashion_browser.locations import data_dir
-from fashion_browser.translation import _
-from fashion_browser.ui import theme
-from fashion_browser.ui.grid.thumbnails import fitted
-from fashion_browser.ui.page import AppContext, Demo
+from fashion_browser.library.records import PieceRef
+from fashion_browser.translation import N_, _
+from fashion_browser.ui.browse.canvas.painting import with_text, with_unwrapped_text
+from fashion_browser.ui.page import Demo, demo_library_dir
 from fashion_browser.ui.tasks import StageProgress
-from fashion_browser.ui.widgets import ElidedLabel, button, named, row
 
 ARCHIVE_PHOTOS = 200
 DATASET_PHOTOS = 180  # Few enough for Train to keep the landmarks, and so the vectors that Review stored.
@@ -28,17 +35,8 @@ _TO_DROP = ("Dress", "Tee", "Skirt", "Jacket")
 _LOOK_TO_DROP = "street-look.jpg"
 
 
-def demo_library_dir() -> Path:
-    return data_dir().absolute() / "demo" / "library"
-
-
 def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     """Opens the demo's library, first doing whatever an earlier start left undone."""
-    # These would slow every other start.
-    from fashion_browser.demo import archive as drawing
-    from fashion_browser.demo.story import write_story
-    from fashion_browser.ui.start.demo_board import arrange_story
-
     folder = demo_library_dir().parent
     folder.mkdir(parents=True, exist_ok=True)
     archive, to_drop, dataset = (folder / name for name in ("Drawn archive", "To drop", "Drawn dataset"))
@@ -56,7 +54,7 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
             story = {} if library.boards.all() else write_story(archive / "Autumn story")
             library.index([archive], lambda now: progress(_("Analysing the garments"), now.done, now.total))
             if story:
-                arrange_story(library, story)
+                _arrange_story(library, story)
             board = min(library.boards.all(), key=lambda board: board.id)
     found = find_photos(to_drop)
     in_order = [photo for name in _TO_DROP for photo in found if f"-{name.lower()}-" in photo.name]
@@ -64,57 +62,55 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     return Library(demo_library_dir(), model), demo
 
 
-_ICON = QSize(27, 34)
-_DRAGGED_HEIGHT = 128
+# Each picture's centre, height and angle, from the bottom layer up.
+_PLACEMENTS = {
+    "look": (240 + 480j, 960, 0),
+    "coat": (725 + 435j, 560, 0),
+    "skirt": (1030 + 555j, 350, 0),
+    "sweater": (1040 + 255j, 200, -4),
+    "blouse": (1295 + 275j, 210, 4),
+    "hat": (1295 + 65j, 85, 8),
+    "bag": (1310 + 490j, 175, 0),
+    "shoes": (1315 + 665j, 135, 0),
+}
+_LOOK_CROP = Box(1 / 6, 0, 5 / 6, 1)
+_SWATCHES = {
+    "camel": N_("Camel hair"),
+    "burgundy": N_("Oxblood"),
+    "cream": N_("Oatmeal"),
+    "forest": N_("Pine"),
+    "chocolate": N_("Bitter chocolate"),
+}
+_LEFT, _SWATCH_TOP, _SWATCH_SCALE = 530, 800, 0.72
 
 
-class DemoBanner(QWidget):
-    def __init__(self, context: AppContext, demo: Demo, leave: Callable[[], object]) -> None:
-        super().__init__()
-        theme.set_role(self, "banner")
-        self.photos = [_PhotoToDrop(path, context) for path in demo.photos_to_drop]
-        self.leave_button = button(_("Leave the demo"), leave, "link")
-        text = ElidedLabel(_("Demo: the program drew these garments. Drag one in:"))
-        self.setLayout(row(text, 6, *self.photos, 10, self.leave_button, spacing=2, margin=(12, 1, 10, 1)))
-        self._worker = context.worker(self)
-        self._worker.latest(lambda _task: [*map(_load_icon, demo.photos_to_drop)], self._show_photos)
-
-    def _show_photos(self, images: list[QImage]) -> None:
-        for photo, image in zip(self.photos, images, strict=True):
-            photo.setIcon(QIcon(QPixmap.fromImage(image)))
-
-
-class _PhotoToDrop(QToolButton):
-    """A photo to drag onto the window. A click does the same."""
-
-    def __init__(self, path: Path, context: AppContext) -> None:
-        super().__init__()
-        self.path = path
-        self._pressed_at = QPoint()
-        named(self, _("Try the photo “{name}”").format(name=path.stem))
-        self.setToolTip(_("Not in the archive: drag it onto the window, or click it"))
-        self.setIconSize(_ICON)
-        self.setFixedSize(_ICON + QSize(4, 4))
-        self.setStyleSheet("padding: 0")
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setCursor(Qt.CursorShape.OpenHandCursor)
-        self.clicked.connect(lambda: context.open_in("browse", path))
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed_at = event.position().toPoint()
-        super().mousePressEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        moved = (event.position().toPoint() - self._pressed_at).manhattanLength()
-        if self.isDown() and moved >= QApplication.startDragDistance():
-            self.setDown(False)
-            mime = QMimeData()
-            mime.setUrls([QUrl.fromLocalFile(self.path)])
-            drag = QDrag(self)
-            drag.setMimeData(mime)
-            drag.setPixmap(self.icon().pixmap(_DRAGGED_HEIGHT))
-            drag.exec(Qt.DropAction.CopyAction)
+def _arrange_story(library: Library, story: dict[str, StoryPhoto]) -> None:
+    """Makes the board. Its outlines are the drawings' exact ones, so it needs no model and no download."""
+    title = _("Autumn story")
+    items = [_picture(library, story[name], *placement) for name, placement in _PLACEMENTS.items()]
+    heading = with_unwrapped_text(CanvasItem("heading", 1, 1, text_size=76), title)
+    items += canvas.in_rows([heading], _LEFT + 0j)
+    swatches = [
+        replace(swatch_item(f"#{bytes(DYES[dye]).hex()}"), text=_(name)) for dye, name in _SWATCHES.items()
+    ]
+    corner = complex(_LEFT, _SWATCH_TOP)
+    items += canvas.scaled(canvas.in_rows(swatches, corner, np.inf, canvas.GAP / 2), _SWATCH_SCALE, corner)
+    words = _("A long coat over pleats and a fine knit. Double-click a piece to find more like it.")
+    note = with_text(CanvasItem("note", 230, 1, angle=-2, text_size=19), words)
+    items.append(canvas.put_at(note, 1295 + 878j))
+    board = library.boards.create(title).id
+    library.canvases.change(board, title, canvas.stacked(items, ()), style=BoardStyle("A3"))
 
 
-def _load_icon(path: Path) -> QImage:
-    return fitted(load_photo(path).image, _DRAGGED_HEIGHT, _DRAGGED_HEIGHT)
+def _picture(library: Library, photo: StoryPhoto, centre: complex, height: float, angle: float) -> CanvasItem:
+    photo_id, outline = library.photos.find(photo.path) or 0, None
+    item = CanvasItem(
+        "photo", 1, height, centre.real, centre.imag, angle % 360, photo=photo_id, crop=_LOOK_CROP
+    )
+    if photo.kind:
+        # A little inside the mask, whose last pixels are half paper.
+        outline = Silhouette.of_map(gaussian_filter(photo.mask.astype(np.float32), 1.5) - 0.7, WHOLE_PHOTO)
+        item = replace(item, piece=PieceRef(photo.kind, outline.box), cut_out=True, crop=None)
+        library.outlines.mend(photo_id, item.piece, outline)
+    frame = frame_of(item, outline).scaled(*photo.mask.shape[::-1])
+    return replace(item, width=height * frame.width / frame.height)

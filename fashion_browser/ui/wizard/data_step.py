@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTableWidgetItem, QWidget
 
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.curation.training import (
@@ -15,32 +16,21 @@ from fashion_browser.curation.training import (
     require_learnable,
     save_grouping,
 )
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.described import FEWEST_DESCRIPTIONS, Described
 from fashion_browser.datasets.formats import FORMATS
-from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.values import Problem
 from fashion_browser.errors import TrainingError
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.charts import DistributionChart
-from fashion_browser.ui.datasets import DatasetOpener, ReadingPanel
-from fashion_browser.ui.dialogs import ErrorList
-from fashion_browser.ui.forms import tabbed
+from fashion_browser.ui.datasets import DatasetOpener, LabelledPhotos, ReadingPanel
+from fashion_browser.ui.forms import tabbed, text_table
 from fashion_browser.ui.grid.thumbnails import PathSource
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    StatusLabel,
-    TextLabel,
-    button,
-    column,
-    container,
-    row,
-    scrolling,
-)
-from fashion_browser.ui.wizard.common import LabelledPhotos, describe_dataset, problem_location, sample_rows
-from fashion_browser.ui.wizard.descriptions import DescriptionsPanel, example_rows
-from fashion_browser.wording import class_text, plural
+from fashion_browser.ui.widgets import ElidedLabel, StatusLabel, TextLabel, button, column, container, row
+from fashion_browser.wording import class_text, photo_count, plural
 
 
 class ClassesPanel(QWidget):
@@ -53,7 +43,7 @@ class ClassesPanel(QWidget):
         theme.set_role(self, "panel")
         self.setFixedWidth(380)
         self.choices = ClassChoices()
-        self.shown: Classes | None = None
+        self.listed: Classes | None = None
         self._title, self.imbalance = TextLabel(role="heading"), TextLabel(role="muted", wrap=True)
         hint = _("Untick a class to leave it out. Select several, with Ctrl or Shift, to merge them.")
         self.chart, self._hint = DistributionChart(), TextLabel(hint, "caption", wrap=True)
@@ -66,7 +56,7 @@ class ClassesPanel(QWidget):
         self.chart.itemSelectionChanged.connect(self._offer_merge)
 
     def show_classes(self, classes: Classes) -> None:
-        self.shown = classes
+        self.listed = classes
         unchecked = [index for index, name in enumerate(classes.names) if name in self.choices.left_out]
         self.chart.set_counts(classes.names, classes.counts, unchecked if classes.editable else None)
         self._title.setText(_("Examples per class") if classes.editable else _("Examples per attribute"))
@@ -79,17 +69,17 @@ class ClassesPanel(QWidget):
         self._offer_merge()
 
     def merge_selected(self) -> None:
-        if not (self.shown and self.shown.editable and (indices := self.chart.selected())):
+        if not (self.listed and self.listed.editable and (indices := self.chart.selected())):
             return
-        chosen = [self.shown.names[index] for index in indices]
+        chosen = [self.listed.names[index] for index in indices]
         title = _("Merge classes") if len(chosen) > 1 else _("Rename the class")
         if typed := dialogs.ask_text(self, title, _("The new name:"), class_text(chosen[0])):
-            self.choices = self.choices.merging(chosen, typed, self.shown.names)
+            self.choices = self.choices.merging(chosen, typed, self.listed.names)
             self.changed.emit()
 
     def _take_ticks(self) -> None:
-        if self.shown:
-            self._choose(left_out=frozenset(self.shown.names[index] for index in self.chart.unchecked()))
+        if self.listed:
+            self._choose(left_out=frozenset(self.listed.names[index] for index in self.chart.unchecked()))
 
     def _choose(self, **changes: Any) -> None:
         self.choices = replace(self.choices, **changes)
@@ -101,24 +91,58 @@ class ClassesPanel(QWidget):
         self.merge_button.setEnabled(chosen > 0)
 
 
-class _Prepared(NamedTuple):
-    """A dataset as the user has set it up, and what shows it. It is made off the UI thread."""
+class DescriptionsPanel(QWidget):
+    """Shows what is read from a dataset's descriptions."""
 
-    corrections: int
-    read: str  # What the descriptions give, in a sentence.
-    examples: list[tuple[str, str, str]]
-    classes: Classes
-    samples: LabelledPhotos
-    facts: str
+    def __init__(self) -> None:
+        super().__init__()
+        self.learn = QCheckBox(_("Learn tags from the descriptions"))
+        text = _(
+            "A word is learned if {least} or more different descriptions have it, and no column "
+            "gives it already. Denials such as “no hood” are understood."
+        )
+        rule = TextLabel(text.format(least=FEWEST_DESCRIPTIONS), "caption", wrap=True)
+        headings = [_("Description"), _("Learned"), _("Read, but not learned")]
+        self.table = table = text_table(_("What is read from some descriptions"), headings, 190, stretched=0)
+        table.setEditTriggers(table.EditTrigger.NoEditTriggers)
+        table.setSelectionMode(table.SelectionMode.NoSelection)
+        table.setVerticalScrollMode(table.ScrollMode.ScrollPerPixel)
+        table.setShowGrid(True)
+        table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.horizontalHeader().sectionResized.connect(table.resizeRowsToContents)
+        self.setLayout(column(8, self.learn, rule, table, spacing=6))
+
+    def show_examples(self, rows: list[tuple[str, str, str]]) -> None:
+        self.table.setRowCount(len(rows))
+        for line, texts in enumerate(rows):
+            for position, text in enumerate(texts):
+                self.table.setItem(line, position, QTableWidgetItem(text))
+
+
+_SAMPLE_PHOTOS, _SAMPLE_DESCRIPTIONS = 60, 30
+_LONGEST_DESCRIPTION = 600
+
+
+class _Preview:
+    """A dataset as the user has set it up, and all that the step shows of it. Make it off the UI thread."""
+
+    def __init__(self, data: TrainingData, choices: ClassChoices, corrected: bool, learn: bool) -> None:
+        self.classes = choices.apply(data.dataset(corrected=corrected, described=learn))
+        self.corrections = len(data.corrections.changes) if data.corrections else 0
+        self.photos = LabelledPhotos(self.classes.kept, _sample_rows(self.classes.kept))
+        self.summary = _describe(self.classes.kept)
+        described = data.described(corrected)
+        self.descriptions_note = described.sentence if described and learn else ""
+        self.examples = _example_descriptions(described) if described else []
 
 
 class DataStep(QStackedWidget):
-    changed = Signal()
+    changed = Signal()  # `dataset` has changed.
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._worker, self._writer = context.worker(self), context.worker(self)
-        self._opened = OpenedDataset(DatasetRequest(), None)
+        self._problem = ""  # The set-up names a column that is gone.
         self._library = context.library
         self._data: TrainingData | None = None
         self.dataset: Dataset | None = None  # As the user has set it up, and only if it can be trained on.
@@ -131,11 +155,11 @@ class DataStep(QStackedWidget):
         self._name, self.summary = ElidedLabel(role="heading"), ElidedLabel(role="muted")
         self.remarks, self.corrected = StatusLabel(), QCheckBox()
         self.grid = ThumbnailGrid(_("Some of the dataset's photos"), size=128, caption_lines=2)
-        self.reading, self.classes = ReadingPanel(), ClassesPanel()
-        self.skipped, self.descriptions = ErrorList(_("Skipped rows")), DescriptionsPanel()
+        self.reading, self.classes = ReadingPanel(self.opener), ClassesPanel()
+        self.skipped, self.descriptions = dialogs.ErrorList(_("Skipped rows")), DescriptionsPanel()
         pages = {
             self.grid: _("Photos"),
-            scrolling(self.reading): _("How it is read"),
+            widgets.scrolling(self.reading): _("How it is read"),
             self.skipped: "",
             self.descriptions: _("Descriptions"),
         }
@@ -149,11 +173,11 @@ class DataStep(QStackedWidget):
         self.opener.started.connect(self._close)
         self.opener.stopped.connect(self._close)
         self.opener.opened.connect(self._show_opened)
-        self.reading.changed.connect(self._read_again)
-        self.classes.changed.connect(self._apply_classes)
+        self.reading.changed.connect(self._forget)
+        self.classes.changed.connect(self._refresh)
         for box in (self.corrected, self.descriptions.learn):
             box.setChecked(True)
-            box.toggled.connect(self._apply_classes)
+            box.toggled.connect(self._refresh)
         self.classes.chart.bar_clicked.connect(self._show_class)
 
     @property
@@ -171,7 +195,7 @@ class DataStep(QStackedWidget):
 
     def keep_together(self, heading: str) -> None:
         """Saves the column to split by, or "" for none, in the dataset's set-up."""
-        self.reading.options = replace(self.reading.options, group_by=heading)
+        self.reading.set_options(group_by=heading)
         if self.dataset is not None and (source := self.dataset.source):
             self._writer.queue(lambda task: save_grouping(source, self._library, heading))
 
@@ -183,23 +207,17 @@ class DataStep(QStackedWidget):
         self.setCurrentWidget(self.opener)
         self.tabs.setCurrentWidget(self.grid)
 
-    def _read_again(self, options: ReadOptions) -> None:
-        self._forget()
-        self.reading.options = options
-        self.opener.read(replace(self._opened.request, options=options))
-
     def _forget(self) -> None:
         self._worker.cancel()
         self._data = None
         self._set_dataset(None)
 
     def _show_opened(self, opened: OpenedDataset) -> None:
-        self._opened, dataset, source = opened, opened.dataset, opened.request.source
+        self._problem, dataset, source = opened.problem, opened.dataset, opened.request.source
         problems = dataset.problems if dataset else ()
         self._name.setText(dataset.title if dataset else source.name if source else "")
-        self.skipped.set_errors((problem_location(problem), problem.cause) for problem in problems)
-        self.reading.options = opened.request.options
-        self.reading.show_guesses(opened.guesses, dataset)
+        self.skipped.set_errors((_location(problem), problem.cause) for problem in problems)
+        self.reading.show_opened(opened)
         self.tabs.setTabText(2, _("Skipped ({count:,})").format(count=len(problems)))
         for position, shown in enumerate((dataset is not None, opened.guesses, problems, False)):
             self.tabs.setTabVisible(position, bool(shown))
@@ -212,60 +230,79 @@ class DataStep(QStackedWidget):
             self.summary.setText(FORMATS[opened.guesses.format].title if opened.guesses else "")
             self.remarks.say(opened.problem, "danger")
             self.grid.set_source(PathSource())
-        self._apply_classes()
+        self._refresh()
 
-    def _apply_classes(self) -> None:
-        if (data := self._data) is None:
-            return
-        choices, corrected = self.classes.choices, self.corrected.isChecked()
-        learn = self.descriptions.learn.isChecked()
+    def _refresh(self) -> None:
+        if (data := self._data) is not None:
+            choices, corrected = self.classes.choices, self.corrected.isChecked()
+            learn = self.descriptions.learn.isChecked()
+            self._set_dataset(None)
+            self._worker.latest(lambda _task: _Preview(data, choices, corrected, learn), self._show_preview)
 
-        def prepare(task: object) -> _Prepared:
-            classes = choices.apply(data.dataset(corrected=corrected, described=learn))
-            described, kept = data.described(corrected), classes.kept
-            return _Prepared(
-                corrections=len(data.corrections.changes) if data.corrections else 0,
-                read=described.sentence if described and learn else "",
-                examples=example_rows(described) if described else [],
-                classes=classes,
-                samples=LabelledPhotos(kept, sample_rows(kept)),
-                facts=describe_dataset(kept),
-            )
-
-        self._set_dataset(None)
-        self._worker.latest(prepare, self._show_dataset)
-
-    def _show_dataset(self, prepared: _Prepared) -> None:
-        corrections, read, examples, classes, samples, facts = prepared
-        self.corrected.setText(
-            plural(
-                "Use Review's edits to {count} annotation",
-                "Use Review's edits to {count} annotations",
-                corrections,
-            )
+    def _show_preview(self, preview: _Preview) -> None:
+        classes, count, note = preview.classes, preview.corrections, preview.descriptions_note
+        offer = plural(
+            "Use Review's edits to {count} annotation", "Use Review's edits to {count} annotations", count
         )
-        self.corrected.setVisible(corrections > 0)
+        self.corrected.setText(offer)
+        self.corrected.setVisible(count > 0)
         self.classes.show_classes(classes)
         self.classes.setVisible(bool(classes.names))
-        self.grid.set_source(samples)
-        self.summary.setText(facts)
-        self.descriptions.show_examples(examples)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.descriptions), bool(examples))
-        lost = self._opened.problem  # The set-up names a column that is gone.
-        self.remarks.say(
-            " ".join([lost, *classes.kept.notes, read]).strip(), "warning" if lost else "caption"
-        )
+        self.grid.set_source(preview.photos)
+        self.summary.setText(preview.summary)
+        self.descriptions.show_examples(preview.examples)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.descriptions), bool(preview.examples))
         try:
             require_learnable(classes.kept)
         except TrainingError as error:
-            self.remarks.say(f"{error} {read}".strip(), "danger")
+            self.remarks.say(f"{error} {note}".strip(), "danger")
         else:
+            remarks = " ".join([self._problem, *classes.kept.notes, note]).strip()
+            self.remarks.say(remarks, "warning" if self._problem else "caption")
             self._set_dataset(classes.kept)
 
     def _show_class(self, index: int) -> None:
-        if classes := self.classes.shown:
+        if classes := self.classes.listed:
             self.grid.set_source(LabelledPhotos(classes.merged, classes.rows_of(index)))
 
     def _set_dataset(self, dataset: Dataset | None) -> None:
         self.dataset = dataset
         self.changed.emit()
+
+
+def _sample_rows(dataset: Dataset) -> np.ndarray:
+    """Returns rows that take each class in turn, so that the rare ones are seen too."""
+    shuffled = np.random.default_rng(0).permutation(len(dataset))
+    by_class = shuffled[np.argsort(dataset.categories[shuffled], kind="stable")]
+    classes = dataset.categories[by_class]
+    turns = np.arange(len(classes)) - np.searchsorted(classes, classes)
+    return by_class[np.lexsort((classes == UNKNOWN, turns))][:_SAMPLE_PHOTOS]
+
+
+def _example_descriptions(described: Described) -> list[tuple[str, str, str]]:
+    """Returns a few descriptions, each with the words that are learned from it and the others."""
+    return [
+        (widgets.shortened(described.texts[index], _LONGEST_DESCRIPTION), *described.read_from(index))
+        for index in described.examples(_SAMPLE_DESCRIPTIONS)
+    ]
+
+
+def _describe(dataset: Dataset) -> str:
+    schema, boxes = dataset.schema, sum(dataset.box(row) is not None for row in range(len(dataset)))
+    blanks = len(dataset.photos) - len(np.unique(dataset.photo_of[dataset.categories != UNKNOWN]))
+    facts = (
+        photo_count(len(dataset.photos)),
+        boxes and plural("{count} box", "{count} boxes", boxes),
+        schema.categories and plural("{count} class", "{count} classes", len(schema.categories)),
+        schema.categories and blanks and _("{count:,} without a category").format(count=blanks),
+        schema.attributes and plural("{count} attribute", "{count} attributes", len(schema.attributes)),
+        _("with landmarks") if dataset.has_landmarks else _("no landmarks"),
+        dataset.format in FORMATS and FORMATS[dataset.format].title,
+    )
+    return " · ".join(fact for fact in facts if fact)
+
+
+def _location(problem: Problem) -> str:
+    if problem.line:
+        return _("{file}, line {line}").format(file=problem.file.name, line=problem.line)
+    return str(problem.file)

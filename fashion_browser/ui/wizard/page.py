@@ -12,21 +12,10 @@ from fashion_browser.ui import widgets
 from fashion_browser.ui.models import ModelPanel
 from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
-from fashion_browser.ui.wizard.comparison import ComparisonDialog
 from fashion_browser.ui.wizard.data_step import DataStep
-from fashion_browser.ui.wizard.results_step import ResultsStep
+from fashion_browser.ui.wizard.results_step import ComparisonDialog, ResultsStep
 from fashion_browser.ui.wizard.settings_step import SettingsStep
 from fashion_browser.ui.wizard.train_step import TrainStep
-
-
-class UseStep(QWidget):
-    """Step 5: switching to the new model."""
-
-    def __init__(self, context: AppContext) -> None:
-        super().__init__()
-        self.panel = ModelPanel(context, button(_("All models…"), context.models_wanted.emit))
-        self.setLayout(column(scrolling(centred(column(None, self.panel, None), 640))))
-
 
 _TITLES = (N_("Data"), N_("Settings"), N_("Train"), N_("Results"), N_("Use it"))
 _NEXT_TITLES = (
@@ -42,15 +31,15 @@ class TrainPage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.data, self.settings, self.training = DataStep(context), SettingsStep(context), TrainStep(context)
-        self.results, self.use = ResultsStep(context, self.compare_runs), UseStep(context)
+        self.results = ResultsStep(context, self.compare_runs)
+        self.model_panel = ModelPanel(context, button(_("All models…"), context.models_wanted.emit))
+        self.use = container(column(scrolling(centred(column(None, self.model_panel, None), 640))))
         self._steps = (self.data, self.settings, self.training, self.results, self.use)
         self._stack, group = widgets.stack(*self._steps), QButtonGroup(self)
         self.step_buttons = []
         breadcrumbs: list[Item] = []
         for number, (title, step) in enumerate(zip(_TITLES, self._steps, strict=True), 1):
-            tab = button(f"{number}  {_(title)}", partial(self.show_step, step), "segment")
-            tab.setCheckable(True)
-            group.addButton(tab)
+            tab = widgets.segment_button(group, f"{number}  {_(title)}", partial(self.show_step, step))
             self.step_buttons.append(tab)
             breadcrumbs += [IconLabel("caret-right", 14, "disabled"), tab]
         self.back_button = button(pgettext("a step", "Back"), self.go_back, "quiet")
@@ -139,7 +128,7 @@ class TrainPage(Page):
         if self.step is self.settings:
             can_go_on = self.settings.ready and not self.training.running
         self.next_button.setText(_(_NEXT_TITLES[index]))
-        self.next_button.setVisible(self.step is not self.use or self.use.panel.in_use)
+        self.next_button.setVisible(self.step is not self.use or self.model_panel.in_use)
         self.back_button.setVisible(index > 0)
         for control in (self.next_button, self._next):
             control.setEnabled(can_go_on)
@@ -169,7 +158,7 @@ class TrainPage(Page):
         if (outcome := self.training.outcome) is None:
             return
         self.results.show_outcome(outcome)
-        self.use.panel.show_model(outcome.stored)
+        self.model_panel.show_model(outcome.stored)
         if not outcome.stopped and self.step is self.training:
             self.show_step(self.results)
         if not self.isVisible():

@@ -1,8 +1,10 @@
 """Step 3: the trainer at work."""
 
+import math
 from functools import partial
 
-from PySide6.QtCore import Signal
+import pyqtgraph
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.curation.training import TrainingPlan
@@ -11,12 +13,62 @@ from fashion_browser.evaluation.outcome import TrainingOutcome, collect_outcome
 from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
 from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs, widgets
-from fashion_browser.ui.charts import Curves
+from fashion_browser.ui import dialogs, theme, widgets
+from fashion_browser.ui.forms import log_view
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import TextLabel, button, column, container, row
-from fashion_browser.ui.wizard.common import LogView
+
+
+class Curves(pyqtgraph.PlotWidget):
+    """Values against the epoch. The first line takes the accent colour, and the others are dashed."""
+
+    def __init__(self, name: str, *, legend: bool = True) -> None:
+        super().__init__(enableMenu=False)
+        widgets.named(self, name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.points: dict[str, dict[int, float]] = {}
+        self._epochs, self._with_legend = 1, legend
+        plot = self.getPlotItem()
+        plot.setMouseEnabled(False, False)
+        plot.hideButtons()
+        plot.showGrid(y=True, alpha=0.25)
+        plot.getAxis("left").enableAutoSIPrefix(False)
+        self._legend = plot.addLegend(offset=(-8, 0.01))
+        theme.current().changed.connect(self._redraw)
+        self._redraw()
+
+    def add_point(self, line: str, epoch: int, epochs: int, value: float) -> None:
+        if math.isfinite(value):
+            self.points.setdefault(line, {})[epoch] = value
+            self._epochs = max(self._epochs, epochs)
+            text = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
+            self.setAccessibleDescription(text.format(line=_(line), value=value, epoch=epoch, epochs=epochs))
+            self._redraw()
+
+    def reset(self) -> None:
+        self.points, self._epochs = {}, 1
+        self._redraw()
+
+    def _redraw(self) -> None:
+        colours, plot = theme.colours(), self.getPlotItem()
+        self.setBackground(colours.raised)
+        for side in ("left", "bottom"):
+            plot.getAxis(side).setPen(colours.strong_border)
+            plot.getAxis(side).setTextPen(colours.muted)
+        plot.getAxis("bottom").setTickSpacing(levels=[(max(round(self._epochs / 5), 1), 0)])
+        plot.setXRange(1, max(self._epochs, 2))
+        plot.clear()
+        self._legend.setLabelTextColor(colours.muted)
+        self._legend.setVisible(self._with_legend and len(self.points) > 1)
+        for number, (line, points) in enumerate(self.points.items()):
+            ink = colours.muted if number else colours.accent_text
+            style = Qt.PenStyle.DashLine if number else Qt.PenStyle.SolidLine
+            look = {"pen": pyqtgraph.mkPen(ink, width=2, style=style), "antialias": True}
+            if len(points) < 15:
+                look |= {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": ink}
+            epochs = sorted(points)
+            plot.plot(epochs, [points[epoch] for epoch in epochs], name=_(line), **look)
 
 
 class TrainStep(QWidget):
@@ -37,14 +89,15 @@ class TrainStep(QWidget):
         self._stopping = False
         self._unprepared: TrainingPlan | None = None  # Until it is written out, resuming starts from here.
         self.title, self.status = widgets.ElidedLabel(role="heading"), widgets.StatusLabel()
-        self.progress, self.log = widgets.ProgressStrip(None), LogView(_("Training log"))
+        self.progress, self.log = widgets.ProgressStrip(None), log_view(_("Training log"))
         self.stop_button = button(_("Stop"), self.stop, icon="stop")
         self.resume_button = button(_("Resume"), self.resume, "primary", "play")
         self.loss = Curves(_("Loss by epoch"))
         self.validation = Curves(_("Validation by epoch"), legend=False)
         self._metric = TextLabel(_("Validation"), "section")
-        cards = (_card(TextLabel(_("Loss"), "section"), self.loss), _card(self._metric, self.validation))
-        charts = row(*cards, spacing=12)
+        charts = row(spacing=12)
+        for title, chart in ((TextLabel(_("Loss"), "section"), self.loss), (self._metric, self.validation)):
+            charts.addWidget(container(column(title, chart, spacing=4, margin=12), "card"))
         heading = row(column(self.title, self.status, spacing=2), self.stop_button, self.resume_button)
         layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14, grow=self.log)
         layout.setStretchFactor(charts, 2)
@@ -62,8 +115,9 @@ class TrainStep(QWidget):
     def start(self, plan: TrainingPlan) -> bool:
         """Starts a run. Returns False where the user would rather keep the unfinished one."""
         text = _("The last run hasn't finished, and can't be resumed once another has started.")
-        at_stake = self.resumable and self._unprepared is None
-        if at_stake and not dialogs.confirm(self, _("Give up the unfinished run?"), text, _("Start afresh")):
+        would_lose_run = self.resumable and self._unprepared is None
+        question = _("Give up the unfinished run?")
+        if would_lose_run and not dialogs.confirm(self, question, text, _("Start afresh")):
             return False
         self._unprepared = plan
         self.title.setText(_("Training “{name}”").format(name=plan.job.name))
@@ -167,7 +221,3 @@ class TrainStep(QWidget):
         self.stop_button.setVisible(self.running)
         self.resume_button.setVisible(self.resumable)
         self.changed.emit()
-
-
-def _card(title: TextLabel, chart: Curves) -> QWidget:
-    return container(column(title, chart, spacing=4, margin=12), "card")

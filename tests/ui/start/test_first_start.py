@@ -17,11 +17,22 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.storage.migrations import CATALOG_FILE
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.canvas.view import CanvasView
+from fashion_browser.ui.models import TermsLabel
 from fashion_browser.ui.start import demo
-from fashion_browser.ui.start.demo import DemoBanner
-from fashion_browser.ui.start.flow import Launch
-from fashion_browser.ui.start.welcome import BackboneDialog, DownloadBar, TermsScreen, WelcomeScreen
+from fashion_browser.ui.start.flow import BackboneDialog, DownloadBar, Launch
 from fashion_browser.ui.widgets import EmptyState
+from fashion_browser.ui.window import DemoBanner
+
+COMMERCIAL, RESEARCH = "Yes, for commercial work", "No, for research or education"
+
+
+def button_on(parent, text):
+    shown = (button for button in parent.findChildren(QPushButton) if button.isVisible())
+    return next((button for button in shown if button.text() == text), None)
+
+
+def on_welcome(window):
+    return button_on(window, "Start with an empty library")
 
 
 @pytest.fixture(autouse=True)
@@ -37,12 +48,12 @@ def shipped(tiny_model_dir, tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(open_window, until):
-    def start(launch=None, answer=store.DEFAULT):
+    def start(launch=None, answer=RESEARCH):
         window = open_window(launch=launch)
         window.start.open_library()
-        if answer and isinstance(window.centralWidget(), TermsScreen):
-            window.centralWidget().answers[answer].click()
-        until(lambda: not window.start.busy)
+        if answer and (button := button_on(window, answer)):
+            button.click()
+        until(lambda: not window.start.workers.busy)
         return window
 
     return start
@@ -58,15 +69,14 @@ def test_the_first_start_asks_about_commercial_work_takes_a_folder_and_the_next_
         "No, for research or education",
     ]
     assert not store.has_chosen_model()
-    click(question.answers[store.DEFAULT])
-    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
-    assert window.centralWidget().terms.text() == "Not for commercial work"
-    click(window.centralWidget().change_button)
-    click(window.centralWidget().answers[store.COMMERCIAL])
-    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
-    welcome = window.centralWidget()
+    click(button_on(window, RESEARCH))
+    until(lambda: on_welcome(window))
+    assert window.centralWidget().findChild(TermsLabel).text() == "Not for commercial work"
+    click(button_on(window, "Change…"))
+    click(button_on(window, COMMERCIAL))
+    until(lambda: on_welcome(window))
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: photo_folder)
-    click(welcome.add_button)
+    click(button_on(window, "Add a photo folder"))
     until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
     window.workspace.show_page("review")
     window.close()
@@ -82,7 +92,7 @@ def test_the_demo_has_its_own_library_a_board_photos_to_drop_and_a_dataset(
     monkeypatch.setattr(demo, "ARCHIVE_PHOTOS", 8)
     monkeypatch.setattr(demo, "DATASET_PHOTOS", 8)
     window = start()
-    click(window.centralWidget().demo_button)
+    click(button_on(window, "Try the demo"))
     until(lambda: window.workspace)
     context, banner = window.workspace.context, window.findChild(DemoBanner)
     assert not Launch().library_dir.exists()
@@ -102,7 +112,7 @@ def test_the_demo_has_its_own_library_a_board_photos_to_drop_and_a_dataset(
     context.open_in("train", context.demo.dataset)
     until(lambda: window.workspace.current.data.dataset)
     click(banner.leave_button)
-    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
+    until(lambda: on_welcome(window))
 
 
 @pytest.fixture
@@ -132,12 +142,12 @@ def test_photos_show_during_the_download_and_are_analysed_after_its_first_half(
 ):
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: photo_folder)
     window = start()
-    click(window.centralWidget().add_button)
+    click(button_on(window, "Add a photo folder"))
     until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
     bar, photos = window.findChild(DownloadBar), window.workspace.context.library.photos
-    until(lambda: "no network" in bar.problem.text())
+    until(lambda: "no network" in bar.progress.status.text())
     assert all(map(photos.thumbnail, photos.ids()))
-    click(bar.resume_button)
+    click(button_on(bar, "Go on"))
     assert not any(record.category for record in photos.records(photos.ids()))
     network.pictures.set()
     until(lambda: all(record.category for record in photos.records(photos.ids())))
@@ -153,13 +163,14 @@ def test_a_failed_download_for_the_demo_can_be_tried_again(
     monkeypatch.setattr(demo, "DATASET_PHOTOS", 8)
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: tmp_path)
     window = start()
-    click(window.centralWidget().demo_button)
+    click(button_on(window, "Try the demo"))
     until(lambda: window.findChild(BackboneDialog))
     dialog = window.findChild(BackboneDialog)
-    until(lambda: "no network" in dialog.problem.text())
-    until(lambda: dialog.problem.height() >= dialog.problem.heightForWidth(dialog.problem.width()))
-    click(dialog.folder_button)
-    until(lambda: weights.REPOSITORY in dialog.problem.text())
+    problem = dialog.progress.status
+    until(lambda: "no network" in problem.text())
+    until(lambda: problem.height() >= problem.heightForWidth(problem.width()))
+    click(button_on(dialog, "I have the files…"))
+    until(lambda: weights.REPOSITORY in problem.text())
     network.pictures.set()
     click(dialog.accept_button)
     until(lambda: window.workspace)
@@ -171,7 +182,7 @@ def test_a_folder_dropped_on_the_icon_waits_for_the_answer_and_the_terms_stay_in
     window = start(answer=None)
     window.open_path(photo_folder)
     assert not Launch().library_dir.exists()
-    click(window.centralWidget().answers[store.DEFAULT])
+    click(button_on(window, RESEARCH))
     until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
     assert window.workspace.terms.isVisible() and window.workspace.terms.text() == "Not for commercial work"
 
@@ -181,7 +192,7 @@ def test_a_damaged_model_is_named_and_another_offered(start, tmp_path, until, cl
     problem = window.centralWidget()
     assert isinstance(problem, EmptyState) and f"{tmp_path} is not a model" in problem.text.text()
     click(next(way for way in problem.findChildren(QPushButton) if "Commercial" in way.text()))
-    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
+    until(lambda: on_welcome(window))
     assert not store.has_chosen_model()
 
 

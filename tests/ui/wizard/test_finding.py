@@ -23,9 +23,9 @@ def test_boxes_train_a_finder_whose_scores_stand_apart_from_naming(wizard, tmp_p
     click(wizard.next_button)
     until(lambda: not wizard.training.running)
     assert wizard.step is results, wizard.training.status.text()
-    until(lambda: results.scores)
+    until(lambda: results.tables)
     assert results.finding.isVisible() and results.tabs.tabText(1) == "Naming a given box"
     listed = {results.finding.item(row, 0).text().lower() for row in range(results.finding.rowCount())}
     held_out = wizard.training.outcome.held_out
     assert "zib" in listed and listed == set(map(held_out.category, range(len(held_out))))
-    assert results.summary.headline.text().startswith("With no box given")
+    assert results.headline.text().startswith("With no box given")

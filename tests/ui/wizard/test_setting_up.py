@@ -185,7 +185,7 @@ def test_as_in_the_paper_is_one_choice(wizard, photo_folder, until, click):
     until(lambda: wizard.data.dataset)
     settings = wizard.settings
     wizard.show_step(settings)
-    choose(settings.advanced.loss, "focal")
+    choose(settings.loss, "focal")
     click(settings.paper.radio)
     job = settings.plan(Path()).job
     assert (job.backbone, job.loss, job.fine_tune) == ("vgg16", "cost-sensitive", False)
@@ -218,7 +218,7 @@ def test_pytorch_is_installed_on_a_click(without_trainer, tmp_path, until, click
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     pip.write_text("raise SystemExit('ERROR: No space left on device')")
     click(setup.install_button)
-    until(lambda: "disk filled up" in setup.problem.text())
+    until(lambda: "disk filled up" in setup.progress.status.text())
 
     pip.write_text(f"import sys; print(*sys.argv); open({str(tmp_path / 'stand_in_for_torch.py')!r}, 'w')")
     click(setup.install_button)
@@ -233,7 +233,7 @@ def test_a_bundle_without_the_trainer_takes_a_python(without_trainer, tmp_path, 
     assert not setup.install_button.isVisible()
     monkeypatch.setattr(dialogs, "choose_program", lambda *_: python)
     click(setup.python_button)
-    until(lambda: "is not a Python with the trainer" in setup.problem.text())
+    until(lambda: "is not a Python with the trainer" in setup.progress.status.text())
 
     monkeypatch.setattr(trainer, "_NEEDED", ("torch",))
     click(setup.python_button)

@@ -14,7 +14,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
-from fashion_browser.ui.wizard.comparison import ComparisonDialog
+from fashion_browser.ui.wizard.results_step import ComparisonDialog
 
 
 def trainers():
@@ -53,10 +53,10 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         assert list(wizard.training.validation.points) == ["tags", "tags (plain BCE)"]
         assert "epoch 1 of" in wizard.training.log.toPlainText()
 
-        until(lambda: wizard.results.scores)
+        until(lambda: wizard.results.tables)
         table, matrix = wizard.results.table, wizard.results.confusion.view
         assert [table.item(row, 0).text() for row in range(table.rowCount())] == ["Robe d'été", "Pantalon"]
-        assert "46 photos" in wizard.results.summary.headline.text()  # Seven test photos would say little.
+        assert "46 photos" in wizard.results.headline.text()  # Seven test photos would say little.
         assert [table.item(row, 1).text() for row in range(2)] == ["26", "20"]
         assert "plain BCE" in table.horizontalHeaderItem(7).text() and "–" in table.item(0, 6).text()
         table.itemActivated.emit(table.item(0, 0))
@@ -75,17 +75,17 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         until(lambda: runs.comparison)
         assert [model.folder.name for model in runs.comparison.models] == ["copy-1", first.folder.name]
         assert len(runs.comparison.dataset) == scored
-        assert "could be noise" in runs.summary.headline.text()
-        assert "same photos" in runs.summary.detail.text()
+        assert "could be noise" in runs.headline.text()
+        assert "same photos" in runs.scoring.status.text()
         assert (runs.table.rowCount(), runs.tabs.tabText(1)) == (2, "Broken (0)")
         runs.reject()
 
         click(wizard.next_button)
-        until(wizard.use.panel.use_button.isEnabled)
-        assert "46 photos will be retagged" in wizard.use.panel.effect.text()
-        assert "These predicted tags will go" in wizard.use.panel.effect.text()
+        until(wizard.model_panel.use_button.isEnabled)
+        assert "46 photos will be retagged" in wizard.model_panel.effect.text()
+        assert "These predicted tags will go" in wizard.model_panel.effect.text()
         assert context.model is tiny_model
-        click(wizard.use.panel.use_button)
+        click(wizard.model_panel.use_button)
         until(lambda: set(library.photos.counts().categories) == {"Robe d'été", "Pantalon"})
     assert store.active_model_dir() == context.model.folder
     assert "Heirloom" in [tag.name for tag in library.tags.of(own)]
@@ -107,7 +107,7 @@ def test_a_run_outlives_a_crash_the_window_closing_and_a_stop(
         return training.loss.points.get("tags", {})
 
     click(at_settings.settings.advanced_button)
-    at_settings.settings.advanced.epochs.setValue(5000)
+    at_settings.settings.epochs.setValue(5000)
     click(at_settings.next_button)
     until(lambda: len(epochs()) > 2)
     psutil.Process(training.run.pid).kill()
@@ -136,4 +136,4 @@ def test_a_run_outlives_a_crash_the_window_closing_and_a_stop(
     assert training.outcome.stopped and training.resume_button.isVisible()
     assert store.find_model("vêtements").card.labels.categories == ("Pantalon", "Robe d'été")
     click(wizard.next_button)
-    until(lambda: wizard.results.scores)
+    until(lambda: wizard.results.tables)
