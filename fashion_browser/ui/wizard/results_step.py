@@ -301,6 +301,8 @@ class ComparisonDialog(dialogs.Dialog):
         self._changes.hide()
         self.resize(1100, 640)
         for box in (self.before, self.after):
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToContents)  # It is filled once it shows.
+            box.setMinimumWidth(120)  # Or a long name would widen the dialog.
             box.activated.connect(self._compare)
         self.table.itemSelectionChanged.connect(self._show_photos)
         self.finished.connect(self._shut_down)
