@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fashion_browser.cluster.archive.address import archive_uri, keep_token
@@ -24,15 +24,12 @@ OpenArchive = Callable[[], "Archive"]
 
 
 class ConnectDialog(dialogs.HeadedDialog):
-    """Asks for an archive's address and token, and tries them."""
+    """Asks for an archive's address and token, and tries them. `model` is called off the UI thread."""
+
+    connected = Signal(object)  # An OpenArchive.
 
     def __init__(
-        self,
-        parent: QWidget,
-        title: str,
-        workers: WorkerPool,
-        opener: Callable[[str, str], OpenArchive],
-        connected: Callable[[OpenArchive], None],
+        self, parent: QWidget, title: str, workers: WorkerPool, model: Callable[[], Model], may_be_new: bool
     ) -> None:
         self.address = named(QLineEdit(preferences.recall("archive", "")), _("Address"))
         self.address.setPlaceholderText("http://archive.example:19530")
@@ -42,13 +39,18 @@ class ConnectDialog(dialogs.HeadedDialog):
         address = column(TextLabel(_("Address")), self.address, spacing=4)
         token = column(TextLabel(_("Token")), self.token, TextLabel(hint, "muted", wrap=True), spacing=4)
         super().__init__(parent, title, address, token, self.status, accept=_("Connect"))
-        self._worker, self._opener, self._connected = workers.worker(self), opener, connected
+        self._worker = workers.worker(self)
+        self._model, self._may_be_new = model, may_be_new
 
     def accept(self) -> None:
         address, token = self.address.text(), self.token.text().strip()
 
         def connect(task: Task) -> tuple[str, OpenArchive]:
-            open_archive = self._opener(uri := archive_uri(address), token)
+            uri = archive_uri(address)
+            # Milvus's client takes a second to import, and may be missing: better here than on the UI thread.
+            from fashion_browser.cluster.archive.archive import Archive
+
+            open_archive = partial(Archive, uri, self._model(), token, may_be_new=self._may_be_new)
             open_archive().close()
             if token:
                 keep_token(uri, token)
@@ -64,7 +66,7 @@ class ConnectDialog(dialogs.HeadedDialog):
     def _finish(self, uri: str, open_archive: OpenArchive) -> None:
         preferences.remember("archive", uri)
         super().accept()
-        self._connected(open_archive)
+        self.connected.emit(open_archive)
 
 
 class ArchiveCommands(QObject):
@@ -88,32 +90,27 @@ class ArchiveCommands(QObject):
         self._workers.close()
 
     def _connect_to_search(self) -> None:
-        context = self._context()
+        def show(open_archive: OpenArchive) -> None:
+            from fashion_browser.ui.archive.windows import SearchWindow
+
+            SearchWindow(self._window, self._workers, open_archive).show()
+
+        context, title = self._context(), _("Connect to a shared archive")
         model = (lambda: context.model) if context else self._open_model
-        self._connect(_("Connect to a shared archive"), model, self._show_search, may_be_new=False)
+        dialog = ConnectDialog(self._window, title, self._workers, model, may_be_new=False)
+        dialog.connected.connect(show)
+        dialog.open()
 
     def _connect_to_publish(self) -> None:
-        if context := self._context():
-            show = partial(self._show_publishing, context)
-            self._connect(_("Publish to a shared archive"), lambda: context.model, show, may_be_new=True)
+        if not (context := self._context()):
+            return
 
-    def _connect(
-        self, title: str, model: Callable[[], Model], show: Callable[[OpenArchive], None], *, may_be_new: bool
-    ) -> None:
-        def opener(uri: str, token: str) -> OpenArchive:
-            # Milvus's client takes a second to import, and may be missing: better here than on the UI thread.
-            from fashion_browser.cluster.archive.archive import Archive
+        def show(open_archive: OpenArchive) -> None:
+            from fashion_browser.ui.archive.windows import PublishDialog
 
-            return partial(Archive, uri, model(), token, may_be_new=may_be_new)
+            PublishDialog(self._window, context, open_archive).open()
 
-        ConnectDialog(self._window, title, self._workers, opener, show).open()
-
-    def _show_search(self, open_archive: OpenArchive) -> None:
-        from fashion_browser.ui.archive.search import SearchWindow
-
-        SearchWindow(self._window, self._workers, open_archive).show()
-
-    def _show_publishing(self, context: AppContext, open_archive: OpenArchive) -> None:
-        from fashion_browser.ui.archive.publish import PublishDialog
-
-        PublishDialog(self._window, context, open_archive).open()
+        title = _("Publish to a shared archive")
+        dialog = ConnectDialog(self._window, title, self._workers, lambda: context.model, may_be_new=True)
+        dialog.connected.connect(show)
+        dialog.open()

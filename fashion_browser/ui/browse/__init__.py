@@ -1,5 +1,5 @@
 """The Browse page: find photos, look into them, and keep what you find.
 
-A dropped photo goes from `drag_drop` into the navigator's `BrowseState` (`navigation`, `state`). `open_photo`
-analyses it, `results` searches with that analysis, and `tiles` shows what was found.
+A dropped photo reaches the grid in three steps. `drag_drop` makes it the photo of a new `BrowseState`
+(`state`). `context` has it loaded and analysed. `results` searches with that analysis, and shows the photos.
 """

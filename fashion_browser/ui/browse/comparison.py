@@ -20,10 +20,9 @@ from fashion_browser.library.query import Filters
 from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
-from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.navigation import CentralView
-from fashion_browser.ui.browse.piece_images import PieceSource
+from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.state import BrowseState
+from fashion_browser.ui.browse.tiles import PieceTiles
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted, to_qimage
@@ -31,7 +30,7 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import TextLabel, button, column, row
 from fashion_browser.ui.zoom import ARROWS, rect_of
 
-ImageOf = Callable[[PhotoOrPiece], QImage | None]
+_ImageOf = Callable[[PhotoOrPiece], QImage | None]
 
 _TEXT_SIZES = {"title": 20, "strong": 14, "text": 13, "small": 11}
 _PAGE, _PAGE_MARGIN = QSizeF(210, 297), 16  # Millimetres.
@@ -39,7 +38,7 @@ _PAPER_WIDTH = 800  # In the sheet's units.
 _PRINTED_SIDE = 300
 
 
-def paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: ImageOf) -> None:
+def _paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: _ImageOf) -> None:
     for element in band:
         area, ink = rect_of(element.box), QColor(getattr(colours, element.ink, element.ink))
         if element.look == "fill":
@@ -72,16 +71,16 @@ def export_comparison(library: Library, comparison: SetComparison, out: Path, fo
             pages.append([])
         pages[-1].append(band)
 
-    def image_of(shown: PhotoOrPiece) -> QImage | None:
+    def image_of(picture: PhotoOrPiece) -> QImage | None:
         with suppress(PhotoError):
-            return to_qimage(load_image(library, shown, _PRINTED_SIDE))
+            return to_qimage(load_image(library, picture, _PRINTED_SIDE))
         return None
 
     def paint(bands: list[Band], painter: QPainter) -> None:
         painter.translate(QPointF(_PAGE_MARGIN, _PAGE_MARGIN) * DOTS_A_MILLIMETRE)
         painter.scale(scale * DOTS_A_MILLIMETRE, scale * DOTS_A_MILLIMETRE)
         for band in bands:
-            paint_band(painter, band, theme.LIGHT, image_of)
+            _paint_band(painter, band, theme.LIGHT, image_of)
             painter.translate(0, comparing.height_of(band))
 
     with output_file(out, force=force, is_original=library.photos.find) as draft:
@@ -117,12 +116,14 @@ class SheetView(QWidget):
         for band in comparing.lay_out(comparison, max(width, 400)) if comparison else ():
             self._bands.append((corner, band))
             corner = corner + QPointF(0, comparing.height_of(band))
-        elements = [(rect_of(part.box).translated(at), part) for at, band in self._bands for part in band]
+        elements = [
+            (rect_of(part.box).translated(origin), part) for origin, band in self._bands for part in band
+        ]
         self.links = [(area, element) for area, element in elements if element.look == "link"]
-        shown = [element.picture for _area, element in elements if element.picture is not None]
+        pictures = [element.picture for _area, element in elements if element.picture is not None]
         side = round(_PICTURE_SIDE * self.devicePixelRatioF())
-        source = PieceSource(self._library, len(shown), shown.__getitem__)
-        self.loader.want(source, range(len(shown)), side, side)
+        source = PieceTiles(self._library, pictures, pictures.__getitem__)
+        self.loader.want(source, range(len(pictures)), side, side)
         self.setMinimumHeight(round(corner.y()))
         self.update()
 
@@ -131,8 +132,8 @@ class SheetView(QWidget):
             self.show_comparison(self.comparison)
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        def image_of(shown: PhotoOrPiece) -> QImage | None:
-            return loaded.image if (loaded := self.loader.cached(shown)) else None
+        def image_of(picture: PhotoOrPiece) -> QImage | None:
+            return loaded.image if (loaded := self.loader.cached(picture)) else None
 
         with QPainter(self) as painter:
             painter.setRenderHint(painter.RenderHint.SmoothPixmapTransform)
@@ -141,7 +142,7 @@ class SheetView(QWidget):
                 painter.fillRect(link.adjusted(-3, -1, 3, 3), QColor(theme.colours().accent_soft))
             for corner, band in self._bands:
                 painter.setTransform(QTransform.fromTranslate(corner.x(), corner.y()))
-                paint_band(painter, band, theme.colours(), image_of)
+                _paint_band(painter, band, theme.colours(), image_of)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
         under = (index for index, (area, _link) in enumerate(self.links) if area.contains(event.position()))
@@ -179,29 +180,31 @@ _ICONS = {"folder": "folder", "board": "bookmark-simple", "search": "magnifying-
 
 
 class ComparePage(CentralView):
+    """Two choices of a folder, board or saved search, over the sheet that compares them."""
+
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, self._library = browse, browse.context.library
-        self._worker = browse.context.worker(self)
+        self._browse, self._library = browse, browse.library
+        self._worker = browse.app.worker(self)
         self._listing: Task | None = None
         self._sides: dict[str, Side] = {}
-        self._chosen = ["", ""]  # The two sides' keys.
+        self._keys = ["", ""]  # Of the two chosen sides.
         self.choices = [self._side_box(_("First")), self._side_box(_("Second"))]
         self.sheet, self.progress = SheetView(self._library), widgets.ProgressStrip()
         self.progress.setContentsMargins(24, 4, 24, 4)
         self.empty, self._scroll = widgets.EmptyState("scales", ""), widgets.scrolling(self.sheet)
-        self.export_button = button(_("Export as PDF…"), self.export, "quiet", "export")
+        self.export_button = button(_("Export as PDF…"), self._export, "quiet", "export")
         swap = widgets.icon_button(
-            "arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1])
+            "arrows-left-right", _("Swap the two"), lambda: self.choose(self._keys[::-1])
         )
         title, (first, second) = TextLabel(_("Compare"), "heading"), self.choices
         bar = row(title, 8, first, swap, second, None, self.export_button, margin=(24, 10, 14, 6))
         self._stack = widgets.stack(self.empty, self._scroll)
         self.setLayout(column(bar, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.sheet)
-        self.progress.cancelled.connect(lambda: self.choose([self._chosen[0], ""]))
+        self.progress.cancelled.connect(lambda: self.choose([self._keys[0], ""]))
         self.sheet.opened.connect(self._open)
-        self.sheet.reached.connect(lambda at: self._scroll.ensureVisible(round(at.x()), round(at.y())))
+        self.sheet.reached.connect(lambda to: self._scroll.ensureVisible(round(to.x()), round(to.y())))
         self._show(None)
 
     def show_state(self, state: BrowseState) -> None:
@@ -214,18 +217,19 @@ class ComparePage(CentralView):
         self._listing = self._worker.queue(lambda _task: comparing.all_sides(self._library), self._show_sides)
 
     def save_state(self) -> dict[str, list[str]]:
-        return {"sides": self._chosen}
+        return {"sides": self._keys}
 
     def restore_state(self, saved: dict[str, list[str]]) -> None:
-        self._chosen = [*saved.get("sides", ()), "", ""][:2]
+        self._keys = [*saved.get("sides", ()), "", ""][:2]
 
     def shut_down(self) -> None:
         self.sheet.loader.close()
 
-    def export(self) -> None:
-        exports, shown = self._browse.exports, self.sheet.comparison
-        if shown and (out := exports.ask_path(_("Export the comparison"), shown.title, ".pdf")):
-            exports.run(lambda _progress: export_comparison(self._library, shown, out, force=True), out)
+    def _export(self) -> None:
+        if comparison := self.sheet.comparison:
+            write = partial(export_comparison, self._library, comparison, force=True)
+            title = _("Export the comparison")
+            self._browse.exports.save_as(title, comparison.title, ".pdf", lambda out, _progress: write(out))
 
     def _side_box(self, name: str) -> QComboBox:
         box = widgets.choice_box(name, {})
@@ -245,14 +249,14 @@ class ComparePage(CentralView):
         self._compare()
 
     def choose(self, keys: list[str]) -> None:
-        self._chosen = keys
+        self._keys = keys
         self._show(None)
         self._compare()
 
     def _compare(self) -> None:
-        for box, key in zip(self.choices, self._chosen, strict=True):
+        for box, key in zip(self.choices, self._keys, strict=True):
             box.setCurrentIndex(box.findData(key))
-        first, second = map(self._sides.get, self._chosen)
+        first, second = map(self._sides.get, self._keys)
         if not (first and second):
             self._worker.cancel()
             self._show(None)
@@ -266,13 +270,13 @@ class ComparePage(CentralView):
             progress=self.progress.advance,
         )
 
-    def _show(self, found: SetComparison | None) -> None:
+    def _show(self, comparison: SetComparison | None) -> None:
         self.progress.finish()
-        self.sheet.show_comparison(found)
-        self.export_button.setEnabled(found is not None)
+        self.sheet.show_comparison(comparison)
+        self.export_button.setEnabled(comparison is not None)
         hint = _("Choose two folders, boards or saved searches above, and see what sets them apart.")
         self.empty.set_message(_("Season against season"), hint)
-        self._stack.setCurrentWidget(self._scroll if found else self.empty)
+        self._stack.setCurrentWidget(self._scroll if comparison else self.empty)
 
     def _on_failed(self, error: Exception) -> None:
         self._show(None)

@@ -1,4 +1,4 @@
-"""What Browse says, without Qt: the sidebar's rows, titles and filter chips."""
+"""What Browse says, without Qt: the library's overview, the sidebar's rows, titles and filter chips."""
 
 import re
 from collections import defaultdict
@@ -20,9 +20,12 @@ from fashion_browser.library.sentences import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER, ModelLabels, completions
 from fashion_browser.ui.browse.state import (
-    FACETS,
+    CANVAS,
+    COMPARE,
     GRID,
+    MAP,
     SORTED_BY_KIND,
+    TEACH,
     BrowseState,
     Facet,
     ResultSet,
@@ -30,8 +33,22 @@ from fashion_browser.ui.browse.state import (
 )
 from fashion_browser.wording import colour_text, comma_list, label_text, label_title, photo_count, plural
 
-FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
+LABEL_FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
 FIRST_SHOWN = 6
+
+
+class ViewLabel(NamedTuple):
+    title: str
+    icon: str
+
+
+VIEWS = {
+    GRID: ViewLabel(N_("Grid"), "squares-four"),
+    CANVAS: ViewLabel(N_("Canvas"), "stack"),
+    MAP: ViewLabel(N_("Map"), "map-trifold"),
+    COMPARE: ViewLabel(N_("Compare"), "scales"),
+    TEACH: ViewLabel(N_("Lesson"), "graduation-cap"),
+}
 
 
 @dataclass(frozen=True)
@@ -69,35 +86,35 @@ def filter_rows(
     counts: Counts,
     filters: Filters,
     labels: ModelLabels,
-    sought: Collection[str],
-    wanted: str,
+    kinds: Collection[str],
+    typed: str,
     limits: Mapping[Hashable, int],
 ) -> tuple[Node, ...]:
-    """Returns the filter tree's sections, with only the rows that match the typed text `wanted`.
+    """Returns the filter tree's sections, with only the rows that match the `typed` text.
 
-    `sought` are the kinds that a search is for. A row's key is its facet and its name. `limits` has the row
-    limit of each section that was expanded.
+    `kinds` are those that a search is for. A row's key is its facet and its name. `limits` has the row limit
+    of each section that was expanded.
     """
-    wanted = wanted.strip()
+    typed = typed.strip()
 
     def is_offered(facet: Facet, name: str) -> bool:
         if facet not in ("categories", "attributes"):
             return True
-        if wanted:
-            return labels.tells(name)
+        if typed:
+            return labels.is_informative(name)
         repeats_kind = facet == "categories" and name.lower() in counts.kinds
         has_photos = getattr(counts, facet)[name] > 0
-        return has_photos and not repeats_kind and labels.tells(name) and labels.fits(name, sought)
+        return has_photos and not repeats_kind and labels.is_informative(name) and labels.fits(name, kinds)
 
     def section(title: str, facet: Facet, names: Iterable[str]) -> Node:
-        key, counted = (facet, title), getattr(counts, facet)
+        key, photos = (facet, title), getattr(counts, facet)
         chosen = (getattr(filters, facet) | filters.without).intersection(names)
-        if wanted and vocabulary.folded(wanted) not in vocabulary.folded(title):
-            names = completions(names, wanted)
+        if typed and vocabulary.folded(typed) not in vocabulary.folded(title):
+            names = completions(names, typed)
         offered = [name for name in names if name in chosen or is_offered(facet, name)]
-        ranked = sorted(offered, key=lambda name: (-counted[name], name))
+        ranked = sorted(offered, key=lambda name: (-photos[name], name))
         # Once a kind is chosen, the others make room for its groups.
-        limit = limits.get(key, 0 if facet == "kinds" and filters.kinds and not wanted else FIRST_SHOWN)
+        limit = limits.get(key, 0 if facet == "kinds" and filters.kinds and not typed else FIRST_SHOWN)
         listed = [n for i, n in enumerate(ranked) if i < limit or n in chosen or len(ranked) == limit + 1]
         if facet == "kinds":
             listed.sort(key=KINDS_IN_ORDER.index)
@@ -105,12 +122,12 @@ def filter_rows(
         if rest := len(ranked) - len(listed):
             rows.append(Node(More(key), _("{count:,} more…").format(count=rest), look="quiet"))
         # The vocabulary's groups start closed, as there are a dozen.
-        is_open = facet != "attributes" or bool(wanted or chosen or labels.users.intersection(listed))
+        is_open = facet != "attributes" or bool(typed or chosen or labels.custom.intersection(listed))
         # The typed text is part of the key, so a matching section opens even if the user had closed it.
-        return Node((*key, wanted), title, children=tuple(rows), look="section", open=is_open)
+        return Node((*key, typed), title, children=tuple(rows), look="section", open=is_open)
 
     # A choice that would show the same photos as the one above it is left out.
-    levels = range(MOST_STARS, 0, -1) if not wanted else ()
+    levels = range(MOST_STARS, 0, -1) if not typed else ()
     stars = [n for n in levels if counts.stars.get(n, 0) > counts.stars.get(n + 1, 0) or n == filters.stars]
     ratings = tuple(Node(("stars", n), stars_text(n), look="check") for n in stars)
     sections = [
@@ -139,11 +156,11 @@ class LibraryOverview:
     photos: int = 0
     skipped: int = 0
     not_downloaded: int = 0
-    kept_aside: tuple[KeptAside, ...] = ()
+    kept_aside: tuple[KeptAside, ...] = ()  # Tags and boards of photos whose files have gone or changed.
     folders: dict[Path, FolderRecord] = field(default_factory=dict)
     boards: dict[int, Board] = field(default_factory=dict)
     searches: tuple[SavedSearch, ...] = ()
-    taught: tuple[str, ...] = ()
+    taught: tuple[str, ...] = ()  # The tags that are predicted from a user's examples.
     folder_rows: tuple[Node, ...] = ()  # Built off the UI thread, as there may be thousands.
 
     def board_of(self, state: BrowseState) -> Board | None:
@@ -154,12 +171,12 @@ class LibraryOverview:
 
     def search_of(self, state: BrowseState) -> SavedSearch | None:
         in_grid = replace(state, view=GRID)
-        return next((saved for saved in self.searches if state.from_saved(saved) == in_grid), None)
+        return next((saved for saved in self.searches if state.with_saved_search(saved) == in_grid), None)
 
     def offline_folder(self, state: BrowseState) -> FolderRecord | None:
         """Returns the folder in view if it is offline, or the first one if the whole library is."""
         roots = [self.folders[cast(Path, node.key)] for node in self.folder_rows]
-        folders = [shown] if (shown := self.folder_of(state)) else roots
+        folders = [in_view] if (in_view := self.folder_of(state)) else roots
         return folders[0] if folders and all(folder.offline for folder in folders) else None
 
     def has_lost(self, state: BrowseState, before: "LibraryOverview") -> bool:
@@ -233,9 +250,12 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
     if saved := overview.search_of(state):
         return saved.name
     if state.photo is not None:
-        whole = _("Similar looks") if state.whole_look else _("Similar garments")
-        focus = state.part or kind
-        title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if state.box else whole
+        if focus := state.part or kind:
+            title = _(_SIMILAR[focus])
+        elif state.box:
+            title = _("Similar to the box")
+        else:
+            title = _("Similar looks") if state.whole_look else _("Similar garments")
         if not (state.colour_weight or state.words or state.part or kind == SWATCH):
             title = _("{similar}, in any colour").format(similar=title)
         steered = _("{similar}, but “{words}”").format(similar=title, words=state.words)
@@ -257,50 +277,50 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
 _CLOSE = 0.3  # Under this similarity, pieces share little but their kind and colour.
 
 
-def result_headings(found: ResultSet) -> dict[int, str]:
+def result_headings(results: ResultSet) -> dict[int, str]:
     """Returns the headings in a search's grid, by row: over related kinds, and where nothing is close."""
-    state, headings = found.state, {}
-    if found.scores is None or not len(found.ids):
+    state, headings = results.state, {}
+    if results.scores is None or not len(results.ids):
         return {}
-    if found.kind:
-        alike = [is_of_kind(piece, found.kind) for piece in found.pieces]
+    if results.leading_kind:
+        alike = [is_of_kind(piece, results.leading_kind) for piece in results.pieces]
         if (count := sum(alike[:SORTED_BY_KIND])) < len(alike[:SORTED_BY_KIND]):
             headings[count] = _("Related pieces") if count else _("None was found. These pieces are related.")
         if len(alike) > SORTED_BY_KIND and not all(alike):
             headings[SORTED_BY_KIND] = _("Less alike")
-    by_piece_alone = found.kind and state.colour_weight == EVEN_COLOUR_WEIGHT
-    if by_piece_alone and found.scores.max() < _CLOSE:
+    by_piece_alone = results.leading_kind and state.colour_weight == EVEN_COLOUR_WEIGHT
+    if by_piece_alone and results.scores.max() < _CLOSE:
         headings.setdefault(0, _("Nothing is close. These are the nearest."))
     return headings
 
 
-def count_text(found: ResultSet) -> str:
+def count_text(results: ResultSet) -> str:
     """Returns the count that stands beside the heading."""
-    if not (len(found.ids) or found.total):
+    if not (len(results.ids) or results.total):
         return ""
-    if found.groups is not None:
-        photos, groups = photo_count(len(found.ids)), len(found.exact)
+    if results.groups is not None:
+        photos, groups = photo_count(len(results.ids)), len(results.identical)
         return plural("{photos} in {count} group", "{photos} in {count} groups", groups, photos=photos)
-    if not found.state.is_search:
-        return photo_count(len(found.ids))
-    if found.searched < found.total:
-        return _("searched {done:,} of {total:,}").format(done=found.searched, total=found.total)
-    return plural("searched {count} photo", "searched {count} photos", found.total)
+    if not results.state.is_search:
+        return photo_count(len(results.ids))
+    if results.searched < results.total:
+        return _("searched {done:,} of {total:,}").format(done=results.searched, total=results.total)
+    return plural("searched {count} photo", "searched {count} photos", results.total)
 
 
-def empty_message(found: ResultSet, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
+def empty_message(results: ResultSet, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
     """Returns a title and a next step for an empty grid."""
-    state, filters = found.state, found.state.filters
+    state, filters = results.state, results.state.filters
     if not (has_photos or indexing):
         next_step = _("Add a folder, or drop one here. Your photos are never changed or moved.")
         return _("No photos yet"), next_step
-    if found.problem:
-        return _("Nothing was found"), found.problem
+    if results.problem:
+        return _("Nothing was found"), results.problem
     if state.is_filtered:
         return _("No photo passes these filters"), _("Take one of them off to see more.")
     if state.duplicates:
         return _("No duplicates"), _("Exact, resized and recompressed copies would be grouped here.")
-    if filters.board is not None and not found.total:
+    if filters.board is not None and not results.total:
         return _("This board is empty"), _("Go to All photos, and drag some onto the board's name.")
     if indexing:
         return _("Indexing has begun"), _("Photos and results appear here as they come.")
@@ -334,31 +354,31 @@ def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) 
     filters = state.filters
     if state.colour:
         text = _("like {colour}").format(colour=state.colour.hex)
-        yield FilterChip(text, state.changed(colour=None), swatch=state.colour.hex)
+        yield FilterChip(text, state.with_changes(colour=None), swatch=state.colour.hex)
     if state.is_search or overview.search_of(state):  # Otherwise the title names them.
         for folder in filters.folders:
             yield FilterChip(folder.name, state.toggled("folders", folder), icon="folder")
         if board := overview.board_of(state):
-            yield FilterChip(board.name, state.filtered(board=None), icon="bookmark-simple")
+            yield FilterChip(board.name, state.with_filters(board=None), icon="bookmark-simple")
     if filters.photos is not None:
         text = plural("{count} chosen photo", "{count} chosen photos", len(filters.photos))
-        yield FilterChip(text, state.filtered(photos=None), icon="selection")
-    for facet in FACETS:
+        yield FilterChip(text, state.with_filters(photos=None), icon="selection")
+    for facet in LABEL_FACETS:
         for name in sorted(getattr(filters, facet)):
             swatch = COLOUR_NAMES.get(name) if facet == "colours" else None
             targets = state.toggled(facet, name), state.inverted(facet, name)
             yield FilterChip(facet_text(facet, name), *targets, swatch=swatch)
     for name in sorted(filters.without):
-        facet = next((facet for facet in FACETS if name in getattr(counts, facet)), "tags")
+        facet = next((facet for facet in LABEL_FACETS if name in getattr(counts, facet)), "tags")
         text = _("not {name}").format(name=facet_text(facet, name))
         yield FilterChip(text, state.toggled(facet, name), state.inverted(facet, name), excluded=True)
     if filters.stars:
-        yield FilterChip(stars_text(filters.stars), state.filtered(stars=0), icon="star-fill")
+        yield FilterChip(stars_text(filters.stars), state.with_filters(stars=0), icon="star-fill")
     for date_field, (between, since, until) in _DATES.items():
         first, last = getattr(filters, date_field)
         if first or last:
             text = _(between if first and last else since if first else until).format(first=first, last=last)
-            yield FilterChip(text, state.filtered(**{date_field: ANY_DATE}), icon="calendar-blank")
+            yield FilterChip(text, state.with_filters(**{date_field: ANY_DATE}), icon="calendar-blank")
 
 
 def date_choices(today: date) -> dict[str, DateRange]:
@@ -374,15 +394,16 @@ def date_choices(today: date) -> dict[str, DateRange]:
 
 
 def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts, title: str) -> str:
+    """Returns a name under which to save a search: what it looks for, and its filters."""
     filters = [chip.text for chip in filter_chips(state, overview, counts)]
-    sought = state.words if state.photo is None else title
-    return comma_list([*filter(None, [sought]), *filters]) or title
+    subject = state.words if state.photo is None else title
+    return comma_list([subject, *filters] if subject else filters) or title
 
 
-def phrase_chips(state: BrowseState, labelled: Mapping[str, int]) -> list[list[FilterChip]]:
+def phrase_chips(state: BrowseState, label_counts: Mapping[str, int]) -> list[list[FilterChip]]:
     """Returns the search words as chips, a list for each garment, or nothing if none was recognised.
 
-    `labelled` has the number of pieces with each label.
+    `label_counts` has the number of pieces with each label.
     """
     phrases = read_words(state.words)
     if all(phrase.role == "words" and not phrase.excluded for phrase in phrases):
@@ -390,9 +411,9 @@ def phrase_chips(state: BrowseState, labelled: Mapping[str, int]) -> list[list[F
     garments = defaultdict(list)
     for phrase in phrases:
         text = _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text
-        targets = state.changed(words=phrase.removed), state.changed(words=phrase.turned)
+        targets = state.with_changes(words=phrase.removed), state.with_changes(words=phrase.turned)
         swatch = COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None
-        count = None if phrase.excluded or phrase.role == "words" else labelled.get(phrase.words[0].id)
+        count = None if phrase.excluded or phrase.role == "words" else label_counts.get(phrase.words[0].id)
         note = "" if count is None else plural("{count} piece", "{count} pieces", count)
         chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded, note)
         garments[phrase.garment].append(chip)
@@ -408,8 +429,14 @@ def typed_class(state: BrowseState, classes: Iterable[str]) -> tuple[str, Browse
         pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
         if any(map(pattern.search, free)):
             rest = " ".join(pattern.sub("", state.words).split())
-            return name, state.changed(words=rest).requiring("categories", name)
+            return name, state.with_changes(words=rest).requiring("categories", name)
     return None
+
+
+def added_to_board(board: Board, count: int) -> str:
+    return plural(
+        "Added {count} photo to “{board}”.", "Added {count} photos to “{board}”.", count, board=board.name
+    )
 
 
 def tags_title(photos: int) -> str:

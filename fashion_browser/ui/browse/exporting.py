@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit
 
@@ -25,9 +26,9 @@ from fashion_browser.progress import Progress
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, forms, preferences, theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.navigation import photos_or_pieces
-from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
-from fashion_browser.ui.browse.state import CANVAS, PhotoSource, ResultSet, files_of, load_best_photo
+from fashion_browser.ui.browse.photo_views import AnalysedPhotoView
+from fashion_browser.ui.browse.results import ResultsView
+from fashion_browser.ui.browse.state import CANVAS, PhotoSource, files_of, load_best_photo, photos_or_pieces
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import TextLabel, column, named, row
 from fashion_browser.wording import plural
@@ -35,14 +36,13 @@ from fashion_browser.wording import plural
 _READ_AT_MOST = line_sheet.MOST_PICTURES[".pdf"] + 1  # Enough to be refused.
 
 
-class ExportActions:
+class ExportCommands:
     """The Export menu. An exported overlay has the piece, landmarks and opacity that `view` shows."""
 
-    def __init__(
-        self, browse: BrowseContext, listed: Callable[[], ResultSet], view: AnalysedPhotoView
-    ) -> None:
-        self._browse, self._library, self._exports = browse, browse.context.library, browse.exports
-        self._listed, self._view, self._worker = listed, view, browse.context.worker(browse.page)
+    def __init__(self, browse: BrowseContext, results: ResultsView, view: AnalysedPhotoView) -> None:
+        self._browse, self._results, self._view = browse, results, view
+        self._library, self._exports = browse.library, browse.exports
+        self._worker = browse.app.worker(browse.page)
         commands, on = browse.commands, browse.commands.on
         commands.add(
             "export/photos",
@@ -60,37 +60,35 @@ class ExportActions:
 
     def _ids(self) -> np.ndarray | None:
         """Returns the selection or, with none, everything that the grid shows."""
-        return next((ids for ids in (self._browse.selection.ids, self._listed().ids) if len(ids)), None)
+        return next((ids for ids in (self._browse.selection.ids, self._results.found.ids) if len(ids)), None)
 
     def _overlay(self, source: PhotoSource) -> None:
-        if not (out := self._exports.ask_path(_("Export with overlay"), _("overlay"), ".png")):
-            return
         view = self._view
         analysis = view.photo.shown if source == view.photo.source else None
         draw = partial(draw_overlay, hidden=view.hidden, opacity=view.heatmap_opacity, names=view.names_shown)
 
-        def write(_progress: Progress) -> None:
+        def write(out: Path, _progress: Progress) -> None:
             files, find = files_of(self._library, [source]), self._library.photos.find
             photo = load_best_photo(self._library, source, OVERLAY_SIDE)
             picture = draw(photo, analysis or self._library.analyze(source))
             with output_file(out, force=True, is_original=lambda path: path in files or find(path)) as draft:
                 picture.save(draft)
 
-        self._exports.run(write, out)
+        self._exports.save_as(_("Export with overlay"), _("overlay"), ".png", write)
 
     def _line_sheet(self, ids: np.ndarray) -> None:
         """Opens the dialog on the pictures as they are shown: whole, or cropped to their pieces."""
         browse, library = self._browse, self._library
-        state, selected = browse.navigator.state, len(browse.selection.ids)
+        state, selected = browse.state, len(browse.selection.ids)
         board = None if selected or state.is_search else state.filters.board
-        pieces = browse.selection.pieces if selected else self._listed().pieces or ()
-        cropped = state.crop or browse.view.name == CANVAS
-        shown = photos_or_pieces(ids[:_READ_AT_MOST], pieces[:_READ_AT_MOST] if cropped else ())
+        pieces = browse.selection.pieces if selected else self._results.found.pieces
+        cropped = state.crop or browse.view == CANVAS
+        subjects = photos_or_pieces(ids[:_READ_AT_MOST], pieces[:_READ_AT_MOST] if cropped else ())
         sheet = LineSheet(browse.title)
 
         def gather(_task: Task) -> tuple[list[CanvasItem], LineSheet]:
             if board is None or state.filters != Filters(board=board):
-                pictures = [replace(item, cut_out=False) for item in boards.photo_items(library, shown)]
+                pictures = [replace(item, cut_out=False) for item in boards.photo_items(library, subjects)]
             else:
                 pictures = boards.pictures_on(library, board)
             line_sheet.check_count(len(pictures), ".pdf")
@@ -100,15 +98,15 @@ class ExportActions:
 
     def _table(self, write: Callable[..., list[SkippedFile]], suffix: str, ids: np.ndarray) -> None:
         question = plural("Export {count} photo", "Export {count} photos", len(ids))
-        if out := self._exports.ask_path(question, self._browse.title, suffix):
-            self._exports.run(partial(write, self._library, ids, out, force=True), out)
+        write_table = partial(write, self._library, ids, force=True)
+        self._exports.save_as(question, self._browse.title, suffix, write_table)
 
     def _copies(self, ids: np.ndarray, tagged: bool = False) -> None:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))
         if folder := dialogs.choose_folder(self._browse.page, question):
             message = _("Copied the photos to {folder}.").format(folder=folder.name)
             write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
-            self._exports.run(write, folder, message)
+            self._exports.export(write, message, folder)
 
     def _sidecars(self, ids: np.ndarray) -> None:
         title = plural(
@@ -119,11 +117,11 @@ class ExportActions:
             "Adobe's programs read it only for RAW files; give them copies with tags inside."
         )
         if dialogs.confirm(self._browse.page, title, text, _("Write sidecars")):
-            self._exports.run(partial(exports.sidecars, self._library, ids), None, _("Wrote the sidecars."))
+            self._exports.export(partial(exports.sidecars, self._library, ids), _("Wrote the sidecars."))
 
 
 _PREVIEW_SIDE = 500
-_REMEMBERED = "line sheet"
+_PREFERENCE = "line sheet"
 
 
 class LineSheetDialog(dialogs.Dialog):
@@ -133,28 +131,26 @@ class LineSheetDialog(dialogs.Dialog):
         self._browse, self._pictures, self._font = browse, pictures, sheet.font
         self.title = named(QLineEdit(sheet.title), _("Title"))
         self.page_size = widgets.choice_box(_("Page"), {size: size for size in PAGE_SIZES})
-        self.orientation = widgets.choice_box(
-            _("Orientation"), {"portrait": _("Portrait"), "landscape": _("Landscape")}
-        )
+        orientations = {"portrait": _("Portrait"), "landscape": _("Landscape")}
+        self.orientation = widgets.choice_box(_("Orientation"), orientations)
         self.per_page = forms.number_box(_("Pictures a page"), minimum=1, maximum=MOST_A_PAGE)
         self.grouping = widgets.choice_box(_("Group by"), {key: _(text) for key, text in GROUPINGS.items()})
         self.kind = widgets.choice_box(_("Save as"), {".pdf": "PDF", ".png": _("One long PNG")})
         self.captions = {key: QCheckBox(_(text)) for key, text in CAPTIONS.items()}
         self._boxes = {"size": self.page_size, "orientation": self.orientation, "grouping": self.grouping}
         self.preview, self.summary = QLabel(alignment=Qt.AlignmentFlag.AlignCenter), TextLabel(role="muted")
-        self.preview.setFixedSize(QSize(_PREVIEW_SIDE + 24, _PREVIEW_SIDE + 24))
+        self.preview.setFixedSize(_PREVIEW_SIDE + 24, _PREVIEW_SIDE + 24)
         self.preview.setAccessibleName(_("The first page"))
         self.preview.setStyleSheet(f"background: {theme.colours().hover}; border-radius: 6px")
-        fields = forms.form(
-            self.title, self.page_size, self.orientation, self.per_page, self.grouping, self.kind
-        )
+        fields = [self.title, self.page_size, self.orientation, self.per_page, self.grouping, self.kind]
         under = TextLabel(_("Under each picture"), "section")
-        choices = widgets.container(column(fields, 10, under, *self.captions.values(), None, self.summary))
+        layout = column(forms.form(*fields), 10, under, *self.captions.values(), None, self.summary)
+        choices = widgets.container(layout)
         choices.setFixedWidth(290)
         content = row(choices, self.preview, spacing=20)
         super().__init__(browse.page, _("Line sheet"), content, accept=_("Save…"))
         self.setFixedSize(self.sizeHint())
-        self._worker = browse.context.worker(self)
+        self._worker = browse.app.worker(self)
         self._recall(sheet)
         for box in self._boxes.values():
             box.currentIndexChanged.connect(self._draw)
@@ -173,22 +169,17 @@ class LineSheetDialog(dialogs.Dialog):
         return LineSheet(self.title.text(), page, self.per_page.value(), grouping, captions, self._font)
 
     def accept(self) -> None:
-        exports, sheet = self._browse.exports, self.sheet
-        if out := exports.ask_path(
-            _("Save the line sheet"), sheet.title or _("Line sheet"), self.kind.currentData()
-        ):
+        sheet, suffix = self.sheet, self.kind.currentData()
+        write = partial(line_sheet.write_line_sheet, self._browse.library, self._pictures, sheet, force=True)
+        name = sheet.title or _("Line sheet")
+        if self._browse.exports.save_as(_("Save the line sheet"), name, suffix, write):
             chosen = {key: box.currentData() for key, box in self._boxes.items()}
-            preferences.remember(
-                _REMEMBERED, chosen | {"per_page": sheet.per_page, "captions": sheet.captions}
-            )
-            library = self._browse.context.library
-            exports.run(
-                partial(line_sheet.write_line_sheet, library, self._pictures, sheet, out, force=True), out
-            )
+            chosen |= {"per_page": sheet.per_page, "captions": sheet.captions}
+            preferences.remember(_PREFERENCE, chosen)
             super().accept()
 
     def _recall(self, usual: LineSheet) -> None:
-        chosen = preferences.recall(_REMEMBERED, {})
+        chosen = preferences.recall(_PREFERENCE, {})
         for key, box in self._boxes.items():
             box.setCurrentIndex(max(box.findData(chosen.get(key)), 0))
         self.per_page.setValue(chosen.get("per_page", usual.per_page))
@@ -196,7 +187,7 @@ class LineSheetDialog(dialogs.Dialog):
             tick.setChecked(key in chosen.get("captions", usual.captions))
 
     def _draw(self) -> None:
-        library, sheet, count = self._browse.context.library, self.sheet, len(self._pictures)
+        library, sheet, count = self._browse.library, self.sheet, len(self._pictures)
         ratio = self.devicePixelRatioF()
         pages = plural("{count} page", "{count} pages", -(-count // sheet.per_page))
         self.summary.setText(f"{plural('{count} picture', '{count} pictures', count)} · {pages}")

@@ -13,11 +13,9 @@ from fashion_browser.library.records import FolderRecord
 from fashion_browser.library.sentences import LONGEST_SEARCH
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
-from fashion_browser.ui.browse.actions import Commands
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import FilterChip, count_text, filter_chips, phrase_chips, typed_class
-from fashion_browser.ui.browse.navigation import ViewSpec
-from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet
+from fashion_browser.ui.browse.describe import VIEWS, FilterChip, filter_chips, phrase_chips, typed_class
+from fashion_browser.ui.browse.state import GRID, PHOTO_VIEWS, BrowseState, ResultSet
 from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
 from fashion_browser.wording import label_title
 
@@ -57,69 +55,62 @@ class Heading(QWidget):
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, self._navigator = browse, browse.navigator
+        self._browse = browse
         self._filter_chips: list[FilterChip] = []
         self.title, self.count = widgets.ElidedLabel(role="heading"), TextLabel(role="muted")
         self._sort = named(widgets.menu_button("", self._sort_menu(), "sort-ascending"), _("Sort by"))
-        self.switches = {view.name: self._switch(view) for view in browse.views.values() if view.switch}
+        self._switches = {view: self._switch(view) for view in PHOTO_VIEWS}
         self.chips: list[widgets.Chip] = []
         self._flow = widgets.FlowLayout(spacing=5)
         self._filters = container(self._flow)
-        self.tools = [
-            widgets.action_button(action) for action in browse.commands.entries("heading") if action
-        ]
-        tools, switches = row(*self.tools, spacing=0), row(*self.switches.values(), spacing=0)
+        self._tools = browse.commands.buttons("heading")
+        tools, switches = row(*self._tools, spacing=0), row(*self._switches.values(), spacing=0)
         line = container(row(self.title, self.count, None, tools, self._sort, switches, spacing=10))
         line.setFixedHeight(self._sort.sizeHint().height())
         self.setLayout(column(line, self._filters, spacing=4))
         browse.commands.updated.connect(self._sync)
-        browse.overview.counted.connect(self._sync)
-
-    def show_found(self, found: ResultSet) -> None:
-        self.count.setText(count_text(found))
+        browse.counts_changed.connect(self._sync)
 
     def _sort_menu(self) -> QMenu:
-        commands, navigator = self._browse.commands, self._navigator
+        commands, navigator = self._browse.commands, self._browse.navigator
 
         def choice(sort: Sort) -> QAction:
-            action = commands.always(_(_SORTS[sort]), partial(navigator.replace_with, sort=sort))
+            action = commands.always(_(_SORTS[sort]), partial(navigator.adjust, sort=sort))
             return commands.ticked(action, lambda: navigator.state.sort == sort)
 
-        def folded() -> bool:
-            return navigator.state.fold
-
         menu = commands.submenu(self._can_sort, _("Sort by"), "sort-ascending", [*map(choice, _SORTS)])
-        fold = commands.always(_("Fold duplicates"), lambda: navigator.replace_with(fold=not folded()))
-        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, folded))
+        fold = commands.always(_("Fold duplicates"), lambda: navigator.adjust(fold=not navigator.state.fold))
+        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, lambda: navigator.state.fold))
         return menu
 
-    def _switch(self, view: ViewSpec) -> QToolButton:
-        switch = widgets.icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
+    def _switch(self, view: str) -> QToolButton:
+        title, icon = VIEWS[view]
+        switch = widgets.icon_button(icon, _(title), partial(self._browse.navigator.go, view=view))
         switch.setCheckable(True)
         switch.clicked.connect(self._sync)  # A click on the one in view leaves it ticked.
         return switch
 
     def _can_sort(self) -> bool:
-        state = self._navigator.state
-        return not (state.is_search or state.duplicates) and self._browse.view.name == GRID
+        state = self._browse.state
+        return not (state.is_search or state.duplicates) and self._browse.view == GRID
 
     def _sync(self) -> None:
-        state, overview, views = self._navigator.state, self._browse.overview, self._browse.views
-        self.title.setText(self._browse.title)
+        browse, state = self._browse, self._browse.state
+        self.title.setText(browse.title)
         self._sort.setVisible(self._can_sort())
         self._sort.setText(_("Board order") if state.in_board_order else _(_SORTS[state.sort]))
-        for tool in self.tools:
+        for tool in self._tools:
             tool.setVisible(tool.isEnabled())
-        offered = [name for name in self.switches if views[name].applies(state)]
-        for name, switch in self.switches.items():
-            switch.setVisible(name in offered and len(offered) > 1)
-            switch.setChecked(name == self._browse.view.name)
-        if (chips := [*filter_chips(state, overview.latest, overview.counts)]) != self._filter_chips:
+        offered = [view for view in PHOTO_VIEWS if browse.can_show(view, state)]
+        for view, switch in self._switches.items():
+            switch.setVisible(view in offered and len(offered) > 1)
+            switch.setChecked(view == browse.view)
+        if (chips := [*filter_chips(state, browse.overview, browse.counts)]) != self._filter_chips:
             self._filter_chips = chips
-            self.chips = [make_chip(self._navigator.visit, chip) for chip in chips]
+            self.chips = [make_chip(browse.navigator.visit, chip) for chip in chips]
             self._flow.set_widgets(self.chips)
             if len(self.chips) > 1:
-                self._flow.addWidget(button(_("Clear filters"), self._navigator.clear_filters, "link"))
+                self._flow.addWidget(button(_("Clear filters"), browse.navigator.clear_filters, "link"))
         self._filters.setVisible(bool(self.chips))
 
 
@@ -128,29 +119,31 @@ class OfflineBanner(QWidget):
 
     def __init__(self, browse: BrowseContext, locate: Callable[[FolderRecord], object]) -> None:
         super().__init__()
-        self._overview = overview = browse.overview
-        self.text = widgets.ElidedLabel()
-        self.locate = button(
-            _("Locate folder…"), lambda: (folder := overview.offline_folder) and locate(folder), "link"
-        )
+        self._browse = browse
+        self._folder: FolderRecord | None = None
+        self._text = widgets.ElidedLabel()
+        self.locate = button(_("Locate folder…"), lambda: self._folder and locate(self._folder), "link")
         icon = widgets.IconLabel("link-break", 16)
-        self.setLayout(row(icon, self.text, None, self.locate, margin=(10, 4, 8, 4)))
+        self.setLayout(row(icon, self._text, None, self.locate, margin=(10, 4, 8, 4)))
         theme.set_role(self, "banner")
         self.hide()
         browse.navigator.changed.connect(self._sync)
-        overview.changed.connect(self._sync)
+        browse.overview_changed.connect(self._sync)
 
     def _sync(self) -> None:
-        if folder := self._overview.offline_folder:
+        self._folder = self._browse.overview.offline_folder(self._browse.state)
+        if self._folder:
             text = _("“{folder}” is offline. Plug in its drive, or say where it has moved.")
-            self.text.setText(text.format(folder=folder.root.name))
-        self.setVisible(folder is not None)
+            self._text.setText(text.format(folder=self._folder.root.name))
+        self.setVisible(self._folder is not None)
 
 
 _TYPING_MILLISECONDS = 450
 
 
 class SearchBox(QLineEdit):
+    """A text field that signals, and doesn't handle, a pasted picture and the Down key."""
+
     picture_pasted = Signal()
     left_downwards = Signal()
 
@@ -170,29 +163,29 @@ class SearchBar(QWidget):
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
-        navigator = browse.navigator
+        self._browse = browse
+        self._navigator = navigator = browse.navigator
         self.back = widgets.icon_button("arrow-left", _("Back"), navigator.back)
         self.forward = widgets.icon_button("arrow-right", _("Forward"), navigator.forward)
         self.box = named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words or by name"))
         self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
         self.box.setAcceptDrops(False)  # The window takes them.
         theme.set_role(self.box, "search")
-        self.colour_menu = QMenu(_("By colour"), self)
+        colours = QMenu(_("By colour"), self)
         for family, shades in FAMILIES.items():
-            search = partial(self.search_colour, family)
-            action = self.colour_menu.addAction(_dot(shades[0]), label_title(family), search)
+            search = partial(self._search_colour, family)
+            action = colours.addAction(_dot(shades[0]), label_title(family), search)
             action.setIconVisibleInMenu(True)
-        self.colour_menu.addSeparator()
-        self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
-        colour = named(widgets.menu_button(_("Colour"), self.colour_menu, "palette"), _("Search by colour"))
+        colours.addSeparator()
+        colours.addAction(_("Another colour…"), self._pick_colour)
+        colour = named(widgets.menu_button(_("Colour"), colours, "palette"), _("Search by colour"))
         self.chips: list[widgets.Chip] = []
         self._garments: list[list[FilterChip]] = []
         self._flow = widgets.FlowLayout(spacing=4)
         self._phrases = container(self._flow)
         self._phrases.hide()
-        self.only_class = button("", self._filter_by_class, "link")
-        self.only_class.hide()
+        self._only_class = button("", self._filter_by_class, "link")
+        self._only_class.hide()
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
@@ -200,7 +193,7 @@ class SearchBar(QWidget):
         layout.addWidget(self.box, 0, 1)
         layout.addWidget(colour, 0, 2)
         layout.addWidget(self._phrases, 1, 1, 1, 2)
-        layout.addWidget(self.only_class, 2, 1, Qt.AlignmentFlag.AlignLeft)
+        layout.addWidget(self._only_class, 2, 1, Qt.AlignmentFlag.AlignLeft)
         layout.setColumnStretch(1, 1)
 
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
@@ -208,50 +201,46 @@ class SearchBar(QWidget):
         self.box.textEdited.connect(lambda: self._typing.start())
         self.box.returnPressed.connect(self._search_words)
         navigator.changed.connect(self._sync)
-        browse.context.model_changed.connect(self._sync)
-        self._add_commands(browse.commands)
+        browse.app.model_changed.connect(self._sync)
+        commands = browse.commands
+        back = commands.when(lambda: navigator.back_stack, _("Back"), navigator.back, "Alt+Left")
+        forward = commands.when(lambda: navigator.forward_stack, _("Forward"), navigator.forward, "Alt+Right")
+        words = commands.always(_("By words"), self._start_typing, QKeySequence.StandardKey.Find)
+        end = commands.when(lambda: navigator.state.is_search, _("End the search"), navigator.end_search)
+        commands.add("view/places", back, forward)
+        commands.add("search/ask", words, colours.menuAction())
+        commands.add("search/filters", end)
 
-    def start_typing(self) -> None:
+    def show_results(self, results: ResultSet) -> None:
+        """Adds to each phrase's chip how many pieces have that label."""
+        if results.state == self._navigator.state:
+            self._show_phrases(phrase_chips(results.state, results.label_counts))
+
+    def _start_typing(self) -> None:
         self._browse.uncover()
         if not self.isVisible():  # Another view has taken its room.
             self._navigator.go(view=GRID, topic="")
         self.box.setFocus()
         self.box.selectAll()
 
-    def show_found(self, found: ResultSet) -> None:
-        if found.state == self._navigator.state:
-            self._show_phrases(phrase_chips(found.state, found.labelled))
-
-    def search_colour(self, name: str) -> None:
+    def _search_colour(self, name: str) -> None:
         self._navigator.go(colour=Colour.parse(name))
-
-    def _add_commands(self, commands: Commands) -> None:
-        navigator = self._navigator
-        commands.add(
-            "view/places",
-            commands.when(lambda: navigator.earlier, _("Back"), navigator.back, "Alt+Left"),
-            commands.when(lambda: navigator.later, _("Forward"), navigator.forward, "Alt+Right"),
-        )
-        words = commands.always(_("By words"), self.start_typing, QKeySequence.StandardKey.Find)
-        end = commands.when(lambda: navigator.state.is_search, _("End the search"), navigator.end_search)
-        commands.add("search/ask", words, self.colour_menu.menuAction())
-        commands.add("search/filters", end)
 
     def _pick_colour(self) -> None:
         last = self._navigator.state.colour
         picked = QColorDialog.getColor(QColor(last.hex if last else "white"), self, _("Search by colour"))
         if picked.isValid():
-            self.search_colour(picked.name())
+            self._search_colour(picked.name())
 
     def _search_words(self) -> None:
         self._typing.stop()
         words = self.box.text().strip()
         # One step for Back, however many pauses the typing had.
-        step = self._navigator.replace_with if words and self._navigator.state.words else self._navigator.go
+        step = self._navigator.adjust if words and self._navigator.state.words else self._navigator.go
         step(words=words)
 
     def _typed_class(self) -> tuple[str, BrowseState] | None:
-        classes = self._browse.labels.users.intersection(self._context.model.schema.categories)
+        classes = self._browse.labels.custom.intersection(self._browse.app.model.schema.categories)
         return typed_class(self._navigator.state, classes)
 
     def _filter_by_class(self) -> None:
@@ -261,17 +250,17 @@ class SearchBar(QWidget):
 
     def _sync(self) -> None:
         navigator, state = self._navigator, self._navigator.state
-        self.back.setEnabled(bool(navigator.earlier))
-        self.forward.setEnabled(bool(navigator.later))
+        self.back.setEnabled(bool(navigator.back_stack))
+        self.forward.setEnabled(bool(navigator.forward_stack))
         if self.box.text().strip() != state.words:
             self._typing.stop()
             self.box.setText(state.words)
         self._show_phrases(phrase_chips(state, {}))
         if typed := self._typed_class():
             text = _("Show only your class “{name}”").format(name=typed[0])
-            self.only_class.setText(widgets.plain_caption(text))
-        self.only_class.setVisible(typed is not None)
-        if not self._context.model.has_text:
+            self._only_class.setText(widgets.plain_caption(text))
+        self._only_class.setVisible(typed is not None)
+        if not self._browse.app.model.has_text:
             self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
         elif state.photo is not None:
             self.box.setPlaceholderText(_("This, but… (such as “in denim”)"))

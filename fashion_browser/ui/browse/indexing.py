@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.errors import BackboneMissingError, LibraryError
@@ -20,7 +20,7 @@ from fashion_browser.library.records import (
 )
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.actions import TaskBar
+from fashion_browser.ui.browse.commands import TaskBar
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.widgets import ProgressStrip, button, row
 from fashion_browser.wording import describe_duration, describe_size, listed, plural
@@ -37,16 +37,15 @@ _STAGES = {
 class IndexingBar(QWidget):
     """Runs the indexer, and shows its progress while there is work."""
 
+    # The indexer's thread sends these three.
     photos_changed = Signal()
-    activity_changed = Signal()
     _status_received = Signal(object)
     _report_received = Signal(object, int)
-    _change_received = Signal()
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._context = context = browse.context
-        self._worker = context.worker(self)
+        self._app, self._commands = browse.app, browse.commands
+        self._worker = browse.app.worker(self)
         self.status = IndexStatus()
         self._awaited: int | None = None  # The number of the request that the user is waiting to hear about.
         self.strip = ProgressStrip(cancel_text=None)
@@ -57,18 +56,16 @@ class IndexingBar(QWidget):
         queued = Qt.ConnectionType.QueuedConnection
         self._status_received.connect(self._on_status, queued)
         self._report_received.connect(self._on_report, queued)
-        self._change_received.connect(self.photos_changed, queued)
         self.indexer = Indexer(
-            context.library,
+            browse.library,
             on_status=self._status_received.emit,
-            on_change=self._change_received.emit,
+            on_change=self.photos_changed.emit,
             on_report=lambda report: self._report_received.emit(report, self.indexer.requests_answered),
         )
-        navigator, commands = browse.navigator, browse.commands
-        navigator.changed.connect(
-            lambda: self.indexer.prefer(next(iter(navigator.state.filters.folders), None))
+        commands = browse.commands
+        browse.navigator.changed.connect(
+            lambda: self.indexer.prefer(next(iter(browse.state.filters.folders), None))
         )
-        self.activity_changed.connect(commands.update)
         browse.files_changed.connect(self.indexer.refresh)
         self._pause = commands.when(
             lambda: self.active or self.status.paused, _("Pause indexing"), self.toggle_pause
@@ -86,44 +83,44 @@ class IndexingBar(QWidget):
         return self.status.stage != "idle" or self._awaited is not None
 
     def add(self, folder: Path) -> None:
-        self._await_report()
+        self._awaited = self.indexer.requests + 1
         self.indexer.add(folder)
         self._show()
 
     def rescan(self) -> None:
-        self._await_report()
+        self._awaited = self.indexer.requests + 1
         self.indexer.resume()
         self.indexer.refresh()
         self._show()
 
     def toggle_pause(self) -> None:
-        (self.indexer.resume if self.status.paused else self.indexer.pause)()
+        if self.status.paused:
+            self.indexer.resume()
+        else:
+            self.indexer.pause()
 
     def stop(self) -> None:
         self._awaited = None
         self.indexer.cancel()
         self._show()
         message = _("Indexing has stopped. It goes on at the next start.")
-        self._context.notify(message, (_("Go on now"), self.rescan))
+        self._app.notify(message, (_("Go on now"), self.rescan))
 
     def show_skipped(self) -> None:
-        self._worker.latest(lambda _task: self._context.library.photos.skipped(), self._list_skipped)
-
-    def _await_report(self) -> None:
-        self._awaited = self.indexer.requests + 1
+        self._worker.latest(lambda _task: self._app.library.photos.skipped(), self._list_skipped)
 
     def _list_skipped(self, files: list[SkippedFile]) -> None:
         if files:
             title = plural("{count} file was skipped", "{count} files were skipped", len(files))
             dialogs.show_skipped(self.window(), title, files)
         else:
-            self._context.notify(_("No file was skipped."))
+            self._app.notify(_("No file was skipped."))
 
     def _on_status(self, status: IndexStatus) -> None:
         before, self.status = self.status, status
         if status.error and status.error != before.error:
             self._awaited = None
-            self._context.report(LibraryError(status.error))
+            self._app.report(LibraryError(status.error))
         if (status.stage, status.paused, status.error) != (before.stage, before.paused, before.error):
             self._show()
         else:
@@ -137,7 +134,7 @@ class IndexingBar(QWidget):
         routine = status.stage == "scanning" and self._awaited is None  # A watcher's rescan isn't shown.
         self.setVisible((self.active and not routine) or status.paused)
         self._advance()
-        self.activity_changed.emit()
+        self._commands.update()
 
     def _advance(self) -> None:
         status = self.status
@@ -158,32 +155,35 @@ class IndexingBar(QWidget):
         message = indexed if new else _("No new photos were found.")
         if left_out:
             skipped = plural("Skipped {count} file.", "Skipped {count} files.", left_out)
-            self._context.notify(f"{message} {skipped}", (_("See why"), self.show_skipped))
-        elif new or not self._context.model.needs_download:
-            self._context.notify(message)
+            self._app.notify(f"{message} {skipped}", (_("See why"), self.show_skipped))
+        elif new or not self._app.model.needs_download:
+            self._app.notify(message)
 
 
 # Fewer photos take a minute or two and a few megabytes, which is not worth a question.
 _CONFIRM_FROM = 300
 
 
-class FolderBar(ProgressStrip):
+class FolderBar(TaskBar):
     """Adds, locates and removes folders. It shows while it counts a new folder's photos."""
 
     def __init__(self, browse: BrowseContext, indexing: IndexingBar) -> None:
-        super().__init__()
-        context, commands, overview = browse.context, browse.commands, browse.overview
-        self._browse, self._context, self._library = browse, context, context.library
-        self._indexing = indexing
-        self._worker, self._counter = context.worker(self), context.worker(self)
-        self._waiting: list[Path] = []
-        self.setContentsMargins(14, 6, 14, 2)
-        self.cancelled.connect(self._cancel)
-        commands.add(
-            "file/folders folder-row",
-            commands.on(lambda: overview.folder or overview.offline_folder, _("Locate folder…"), self.locate),
-            commands.on(lambda: overview.folder, _("Remove folder from the library…"), self.remove),
-        )
+        super().__init__(browse.app, browse.commands)
+        self._browse = browse
+        self.indexing = indexing
+        self._editor = browse.app.worker(self)  # Its changes wait for a running scan, so tags don't share it.
+        self._waiting: list[Path] = []  # The first is being counted.
+        self.cancelled.connect(lambda: self._waiting.clear())
+
+        def folder() -> FolderRecord | None:
+            return browse.overview.folder_of(browse.state)
+
+        def folder_or_offline() -> FolderRecord | None:
+            return folder() or browse.overview.offline_folder(browse.state)
+
+        locate = browse.commands.on(folder_or_offline, _("Locate folder…"), self.locate)
+        remove = browse.commands.on(folder, _("Remove folder from the library…"), self._remove)
+        browse.commands.add("file/folders folder-row", locate, remove)
 
     def choose(self) -> None:
         if folder := dialogs.choose_folder(self.window(), _("Add a photo folder")):
@@ -197,31 +197,34 @@ class FolderBar(ProgressStrip):
 
     def locate(self, folder: FolderRecord) -> None:
         question = _("Where is “{folder}” now?").format(folder=folder.root.name)
-        if found := dialogs.choose_folder(self.window(), question):
-            self._worker.queue(lambda _task: self._library.folders.locate(folder.root, found), self._changed)
+        if new_root := dialogs.choose_folder(self.window(), question):
+            self._edit(partial(self._app.library.folders.locate, folder.root, new_root))
 
-    def remove(self, folder: FolderRecord) -> None:
+    def advance(self, done: int, total: int, seconds_left: float | None = None) -> None:
+        self.detail.setText(plural("{count} file", "{count} files", done))
+
+    def _remove(self, folder: FolderRecord) -> None:
         title = _("Remove “{folder}” from the library?").format(folder=folder.root.name)
         text = _("Its photos leave Browse and your boards. The files themselves stay where they are.")
         if dialogs.confirm(self.window(), title, text, _("Remove")):
-            self._worker.queue(lambda _task: self._library.folders.remove(folder.root), self._changed)
+            self._edit(partial(self._app.library.folders.remove, folder.root))
 
-    def _changed(self, _result: object) -> None:
-        self._indexing.indexer.refresh()
-        self._context.library_changed.emit()
+    def _edit(self, change: Callable[[], object]) -> None:
+        def done(_result: object) -> None:
+            self._browse.files_changed.emit()
+            self._app.library_changed.emit()
+
+        self._editor.queue(lambda _task: change(), done)
 
     def _count(self, folder: Path) -> None:
-        model = self._context.model
-        self.start(_("Counting the photos in “{folder}”").format(folder=folder.name))
-        self._counter.latest(
-            lambda task: (self._library.estimate(folder, task.progress), model.needs_download),
+        library, model = self._app.library, self._app.model
+        self.run(
+            _("Counting the photos in “{folder}”").format(folder=folder.name),
+            lambda progress: (library.estimate(folder, progress), model.needs_download),
             lambda answer: self._offer(folder, *answer),
-            failed=self._on_failed,
-            progress=lambda done, _total: self.detail.setText(plural("{count} file", "{count} files", done)),
         )
 
     def _offer(self, folder: Path, estimate: Estimate, needs_backbone: bool) -> None:
-        self.finish()
         cost = plural(
             "Analysing {count} photo takes {time} and about {size} of disk.",
             "Analysing {count} photos takes {time} and about {size} of disk.",
@@ -237,42 +240,36 @@ class FolderBar(ProgressStrip):
         ask = too_large or estimate.to_analyse >= _CONFIRM_FROM
         title = _("Add “{folder}”?").format(folder=folder.name)
         if not ask or dialogs.confirm(self.window(), title, text, _("Add folder")):
-            self._indexing.add(folder)
+            self.indexing.add(folder)
             # The first folder gets no filter, as that would hide later folders from searches.
-            shown = Filters(folders=frozenset({folder} if self._browse.overview.latest.photos else ()))
-            self._browse.navigator.start(filters=shown)
+            filters = Filters(folders=frozenset({folder} if self._browse.overview.photos else ()))
+            self._browse.navigator.start(filters=filters)
             if needs_backbone:
-                self._context.report(BackboneMissingError())
+                self._app.report(BackboneMissingError())
             elif estimate.to_analyse and not ask:
-                self._context.notify(cost)
+                self._app.notify(cost)
         self._count_next()
 
-    def _on_failed(self, error: Exception) -> None:
-        self.finish()
+    def _fail(self, error: Exception) -> None:
+        super()._fail(error)
         self._count_next()
-        self._context.report(error)
 
     def _count_next(self) -> None:
         del self._waiting[:1]
         if self._waiting:
             self._count(self._waiting[0])
 
-    def _cancel(self) -> None:
-        self._counter.cancel()
-        self._waiting.clear()
-        self.finish()
-
 
 class MaintenanceBar(TaskBar):
     """Downloads the photos that are only in the cloud, and frees unused space."""
 
     def __init__(self, browse: BrowseContext) -> None:
-        super().__init__(browse.context)
-        self._browse, self._library, commands = browse, browse.context.library, browse.commands
-        self.running_changed.connect(commands.update)
+        super().__init__(browse.app, browse.commands)
+        self._browse, self._library = browse, browse.library
+        commands = browse.commands
         self.cancelled.connect(browse.files_changed)
         self.download_action = commands.when(
-            lambda: self.isHidden() and browse.overview.latest.not_downloaded,
+            lambda: self.isHidden() and browse.overview.not_downloaded,
             _("Download the cloud's photos…"),
             self._offer_download,
         )
@@ -281,7 +278,7 @@ class MaintenanceBar(TaskBar):
 
     def _offer_download(self) -> None:
         folders = self._library.folders
-        self.run_task(_("Looking for photos"), lambda _progress: folders.not_downloaded(), self._download)
+        self.run(_("Looking for photos"), lambda _progress: folders.not_downloaded(), self._download)
 
     def _download(self, paths: list[Path]) -> None:
         title = plural("Download {count} photo?", "Download {count} photos?", len(paths))
@@ -291,7 +288,7 @@ class MaintenanceBar(TaskBar):
         ).format(names=listed([path.name for path in paths]))
         if paths and dialogs.confirm(self.window(), title, text, _("Download")):
             download = partial(self._library.folders.download, paths)
-            self.run_task(_("Downloading photos"), download, self._downloaded)
+            self.run(_("Downloading photos"), download, self._downloaded)
 
     def _downloaded(self, failed: list[SkippedFile]) -> None:
         self._browse.files_changed.emit()
@@ -303,11 +300,11 @@ class MaintenanceBar(TaskBar):
 
     def _measure(self) -> None:
         library = self._library
-        self.run_task(_("Measuring the library"), lambda _progress: library.unused(), self._offer_to_free)
+        self.run(_("Measuring the library"), lambda _progress: library.unused(), self._offer_to_free)
 
     def _offer_to_free(self, unused: Unused) -> None:
         if not unused.bytes:
-            self._context.notify(_("The library holds nothing that it doesn't need."))
+            self._app.notify(_("The library holds nothing that it doesn't need."))
             return
         title = _("Free about {size}?").format(size=describe_size(unused.bytes))
         text = _(
@@ -315,21 +312,21 @@ class MaintenanceBar(TaskBar):
             "Your photos, tags and boards stay as they are."
         )
         if dialogs.confirm(self.window(), title, text, _("Free up space")):
-            self.run_task(_("Freeing space"), self._library.drop_unused, self._dropped)
+            self.run(_("Freeing space"), self._library.drop_unused, self._dropped)
 
     def _dropped(self, unused: Unused) -> None:
-        self._context.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))
+        self._app.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))
 
 
-_PAUSE_MILLISECONDS = 1500
+_THROTTLE_MILLISECONDS = 1500
 
 
 class Throttle(QTimer):
-    """Refreshes at once after a quiet spell, and then slowly enough to leave the processor to indexing."""
+    """Refreshes the page at once after a quiet spell, and then seldom, to leave the processor to indexing."""
 
-    def __init__(self, parent: QObject, refresh: Callable[[], object], busy: Callable[[], bool]) -> None:
-        super().__init__(parent, singleShot=True, interval=_PAUSE_MILLISECONDS)
-        self._refresh, self._busy = refresh, busy
+    def __init__(self, browse: BrowseContext, busy: Callable[[], bool]) -> None:
+        super().__init__(browse, singleShot=True, interval=_THROTTLE_MILLISECONDS)
+        self._browse, self._busy = browse, busy
         self._pending = False
         self.timeout.connect(self._catch_up)
 
@@ -344,4 +341,4 @@ class Throttle(QTimer):
         self.start()
         if not self._busy():
             self._pending = False
-            self._refresh()
+            self._browse.refreshed.emit()

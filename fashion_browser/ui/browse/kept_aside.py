@@ -1,4 +1,7 @@
-"""Waiting work in the window: a banner on its likely file, and a dialog that lists it all."""
+"""Giving back the tags and boards that were kept aside when a photo's file went missing or changed.
+
+A banner offers them on the likely new file, and a dialog lists them all.
+"""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -26,12 +29,7 @@ _GAP = 6
 
 class _Offer(NamedTuple):
     work: KeptAside
-    file: LikelyFile | None
-
-
-def _offers(waiting: Sequence[KeptAside]) -> list[_Offer]:
-    """Returns one for each likely file, and one for work that has none."""
-    return [_Offer(work, file) for work in waiting for file in work.likely or (None,)]
+    file: LikelyFile | None  # That it could go to, if any was found.
 
 
 def _chosen_files(offers: Sequence[_Offer]) -> dict[int, int]:
@@ -39,32 +37,36 @@ def _chosen_files(offers: Sequence[_Offer]) -> dict[int, int]:
     return {work.former: file.photo for work, file in reversed(offers) if file}
 
 
+def _give_back(browse: BrowseContext, offers: Sequence[_Offer]) -> None:
+    files = _chosen_files(offers)
+    message = plural("Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(files))
+    browse.edits.apply(partial(browse.library.kept_aside.give_to, files), message)
+
+
 def _names(work: KeptAside) -> list[str]:
     return [*map(label_text, work.tags), *work.boards]
 
 
 class KeptAsideBanner(QWidget):
-    """Offers the viewed photo the work of the picture whose name it took, or that it surely is."""
+    """Offers the photo on show the tags of a missing one, if it has that one's path or is surely the same."""
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse = browse
         self._offers: list[_Offer] = []
         self.text = TextLabel(wrap=True)
-        self.give_back = button(
-            _("Give them back"), lambda: browse.edits.give_back(_chosen_files(self._offers)), "link"
-        )
+        self.give_back = button(_("Give them back"), lambda: _give_back(browse, self._offers), "link")
         self.setLayout(column(self.text, row(self.give_back, None), spacing=2, margin=8))
         theme.set_role(self, "banner")
         self.hide()
         browse.photo.changed.connect(self._refresh)
-        browse.overview.changed.connect(self._refresh)
+        browse.overview_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         record = self._browse.photo.record
         self._offers = [
             _Offer(work, file)
-            for work in self._browse.overview.latest.kept_aside
+            for work in self._browse.overview.kept_aside
             for file in work.likely
             if record and file.photo == record.id and (file.sure or file.path == work.former_path)
         ][:1]
@@ -117,18 +119,18 @@ class KeptAsideDialog(HeadedDialog):
             "The picture that you tagged is on the left, and its likeliest new file on the right."
         )
         self.grid = ThumbnailGrid(title, size=220, caption_lines=2, shape=0.66)
-        self.give_back_sure = button("", lambda: self._give_back(self._sure_offers()), "primary")
-        self.give_back = button(_("Give the tags back"), lambda: self._give_back(self._selected()))
+        self.give_back_sure = button("", lambda: _give_back(browse, self._sure_offers()), "primary")
+        self.give_back = button(_("Give the tags back"), lambda: _give_back(browse, self._selected()))
         self.choose = button(_("Choose the file…"), self._choose_file)
         self.dismiss = button(_("Stop listing"), self._dismiss)
         buttons = row(self.give_back, self.choose, self.dismiss, None, self.give_back_sure)
         super().__init__(browse.page, title, TextLabel(text, "muted", wrap=True), self.grid, buttons)
-        self._browse, self._library = browse, browse.context.library
+        self._browse, self._library = browse, browse.library
         self._offers: list[_Offer] = []
         self.resize(780, 520)
         self.finished.connect(self.grid.shut_down)
         self.grid.selection_changed.connect(self._enable_buttons)
-        browse.overview.changed.connect(self._refresh)
+        browse.overview_changed.connect(self._refresh)
         self._refresh()
 
     def _selected(self) -> list[_Offer]:
@@ -136,9 +138,6 @@ class KeptAsideDialog(HeadedDialog):
 
     def _sure_offers(self) -> list[_Offer]:
         return [offer for offer in self._offers if offer.file and offer.file.sure]
-
-    def _give_back(self, offers: Sequence[_Offer]) -> None:
-        self._browse.edits.give_back(_chosen_files(offers))
 
     def _choose_file(self) -> None:
         former = self._selected()[0].work.former
@@ -155,7 +154,9 @@ class KeptAsideDialog(HeadedDialog):
         self._browse.edits.apply(partial(self._library.kept_aside.dismiss, *formers))
 
     def _refresh(self) -> None:
-        if not (offers := _offers(self._browse.overview.latest.kept_aside)):
+        waiting = self._browse.overview.kept_aside
+        offers = [_Offer(work, file) for work in waiting for file in work.likely or [None]]
+        if not offers:
             self.accept()
         elif offers != self._offers:
             self.grid.select([])

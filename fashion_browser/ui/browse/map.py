@@ -9,25 +9,15 @@ from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 
-from fashion_browser.desk.map import (
-    ArchiveMap,
-    ColourBy,
-    Colouring,
-    MapArea,
-    forget_layout,
-    lassoed,
-    map_of,
-    spacing,
-    spread_out,
-)
+from fashion_browser.desk import map as mapping
+from fashion_browser.desk.map import ArchiveMap, ColourBy, Colouring, MapArea
 from fashion_browser.desk.pieces import photos_or_pieces_at, piece_ref_of
 from fashion_browser.library.query import Filters
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
-from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.navigation import CentralView
-from fashion_browser.ui.browse.piece_images import PieceSource
+from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.state import GRID, BrowseState
+from fashion_browser.ui.browse.tiles import PieceTiles
 from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted
@@ -39,6 +29,7 @@ from fashion_browser.wording import label_text, label_title
 _THUMBNAIL_SPACING = 11  # Thumbnails show once neighbours are this many pixels apart.
 _MIN_SIDE, _MAX_SIDE = 56, 140  # A thumbnail's side.
 _CLICK_REACH = 8
+_NO_ROWS = np.zeros(0, int)
 
 
 class MapView(ZoomView):
@@ -55,7 +46,7 @@ class MapView(ZoomView):
         super().__init__(_("Map"))
         self.lassoing = False
         self.positions = np.zeros((0, 2))
-        self.selected = np.zeros(0, int)
+        self.selected = _NO_ROWS
         self.regions: Sequence[MapArea] = ()
         self.legend: Sequence[tuple[str, str]] = ()
         self.tiles: dict[int, QRectF] = {}  # The thumbnails as last painted.
@@ -69,8 +60,8 @@ class MapView(ZoomView):
         self._lasso: list[QPointF] = []
 
     def set_points(self, positions: np.ndarray, source: GridSource, *, keep_view: bool = False) -> None:
-        self.positions, self._source, self._spacing = positions, source, spacing(positions)
-        self.selected, self.regions, self.tiles, self._hovered = np.zeros(0, int), (), {}, None
+        self.positions, self._source, self._spacing = positions, source, mapping.spacing(positions)
+        self.selected, self.regions, self.tiles, self._hovered = _NO_ROWS, (), {}, None
         self.set_groups(np.full(len(positions), -1), ())
         if len(positions):
             low, high = positions.min(axis=0) - 0.5, positions.max(axis=0) + 0.5
@@ -106,25 +97,26 @@ class MapView(ZoomView):
 
     def paint_over(self, painter: QPainter) -> None:
         points, ratio, gap = self.points, self.devicePixelRatioF(), self._spacing * self.magnification
-        lit = np.full(len(points), not len(self.selected))
-        lit[self.selected] = True
+        bright = np.full(len(points), not len(self.selected))
+        bright[self.selected] = True
         colours = self._colours.copy()
-        colours[~lit, 3] = 50
+        colours[~bright, 3] = 50
         size, radius = self.size() * ratio, min(max(0.25 * gap + 1, 1.4), 4) * ratio
-        dots = dots_image(points * ratio, colours, radius, size.width(), size.height())
+        dots = _dots_image(points * ratio, colours, radius, size.width(), size.height())
         painter.drawImage(self.rect(), dots)
         side, rows = min(max(1.6 * gap, _MIN_SIDE), _MAX_SIDE), []
         if gap >= _THUMBNAIL_SPACING:
             near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
-            rows = spread_out(self.positions, np.flatnonzero(near.all(1)), 0.9 * side / self.magnification)
+            apart = 0.9 * side / self.magnification
+            rows = mapping.spread_out(self.positions, np.flatnonzero(near.all(1)), apart)
         self.tiles = {}
         for index in rows:
-            painter.setOpacity(1 if lit[index] else 0.3)
+            painter.setOpacity(1 if bright[index] else 0.3)
             self.tiles[index] = self._paint_tile(painter, index, QPointF(*points[index].tolist()), side)
         painter.setOpacity(1)
         regions = [region for region in self.regions if region.level == (self.zoom > 2)]
-        taken = paint_legend(painter, self.legend, QRectF(self.rect()))
-        paint_regions(painter, regions, self.to_screen, taken)
+        taken = _paint_legend(painter, self.legend, QRectF(self.rect()))
+        _paint_regions(painter, regions, self.to_screen, taken)
         if (hovered := self._hovered) is not None:
             above = 0 if hovered in self.tiles else _MAX_SIDE / 2 + _CLICK_REACH
             x, y = points[hovered].tolist()
@@ -164,7 +156,7 @@ class MapView(ZoomView):
             row = self.row_at(start)
             rows = np.array([] if row is None else [row], int)
         elif lasso:
-            rows = lassoed(self.points, np.array([(point.x(), point.y()) for point in lasso]))
+            rows = mapping.lassoed(self.points, np.array([(point.x(), point.y()) for point in lasso]))
         else:
             return
         adding = event.modifiers() & Qt.KeyboardModifier.ControlModifier
@@ -179,9 +171,9 @@ class MapView(ZoomView):
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Return:  # The keyboard's lasso: zoom in, then take what is in view.
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (self.width(), self.height())
-            self._select(lassoed(self.points, corners))
+            self._select(mapping.lassoed(self.points, corners))
         elif event.key() == Qt.Key.Key_Escape and len(self.selected):
-            self._select(np.zeros(0, int))
+            self._select(_NO_ROWS)
         else:
             super().keyPressEvent(event)
 
@@ -221,10 +213,10 @@ class MapPage(CentralView):
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, self._library = browse, browse.context.library
-        self._mapper, self._helper = browse.context.worker(self), browse.context.worker(self)
+        self._browse, self._library = browse, browse.library
+        self._layout_worker, self._worker = browse.app.worker(self), browse.app.worker(self)
         self._filters: Filters | None = None
-        self._stale = False
+        self._stale = False  # The library changed during the running layout.
         self.map: ArchiveMap | None = None
         self.view, self._empty = MapView(), widgets.EmptyState("map-trifold", "")
         titles: dict[str, str] = {by: _(title) for by, title in _COLOURINGS.items()}
@@ -241,25 +233,25 @@ class MapPage(CentralView):
         self.setLayout(column(tools, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.view)
         self.colour_by.currentIndexChanged.connect(self._recolour)
-        self.progress.cancelled.connect(self._mapper.cancel)
+        self.progress.cancelled.connect(self._layout_worker.cancel)
         self.progress.cancelled.connect(lambda: browse.navigator.go(view=GRID))
         self.view.lassoed.connect(self._select)
         self.view.activated.connect(self._search)
 
     def show_state(self, state: BrowseState) -> None:
-        self.view.set_selected(np.zeros(0, int))
+        self.view.set_selected(_NO_ROWS)
         self._lay_out(state.filters)
 
     def refresh(self) -> None:
         """Lays the map out again after the running layout, or none would end during indexing."""
-        self._stale = self._mapper.working
+        self._stale = self._layout_worker.working
         if self._filters is not None and not self._stale:
             self._lay_out(self._filters)
 
-    def arrange_again(self) -> None:
-        self._mapper.queue(lambda _task: forget_layout(self._library))
+    def lay_out_again(self) -> None:
+        self._layout_worker.queue(lambda _task: mapping.forget_layout(self._library))
         self._filters = None
-        self._lay_out(self._browse.navigator.state.filters)
+        self._lay_out(self._browse.state.filters)
 
     def save_state(self) -> dict[str, Any]:
         return {"colour_by": self.colour_by.currentData()}
@@ -277,24 +269,24 @@ class MapPage(CentralView):
             self.progress.start(_("Laying out the map"))
 
         def work(task: Task) -> tuple[ArchiveMap, Colouring]:
-            archive_map = map_of(self._library, filters, task.progress)
+            archive_map = mapping.map_of(self._library, filters, task.progress)
             return archive_map, archive_map.colouring(by)
 
-        self._mapper.latest(
+        self._layout_worker.latest(
             work,
-            lambda archive_map: self._show(*archive_map, keep_view=same),
+            lambda result: self._show(*result, keep_view=same),
             failed=self._on_failed,
             progress=self.progress.advance,
         )
 
     def _show(self, archive_map: ArchiveMap, colouring: Colouring, keep_view: bool) -> None:
         self.progress.finish()
-        self._helper.cancel()
+        self._worker.cancel()
         before, self.map, table = self.map, archive_map, archive_map.table
         keep_view = keep_view and bool(before and len(before.table))
         selected = before.table.keys[self.view.selected] if before and keep_view else np.zeros(0)
-        source = PieceSource(
-            self._library, len(table), lambda row: photos_or_pieces_at(table, np.array([row]))[0], table.keys
+        source = PieceTiles(
+            self._library, table.keys, lambda row: photos_or_pieces_at(table, np.array([row]))[0]
         )
         self.view.set_points(archive_map.positions, source, keep_view=keep_view)
         self.view.set_groups(*colouring)
@@ -303,7 +295,7 @@ class MapPage(CentralView):
         self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
         self._stack.setCurrentWidget(self.view if len(table) else self._empty)
         if self._stale:
-            self._lay_out(self._browse.navigator.state.filters)
+            self._lay_out(self._browse.state.filters)
 
     def _on_failed(self, error: Exception) -> None:
         self.progress.finish()
@@ -313,7 +305,7 @@ class MapPage(CentralView):
     def _recolour(self) -> None:
         if archive_map := self.map:
             by = self.colour_by.currentData()
-            self._helper.latest(
+            self._worker.latest(
                 lambda _task: archive_map.colouring(by), lambda colouring: self.view.set_groups(*colouring)
             )
 
@@ -325,7 +317,7 @@ class MapPage(CentralView):
         assert self.map
         table = self.map.table
         photos, first = np.unique(table.photos[rows], return_index=True)
-        self._helper.queue(
+        self._worker.queue(
             lambda _task: table.records(rows[first]),
             lambda pieces: None if self.isHidden() else self._browse.selection.set(photos, pieces=pieces),
         )
@@ -333,13 +325,13 @@ class MapPage(CentralView):
     def _search(self, row: int) -> None:
         assert self.map
         table, search = self.map.table, self._browse.navigator.search_photo
-        self._helper.queue(
+        self._worker.queue(
             lambda _task: table.records(np.array([row]))[0],
             lambda piece: search(int(table.photos[row]), piece=piece_ref_of(piece)),
         )
 
 
-def dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: int, height: int) -> QImage:
+def _dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: int, height: int) -> QImage:
     """Draws many dots as one image, as Qt would take a second to paint a hundred thousand.
 
     Everything is in device pixels. `colours` has an RGBA row for each point.
@@ -359,7 +351,7 @@ def dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: in
     return image.copy(2 * reach, 2 * reach, width, height)
 
 
-def paint_regions(
+def _paint_regions(
     painter: QPainter, regions: Sequence[MapArea], to_screen: QTransform, taken: list[QRectF]
 ) -> None:
     """Paints the regions' names, leaving out any that would cover an earlier one or an area in `taken`."""
@@ -374,14 +366,13 @@ def paint_regions(
             painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRectF) -> list[QRectF]:
+def _paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRectF) -> list[QRectF]:
     """Paints the legend along the bottom, and returns the areas that it covers."""
     metrics, entries, entry = painter.fontMetrics(), [], QRectF(5, 0, 0, 0)
     texts = [metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160) for name, _colour in legend]
     for text in texts:
-        entry = QRectF(
-            entry.right() + 3, entry.top(), metrics.horizontalAdvance(text) + 28, metrics.height() + 4
-        )
+        width = metrics.horizontalAdvance(text) + 28
+        entry = QRectF(entry.right() + 3, entry.top(), width, metrics.height() + 4)
         if entry.right() > room.width() - 8:
             entry.moveTo(8, entry.bottom() + 3)
         entries.append(entry)

@@ -1,8 +1,9 @@
-"""What Browse is showing, and fetching the photos that go with it. No Qt."""
+"""What Browse is showing, and reading those photos from the library. No Qt."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,11 +11,12 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from fashion_browser.desk.boards import examples_of
+from fashion_browser.desk.pieces import PhotoOrPiece
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import Photo, load_photo
-from fashion_browser.inference.analysis import Analysis, Piece
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
@@ -22,39 +24,44 @@ from fashion_browser.library.query import NO_FILTERS, Filters, Query, Sort
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.progress import Progress
 from fashion_browser.translation import _
-from fashion_browser.wording import label_title
 
 # A photo's id in the library, a file, or a pasted picture.
 PhotoSource = int | Path | bytes
-Facet = Literal["kinds", "categories", "attributes", "tags", "colours", "folders"]
-FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
-GRID, CANVAS = "grid", "canvas"
-
 # A piece's kind and box, which outlast a correction or a new analysis; or its index; or only its kind.
 PieceChoice = PieceRef | int | str
+# Goes with a list of photos: the piece that is meant in each (None for the whole photo), or is empty.
+Pieces = Sequence[PieceRecord | None]
+NO_IDS = np.zeros(0, np.int64)
+
+# A field of `Filters` that holds a set of values.
+Facet = Literal["kinds", "categories", "attributes", "tags", "colours", "folders"]
+
+# The views that can fill the middle of the page.
+GRID, CANVAS, MAP, COMPARE, TEACH = "grid", "canvas", "map", "compare", "teach"
+PHOTO_VIEWS = (GRID, CANVAS, MAP)  # These show the same photos, under the search box and the heading.
 
 
 @dataclass(frozen=True)
 class BrowseState:
     """A search, its filters and the view that shows them. Back returns to an earlier state."""
 
-    photo: PhotoSource | None = None
-    box: Box | None = None
-    piece: PieceChoice | None = None  # None is the most prominent.
-    whole_look: bool = False
-    part: str | None = None
-    by_print: bool = False
+    photo: PhotoSource | None = None  # The photo to search by.
+    box: Box | None = None  # Search by only this area of it.
+    piece: PieceChoice | None = None  # Which of its garments. None is the most prominent.
+    whole_look: bool = False  # Search by the whole outfit, and not by one piece.
+    part: str | None = None  # Search by the piece's collar, sleeve, waistline or hem.
+    by_print: bool = False  # Search for garments of any kind in the piece's print.
     like_board: int | None = None  # Search by all that this board shows.
     words: str = ""
     colour: Colour | None = None
-    colour_weight: float = EVEN_COLOUR_WEIGHT
+    colour_weight: float = EVEN_COLOUR_WEIGHT  # 0 is cut alone, and 1 colour alone.
     filters: Filters = NO_FILTERS
-    duplicates: bool = False
+    duplicates: bool = False  # Show groups of copies.
     sort: Sort = "folder"
-    fold: bool = False
+    fold: bool = False  # Show one photo for each group of copies.
     crop: bool = True  # Results show their matching piece alone.
     view: str = GRID  # The grid stands in wherever this view doesn't apply.
-    topic: str = ""  # What the view is about, such as the tag that is being taught.
+    topic: str = ""  # The tag that is being taught.
 
     @property
     def is_search(self) -> bool:
@@ -80,16 +87,17 @@ class BrowseState:
         return next(iter(self.filters.tags)) if len(self.filters.tags) == 1 else None
 
     @property
-    def is_worth_saving(self) -> bool:
-        return (self.is_search or self.is_filtered) and not (self.duplicates or self.like_board)
-
-    @property
     def in_board_order(self) -> bool:
         return self.filters.board is not None and self.sort in ("folder", "added") and not self.is_search
 
-    def changed(self, **changes: Any) -> "BrowseState":
+    def with_changes(self, **changes: Any) -> "BrowseState":
+        """Returns the state with these fields changed. A search ends the listing of duplicates."""
         state = replace(self, **changes)
         return replace(state, duplicates=False) if state.is_search else state
+
+    def reset(self, **changes: Any) -> "BrowseState":
+        """Returns a state with only the display options of this one, plus `changes`."""
+        return replace(BrowseState(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
 
     def without_search(self) -> "BrowseState":
         return self.reset(filters=self.filters, view=self.view, topic=self.topic)
@@ -97,31 +105,25 @@ class BrowseState:
     def without_photo(self) -> "BrowseState":
         return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None, by_print=False)
 
-    def with_photo(self, photo: PhotoSource, **focus: Any) -> "BrowseState":
-        """Returns a search by this photo. `focus` sets other fields, such as `box` or `piece`."""
-        # A search that starts from a board's photo looks beyond that board.
-        start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
-        return start.changed(photo=photo, **focus)
-
-    def filtered(self, **changes: Any) -> "BrowseState":
+    def with_filters(self, **changes: Any) -> "BrowseState":
         return replace(self, filters=replace(self.filters, **changes))
 
     def toggled(self, facet: Facet, value: str | Path) -> "BrowseState":
         """Returns the state with this filter switched on or off. An excluded value is cleared."""
         if value in self.filters.without:
-            return self.filtered(without=self.filters.without - {value})
-        return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
+            return self.with_filters(without=self.filters.without - {value})
+        return self.with_filters(**{facet: getattr(self.filters, facet) ^ {value}})
 
     def requiring(self, facet: Facet, name: str) -> "BrowseState":
         required = getattr(self.filters, facet) | {name}
-        return self.filtered(without=self.filters.without - {name}, **{facet: required})
+        return self.with_filters(without=self.filters.without - {name}, **{facet: required})
 
     def inverted(self, facet: Facet, name: str) -> "BrowseState":
         """Returns the state with this value excluded or, if it was excluded, required."""
         if name in self.filters.without:
             return self.requiring(facet, name)
         required = getattr(self.filters, facet) - {name}
-        return self.filtered(without=self.filters.without | {name}, **{facet: required})
+        return self.with_filters(without=self.filters.without | {name}, **{facet: required})
 
     def query_piece(self, analysis: Analysis | None) -> int | None:
         """Returns the index of the piece to search for. The most prominent stands in for one that is gone."""
@@ -136,21 +138,14 @@ class BrowseState:
         return analysis.pieces[self.query_piece(analysis) or 0].kind
 
     def query(self, analysis: Analysis | None = None) -> Query:
+        """Returns the search as the library takes it. A `Query` has the same names for its fields."""
         shared = {f.name: getattr(self, f.name) for f in fields(Query) if hasattr(self, f.name)}
         piece = self.query_piece(analysis) if self.piece or self.part or self.by_print else None
         return replace(Query(**shared), analysis=analysis, piece=piece)
 
-    def from_saved(self, saved: SavedSearch) -> "BrowseState":
+    def with_saved_search(self, saved: SavedSearch) -> "BrowseState":
         shared = {f.name: getattr(saved.query, f.name) for f in fields(self) if hasattr(saved.query, f.name)}
         return self.reset(filters=saved.filters, **shared)
-
-    def in_folder(self, folder: Path) -> "BrowseState":
-        """Returns the current search, narrowed to a folder."""
-        return replace(self, duplicates=False).filtered(folders=frozenset({folder}), board=None)
-
-    def reset(self, **changes: Any) -> "BrowseState":
-        """Returns a state with only the display options of this one, plus `changes`."""
-        return replace(BrowseState(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
 
 
 _STATE_ADAPTER = TypeAdapter(BrowseState)
@@ -158,22 +153,23 @@ _STATE_ADAPTER = TypeAdapter(BrowseState)
 
 def state_to_json(state: BrowseState) -> dict[str, Any]:
     """Returns the state as JSON values, without a pasted picture or a chosen set of photos."""
-    state = state.filtered(photos=None)
-    kept = state.without_photo() if isinstance(state.photo, bytes) else state
+    state = state.with_filters(photos=None)
+    if isinstance(state.photo, bytes):
+        state = state.without_photo()
     # Pydantic's own JSON would refuse a path that isn't UTF-8.
-    text = json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
+    text = json.dumps(asdict(state), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
     return json.loads(text)
 
 
 def state_from_json(stored: dict[str, Any]) -> BrowseState:
-    photo = Path(photo) if isinstance(photo := stored.get("photo"), str) else photo
+    if isinstance(stored.get("photo"), str):
+        stored = stored | {"photo": Path(stored["photo"])}
     try:
-        return _STATE_ADAPTER.validate_python(stored | {"photo": photo})
+        return _STATE_ADAPTER.validate_python(stored)
     except ValidationError:
         return BrowseState()
 
 
-NO_IDS = np.zeros(0, np.int64)
 # So many results are sorted by kind. Later ones stay in order, so that fetching more moves nothing.
 SORTED_BY_KIND = 100
 
@@ -185,16 +181,16 @@ class ResultSet:
     state: BrowseState
     ids: np.ndarray = field(default_factory=NO_IDS.copy)
     scores: np.ndarray | None = None
-    pieces: tuple[PieceRecord | None, ...] = ()  # For a search, each row's matching piece, if any.
-    kind: str | None = None  # That of the query's piece, where its own kind comes before related ones.
-    searched: int = 0
-    total: int = 0
-    more: bool = False  # The search has further results.
-    named: frozenset[int] = frozenset()  # Ids that matched by name.
-    folded: dict[int, list[int]] = field(default_factory=dict)
+    pieces: Pieces = ()  # For a search, what matched in each photo.
+    leading_kind: str | None = None  # Pieces of this kind, the query's, come before related ones.
+    searched: int = 0  # The photos that are analysed so far,
+    total: int = 0  # of all that pass the filters.
+    has_more: bool = False  # The search has further results.
+    name_matches: frozenset[int] = frozenset()  # The ids that matched by a file's, folder's or tag's name.
+    copies: dict[int, list[int]] = field(default_factory=dict)  # Those hidden behind a result, by its id.
+    label_counts: dict[str, int] = field(default_factory=dict)  # The pieces with each label that was typed.
     groups: np.ndarray | None = None  # For duplicates, each row's group.
-    exact: tuple[bool, ...] = ()  # For each group, whether its files are identical.
-    labelled: dict[str, int] = field(default_factory=dict)  # The pieces with each label that was typed.
+    identical: tuple[bool, ...] = ()  # For each group, whether its files are the same bytes.
     problem: str = ""  # Why the search failed.
 
     def same_listing(self, other: "ResultSet") -> bool:
@@ -203,12 +199,8 @@ class ResultSet:
         return plain and self.state == other.state and np.array_equal(self.ids, other.ids)
 
 
-def fetch_results(
-    library: Library, state: BrowseState, analysis: Analysis | None, count: int, progress: Progress
-) -> ResultSet:
-    """Returns the photos that a state shows. `analysis` is the query photo's, and `count` limits a search."""
-    if state.is_search:
-        return _search(library, state, analysis, count)
+def list_photos(library: Library, state: BrowseState, progress: Progress) -> ResultSet:
+    """Returns the photos of a state that has no search: all that pass its filters, or their duplicates."""
     if not state.duplicates:
         sort = "added" if state.in_board_order else state.sort
         return ResultSet(state, library.photos.ids(state.filters, sort, fold_duplicates=state.fold))
@@ -217,12 +209,14 @@ def fetch_results(
         state,
         np.concatenate([NO_IDS, *(group.ids for group in groups)]),
         groups=np.repeat(np.arange(len(groups)), [len(group.ids) for group in groups]),
-        exact=tuple(group.exact for group in groups),
+        identical=tuple(group.exact for group in groups),
     )
 
 
-def _search(library: Library, state: BrowseState, analysis: Analysis | None, count: int) -> ResultSet:
-    query, query_ids = state.query(analysis), NO_IDS  # The query's photos are left out of its results.
+def search_photos(library: Library, state: BrowseState, analysis: Analysis | None, count: int) -> ResultSet:
+    """Returns the first `count` results of a state's search. `analysis` is the query photo's."""
+    query = state.query(analysis)
+    query_ids = NO_IDS  # The query's photos are left out of its results.
     if state.like_board:
         query = replace(query, examples=examples_of(library, state.like_board))
         query_ids = library.boards.photos(state.like_board)
@@ -231,7 +225,9 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
     count += max(len(query_ids) - 1, 0)
     results = library.search(query, state.filters, count, fold_duplicates=state.fold)
     rows = np.flatnonzero(~np.isin(results.ids, query_ids))
-    kind = _kind_that_leads(state, analysis)
+    # The query's kind comes first, unless words, a part, a print or a filter may ask for another.
+    any_kind = state.words or state.part or state.by_print or state.filters.kinds or state.filters.categories
+    kind = None if any_kind else state.query_kind(analysis)
     if kind:
         first = rows[:SORTED_BY_KIND]
         first[:] = sorted(first, key=lambda row: not is_of_kind(results.pieces[row], kind))
@@ -243,21 +239,19 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
         kind,
         results.searched,
         results.total,
-        more=len(results.ids) >= count,
-        named=frozenset(results.ids[: results.named].tolist()),
-        folded=results.folded,
-        labelled=results.labelled,
+        has_more=len(results.ids) >= count,
+        name_matches=frozenset(results.ids[: results.named].tolist()),
+        copies=results.folded,
+        label_counts=results.labelled,
     )
-
-
-def _kind_that_leads(state: BrowseState, analysis: Analysis | None) -> str | None:
-    """Returns the kind of the query's piece, unless words, a part, a print or a filter may want another."""
-    any_kind = state.words or state.part or state.by_print or state.filters.kinds or state.filters.categories
-    return None if any_kind else state.query_kind(analysis)
 
 
 def is_of_kind(piece: PieceRecord | None, kind: str) -> bool:
     return piece is not None and piece.kind == kind
+
+
+def photos_or_pieces(ids: np.ndarray, pieces: Pieces) -> list[PhotoOrPiece]:
+    return [piece or photo for photo, piece in zip_longest(ids.tolist(), pieces)]
 
 
 def record_of(library: Library, source: PhotoSource) -> PhotoRecord | None:
@@ -280,7 +274,7 @@ def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
     return Photo(small.image, record.width or small.width, record.height or small.height)
 
 
-def load_best_photo(library: Library, source: PhotoSource, side: int | None) -> Photo:
+def load_best_photo(library: Library, source: PhotoSource, side: int) -> Photo:
     """Loads the original, or its thumbnail while the original is out of reach."""
     if not isinstance(source, int):
         return load_photo(source, side)
@@ -291,17 +285,16 @@ def load_best_photo(library: Library, source: PhotoSource, side: int | None) -> 
         return stored_thumbnail(library, record)
 
 
-_MIN_OVERLAP = 0.5
-
-
-def piece_ref(analysis: Analysis, index: int) -> PieceRef:
-    piece = analysis.pieces[index]
-    return PieceRef(piece.kind, relative_box(piece.box, analysis))
-
-
 def relative_box(box: Box, analysis: Analysis) -> Box:
     """Returns a box given in pixels as fractions of the photo's size."""
     return box.scaled(1 / analysis.width, 1 / analysis.height)
+
+
+def piece_refs(analysis: Analysis) -> list[PieceRef]:
+    return [PieceRef(piece.kind, relative_box(piece.box, analysis)) for piece in analysis.pieces]
+
+
+_MIN_OVERLAP = 0.5
 
 
 def piece_index(analysis: Analysis, choice: PieceChoice | None) -> int | None:
@@ -309,7 +302,7 @@ def piece_index(analysis: Analysis, choice: PieceChoice | None) -> int | None:
 
     A piece that was renamed is still found by its box, and one that was redrawn by its kind.
     """
-    refs = [piece_ref(analysis, index) for index in range(len(analysis.pieces))]
+    refs = piece_refs(analysis)
     if isinstance(choice, PieceRef):
         scores = [ref.box.iou(choice.box) + _MIN_OVERLAP * (ref.kind == choice.kind) for ref in refs]
         return int(np.argmax(scores)) if max(scores, default=0) >= _MIN_OVERLAP else None
@@ -328,13 +321,3 @@ def piece_with_part(analysis: Analysis, part: str) -> int | None:
     boxes = {index: piece.analysis.part_box(part) for index, piece in enumerate(analysis.pieces)}
     overlaps = {index: box.iou(photo_box) for index, box in boxes.items() if box and photo_box}
     return max(overlaps, key=overlaps.__getitem__, default=None)
-
-
-def piece_names(pieces: Sequence[Piece]) -> list[str]:
-    """Returns a title for each piece. Pieces of the same name are numbered from the left."""
-    names = []
-    for piece in pieces:
-        alike = sorted((other for other in pieces if other.name == piece.name), key=lambda other: other.box)
-        number = next(number for number, other in enumerate(alike, 1) if other is piece)
-        names.append(label_title(piece.name) + f" {number}" * (len(alike) > 1))
-    return names

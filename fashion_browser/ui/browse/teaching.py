@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -14,55 +13,27 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.teaching import Guess, Lesson
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.navigation import CentralView, ViewSpec
-from fashion_browser.ui.browse.state import BrowseState, ResultSet
+from fashion_browser.ui.browse.context import BrowseContext, CentralView
+from fashion_browser.ui.browse.describe import VIEWS
+from fashion_browser.ui.browse.state import TEACH, BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
-from fashion_browser.ui.grid.thumbnails import Badge, Caption, PathSource, Thumbnail
+from fashion_browser.ui.grid.thumbnails import Badge, Caption, Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, column, row
 from fashion_browser.wording import label_title, percent
-
-
-@dataclass(frozen=True)
-class AnswerPage:
-    """A page of guesses, and the answers given to it so far."""
-
-    guesses: list[Guess] = field(default_factory=list)
-    yeses: int = 0  # From earlier pages and the first examples.
-    noes: int = 0
-    by_row: dict[int, bool] = field(default_factory=dict)
-
-    def give(self, rows: list[int], answer: bool) -> int | None:
-        """Records an answer, and returns the next unanswered row, or None if there is none."""
-        self.by_row.update(dict.fromkeys(rows, answer))
-        waiting = [row for row in range(len(self.guesses)) if row not in self.by_row]
-        return min(waiting, key=lambda row: (row < max(rows, default=0), row), default=None)
-
-    @property
-    def given(self) -> list[tuple[Guess, bool]]:
-        return [(self.guesses[row], answer) for row, answer in self.by_row.items()]
-
-    @property
-    def skipped(self) -> set[int]:
-        return {guess.photo for row, guess in enumerate(self.guesses) if row not in self.by_row}
-
-
-TEACH = "teach"
 
 _COLUMNS, _ROWS = 6, 2
 _TILE_MARGIN = 24
 
 
 class _GuessTiles(LibraryTiles):
-    def __init__(self, library: Library, answers: AnswerPage) -> None:
-        ids = np.array([guess.photo for guess in answers.guesses], np.int64)
-        pieces = tuple(guess.piece for guess in answers.guesses)
-        super().__init__(library, ResultSet(BrowseState(), ids, pieces=pieces))
-        self._answers = answers
+    def __init__(self, library: Library, guesses: list[Guess], answers: dict[int, bool]) -> None:
+        ids = np.array([guess.photo for guess in guesses], np.int64)
+        super().__init__(library, ResultSet(BrowseState(), ids, pieces=[guess.piece for guess in guesses]))
+        self._guesses, self._answers = guesses, answers
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        guess, answer = self._answers.guesses[row], self._answers.by_row.get(row)
+        guess, answer = self._guesses[row], self._answers.get(row)
         badge = Badge(_("Yes"), theme.LIGHT.success) if answer else Badge(_("No"), theme.LIGHT.danger)
         badges = () if answer is None else (badge,)
         tooltip = super().caption(row, thumbnail).tooltip
@@ -78,13 +49,14 @@ class LessonView(CentralView):
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, self._library = browse, browse.context.library
-        self._worker = browse.context.worker(self)
+        self._browse, self._library = browse, browse.library
+        self._worker = browse.app.worker(self)
         self._name = ""  # The tag that is being taught.
         self._lesson: Lesson | None = None  # Used only on the worker's thread.
-        self._skipped: set[int] = set()
+        self._skipped: set[int] = set()  # The photos that were left unanswered.
         self._taught = False  # This lesson has had an answer.
-        self.answers = AnswerPage()
+        self.guesses: list[Guess] = []  # Those on this page.
+        self._answers: dict[int, bool] = {}  # By row.
         self.title = ElidedLabel(role="heading")
         self.tally, self.status = TextLabel(role="muted"), TextLabel(role="muted", wrap=True)
         self.grid = ThumbnailGrid(_("Guesses"))
@@ -103,7 +75,7 @@ class LessonView(CentralView):
             self._end()
             self._name, self._skipped = state.topic, set()
             self.title.setText(_("Is it “{tag}”?").format(tag=state.topic))
-            self._ask(lambda: self._begin(state.topic))
+            self._ask()
         self.grid.setFocus()
 
     def shut_down(self) -> None:
@@ -111,7 +83,7 @@ class LessonView(CentralView):
         self.grid.shut_down()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._browse.view.name != TEACH:
+        if self._browse.view != TEACH:
             self._end()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -128,64 +100,58 @@ class LessonView(CentralView):
             event.ignore()
 
     def _answer(self, answer: bool) -> None:
+        """Answers for the selected guesses, and goes on to the next that has no answer."""
         if rows := self.grid.selected.tolist():
-            waiting = self.answers.give(rows, answer)
-            if waiting is None:
-                self._turn_page()
+            self._answers.update(dict.fromkeys(rows, answer))
+            if unanswered := [row for row in range(len(self.guesses)) if row not in self._answers]:
+                self.grid.select([next((row for row in unanswered if row > rows[-1]), unanswered[0])])
             else:
-                self.grid.select([waiting])
+                self._turn_page()
 
     def _turn_page(self) -> None:
-        self._skipped |= self.answers.skipped
+        self._skipped |= {guess.photo for row, guess in enumerate(self.guesses) if row not in self._answers}
         self._save()
-        self._ask(lambda: None)
+        self._ask()
 
-    def _begin(self, name: str) -> None:
-        self._lesson = None
-        self._lesson = self._library.teaching.lesson(name)
-
-    def _ask(self, first: Callable[[], None]) -> None:
+    def _ask(self) -> None:
         name, skipped = self._name, frozenset(self._skipped)
 
-        def ask(_task: object) -> AnswerPage:
-            first()
-            if not (lesson := self._lesson):
-                return AnswerPage()
-            return AnswerPage(lesson.ask(_COLUMNS * _ROWS, skipped), lesson.yeses, lesson.noes)
+        def ask(_task: object) -> tuple[list[Guess], int, int]:
+            if self._lesson is None:
+                self._lesson = self._library.teaching.lesson(name)
+            return self._lesson.ask(_COLUMNS * _ROWS, skipped), self._lesson.yeses, self._lesson.noes
 
-        self._show(AnswerPage(), _("Looking…"))
-        self._worker.latest(
-            ask,
-            lambda answers: self._show(answers, self._advice(answers, name)),
-            failed=lambda error: self._show(AnswerPage(), str(error)),
-        )
+        def done(page: tuple[list[Guess], int, int]) -> None:
+            guesses, yeses, noes = page
+            self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=yeses, no=noes))
+            advice = _("Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo.")
+            status = advice.format(tag=name) if guesses else _("There is nothing left to ask about.")
+            self._show(guesses, status)
 
-    def _advice(self, answers: AnswerPage, name: str) -> str:
-        self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=answers.yeses, no=answers.noes))
-        if not answers.guesses:
-            return _("There is nothing left to ask about.")
-        advice = _("Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo.")
-        return advice.format(tag=name)
+        self._show([], _("Looking…"))
+        self._worker.latest(ask, done, failed=lambda error: self._show([], str(error)))
 
-    def _show(self, answers: AnswerPage, status: str) -> None:
-        self.answers = answers
+    def _show(self, guesses: list[Guess], status: str) -> None:
+        self.guesses, self._answers = guesses, {}
         self.status.setText(status)
-        self.grid.set_source(_GuessTiles(self._library, answers) if answers.guesses else PathSource())
-        self.grid.select([0] if answers.guesses else [])
+        self.grid.set_source(_GuessTiles(self._library, guesses, self._answers))
+        self.grid.select([0] if guesses else [])
         for control in (self.yes, self.no, self.more):
-            control.setEnabled(bool(answers.guesses))
+            control.setEnabled(bool(guesses))
 
     def _save(self) -> None:
-        name, given, self.answers = self._name, self.answers.given, AnswerPage()
-        if given:
+        answers = [(self.guesses[row], answer) for row, answer in self._answers.items()]
+        self.guesses, self._answers = [], {}
+        if answers:
             self._taught = True
-            self._edit(lambda: self._library.teaching.answer(name, given))
+            self._edit(partial(self._library.teaching.answer, self._name, answers))
 
     def _end(self) -> None:
         """Saves the answers and trains the tag, however the lesson was left."""
         self._worker.cancel()
         self._save()
-        name, taught, self._name, self._taught = self._name, self._taught, "", False
+        name, taught = self._name, self._taught
+        self._name, self._taught = "", False
 
         def teach() -> None:
             self._lesson = None
@@ -207,49 +173,40 @@ class LessonView(CentralView):
         )
 
     def _edit(self, change: Callable[[], None]) -> None:
-        changed = self._browse.context.library_changed
+        changed = self._browse.app.library_changed
         self._worker.queue(lambda _task: change(), lambda _result: changed.emit())
 
 
 def add_teaching(browse: BrowseContext) -> None:
-    commands, navigator, library = browse.commands, browse.navigator, browse.context.library
-    worker = browse.context.worker(browse.page)
+    """Adds the commands that start a lesson, and the one that stops predicting a tag."""
+    commands, library = browse.commands, browse.library
 
     def open_lesson(name: str) -> None:
-        navigator.start(view=TEACH, topic=name)
+        browse.navigator.start(view=TEACH, topic=name)
 
-    def from_examples(ids: np.ndarray) -> None:
-        def opened(name: str, _result: object) -> None:
-            browse.context.library_changed.emit()
-            open_lesson(name)
-
-        pieces, prompt = browse.target_pieces(), _("Your word for what they share, such as “puff sleeve”:")
-        suggestion = navigator.state.single_tag or ""
-        if name := dialogs.ask_text(browse.page, _("Find more like these"), prompt, suggestion):
-            worker.queue(lambda _task: library.tags.add(ids, name, pieces=pieces), partial(opened, name))
+    def has_examples() -> object:
+        return browse.target_ids() is not None or browse.state.single_tag
 
     def find_more() -> None:
-        if (ids := browse.target_ids()) is not None:
-            from_examples(ids)
-        elif tag := navigator.state.single_tag:
-            open_lesson(tag)
+        """Starts a lesson on a new word for the selected photos, or else on the filter's tag."""
+        ids, pieces, tag = browse.target_ids(), browse.target_pieces(), browse.state.single_tag
+        prompt = _("Your word for what they share, such as “puff sleeve”:")
+        if ids is None:
+            if tag:
+                open_lesson(tag)
+        elif name := dialogs.ask_text(browse.page, _("Find more like these"), prompt, tag or ""):
+            add = partial(library.tags.add, ids, name, pieces=pieces)
+            browse.edits.apply(add, then=lambda _result: open_lesson(name))
+
+    def taught_tag() -> str | None:
+        return browse.menu_tag if browse.menu_tag in browse.overview.taught else None
 
     def forget(name: str) -> None:
         message = _("“{tag}” is now only where you put it.").format(tag=name)
-        browse.edits.apply(lambda: library.teaching.forget(name), message)
+        browse.edits.apply(partial(library.teaching.forget, name), message)
 
-    def taught_tag() -> str | None:
-        return commands.tag if commands.tag in browse.overview.latest.taught else None
-
-    def has_lesson(state: BrowseState) -> object:
-        return state.view == TEACH and state.topic and not state.is_search
-
-    def has_examples() -> object:
-        return browse.target_ids() is not None or navigator.state.single_tag
-
-    title, icon, build = _("Lesson"), "graduation-cap", partial(LessonView, browse)
-    browse.views.add(ViewSpec(TEACH, title, icon, build, has_lesson, listed=False, wide=True))
-    stop = commands.on(taught_tag, _("Stop predicting it"), forget)
+    icon = VIEWS[TEACH].icon
     more = commands.when(has_examples, _("Find more like these…"), find_more, "Ctrl+Shift+T", icon)
     commands.add("edit/tags photo/find", more)
-    commands.add("tag", commands.on(lambda: commands.tag, _("Find more like these"), open_lesson), stop)
+    more_with_tag = commands.on(lambda: browse.menu_tag, _("Find more like these"), open_lesson)
+    commands.add("tag", more_with_tag, commands.on(taught_tag, _("Stop predicting it"), forget))

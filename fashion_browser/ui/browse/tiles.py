@@ -1,6 +1,6 @@
-"""The library's photos as a grid's tiles: what each shows of its photo, and its caption."""
+"""The library's photos and pieces as thumbnails: what each shows of its photo, and its caption."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter, QPainterPath
 
+from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE
@@ -18,7 +19,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui.browse.describe import result_headings
 from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.painting import paint_outline, shade_outside
+from fashion_browser.ui.painting import paint_outline, shade_outside, to_qimage
 from fashion_browser.ui.zoom import rect_of
 from fashion_browser.wording import describe_size, label_text, label_title, percent, plural
 
@@ -28,7 +29,7 @@ _LARGEST_DECODED = 2400
 _PART_ZOOM = 3
 _MAX_TRIMMED = 0.08
 _PIECE_MARGIN = 0.1
-WHOLE = Box(0, 0, 1, 1)
+_WHOLE = Box(0, 0, 1, 1)
 _FILLS_THE_PHOTO = 0.6
 _SHADE = 56
 
@@ -47,40 +48,43 @@ class Tile(NamedTuple):
 
 
 class LibraryTiles(GridSource):
-    def __init__(self, library: Library, found: ResultSet) -> None:
+    """A `ResultSet` as the rows of a grid."""
+
+    def __init__(self, library: Library, results: ResultSet) -> None:
         self._library = library
-        self.found, state = found, found.state
+        self._results = results
+        state = results.state
         self._lists_pieces = state.matches_pieces and not state.is_search
         listing = (state.filters, state.least_sure_first) if self._lists_pieces else None
-        self._headings = result_headings(found)
-        self._framing = state.part, state.crop, listing
+        self._headings = result_headings(results)
+        self._framing = state.part, state.crop, listing  # Besides its photo and piece, these decide a tile.
 
     def __len__(self) -> int:
-        return len(self.found.ids)
+        return len(self._results.ids)
 
     def key(self, row: int) -> Hashable:
-        return int(self.found.ids[row]), self.piece(row, None), self._framing
+        return int(self._results.ids[row]), self.piece(row, None), self._framing
 
     def piece(self, row: int, thumbnail: Thumbnail | None) -> PieceRecord | None:
-        if self.found.pieces:
-            return self.found.pieces[row]
+        if self._results.pieces:
+            return self._results.pieces[row]
         return thumbnail.data.piece if thumbnail and thumbnail.data else None
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        tile, state, side = self._tile(row), self.found.state, max(width, height)
+        tile, state, side = self._tile(row), self._results.state, max(width, height)
         box = tile.piece.box if tile.piece else None
         window = tile_window(box if state.crop else None, tile.record, width / height)
         try:
             if state.part:
-                image = part_enlarged(self._library, tile.record.id, tile.piece, state.part, side)
+                image = _part_close_up(self._library, tile.record.id, tile.piece, state.part, side)
             else:
-                image = cropped(self._library, tile.record, window, side)
+                image = _load_window(self._library, tile.record, window, side)
         except FashionBrowserError as error:
             return Thumbnail(problem=str(error), data=tile)
-        shown = fitted(image, width, height)
+        tile_image = fitted(image, width, height)
         if box and not (state.crop or state.part) and box.area < _FILLS_THE_PHOTO:
-            _outline_piece(shown, box, window)
-        return Thumbnail(shown, data=tile)
+            _outline_piece(tile_image, box, window)
+        return Thumbnail(tile_image, data=tile)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         tile = self._tile(row)
@@ -90,14 +94,14 @@ class LibraryTiles(GridSource):
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)
-        ids, before = self.found.ids, previous.found.ids
+        ids, before = self._results.ids, previous._results.ids
         # A mask is quicker than `isin` at a million rows.
         wanted = np.zeros(max(ids.max(initial=0), before.max()) + 1, bool)
         wanted[before[rows]] = True
         return np.flatnonzero(wanted[ids])
 
     def group(self, row: int) -> int | None:
-        return None if self.found.groups is None else int(self.found.groups[row])
+        return None if self._results.groups is None else int(self._results.groups[row])
 
     def headings(self) -> Mapping[int, str]:
         return self._headings
@@ -107,7 +111,7 @@ class LibraryTiles(GridSource):
             return Caption(badges=self._badges(row))
         record, name = thumbnail.data.record, thumbnail.data.name
         title, detail = record.path.name, ""
-        if self.found.groups is not None:
+        if self._results.groups is not None:
             detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
         elif name:
             title, detail = name, title
@@ -118,28 +122,29 @@ class LibraryTiles(GridSource):
         return Caption(title, detail, badges, f"{record.path}\n{record.note}".strip(), marks=marks)
 
     def _tile(self, row: int) -> Tile:
-        library, ids, state = self._library, [int(self.found.ids[row])], self.found.state
+        library, ids, state = self._library, [int(self._results.ids[row])], self._results.state
         filtered = self._lists_pieces and state.filters.on_garments
         piece = library.pieces.matching(ids, state.filters)[0] if filtered else self.piece(row, None)
         record, confidence = library.photos.record(ids[0]), None
         if state.least_sure_first:
             piece, confidence = _least_sure(library, record.id, piece)
-        named = piece or (None if record.category else next(iter(library.pieces.of(ids)[0]), None))
-        if named and not named.category:
-            return Tile(record, piece, label_title(named.kind))
-        return Tile(record, piece, label_text((named or record).category or ""), confidence)
+        subject = piece or (None if record.category else next(iter(library.pieces.of(ids)[0]), None))
+        if subject and not subject.category:
+            return Tile(record, piece, label_title(subject.kind))
+        return Tile(record, piece, label_text((subject or record).category or ""), confidence)
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
-        found, photo_id, badges = self.found, int(self.found.ids[row]), []
-        if photo_id in found.named:
+        results, photo_id = self._results, int(self._results.ids[row])
+        badges = []
+        if photo_id in results.name_matches:
             badges.append(Badge(_("By name")))
         # Cosines to text look misleadingly low, and an unrelated kind has no similarity to show.
-        elif found.scores is not None and found.scores[row] > 0 and not found.state.words:
-            badges.append(Badge(percent(found.scores[row])))
-        if copies := found.folded.get(photo_id):
+        elif results.scores is not None and results.scores[row] > 0 and not results.state.words:
+            badges.append(Badge(percent(results.scores[row])))
+        if copies := results.copies.get(photo_id):
             badges.append(Badge(plural("+{count} copy", "+{count} copies", len(copies))))
         if (group := self.group(row)) is not None:
-            likeness = _("Identical") if found.exact[group] else _("Near copies")
+            likeness = _("Identical") if results.identical[group] else _("Near copies")
             badges.append(Badge(f"{group + 1:,} · {likeness}"))
         return tuple(badges)
 
@@ -162,22 +167,22 @@ def _least_sure(
 def tile_window(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
     """Returns the part of the photo that a tile shows, in fractions: the piece and a margin, in its shape."""
     if not (record.width and record.height):
-        return WHOLE
+        return _WHOLE
     aspect *= record.height / record.width
     if piece is None:  # A photo of nearly the tile's shape loses a sliver and fills it.
         width, height = min(aspect, 1), min(1 / aspect, 1)
         if width * height < 1 - _MAX_TRIMMED:
-            return WHOLE
+            return _WHOLE
     else:
         padded = piece.padded(_PIECE_MARGIN)
         width = max(padded.width, padded.height * aspect)
         width, height = min(width, 1), min(width / aspect, 1)
-    x1, y1, x2, y2 = piece or WHOLE
+    x1, y1, x2, y2 = piece or _WHOLE
     left, top = min(max((x1 + x2 - width) / 2, 0), 1 - width), min(max((y1 + y2 - height) / 2, 0), 1 - height)
     return Box(left, top, left + width, top + height)
 
 
-def cropped(library: Library, record: PhotoRecord, window: Box, side: int) -> Image.Image:
+def _load_window(library: Library, record: PhotoRecord, window: Box, side: int) -> Image.Image:
     """Returns that window of the photo, sharp enough for a tile whose longer side is `side`."""
     longest = max(record.width, record.height, 1)
     needed = side * longest / max(window.width * record.width, window.height * record.height, 1)
@@ -189,7 +194,7 @@ def cropped(library: Library, record: PhotoRecord, window: Box, side: int) -> Im
     return image.crop((x1, y1, max(x2, x1 + 1), max(y2, y1 + 1)))
 
 
-def part_enlarged(
+def _part_close_up(
     library: Library, photo_id: int, piece: PieceRecord | None, part: str, side: int
 ) -> Image.Image:
     """Returns a square close-up of a part, with the whole photo small in a corner."""
@@ -218,3 +223,21 @@ def _outline_piece(image: QImage, piece: Box, window: Box) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         shade_outside(painter, outline, QRectF(image.rect()), _SHADE)
         paint_outline(painter, outline)
+
+
+class PieceTiles(GridSource):
+    """Pieces cropped to their boxes. `look_up` returns a row's piece, and is called only to load it."""
+
+    def __init__(
+        self, library: Library, keys: Sequence[Hashable] | np.ndarray, look_up: Callable[[int], PhotoOrPiece]
+    ) -> None:
+        self._library, self._keys, self._look_up = library, keys, look_up
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def key(self, row: int) -> Hashable:
+        return self._keys[row]
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        return Thumbnail(to_qimage(load_image(self._library, self._look_up(row), max(width, height))))

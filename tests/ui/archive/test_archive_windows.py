@@ -6,8 +6,7 @@ import keyring
 from PySide6.QtCore import Qt
 
 from fashion_browser.ui.archive.menu import ConnectDialog
-from fashion_browser.ui.archive.publish import PublishDialog
-from fashion_browser.ui.archive.search import OriginalDialog, SearchWindow
+from fashion_browser.ui.archive.windows import OriginalDialog, PublishDialog, SearchWindow
 from fashion_browser.ui.start.flow import Launch
 from tests.cluster import servers
 from tests.library.helpers import garment, put
@@ -55,15 +54,15 @@ def test_one_person_publishes_and_another_searches_with_no_library(
     shared = connect(window, window.archives.search, SearchWindow)
 
     def shown():
-        until(lambda: not (shared.busy or shared.grid.loading))
-        return [found.path for found in shared.results.found]
+        until(lambda: not (shared.status.text() == "Searching…" or shared.grid.loading))
+        return [hit.path for hit in shared.results.hits]
 
     assert shown() == photos
     assert drop_on(shared, photos[1])
     assert shown()[0] == photos[1]
     assert shared.grid.thumbnail(0).image is not None
-    shared.bar.tag.setText("<b>ss27")
-    qtbot.keyClick(shared.bar.tag, Qt.Key.Key_Return)
+    shared.tag.setText("<b>ss27")
+    qtbot.keyClick(shared.tag, Qt.Key.Key_Return)
     assert shown() == [photos[2]]
 
     shared.open_original(0)

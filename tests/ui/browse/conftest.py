@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.widgets import Chip
 from fashion_browser.ui.window import MainWindow
 from tests.ui.browse.helpers import LEFT, PLAIN, row_rect
 
@@ -66,7 +67,8 @@ class Browser:
 
     @property
     def tags(self):
-        return {chip.label: chip for chip in self.panel.tags.chips}
+        chips = (chip for chip in self.panel.tags.findChildren(Chip) if chip.isVisibleTo(self.panel.tags))
+        return {chip.label: chip for chip in chips if "Click to filter" in chip.accessibleDescription()}
 
     def choose(self, *titles, menu=None):
         """Trigger a menu entry, given by the start of each title on the way to it."""

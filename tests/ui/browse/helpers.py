@@ -1,4 +1,5 @@
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QProgressBar
 
 Key = Qt.Key
 LEFT = Qt.MouseButton.LeftButton
@@ -10,6 +11,11 @@ def found_by(browser, query, **options):
     return [
         record.path for record in browser.library.photos.records(browser.library.search(query, **options).ids)
     ]
+
+
+def similarities(dialog):
+    """The percentages in “Why it matched”, by their names, from the top."""
+    return {bar.accessibleName().lower(): bar.value() for bar in dialog.findChildren(QProgressBar)}
 
 
 def on_screen(view, x, y):

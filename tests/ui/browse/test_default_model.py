@@ -39,7 +39,7 @@ def test_a_dropped_dress_gets_its_landmarks_its_category_and_the_other_dress(war
 def test_what_is_no_garment_gets_no_landmarks_or_tags_but_is_searched(wardrobe, tmp_path):
     Image.linear_gradient("L").save(tmp_path / "gradient.png")
     wardrobe.drop(tmp_path / "gradient.png")
-    assert wardrobe.panel.note.text().startswith("No garment found")
+    assert wardrobe.panel.status.text().startswith("No garment found")
     assert (wardrobe.panel.view.markers, wardrobe.tags, len(wardrobe.shown)) == ([], {}, 5)
 
 

@@ -12,7 +12,8 @@ from fashion_browser.errors import ModelError
 from fashion_browser.garments import Box
 from fashion_browser.library.query import Query
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.results import MatchDialog
+from fashion_browser.ui.browse.photo_views import MatchDialog
+from tests.ui.browse.helpers import similarities
 
 
 def design(category, pattern, dye, seed):
@@ -47,7 +48,7 @@ def shop(open_browser, real_model, tmp_path):
 def test_a_swatch_is_no_skirt_and_finds_garments_in_its_print(shop, tmp_path):
     tiled(weave(DESIGNS["checked skirt"], 9), (320, 240)).save(tmp_path / "cloth.png")
     shop.drop(tmp_path / "cloth.png")
-    assert (shop.panel.note.text(), shop.tags) == ("This is a swatch.", {})
+    assert (shop.panel.status.text(), shop.tags) == ("This is a swatch.", {})
     assert shop.page.heading.title.text() == "Garments in this print"
     assert set(shop.names()[:2]) == {"checked dress", "checked skirt"}
     assert shop.library.analyze(shop.photos / "swatch.png").to_json()["swatch"]
@@ -82,7 +83,7 @@ def test_why_it_matched_leads_with_what_was_searched_by(shop):
         shop.click_photo(0)
         shop.choose("Search", "Why it matched")
         dialog = next(dialog for dialog in shop.page.findChildren(MatchDialog) if dialog.isVisible())
-        scores = {name: bar.value() for name, bar in dialog.similarities.items()}
+        scores = similarities(dialog)
         dialog.close()
         assert next(iter(scores.values())) == pytest.approx(100 * shop.page.results.found.scores[0], abs=1)
         return [*scores]
@@ -117,7 +118,7 @@ def test_a_picture_with_no_pieces_can_be_searched_by_its_print_too(shop, tmp_pat
 def test_a_box_is_searched_as_the_kind_that_it_holds(shop):
     shop.page.browse.navigator.search_photo(path := shop.photos / "plain skirt.png")
     shop.settle()
-    shop.page.browse.navigator.search_photo(path, box=Box(*shop.panel.photo.piece.box))
+    shop.page.browse.navigator.search_photo(path, box=Box(*shop.panel.photo.chosen_piece.box))
     shop.settle()
     assert (shop.page.heading.title.text(), shop.names()[0]) == ("Similar skirts", "checked skirt")
 

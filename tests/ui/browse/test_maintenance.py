@@ -1,7 +1,7 @@
 import shutil
 
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.sidebar.sidebar import NOT_DOWNLOADED, SKIPPED
+from fashion_browser.ui.browse.sidebar import NOT_DOWNLOADED, SKIPPED
 from tests.ui.browse.helpers import row_rect
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from fashion_browser.garments import Box
 from fashion_browser.library.records import PieceRef
-from fashion_browser.ui.browse.state import piece_index, piece_names, piece_with_part, stable_choice
+from fashion_browser.ui.browse.labels import piece_names
+from fashion_browser.ui.browse.state import piece_index, piece_with_part, stable_choice
 
 
 def photo_of(*pieces):

@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
 from fashion_browser.ui.browse import results
-from fashion_browser.ui.browse.results import MatchDialog
+from fashion_browser.ui.browse.photo_views import MatchDialog
 from fashion_browser.wording import label_text
-from tests.ui.browse.helpers import Key
+from tests.ui.browse.helpers import Key, similarities
 
 
 def test_sorting_and_thumbnail_size(browser):
@@ -66,7 +66,7 @@ def test_why_it_matched_shows_both_heatmaps_shared_tags_and_parts(browser, stran
         assert view.markers == [mark for mark in analysis.landmarks if mark.visible]
     assert expected.parts
     for part, score in expected.parts.items():
-        assert dialog.similarities[part].value() == max(round(100 * score), 0)
+        assert similarities(dialog)[part] == max(round(100 * score), 0)
     assert all(label_text(tag) in dialog.shared.text() for tag in expected.shared_tags)
     dialog.close()
 

@@ -1,9 +1,12 @@
-"""The canvas's widgets: one to look at, one to present, and one to arrange by mouse or keyboard."""
+"""The canvas on the screen: loading its pictures, and showing, presenting and arranging its items."""
 
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from PySide6 import QtGui
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QKeySequence, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
@@ -11,15 +14,127 @@ from fashion_browser.datasets.values import tidy
 from fashion_browser.desk import canvas as arranging
 from fashion_browser.desk.boards import swatch_name
 from fashion_browser.desk.canvas import CORNERS, Canvas, Drag, DragAction, Items, Save
+from fashion_browser.desk.cutouts import can_trace, clean_outline, load_item_image
 from fashion_browser.desk.pages import page_of
 from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.canvas import painting
-from fashion_browser.ui.browse.piece_images import CanvasImages
+from fashion_browser.ui.grid.thumbnails import GridSource, Thumbnail, ThumbnailLoader
+from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.zoom import ARROWS, ZoomView, box_of, rect_of
+
+_SIDES = [THUMBNAIL_SIDE * 2**power // 4 for power in range(6)]
+_MAX_PIXELS = 30e6  # In view at once. They must fit the loader's cache, even where pictures are piled up.
+
+
+class _Loaded(NamedTuple):
+    version: object  # It changes when the photo is retouched, comes online, or gets another outline.
+    rough: bool
+
+
+class _CanvasSource(GridSource):
+    def __init__(self, library: Library, wanted: Sequence[tuple[CanvasItem, int]]) -> None:
+        self._library, self._wanted = library, wanted
+
+    def __len__(self) -> int:
+        return len(self._wanted)
+
+    def key(self, row: int) -> Hashable:
+        return _key(*self._wanted[row])
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        version = self._version(row)
+        picture = load_item_image(self._library, *self._wanted[row], wait=False)
+        return Thumbnail(to_qimage(picture.image), data=_Loaded(version, picture.rough))
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        return loaded if loaded.data and loaded.data.version == self._version(row) else None
+
+    def _version(self, row: int) -> object:
+        item, library = self._wanted[row][0], self._library
+        record = library.photos.record(item.photo or 0)
+        outline = item.cut_out and (library.outlines.of(record, item.piece) or library.pieces.of([record.id]))
+        return record.content_hash, record.offline, outline
+
+
+class _TracingSource(_CanvasSource):
+    """Traces and stores the items' outlines. Its `data` is the outline, or False without Segment Anything."""
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        item, library = self._wanted[row][0], self._library
+        record = library.photos.record(item.photo or 0)
+        return Thumbnail(data=can_trace(library) and clean_outline(library, record, item.piece))
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        return None
+
+
+class CanvasImages(ThumbnailLoader):
+    """Loads each canvas item's picture at about the size that it is shown.
+
+    A cut-out shows rough at first. Its clean outline is traced on other threads, so that no picture waits.
+    """
+
+    stays_rough = Signal()  # Sent once, if Segment Anything hasn't been downloaded.
+
+    def __init__(self, library: Library, parent: QObject) -> None:
+        super().__init__(parent)
+        self._library = library
+        self._sides: dict[int, int] = {}
+        self._rough: list[CanvasItem] = []
+        self._told = False  # `stays_rough` was sent.
+        self._tracing = ThumbnailLoader(self)
+        self._tracing.loaded.connect(self._take_outlines)
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self._tracing.busy
+
+    def want_items(self, items: Sequence[CanvasItem], magnification: float) -> None:
+        """Requests the items in view. One with no picture yet first gets a size that needs no original."""
+        largest = math.sqrt(_MAX_PIXELS / max(len(items), 1))
+        sides = [side for side in _SIDES if side <= largest] or _SIDES[:1]
+        self._sides = {}
+        for item in items:
+            needed = 0.9 * magnification * max(item.width, item.height)
+            self._sides[item.id] = next((side for side in sides if side >= needed), sides[-1])
+        wanted = [(item, self._sides[item.id]) for item in items]
+        quick = [(item, _SIDES[1]) for item, side in wanted if side > THUMBNAIL_SIDE and not self.best(item)]
+        source = _CanvasSource(self._library, quick + wanted)
+        self.want(source, range(len(source)), 1, 1)  # The source ignores this size, as each row has one.
+        self._rough = [item for item in items if (best := self.best(item)) and best.data and best.data.rough]
+        rough = _TracingSource(self._library, [(item, 0) for item in self._rough])
+        self._tracing.want(rough, range(len(rough)), 1, 1)
+
+    def best(self, item: CanvasItem) -> Thumbnail | None:
+        """Returns the item's picture at the wanted size, or else the largest that has loaded."""
+        sides = (self._sides.get(item.id, 0), *reversed(_SIDES))
+        return next(filter(None, (self.cached(_key(item, side)) for side in sides)), None)
+
+    def expire(self) -> None:
+        super().expire()
+        self._tracing.expire()
+
+    def close(self) -> None:
+        self._tracing.close()
+        super().close()
+
+    def _take_outlines(self) -> None:
+        super().expire()
+        self.loaded.emit()
+        traced = (self._tracing.cached(_key(item, 0)) for item in self._rough)
+        if not self._told and any(result and result.data is False for result in traced):
+            self._told = True
+            self.stays_rough.emit()
+
+
+def _key(item: CanvasItem, side: int) -> Hashable:
+    return item.photo, item.piece, item.cut_out, item.crop, side
+
 
 _MIN_CONTENT = 900  # Or one small note would fill the view.
 
@@ -73,10 +188,10 @@ class CanvasDisplay(ZoomView):
         if paper := self.paper:
             painter.fillRect(to_screen.mapRect(rect_of(paper)), QColor("white"))
             ink = QColor(theme.LIGHT.text)
-        seen = arranging.reaching(self.shown, box_of(self.visible_area))
-        photos = [item for item in seen if item.shape == "photo"]
+        visible = arranging.reaching(self.shown, box_of(self.visible_area))
+        photos = [item for item in visible if item.shape == "photo"]
         self.images.want_items(photos, self.magnification * self.devicePixelRatioF())
-        for item in seen:
+        for item in visible:
             loaded = self.images.best(item) if item.shape == "photo" else None
             painter.setTransform(painting.transform_of(item) * to_screen)
             painting.paint_item(painter, item, loaded.image if loaded else None, ink, self.board_style.font)
@@ -155,9 +270,8 @@ class TextField(QPlainTextEdit):
         self.selectAll()
         room = QRectF(self._canvas.rect())
         lines = self.fontMetrics().lineSpacing() * (4 if shape == "note" else 1)
-        area.setWidth(
-            min(max(area.width() + 24, _MIN_FIELD_WIDTH * (1 + (shape == "heading"))), room.width())
-        )
+        narrowest = 2 * _MIN_FIELD_WIDTH if shape == "heading" else _MIN_FIELD_WIDTH
+        area.setWidth(min(max(area.width() + 24, narrowest), room.width()))
         area.setHeight(min(max(area.height(), lines) + 24, room.height()))
         area.moveLeft(min(max(area.left(), 0), room.width() - area.width()))
         area.moveTop(min(max(area.top(), 0), room.height() - area.height()))
@@ -244,8 +358,8 @@ class CanvasView(CanvasDisplay):
         self.field.open(item, area, painting.font_for(item.shape, self.board_style.font, pixels))
 
     def on_canvas(self, point: QPointF) -> complex:
-        at = self.to_scene(point)
-        return complex(at.x(), at.y())
+        in_scene = self.to_scene(point)
+        return complex(in_scene.x(), in_scene.y())
 
     def on_screen(self, point: complex) -> QPointF:
         return self.to_screen.map(QPointF(point.real, point.imag))
@@ -266,7 +380,8 @@ class CanvasView(CanvasDisplay):
             painter.drawRect(self._rubber_band)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
-        self.fitted, point, canvas = False, event.position(), self.canvas
+        self.fitted = False
+        point, canvas = event.position(), self.canvas
         if event.button() == Qt.MouseButton.MiddleButton or self._space_held:
             super().mousePressEvent(event)
         elif event.button() == Qt.MouseButton.LeftButton:
@@ -291,8 +406,9 @@ class CanvasView(CanvasDisplay):
         elif not self._dragged and (point - start).manhattanLength() < _MIN_DRAG:
             return
         elif self._drag and self._is_leaving(self._drag, event):
-            self._pressed_at, drag, self._drag, self._dragged = None, self._drag, None, False
-            self.canvas.preview(drag.items)
+            items = self._drag.items
+            self._end_drag()
+            self.canvas.preview(items)
             self.dragged_out.emit()
         elif self._drag:
             self._dragged = True
@@ -308,7 +424,7 @@ class CanvasView(CanvasDisplay):
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
         drag, rubber_band, dragged, canvas = self._drag, self._rubber_band, self._dragged, self.canvas
-        self._pressed_at, self._drag, self._rubber_band, self._dragged = None, None, None, False
+        self._end_drag()
         if drag and dragged:
             canvas.put(_(_ACTIONS[drag.action][0]), canvas.selected)
         elif rubber_band is None:
@@ -318,11 +434,10 @@ class CanvasView(CanvasDisplay):
             canvas.select(canvas.selected_ids | {item.id for item in inside})
 
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
-        if not (item := self.item_at(event.position())):
+        point = event.position()
+        if not (item := self.item_at(point)):
             self.fit()
-        elif item.shape == "swatch" and not painting.chip_of(item).contains(
-            self._on_item(item, event.position())
-        ):
+        elif item.shape == "swatch" and not painting.chip_of(item).contains(self._on_item(item, point)):
             self.type_in(item)
         else:
             self._activate(item)
@@ -370,23 +485,29 @@ class CanvasView(CanvasDisplay):
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         self._release_keys()
 
+    def _end_drag(self) -> None:
+        self._pressed_at = self._drag = self._rubber_band = None
+        self._dragged = False
+
     def _is_leaving(self, drag: Drag, event: QtGui.QMouseEvent) -> bool:
         outside = not self.window().frameGeometry().contains(event.globalPosition().toPoint())
         return outside and drag.action == "move" and all(item.shape == "photo" for item in drag.items)
 
     def _release_keys(self) -> None:
         """Saves a held arrow key's moves as one edit."""
-        nudged, self._nudged, self._space_held = self._nudged, False, False
-        if nudged:
+        self._space_held = False
+        if self._nudged:
+            self._nudged = False
             self.canvas.put(_("Move"), self.canvas.selected)
 
     def _outline(self, items: Items) -> QPolygonF:
         return QPolygonF([self.on_screen(arranging.frame_of(items).at(corner)) for corner in CORNERS])
 
     def _handle_at(self, point: QPointF) -> tuple[DragAction, complex] | None:
-        at, pixel = self.on_canvas(point), 1 / self.magnification
+        position, pixel = self.on_canvas(point), 1 / self.magnification
         offered = arranging.handles(self.canvas.selected, pixel)
-        return next((handle for handle in offered if abs(handle[1] - at) <= _HANDLE_REACH * pixel), None)
+        reach = _HANDLE_REACH * pixel
+        return next((handle for handle in offered if abs(handle[1] - position) <= reach), None)
 
     def _sync(self) -> None:
         self.shown = self.canvas.items
@@ -402,9 +523,8 @@ class CanvasView(CanvasDisplay):
 
     def _on_typed(self, item: CanvasItem, text: str) -> None:
         if item.shape == "swatch":
-            if (name := tidy(text)[:_LONGEST_NAME]) != swatch_name(
-                item
-            ):  # With none, it has its colour's again.
+            name = tidy(text)[:_LONGEST_NAME]  # Without one, the swatch has its colour's again.
+            if name != swatch_name(item):
                 self.canvas.put(_("Rename the swatch"), [replace(item, text=name)])
             return
         fit = painting.with_unwrapped_text if item.shape == "heading" else painting.with_text

@@ -12,10 +12,10 @@ from fashion_browser.desk.boards import swatch_name
 from fashion_browser.desk.canvas import bounds, centre_of, frame_of, handles
 from fashion_browser.library.edits.boards import BoardStyle
 from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.canvas.page import FontDialog
 from fashion_browser.ui.browse.canvas.painting import with_unwrapped_text
-from fashion_browser.ui.browse.canvas.styling import FontDialog
 from fashion_browser.ui.browse.canvas.view import Presentation
-from fashion_browser.ui.browse.drag_drop import mime_data_for
+from fashion_browser.ui.browse.drag_drop import selection_mime
 from tests.ui.browse.desk.helpers import drag, open_board
 from tests.ui.pixels import colour_at
 
@@ -77,7 +77,7 @@ def test_edits_made_faster_than_they_are_saved_all_count(desk):
 
 def test_a_photo_may_be_there_twice_and_delete_takes_only_the_selected_one(desk):
     first, page = desk.canvas.items[0], desk.page.view_stack.currentWidget()
-    assert desk.drop(mime_data_for([], np.array([first.photo])), page, QPoint(300, 300))
+    assert desk.drop(selection_mime([], np.array([first.photo])), page, QPoint(300, 300))
     assert [item.photo for item in desk.canvas.items].count(first.photo) == 2
     landed = desk.view.mapTo(page, spot(desk, desk.canvas.items[-1]))
     assert (landed - QPoint(300, 300)).manhattanLength() < 3

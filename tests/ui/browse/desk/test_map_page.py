@@ -42,8 +42,8 @@ def test_pieces_stay_put_through_a_filter_new_photos_and_a_restart(browser, phot
     page = open_map(browser)
     whole = places(page)
     folder = browser.library.photos.record(next(iter(whole))).path.parent
-    browser.page.navigator.visit(browser.page.navigator.state.in_folder(folder))
-    browser.settle()
+    browser.page.sidebar.places.expandAll()
+    browser.click_row(browser.page.sidebar.places, folder)
     assert places(page).items() < whole.items() and len(places(page)) == len(list(folder.iterdir()))
 
     browser.page.navigator.clear_filters()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
-from fashion_browser.ui.browse.preview import SideBySide
+from fashion_browser.ui.browse.photo_views import SideBySide
 from fashion_browser.ui.widgets import choose
 
 

@@ -37,8 +37,8 @@ def test_the_heatmap_fades_and_each_landmark_has_a_switch(browser, stranger):
 def test_an_unsure_model_suggests_a_box(browser, stranger, monkeypatch):
     monkeypatch.setattr("fashion_browser.inference.analysis._SURE_CATEGORY", 1.1)
     browser.drop(stranger)
-    assert browser.panel.note.isVisible()
-    assert "Drag a box" in browser.panel.note.text()
+    assert browser.panel.status.isVisible()
+    assert "Drag a box" in browser.panel.status.text()
 
 
 def test_a_swatch_or_the_colour_menu_searches_by_colour(browser):

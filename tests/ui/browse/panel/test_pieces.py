@@ -6,7 +6,7 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.overlay import shown_landmarks
 from fashion_browser.library.query import Query
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.state import piece_ref
+from fashion_browser.ui.browse.state import piece_refs
 from fashion_browser.wording import colour_text, label_text
 from tests.library.outfits import BandModel, outfit
 from tests.ui.browse.helpers import ALT, CONTROL, LEFT, Key, found_by, on_screen
@@ -91,8 +91,7 @@ def test_the_query_s_kind_comes_first_and_related_kinds_under_a_heading_of_their
 
 def test_pieces_are_renamed_redrawn_removed_and_added_with_undo(looks):
     def pieces():
-        photo = looks.panel.photo
-        return [piece_ref(photo.whole, index) for index in range(len(photo.pieces))]
+        return piece_refs(looks.panel.photo.whole_analysis)
 
     found = pieces()
     other = next(kind for kind in PIECE_KINDS if kind not in dict(found))
@@ -112,17 +111,17 @@ def test_pieces_are_renamed_redrawn_removed_and_added_with_undo(looks):
     draw_box(looks, 0.5, 0.1, 0.9, 0.4)
     looks.choose("Edit", "Correct the pieces", "Add the box", other.capitalize())
     looks.restart()
-    assert looks.panel.photo.piece.kind == other
+    assert looks.panel.photo.chosen_piece.kind == other
     assert len(pieces()) == len(found) + 1
 
 
 def test_filters_hold_within_a_piece_and_show_it(looks):
     filters = looks.page.sidebar.filters
     looks.click_row(filters.tree, ("kinds", "trousers"))
-    looks.click(filters.colours.swatches["white"])
+    looks.click(filters.colours["white"])
     assert [path.name for path in looks.shown] == ["1.png"]
     looks.click_photo(0)
-    assert looks.panel.photo.piece.kind == looks.grid.thumbnail(0).data.piece.kind == "trousers"
+    assert looks.panel.photo.chosen_piece.kind == looks.grid.thumbnail(0).data.piece.kind == "trousers"
 
 
 def test_a_category_typed_for_the_trousers_changes_their_kind_caption_and_filters_and_nothing_else(looks):

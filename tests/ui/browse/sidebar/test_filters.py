@@ -16,7 +16,7 @@ def test_filters_count_live_and_apply_inside_a_search(browser, photos, stranger)
 
     browser.drop(stranger)
     assert set(browser.shown) == members
-    swatch = max(filters.colours.swatches.values(), key=lambda swatch: swatch.count)
+    swatch = max(filters.colours.values(), key=lambda swatch: swatch.count)
     promised = swatch.count
     browser.click(swatch)
     assert len(browser.shown) == promised

@@ -1,7 +1,7 @@
 from PIL import Image
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.ui.browse.sidebar.sidebar import KEPT_ASIDE
+from fashion_browser.ui.browse.sidebar import KEPT_ASIDE
 from tests.ui.browse.helpers import row_rect
 
 
@@ -42,7 +42,8 @@ def test_one_click_gives_back_all_the_sure_ones_and_leaves_the_rest(browser):
 
     browser.click_row(places, KEPT_ASIDE)
     dialog = QApplication.activeModalWidget()
-    assert dialog.give_back_sure.text() == "Give back the 2 sure ones"
+    # The refresh after the last photo's analysis may still be throttled.
+    browser.until(lambda: dialog.give_back_sure.text() == "Give back the 2 sure ones")
     browser.click(dialog.give_back_sure)
     assert browser.library.photos.counts().tags == {"favourite": 2}
     assert dialog.grid.caption(0).title.startswith(records[2].path.name)

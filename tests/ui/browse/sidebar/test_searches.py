@@ -1,5 +1,5 @@
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.sidebar.sidebar import SearchKey
+from fashion_browser.ui.browse.sidebar import SearchKey
 from tests.ui.browse.helpers import row_rect
 
 

@@ -1,13 +1,15 @@
-"""Searching a shared archive, in a separate window, so that the library works whatever the server does."""
+"""The windows on a shared archive: one searches it, and one publishes the library to it."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QImage
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from fashion_browser.cluster.archive import searching
+from fashion_browser.cluster.archive import publishing, searching
+from fashion_browser.cluster.archive.publishing import PublishCounts, PublishPlan
 from fashion_browser.cluster.archive.searching import ArchiveHit
 from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.imaging.colours import FAMILIES
@@ -22,35 +24,36 @@ from fashion_browser.ui.browse.labels import KINDS_IN_ORDER
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.menus import context_menu
-from fashion_browser.ui.page import accept_as_copy, dropped_paths, sentence_for
+from fashion_browser.ui.page import AppContext, accept_as_copy, dropped_paths, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.tasks import Task, WorkerPool
-from fashion_browser.ui.widgets import button, column, container, named, row
+from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, button, column, container, named, row
 from fashion_browser.wording import comma_list, describe_size, label_title, photo_count
 
 _MAX_RESULTS = 100
+_LONGEST_NAME = 24
 
 
 class HitSource(GridSource):
-    def __init__(self, found: Sequence[ArchiveHit], thumbnails: Mapping[int, bytes]) -> None:
-        self.found, self._thumbnails = found, thumbnails
+    def __init__(self, hits: Sequence[ArchiveHit], thumbnails: Mapping[int, bytes]) -> None:
+        self.hits, self._thumbnails = hits, thumbnails
 
     def __len__(self) -> int:
-        return len(self.found)
+        return len(self.hits)
 
     def key(self, row: int) -> Hashable:
-        return self.found[row].entry.whole.key
+        return self.hits[row].entry.whole.key
 
     def picture(self, row: int) -> bytes:
-        return self._thumbnails.get(self.found[row].id, b"")
+        return self._thumbnails.get(self.hits[row].id, b"")
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        entry, image = self.found[row].entry, load_photo(self.picture(row)).image
+        entry, image = self.hits[row].entry, load_photo(self.picture(row)).image
         return Thumbnail(fitted(image, width, height), entry.width, entry.height)
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        hit = self.found[row]
+        hit = self.hits[row]
         matched = hit.piece or hit.entry.whole
         tags = comma_list([name for facet, name in hit.entry.whole.labels if facet == TAG])
         title = label_title(matched.category or matched.kind or "")
@@ -58,6 +61,8 @@ class HitSource(GridSource):
 
 
 class SearchWindow(QWidget):
+    """A separate window, so that the library works whatever the server does."""
+
     def __init__(self, parent: QWidget, workers: WorkerPool, open_archive: OpenArchive) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -65,32 +70,50 @@ class SearchWindow(QWidget):
         self.resize(parent.size() * 0.9)
         self._workers, self._worker, self._open_archive = workers, workers.worker(self), open_archive
         self.results = HitSource([], {})
-        self.bar, self.status = ArchiveSearchBar(), widgets.StatusLabel()
+        self._photo: Path | bytes | None = None  # To search by.
+        self.words = named(QLineEdit(placeholderText=_("Describe a garment, or drop a photo")), _("Search"))
+        self.tag = named(QLineEdit(placeholderText=_("With the tag")), _("Tag"))
+        self.tag.setMaximumWidth(150)
+        kinds, colours = ({name: label_title(name) for name in names} for names in (KINDS_IN_ORDER, FAMILIES))
+        self.piece = widgets.choice_box(_("Piece"), {"": _("Any piece")} | kinds)
+        self.colour = widgets.choice_box(_("Colour"), {"": _("Any colour")} | colours)
+        self._choose = button(_("Photo…"), self._choose_photo, icon="image")
+        self._clear_photo = button("", lambda: self._set_photo(None), icon="x")
+        self._clear_photo.hide()
+        for field in (self.words, self.tag):
+            field.setClearButtonEnabled(True)
+            field.setAcceptDrops(False)
+            field.returnPressed.connect(self.search)
+            field.textChanged.connect(lambda text: None if text else self.search())
+        for box in (self.piece, self.colour):
+            box.currentIndexChanged.connect(lambda: self.search())
+        bar = row(self.words, self._choose, self._clear_photo, self.piece, self.colour, self.tag)
+        self.status = StatusLabel()
         self.grid = ThumbnailGrid(caption_lines=2)
-        self._progress = widgets.ProgressStrip(None, describe_size)
+        self._progress = ProgressStrip(None, describe_size)
         offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
         self._get_backbone = button(offer, self._download, "primary")
-        top = column(self.bar, row(self.status, self._get_backbone), self._progress, margin=12)
+        top = column(container(bar), row(self.status, self._get_backbone), self._progress, margin=12)
         self.setLayout(column(container(top, "bar"), self.grid, spacing=0))
-        self.bar.changed.connect(self.search)
         self.grid.activated.connect(self.open_original)
         self.grid.preview_requested.connect(self.open_original)
         self.grid.menu_requested.connect(self._show_menu)
         self.search()
 
-    @property
-    def busy(self) -> bool:
-        return self._worker.busy
-
     def search(self) -> None:
-        query, base, tags = self.bar.search()
+        kind, colour = self.piece.currentData(), self.colour.currentData()
+        by_photo = self._photo is not None  # Then the kind chooses its piece, and otherwise it is a filter.
+        query = Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None)
+        kinds = frozenset([kind] if kind and not by_photo else [])
+        base = Filters(kinds=kinds, colours=frozenset({colour} - {""}))
+        tags = [self.tag.text()] if self.tag.text().strip() else []  # Only the archive knows what they mean.
 
         def work(task: Task) -> tuple[str, int, HitSource]:
             with self._open_archive() as archive:
                 filters = searching.filters_for(archive, tags, base)
-                found = searching.search(archive, query, filters, _MAX_RESULTS)
-                thumbnails = archive.thumbnails([hit.id for hit in found])
-                return archive.uri, searching.count(archive), HitSource(found, thumbnails)
+                hits = searching.search(archive, query, filters, _MAX_RESULTS)
+                thumbnails = archive.thumbnails([hit.id for hit in hits])
+                return archive.uri, searching.count(archive), HitSource(hits, thumbnails)
 
         self._get_backbone.hide()
         self._progress.finish()
@@ -98,11 +121,11 @@ class SearchWindow(QWidget):
         self._worker.latest(work, lambda result: self._show(*result), failed=self._fail)
 
     def open_original(self, index: int) -> None:
-        path = self.results.found[index].path
+        path = self.results.hits[index].path
         OriginalDialog(self, self._workers, path, self.results.picture(index)).open()
 
-    def find_similar(self, index: int) -> None:
-        self.bar.set_photo(self.results.picture(index), self.results.found[index].path.name)
+    def _find_similar(self, index: int) -> None:
+        self._set_photo(self.results.picture(index), self.results.hits[index].path.name)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_paths(event.mimeData()):
@@ -111,7 +134,7 @@ class SearchWindow(QWidget):
     def dropEvent(self, event: QDropEvent) -> None:
         for path in dropped_paths(event.mimeData())[:1]:
             accept_as_copy(event)
-            self.bar.set_photo(path, path.name)
+            self._set_photo(path, path.name)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._worker.cancel()
@@ -152,57 +175,20 @@ class SearchWindow(QWidget):
         if (index := self.grid.current) is not None:
             menu = context_menu(self)
             menu.addAction(_("Open"), lambda: self.open_original(index))
-            menu.addAction(_("Find similar"), lambda: self.find_similar(index))
+            menu.addAction(_("Find similar"), lambda: self._find_similar(index))
             menu.popup(point)
 
-
-_LONGEST_NAME = 24
-
-
-class ArchiveSearchBar(QWidget):
-    changed = Signal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._photo: Path | bytes | None = None
-        self.words = named(QLineEdit(placeholderText=_("Describe a garment, or drop a photo")), _("Search"))
-        self.tag = named(QLineEdit(placeholderText=_("With the tag")), _("Tag"))
-        self.tag.setMaximumWidth(150)
-        kinds, colours = ({name: label_title(name) for name in names} for names in (KINDS_IN_ORDER, FAMILIES))
-        self.piece = widgets.choice_box(_("Piece"), {"": _("Any piece")} | kinds)
-        self.colour = widgets.choice_box(_("Colour"), {"": _("Any colour")} | colours)
-        self._choose = button(_("Photo…"), self._choose_photo, icon="image")
-        self._clear_photo = button("", lambda: self.set_photo(None), icon="x")
-        self._clear_photo.hide()
-        for field in (self.words, self.tag):
-            field.setClearButtonEnabled(True)
-            field.setAcceptDrops(False)
-            field.returnPressed.connect(self.changed)
-            field.textChanged.connect(lambda text: None if text else self.changed.emit())
-        for box in (self.piece, self.colour):
-            box.currentIndexChanged.connect(lambda: self.changed.emit())
-        self.setLayout(row(self.words, self._choose, self._clear_photo, self.piece, self.colour, self.tag))
-
-    def set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
+    def _set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
         self._photo = photo
         short = widgets.shortened(name, _LONGEST_NAME)
         self._clear_photo.setText(widgets.plain_caption(_("Like {name}").format(name=short)))
         self._clear_photo.setVisible(photo is not None)
         self._choose.setVisible(photo is None)
-        self.changed.emit()
-
-    def search(self) -> tuple[Query, Filters, list[str]]:
-        """Returns the query, the filters, and tag names, which only the archive can turn into filters."""
-        kind, colour = self.piece.currentData(), self.colour.currentData()
-        by_photo = self._photo is not None
-        query = Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None)
-        kinds = frozenset([kind] if kind and not by_photo else [])
-        tags = [self.tag.text()] if self.tag.text().strip() else []
-        return query, Filters(kinds=kinds, colours=frozenset({colour} - {""})), tags
+        self.search()
 
     def _choose_photo(self) -> None:
         if path := dialogs.choose_file(self, _("Search by a photo")):
-            self.set_photo(path, path.name)
+            self._set_photo(path, path.name)
 
 
 _SIDE = 2400
@@ -212,7 +198,7 @@ class OriginalDialog(dialogs.Dialog):
     """A result, large. It is shown here, since the desktop would run a program that the path names."""
 
     def __init__(self, parent: QWidget, workers: WorkerPool, path: Path, thumbnail: bytes) -> None:
-        self.view, self.status = PhotoView(), widgets.StatusLabel()
+        self.view, self.status = PhotoView(), StatusLabel()
         super().__init__(parent, path.name, self.view, widgets.ElidedLabel(str(path), "muted"), self.status)
         self.view.setMinimumSize(600, 480)
         self.reveal_button = button(_("Show in folder"), lambda: dialogs.reveal(path))
@@ -237,3 +223,67 @@ def _load_original(path: Path, thumbnail: bytes) -> tuple[QImage, bool]:
         return to_qimage(load_photo(path, _SIDE).image), True
     except PhotoError:
         return to_qimage(load_photo(thumbnail).image), False
+
+
+class PublishDialog(dialogs.HeadedDialog):
+    """Shows what publishing would send, and sends it once that is agreed."""
+
+    def __init__(self, parent: QWidget, context: AppContext, open_archive: OpenArchive) -> None:
+        self.summary, self.status, self.progress = (
+            widgets.TextLabel(wrap=True),
+            StatusLabel(),
+            ProgressStrip(None),
+        )
+        self.allow_open = QCheckBox(_("Publish although anyone can get in"))
+        content = self.summary, self.allow_open, self.status, self.progress
+        super().__init__(parent, _("Publish to a shared archive"), *content, accept=_("Publish"))
+        self.allow_open.hide()
+        self.allow_open.toggled.connect(self.accept_button.setEnabled)
+        self.setMinimumWidth(540)
+        self._context, self._open_archive, self._worker = context, open_archive, context.worker(self)
+        self._plan: PublishPlan | None = None
+        self.finished.connect(lambda: self._worker.cancel())
+
+        def plan(task: Task) -> tuple[str, PublishPlan]:
+            with open_archive() as archive:
+                return archive.uri, publishing.plan(context.library, archive, task.progress)
+
+        self._start(_("Comparing with the archive"))
+        self._worker.latest(
+            plan, lambda result: self._show_plan(*result), failed=self._fail, progress=self.progress.advance
+        )
+
+    def accept(self) -> None:
+        if self._plan:
+            self._start(_("Publishing"))
+            send = partial(self._send, self._plan, self.allow_open.isChecked())
+            self._worker.latest(send, self._finish, failed=self._fail, progress=self.progress.advance)
+
+    def _send(self, plan: PublishPlan, allow_open: bool, task: Task) -> PublishCounts:
+        with self._open_archive() as archive:
+            return publishing.publish(plan, archive, task.progress, allow_open=allow_open)
+
+    def _start(self, title: str) -> None:
+        self.accept_button.setEnabled(False)
+        self.allow_open.setEnabled(False)
+        self.status.say("")
+        self.progress.start(title)
+
+    def _show_plan(self, uri: str, plan: PublishPlan) -> None:
+        self._plan = plan
+        self.progress.finish()
+        self.heading.setText(_("Publish to {uri}").format(uri=uri))
+        self.summary.setText("\n\n".join(plan.describe()))
+        self.allow_open.setVisible(plan.exposed)
+        self.allow_open.setEnabled(True)
+        self.accept_button.setEnabled(plan.has_work and not plan.exposed)
+
+    def _finish(self, counts: PublishCounts) -> None:
+        text = _("Published: {sent:,} sent, {removed:,} removed, {unchanged:,} unchanged.")
+        self._context.notify(text.format(**counts._asdict()))
+        super().accept()
+
+    def _fail(self, error: Exception) -> None:
+        self.progress.finish()
+        self.status.say(sentence_for(error), "danger")
+        self.accept_button.setEnabled(self._plan is not None)

@@ -1,1 +1,0 @@
-"""Browse's right side: one photo, with its pieces, landmarks and tags."""

@@ -1,1 +1,0 @@
-"""Browse's left side: folders, boards, saved searches and filters."""
