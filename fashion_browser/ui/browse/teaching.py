@@ -15,7 +15,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.describe import VIEWS
-from fashion_browser.ui.browse.state import TEACH, BrowseState, ResultSet
+from fashion_browser.ui.browse.state import CANVAS, TEACH, BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -205,8 +205,10 @@ def add_teaching(browse: BrowseContext) -> None:
         message = _("“{tag}” is now only where you put it.").format(tag=name)
         browse.edits.apply(partial(library.teaching.forget, name), message)
 
-    icon = VIEWS[TEACH].icon
-    more = commands.when(has_examples, _("Find more like these…"), find_more, "Ctrl+Shift+T", icon)
+    key = "Ctrl+Shift+T"
+    more = commands.when(has_examples, _("Find more like these…"), find_more, key, VIEWS[TEACH].icon)
+    # On a canvas this key is Tidy's, and Qt would give a shared key to neither.
+    commands.updated.connect(lambda: more.setShortcut("" if browse.view == CANVAS else key))
     commands.add("edit/tags photo/find", more)
     more_with_tag = commands.on(lambda: browse.menu_tag, _("Find more like these"), open_lesson)
     commands.add("tag", more_with_tag, commands.on(taught_tag, _("Stop predicting it"), forget))

@@ -217,3 +217,17 @@ def test_a_page_and_a_font_show_are_exported_and_can_be_undone(desk, monkeypatch
     desk.restart()
     assert desk.page.view_stack.currentWidget().view.board_style == BoardStyle("A4", portrait=True)
     QFontDatabase.removeApplicationFont(font)
+
+
+def test_one_shortcut_tidies_a_canvas_with_a_selected_photo_and_teaches_in_the_grid(desk, monkeypatch):
+    first = desk.canvas.items[0]
+    drag(desk, desk.view, spot(desk, first), spot(desk, first) + QPoint(40, 10))
+    desk.press(Key.Key_T, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    assert desk.library.history.undo_label == "Tidy"
+
+    asked = []
+    monkeypatch.setattr(dialogs, "ask_text", lambda _parent, title, *_: asked.append(title))
+    desk.choose("View", "Grid")
+    desk.click_photo(0)
+    desk.press(Key.Key_T, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    assert asked == ["Find more like these"]
