@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter, ImageOps
 from scipy.io import loadmat
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
@@ -142,3 +142,9 @@ class Outfits:
     def pixels_and_mask(self, photo: Path) -> tuple[np.ndarray, np.ndarray]:
         mask = Image.open(self._folder / "masks" / f"{photo.stem}.png")
         return np.asarray(load_photo(photo, None).image), np.asarray(mask)
+
+
+def line_drawing(photo: Image.Image) -> Image.Image:
+    """Returns the photo's edges, which stand in for a designer's sketch."""
+    edges = photo.convert("L").filter(ImageFilter.GaussianBlur(1.2)).filter(ImageFilter.FIND_EDGES)
+    return ImageOps.crop(edges, 2).point(lambda value: max(255 - 22 * max(value - 3, 0), 30)).convert("RGB")

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,11 @@ def test_the_page_has_every_table_and_no_other():
     page = PAGE.read_text("utf-8")
     assert page.count("<!-- table:") == len(TABLES)
     assert all(with_table(page, name, "") != with_table(page, name, "new") for name in TABLES)
+
+
+def test_scoring_never_loads_pytorch_beside_faiss():
+    probe = "import sys, fashion_browser.research.results.__main__; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
 
 
 def test_one_table_is_written_between_its_markers_and_made_again_without_a_photo(

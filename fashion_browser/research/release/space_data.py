@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from fashion_browser import vocabulary
@@ -22,6 +22,7 @@ from fashion_browser.inference.outlines import CELL, coverage
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.research import data
+from fashion_browser.research.data import line_drawing
 from fashion_browser.research.release import piece_scenes as scenes
 from fashion_browser.research.release.piece_data import PieceData, run_backbone
 from fashion_browser.research.release.piece_scenes import Scene, class_bits
@@ -220,11 +221,6 @@ class SpaceData:
             made.append(some)
             progress(len(made), count)
         return list(chain.from_iterable(made))
-
-
-def line_drawing(photo: Image.Image) -> Image.Image:
-    edges = photo.convert("L").filter(ImageFilter.GaussianBlur(1.2)).filter(ImageFilter.FIND_EDGES)
-    return ImageOps.crop(edges, 2).point(lambda value: max(255 - 22 * max(value - 3, 0), 30)).convert("RGB")
 
 
 def _wearing(outfit: Scene, kind: str, box: Box, product: np.ndarray) -> Scene:

@@ -14,7 +14,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.library.query import Query
 from fashion_browser.research import data, vocabulary_data
-from fashion_browser.research.release.space_data import line_drawing
+from fashion_browser.research.data import line_drawing
 
 Search = Callable[[Query, int], list[Path]]  # Returns the best k photos.
 Gallery = Callable[[Iterable[Path]], Search]
