@@ -55,6 +55,10 @@ class TrainingJob(BaseModel):
     backbone_dir: Path | None = None
     cache_limit_gb: float = Field(default=20, gt=0)
 
+    @property
+    def cache_limit_bytes(self) -> int:
+        return int(self.cache_limit_gb * 1e9)
+
 
 class Step(BaseModel):
     """The progress of one stage. Like every event, the trainer prints it as a line of JSON."""
@@ -104,11 +108,7 @@ class Failed(BaseModel):
 
 
 Event = Annotated[Step | Epoch | Note | TrainingEstimate | Finished | Failed, Field(discriminator="event")]
-_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
-
-
-def parse_event(line: str | bytes) -> Event:
-    return _EVENT.validate_json(line)
+parse_event = TypeAdapter[Event](Event).validate_json
 
 
 def is_one_of_several(dataset: Dataset) -> np.ndarray:
@@ -127,7 +127,7 @@ def fully_boxed_photos(dataset: Dataset) -> np.ndarray:
 
 
 def is_findable(dataset: Dataset) -> np.ndarray:
-    """Returns a mask of the rows that have a category, on those photos."""
+    """Returns a mask of the rows that have a category, on `fully_boxed_photos`."""
     return (dataset.categories >= 0) & np.isin(dataset.photo_of, fully_boxed_photos(dataset))
 
 

@@ -45,8 +45,8 @@ _SIGNS = {
 
 def known_failure(text: str) -> str | None:
     """Returns a plain sentence for a library's error text, or None if it isn't a known one."""
-    known = (message for message, signs in _SIGNS.items() if any(sign in text.lower() for sign in signs))
-    return next(map(_, known), None)
+    matching = (message for message, signs in _SIGNS.items() if any(sign in text.lower() for sign in signs))
+    return next(map(_, matching), None)
 
 
 VECTORS_FILE = "vectors.npy"
@@ -71,11 +71,11 @@ def locked_folder(out: Path) -> Iterator[None]:
     if out.exists() and not out.is_dir():
         raise TrainingError(_("{out} is a file; name a folder for the model.").format(out=out))
     out.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as held:
+    with ExitStack() as stack:
         try:
             if not rank():
-                held.enter_context(FileLock(out / _LOCK, timeout=0))
-                held.callback(_remove_lock, out)
+                stack.enter_context(FileLock(out / _LOCK, timeout=0))
+                stack.callback(_remove_lock, out)
         except Timeout as error:
             reason = _("Another run is training into {out}; wait for it to end.")
             raise TrainingError(reason.format(out=out)) from error

@@ -105,10 +105,10 @@ def environment_outside_bundle() -> dict[str, str]:
     """Returns the environment for another program, without the paths to a bundle's libraries."""
     if not is_bundled():
         return dict(os.environ)
-    ours = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
-    environment = {name: value for name, value in os.environ.items() if name not in ours}
-    if earlier := environment.pop("LD_LIBRARY_PATH_ORIG", None):
-        environment["LD_LIBRARY_PATH"] = earlier
+    bundle_paths = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
+    environment = {name: value for name, value in os.environ.items() if name not in bundle_paths}
+    if original := environment.pop("LD_LIBRARY_PATH_ORIG", None):
+        environment["LD_LIBRARY_PATH"] = original
     return environment | {"PYINSTALLER_RESET_ENVIRONMENT": "1"}
 
 
@@ -174,7 +174,7 @@ def choose_python(python: Path) -> None:
 
 def install_trainer(show: Callable[[str], object], cancelled: Callable[[], bool]) -> None:
     """Runs pip on this Python, and hands its output to `show` line by line."""
-    last: deque[str] = deque(maxlen=30)
+    last_lines: deque[str] = deque(maxlen=30)
     command = [sys.executable, "-m", "pip", "install", "--no-input", "--progress-bar", "off"]
 
     def install(arguments: list[str]) -> bool:
@@ -183,15 +183,15 @@ def install_trainer(show: Callable[[str], object], cancelled: Callable[[], bool]
                 if cancelled():
                     raise CancelledError
                 if line:
-                    last.append(line)
+                    last_lines.append(line)
                     show(line)
             return pip.wait() == 0
 
-    if (smaller := cpu_build_arguments(_training_requirements())) and not install(smaller):
+    if (cpu_build := cpu_build_arguments(_training_requirements())) and not install(cpu_build):
         show(_("PyTorch's small build can't be reached, so the usual one is installed: about 3 GB."))
     if install(_training_requirements()):
         return
-    if any("No space left" in line for line in last):
+    if any("No space left" in line for line in last_lines):
         raise TrainingError(_("The disk filled up while installing PyTorch; free some space and try again."))
     raise TrainingError(
         _("PyTorch couldn't be installed; check the network connection and the log, then try again.")

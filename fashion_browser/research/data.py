@@ -17,7 +17,6 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
-from fashion_browser.imaging.decode import load_photo
 from fashion_browser.locations import cache_dir
 
 DATA_VARIABLE = "FASHION_BROWSER_DATA"
@@ -83,39 +82,42 @@ def worn_photos(schema: LabelSchema) -> Dataset:
     for number, row in enumerate(rows):
         if category := _WORN_CATEGORIES.get(row["category"]):
             dataset.categories[number] = schema.categories.index(category)
-        choose_values(dataset, number, [names.get(row[key], "") for key, names in _WORN_ATTRIBUTES.items()])
+        values = [names.get(row[key], "") for key, names in _WORN_ATTRIBUTES.items()]
+        for group, columns in zip(schema.groups, schema.group_columns, strict=True):
+            if (chosen := np.isin(group.values, values)).any():  # That rules out the group's other values.
+                dataset.attributes[number, columns] = chosen
     return replace(dataset, splits=[row["split"] for row in rows])
 
 
-def mixed(name: str, schema: LabelSchema, sources: Sequence[Dataset]) -> Dataset:
+def joined(name: str, schema: LabelSchema, sources: Sequence[Dataset]) -> Dataset:
     """Returns the datasets as one, with the first one's terms. Labels that `schema` lacks become unknown."""
-    joined = Dataset.unlabelled(name, schema, [path for source in sources for path in source.paths])
+    whole = Dataset.unlabelled(name, schema, [path for source in sources for path in source.paths])
     start, numbers = 0, {category: number for number, category in enumerate(schema.categories)}
     for source in sources:
         rows, start = slice(start, start + len(source)), start + len(source)
         renumbered = [numbers.get(category, UNKNOWN) for category in source.schema.categories]
-        joined.categories[rows] = np.array([*renumbered, UNKNOWN])[source.categories]
+        whole.categories[rows] = np.array([*renumbered, UNKNOWN])[source.categories]
         for column, attribute in enumerate(source.schema.attributes):
             if attribute in schema.attributes:
-                joined.attributes[rows, schema.attributes.index(attribute)] = source.attributes[:, column]
+                whole.attributes[rows, schema.attributes.index(attribute)] = source.attributes[:, column]
         for field in ("boxes", "landmarks", "visibility", "splits", "items"):
-            getattr(joined, field)[rows] = getattr(source, field)
-    return replace(joined, terms=sources[0].terms)
-
-
-def choose_values(dataset: Dataset, row: int, values: list[str]) -> None:
-    """Gives a row these attributes, and rules out the other values of their groups."""
-    for group, columns in zip(dataset.schema.groups, dataset.schema.group_columns, strict=True):
-        if (chosen := np.isin(group.values, values)).any():
-            dataset.attributes[row, columns] = chosen
+            getattr(whole, field)[rows] = getattr(source, field)
+    return replace(whole, terms=sources[0].terms)
 
 
 def bloggers() -> Dataset:
     dataset = load_dataset(data_path("bloggers"))
-    dataset.columns["kind"] = [
-        BLOGGERS_KINDS.get(dataset.category(row) or "", "") for row in range(len(dataset))
-    ]
+    categories = map(dataset.category, range(len(dataset)))
+    dataset.columns["kind"] = [BLOGGERS_KINDS.get(category or "", "") for category in categories]
     return dataset
+
+
+def shop_products() -> list[Path]:
+    return sorted(data_path("street-to-shop/products").iterdir())
+
+
+def is_for_tuning(shop_product: Path) -> bool:
+    return shop_product.name[0] in "01234567"
 
 
 def more_outfits() -> dict[Path, list[int]]:
@@ -139,9 +141,12 @@ class Outfits:
     def photos(self, *splits: str) -> list[Path]:
         return [photo for wanted in splits for photo, split in self._splits.items() if split == wanted]
 
-    def pixels_and_mask(self, photo: Path) -> tuple[np.ndarray, np.ndarray]:
-        mask = Image.open(self._folder / "masks" / f"{photo.stem}.png")
-        return np.asarray(load_photo(photo, None).image), np.asarray(mask)
+    def mask(self, photo: Path) -> np.ndarray:
+        return np.asarray(Image.open(self._folder / "masks" / f"{photo.stem}.png"))
+
+    def kind_mask(self, photo: Path) -> np.ndarray:
+        """Returns the name of each pixel's kind, which is empty outside the pieces."""
+        return np.array(self.kinds)[self.mask(photo)]
 
 
 def line_drawing(photo: Image.Image) -> Image.Image:

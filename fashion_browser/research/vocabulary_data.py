@@ -18,6 +18,7 @@ from fashion_browser.vocabulary import rivals_of, with_broader
 
 SCHEMA = vocabulary.schema_of()
 COLUMN = {name: column for column, name in enumerate(SCHEMA.attributes)}
+LEAST_PHOTOS = 10  # A label with fewer test photos isn't scored.
 _PRINTS = {
     "plain": "solid",
     "stripes": "striped",
@@ -32,6 +33,8 @@ _PATTERNS = frozenset(name for name in SCHEMA.attributes if vocabulary.labels()[
 _REPEATING = frozenset(name for name in _PATTERNS if "patterned" in with_broader(name))
 # They mean what DeepFashion's labellers meant by them, so no other source says anything of them.
 _DEEPFASHIONS_ALONE = ("graphic", "faux", "no_dress", "no_neckline")
+# These of its labels also rule out their rivals in the vocabulary.
+_DECISIVE = ("solid", "floral", "striped", "lattice", "sleeveless", "denim", "leather", "maxi_length")
 _APPEARANCES = {
     "Solid": "solid",
     "Stripe": "striped",
@@ -48,12 +51,12 @@ _APPEARANCES = {
     "Transparent": "sheer",
 } | {name.title(): name for name in ("denim", "lace", "jacquard", "mesh", "chambray")}
 # Descriptions call these a top, a jacket or a sweatshirt, where the catalogue's type knows better.
-_VAGUE, _BETTER_TYPES = (
-    ("Top", "Jacket", "Sweatshirt"),
-    ("Blazer", "Polo", "Tee", "Tank", "Hoodie", "Waistcoat"),
-)
+_VAGUE = ("Top", "Jacket", "Sweatshirt")
+_BETTER_TYPES = ("Blazer", "Polo", "Tee", "Tank", "Hoodie", "Waistcoat")
 _NOT_ONE_GARMENT = ("Garment Set", "Costumes", "Dog wear", "Dog Wear")
 _COLOUR_GROUPS = {"Greenish Khaki": "green", "Yellowish Brown": "brown", "Greyish Beige": ""}
+# Clothing Co-Parsing's labellers called any top a shirt or a blouse.
+_OUTFIT_NAMES = {"shirt": "", "blouse": "", "top": "", "suit": "blazer", "wedges": "heels"}
 
 
 class Source(NamedTuple):
@@ -68,6 +71,7 @@ class Source(NamedTuple):
 
 
 def blank(name: str, paths: Sequence[Path], splits: Iterable[str], items: Iterable[str] = ()) -> Dataset:
+    """Returns unlabelled photos in the vocabulary's schema. Without `items`, each photo is one."""
     dataset = replace(Dataset.unlabelled(name, SCHEMA, paths), splits=list(splits))
     return replace(dataset, items=list(items) or list(map(str, paths)))
 
@@ -89,8 +93,15 @@ def labelled(dataset: Dataset) -> Source:
 
 
 def forget(source: Source, rows: np.ndarray | slice, names: Iterable[str]) -> None:
+    """Makes these attributes unknown on these rows."""
     for column in map(COLUMN.__getitem__, names):
         source.dataset.attributes[rows, column], source.weights[rows, column] = UNKNOWN, 0
+
+
+def kinds_of(dataset: Dataset) -> dict[Path, str]:
+    """Returns the kind of each photo whose category is known."""
+    categories = {path: dataset.category(row) for row, path in enumerate(dataset.paths)}
+    return {path: vocabulary.labels()[name].kind for path, name in categories.items() if name}
 
 
 def catalogue() -> Source:
@@ -113,12 +124,11 @@ def catalogue() -> Source:
     colours = [_colour_family(row["colour_group_name"]) for row in rows]
     dataset.columns["colour"] = np.where(appearances == "solid", colours, "").tolist()
     source = Source(*with_readings(dataset, readings))
-    for name, unsaid in (
-        *((name, appearances == "patterned") for name in _REPEATING),
-        ("lettering", appearances == "motif"),
-        ("solid", np.ones(len(rows), bool)),
-    ):
-        forget(source, unsaid & (source.weights[:, COLUMN[name]] < 1), [name])
+    # Where these were only left out of the description, they may hold all the same.
+    uncertain = dict.fromkeys(_REPEATING, appearances == "patterned")
+    uncertain |= {"lettering": appearances == "motif", "solid": np.ones(len(rows), bool)}
+    for name, among in uncertain.items():
+        forget(source, among & (source.weights[:, COLUMN[name]] < 1), [name])
     forget(source, slice(None), _DEEPFASHIONS_ALONE)
     return source
 
@@ -130,11 +140,8 @@ def _product_category(type_name: str, of_type: str, described: str) -> str:
     if not (of_type and described) or "/" in type_name:
         return described or of_type
     vague = described in with_broader(of_type) or (described in _VAGUE and of_type in _BETTER_TYPES)
-    return (
-        of_type
-        if vague or (of_type == "Dress" and vocabulary.labels()[described].kind != "dress")
-        else described
-    )
+    contradicts = of_type == "Dress" and vocabulary.labels()[described].kind != "dress"
+    return of_type if vague or contradicts else described
 
 
 def _colour_family(colour_group: str) -> str:
@@ -155,27 +162,14 @@ def _titles(fashion: Dataset) -> list[Reading]:
 def deepfashion() -> Source:
     """Returns DeepFashion's photos with its labels, and with what their titles add or put right."""
     fashion = data.deepfashion()
-    dataset, readings = (
-        replace(blank(fashion.name, fashion.paths, fashion.splits), boxes=fashion.boxes),
-        _titles(fashion),
-    )
+    dataset = replace(blank(fashion.name, fashion.paths, fashion.splits), boxes=fashion.boxes)
+    readings = _titles(fashion)
     dataset.attributes[:, [COLUMN[name] for name in fashion.schema.attributes]] = fashion.attributes
     for row, reading in enumerate(readings):
-        category = str(fashion.category(row))
-        narrower = (
-            category in with_broader(reading.category) and reading.category not in fashion.schema.categories
-        )
-        dataset.categories[row] = SCHEMA.categories.index(reading.category if narrower else category)
-        for name in (
-            "solid",
-            "floral",
-            "striped",
-            "lattice",
-            "sleeveless",
-            "denim",
-            "leather",
-            "maxi_length",
-        ):
+        category, titled = str(fashion.category(row)), reading.category
+        is_narrower = category in with_broader(titled) and titled not in fashion.schema.categories
+        dataset.categories[row] = SCHEMA.categories.index(titled if is_narrower else category)
+        for name in _DECISIVE:
             if dataset.attributes[row, COLUMN[name]] == 1:
                 give(dataset, row, name)
         _set(dataset, row, reading.denied | reading.named, UNKNOWN)
@@ -191,10 +185,10 @@ def deepfashion() -> Source:
 
 def prints() -> Source:
     """Returns CrowdFlower's dresses, with at most 500 of a print outside the test split."""
-    rows, seen = [], Counter[str]()
+    rows, counts = [], Counter[str]()
     for row in data.data_rows("prints/labels.csv"):
-        seen[row["pattern"]] += row["split"] != "test"
-        if row["split"] == "test" or seen[row["pattern"]] <= _MOST_OF_A_PRINT:
+        counts[row["pattern"]] += row["split"] != "test"
+        if row["split"] == "test" or counts[row["pattern"]] <= _MOST_OF_A_PRINT:
             rows.append(row)
     folder = data.data_path("prints")
     dataset = blank("prints", [folder / row["photo"] for row in rows], (row["split"] for row in rows))
@@ -231,11 +225,7 @@ def outfits() -> Source:
     rows, folder = data.data_rows("outfits/pieces.csv"), data.data_path("outfits")
     dataset = blank("outfits", [folder / row["photo"] for row in rows], (row["split"] for row in rows))
     dataset.boxes[:] = [[float(row[edge]) for edge in ("x1", "y1", "x2", "y2")] for row in rows]
-    # Its labellers called any top a shirt or a blouse.
-    names = [
-        {"shirt": "", "blouse": "", "top": "", "suit": "blazer", "wedges": "heels"}.get(x["name"], x["name"])
-        for x in rows
-    ]
+    names = [_OUTFIT_NAMES.get(row["name"], row["name"]) for row in rows]
     source = Source(*with_readings(dataset, read_descriptions(names)))
     forget(source, np.array([row["kind"] not in ACCESSORIES for row in rows]), SCHEMA.attributes)
     return source

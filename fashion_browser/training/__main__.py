@@ -35,17 +35,23 @@ def serve(load_tasks: Callable[[], dict[str, Task]]) -> None:
     try:
         # The imports come first: on Windows, loading a DLL can hang while a thread reads stdin.
         task = load_tasks()[job.task]
-        run.stop_with_stdin()
-        last = task(load_snapshot(job.dataset), run)
+        threading.Thread(target=_stop_with_stdin, args=[run], daemon=True).start()
+        outcome = task(load_snapshot(job.dataset), run)
     except CancelledError:
-        last = Finished(out=job.out, stopped=True, has_model=False)
+        outcome = Finished(out=job.out, stopped=True, has_model=False)
     except Exception as error:
         if not isinstance(error, FashionBrowserError):
             traceback.print_exc()
-        last = Failed(message=explain(error))
-    _print_event(last)
+        outcome = Failed(message=explain(error))
+    _print_event(outcome)
     # Skips the interpreter's shutdown, where a closed pipe or a library's threads could change the status.
-    os._exit(1 if isinstance(last, Failed) else 0)
+    os._exit(1 if isinstance(outcome, Failed) else 0)
+
+
+def _stop_with_stdin(run: Run) -> None:
+    """Requests a stop once stdin gives a byte, or closes because the app has gone."""
+    os.read(sys.stdin.fileno(), 1)  # Unbuffered: a held buffer lock would abort the exit.
+    run.stop_requested.set()
 
 
 def explain(error: Exception) -> str:

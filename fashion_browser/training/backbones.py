@@ -70,18 +70,6 @@ class ResNet(nn.Module):
         return torch.cat(levels, dim=1).permute(0, 2, 3, 1), late.mean((2, 3))
 
 
-def resnet_spec(name: str, width: int) -> BackboneSpec:
-    return BackboneSpec(
-        partial(ResNet, name),
-        IMAGENET,
-        channels=width * 7 // 4,
-        pooled_size=width,
-        part_channels=width * 3 // 2,
-        fine_tuning_rate=0.3,
-        landmark_epochs=6,
-    )
-
-
 class Tiny(nn.Module):
     """A small random network, for trying the trainer in seconds."""
 
@@ -96,16 +84,6 @@ class Tiny(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         maps = 10 * self.layers(pixels)
         return maps.permute(0, 2, 3, 1), functional.avg_pool2d(maps, 4).flatten(1)
-
-
-TINY = BackboneSpec(
-    lambda _: Tiny(),
-    Preprocessing(side=128, follow_shape=False),
-    channels=48,
-    pooled_size=192,
-    part_channels=48,
-    fine_tuning_rate=1.0,
-)
 
 
 def _load_weights(module: nn.Module, checkpoint: Path, prefix: str) -> None:
@@ -127,7 +105,7 @@ class Vgg16(nn.Module):
         if checkpoint:
             _load_weights(features, checkpoint, "features")
         else:  # The usual start fades to nothing over thirteen layers.
-            for weight in (one for one in features.parameters() if one.ndim > 1):
+            for weight in (tensor for tensor in features.parameters() if tensor.ndim > 1):
                 nn.init.kaiming_normal_(weight)
         self.to_conv4, self.downsample = features[:_CONV5], features[_CONV5:]
         # The first factor of the fully connected layer; the classifier has the second. It starts as the means
@@ -140,20 +118,6 @@ class Vgg16(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         conv4 = self.to_conv4(pixels)
         return conv4.permute(0, 2, 3, 1), (self.downsample(conv4).flatten(2) @ self.cells).flatten(1)
-
-
-VGG16 = BackboneSpec(
-    Vgg16,
-    IMAGENET,
-    channels=_CHANNELS,
-    pooled_size=_BANDS * _CHANNELS,
-    part_channels=_CHANNELS,
-    fine_tuning_rate=0.03,
-    landmark_epochs=6,
-    shrink=2,
-    int8=True,
-    classifier=ClassifierShape(sigmoid_attributes=True),
-)
 
 
 SIGLIP_WIDTH = 768
@@ -183,22 +147,49 @@ class Siglip(nn.Module):
         return tokens, self.vision.head(self.vision.post_layernorm(hidden))
 
 
-SIGLIP_SPEC = BackboneSpec(
-    Siglip,
-    Preprocessing(follow_shape=False),
-    channels=SIGLIP_WIDTH * len(TAPPED_LAYERS),
-    pooled_size=SIGLIP_WIDTH,
-    part_channels=SIGLIP_WIDTH,
-    fine_tuning_rate=0.01,
-)
+def _resnet_spec(name: str, width: int) -> BackboneSpec:
+    return BackboneSpec(
+        partial(ResNet, name),
+        IMAGENET,
+        channels=width * 7 // 4,
+        pooled_size=width,
+        part_channels=width * 3 // 2,
+        fine_tuning_rate=0.3,
+        landmark_epochs=6,
+    )
 
 
 SPECS: dict[BackboneName, BackboneSpec] = {
-    "siglip": SIGLIP_SPEC,
-    "vgg16": VGG16,
-    "resnet50": resnet_spec("resnet50", 2048),
-    "resnet18": resnet_spec("resnet18", 512),
-    "tiny": TINY,
+    "siglip": BackboneSpec(
+        Siglip,
+        Preprocessing(follow_shape=False),
+        channels=SIGLIP_WIDTH * len(TAPPED_LAYERS),
+        pooled_size=SIGLIP_WIDTH,
+        part_channels=SIGLIP_WIDTH,
+        fine_tuning_rate=0.01,
+    ),
+    "vgg16": BackboneSpec(
+        Vgg16,
+        IMAGENET,
+        channels=_CHANNELS,
+        pooled_size=_BANDS * _CHANNELS,
+        part_channels=_CHANNELS,
+        fine_tuning_rate=0.03,
+        landmark_epochs=6,
+        shrink=2,
+        int8=True,
+        classifier=ClassifierShape(sigmoid_attributes=True),
+    ),
+    "resnet50": _resnet_spec("resnet50", 2048),
+    "resnet18": _resnet_spec("resnet18", 512),
+    "tiny": BackboneSpec(
+        lambda checkpoint: Tiny(),
+        Preprocessing(side=128, follow_shape=False),
+        channels=48,
+        pooled_size=192,
+        part_channels=48,
+        fine_tuning_rate=1.0,
+    ),
 }
 _OUTPUTS = ("tokens", "pooled")
 
@@ -220,7 +211,8 @@ def export_backbone(
 ) -> tuple[bytes, BackboneInfo]:
     """Returns the backbone's graph and record. Given `typical` photos, it is int8 with their ranges."""
     if typical:
-        graph = export_int8(module, [{"pixels": torch.from_numpy(one[None])} for one in typical], _OUTPUTS)
+        samples = [{"pixels": torch.from_numpy(photo[None])} for photo in typical]
+        graph = export_int8(module, samples, _OUTPUTS)
     else:
         side = SPECS[name].preprocessing.side
         pixels = torch.randn(2, 1, 3, side, side, generator=torch.Generator().manual_seed(0)).clamp(-1, 1)

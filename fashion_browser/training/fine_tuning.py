@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,12 +14,12 @@ from fashion_browser.datasets.described import attribute_weights
 from fashion_browser.datasets.metrics import headline_scores, normalised_error
 from fashion_browser.errors import CancelledError, PhotoError, TrainingError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import card as names
 from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.jobs.trainer import rank
 from fashion_browser.training import tags
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
+from fashion_browser.training.examples import Crop
 from fashion_browser.training.fitting import (
     Run,
     Stage,
@@ -38,17 +37,18 @@ from fashion_browser.training.landmarks import (
     landmark_errors,
     landmark_loss,
 )
-from fashion_browser.training.saving import FeatureParts, export_locator, pack_arrays, search_arrays
-from fashion_browser.training.views import Crop, landmark_labels
+from fashion_browser.training.saving import ModelDraft, export_locator, pack_arrays, search_arrays
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import plural
-from fashion_browser.workers import cores
+from fashion_browser.workers import on_all_cores
 
 BATCH = 16  # In each process.
+DEFAULT_EPOCHS = 10
+SCALE_PHOTOS = 256  # The input scales and projections are fitted to so many.
+MOST_VALIDATION_PHOTOS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class PhotoBatch:
+class PhotoBatch(NamedTuple):
     pixels: Tensor
     landmarks: LandmarkTargets
     targets: Tensor
@@ -56,81 +56,77 @@ class PhotoBatch:
 
 
 class PhotoLoader:
-    def __init__(self, dataset: Dataset, preprocessing: Preprocessing, device: torch.device) -> None:
-        self._dataset, self._preprocessing, self._device = dataset, preprocessing, device
+    """Loads a dataset's rows for the job's backbone, onto the best device."""
+
+    def __init__(self, dataset: Dataset, run: Run) -> None:
+        self.dataset, self.device, self._run = dataset, best_device(), run
+        self._preprocessing = SPECS[run.job.backbone].preprocessing
         self._boxed, self._weights = is_one_of_several(dataset), attribute_weights(dataset)
 
-    def readable(self, rows: np.ndarray, run: Run) -> np.ndarray:
+    def readable(self, rows: np.ndarray) -> np.ndarray:
         """Returns the rows that can be read. Every process must know them, to take as many steps."""
-        progress, good = run.progress(_("Checking photos")), []
+        progress, readable = self._run.progress(_("Checking photos")), []
         for done, row in enumerate(rows, 1):
             try:
-                load_photo(self._dataset.paths[row], side=32)
-                good.append(row)
+                load_photo(self.dataset.paths[row], side=32)
+                readable.append(row)
             except PhotoError as error:
-                run.note_skipped(self._dataset.paths[row], error)
+                self._run.note_skipped(self.dataset.paths[row], error)
             progress(done, len(rows))
-        return np.array(good, int)
+        return np.array(readable, int)
 
-    def plain(self, rows: np.ndarray) -> Iterator[PhotoBatch]:
+    def batches(self, rows: np.ndarray) -> Iterator[PhotoBatch]:
         return (self.load(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH))
 
     def load(self, rows: np.ndarray, seed: int | None = None) -> PhotoBatch:
         """Loads whole photos, or boxes where there are several. A seed crops, mirrors and relights them."""
-        with ThreadPoolExecutor(cores()) as pool:
-            pixels, views = zip(*pool.map(lambda row: self._one(row, seed), rows), strict=True)
-        labels = [landmark_labels(self._dataset, row, view) for row, view in zip(rows, views, strict=True)]
-        weights = tags.label_weights(self._dataset, self._weights, rows)
+        pixels, crops = zip(*on_all_cores(lambda row: self._pixels(row, seed), rows), strict=True)
+        weights = tags.label_weights(self.dataset, self._weights, rows)
         return PhotoBatch(
-            torch.from_numpy(np.stack(pixels)).to(self._device),
-            LandmarkTargets.of(labels, self._device),
-            tags.label_targets(self._dataset, rows).to(self._device),
-            None if weights is None else weights.to(self._device),
+            torch.from_numpy(np.stack(pixels)).to(self.device),
+            LandmarkTargets.of(self.dataset, rows, crops, self.device),
+            tags.label_targets(self.dataset, rows).to(self.device),
+            None if weights is None else weights.to(self.device),
         )
 
-    def _one(self, row: int, seed: int | None) -> tuple[np.ndarray, Crop]:
-        photo = load_photo(self._dataset.paths[row])
-        box, contrast, brightness = self._dataset.box(row), 1.0, 0.0
-        view = Crop.boxed(photo.width, photo.height, box if self._boxed[row] else None, one_of_several=True)
+    def _pixels(self, row: int, seed: int | None) -> tuple[np.ndarray, Crop]:
+        photo = load_photo(self.dataset.paths[row])
+        box, contrast, brightness = self.dataset.box(row), 1.0, 0.0
+        crop = Crop.boxed(photo.width, photo.height, box if self._boxed[row] else None, one_of_several=True)
         if seed is not None:
             rng = np.random.default_rng([seed, row])
             mirrored, closer = (rng.random(2) < 0.5).tolist()
-            view = Crop(view.region, mirrored)
+            crop = Crop(crop.region, mirrored)
             if closer and not self._boxed[row]:
-                view = Crop.closer(photo.width, photo.height, box, rng, mirrored)
+                crop = Crop.closer(photo.width, photo.height, box, rng, mirrored)
             contrast, brightness = rng.uniform(0.85, 1.15), rng.uniform(-0.15, 0.15)
-        pixels = self._preprocessing.pixels(view.render(photo, self._preprocessing))
-        return pixels * contrast + brightness, view
-
-
-WARM_UP_PHOTOS = 256
+        pixels = self._preprocessing.pixels(crop.render(photo, self._preprocessing))
+        return pixels * contrast + brightness, crop
 
 
 class Network(nn.Module):
     """The backbone, locator and classifier as one module, with input scales fitted to a sample of photos."""
 
-    def __init__(
-        self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader, run: Run, device: torch.device
-    ) -> None:
+    def __init__(self, loader: PhotoLoader, rows: np.ndarray, run: Run) -> None:
         super().__init__()
-        job = run.job
-        self.backbone = build_backbone(run).to(device)
+        job, dataset = run.job, loader.dataset
+        self.backbone = build_backbone(run).to(loader.device)
         torch.manual_seed(job.seed)
         self.locator = SPECS[job.backbone].new_locator()
         self.has_landmarks = dataset.take(rows).has_landmarks
         if not self.has_landmarks:
             self.locator.head.show_nothing()
             self.locator.head.requires_grad_(False)
-        sample = np.random.default_rng(0).permutation(rows)[:WARM_UP_PHOTOS]
+        sample = np.random.default_rng(0).permutation(rows)[:SCALE_PHOTOS]
         with torch.no_grad():
-            on_device = (self.backbone(batch.pixels) for batch in loader.plain(sample))
+            on_device = (self.backbone(batch.pixels) for batch in loader.batches(sample))
             outputs = [(tokens.cpu(), pooled.cpu()) for tokens, pooled in on_device]
             self.locator.head.fit_token_scale(tokens for tokens, _ in outputs)
             fit_projections(self.locator, outputs)
             vectors = torch.cat([self.locator(*output).vector for output in outputs]).numpy()
         data = tags.VectorSet(dataset, self.locator.layout, vectors, sample)
         self.classifier = tags.new_classifier(data, SPECS[job.backbone].classifier, None, job.seed)
-        self.to(device)
+        self.to(loader.device)
 
     def forward(self, pixels: Tensor) -> tuple[HeadOutput, Location, Tensor]:
         tokens, pooled = self.backbone(pixels)
@@ -140,32 +136,26 @@ class Network(nn.Module):
             return output, location, self.classifier.logits(location.vector)
 
     @torch.no_grad()
-    def evaluate(
-        self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader
-    ) -> tuple[tags.VectorSet, dict[str, float]]:
-        """Returns the photos' vectors, and their scores."""
+    def evaluate(self, loader: PhotoLoader, rows: np.ndarray) -> tuple[list[Tensor], dict[str, float]]:
+        """Returns the photos' vectors, in batches, and their scores, which are none without photos."""
+        if not len(rows):
+            return [], {}
         self.eval()
         vectors, errors, probabilities = [], [], []
-        for batch in loader.plain(rows):
+        for batch in loader.batches(rows):
             _, location, logits = self(batch.pixels)
             vectors.append(location.vector.cpu())
             errors.append(landmark_errors(location.points, batch.landmarks).cpu())
             probabilities.append(self.classifier.probabilities(logits).cpu())
-        split = np.hsplit(torch.cat(probabilities).numpy(), [len(dataset.schema.categories)])
-        scores = headline_scores(dataset.take(rows), *split)
+        split = np.hsplit(torch.cat(probabilities).numpy(), [len(loader.dataset.schema.categories)])
+        scores = headline_scores(loader.dataset.take(rows), *split)
         if math.isfinite(median := normalised_error(torch.cat(errors).numpy())[1]):
             scores["landmark_ne_median"] = median
-        return tags.VectorSet(dataset, self.locator.layout, torch.cat(vectors).numpy(), rows), scores
+        return vectors, scores
 
 
-DEFAULT_EPOCHS = 10
-MOST_VALIDATION_PHOTOS = 2000
-
-
-def fine_tuning_stage(
-    network: Network, dataset: Dataset, train: np.ndarray, val: np.ndarray, loader: PhotoLoader, run: Run
-) -> Stage:
-    tag_loss = tags.TagLoss(run.job.loss, network.classifier, dataset, train)
+def _stage(network: Network, loader: PhotoLoader, train: np.ndarray, val: np.ndarray, run: Run) -> Stage:
+    tag_loss = tags.tag_loss(run.job.loss, network.classifier, tags.label_counts(loader.dataset, train))
     shared = DistributedDataParallel(network, find_unused_parameters=True) if processes() > 1 else network
     tagged = network.classifier.outputs > 0
 
@@ -182,7 +172,7 @@ def fine_tuning_stage(
         return torch.stack(terms).sum()
 
     def validate() -> float | None:
-        scores = network.evaluate(dataset, val, loader)[1] if len(val) else {}
+        scores = network.evaluate(loader, val)[1]
         return tags.accuracy(scores) if tagged else scores.get("landmark_ne_median")
 
     return Stage(
@@ -200,36 +190,35 @@ def fine_tuning_stage(
     )
 
 
-def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, tags.VectorSet, tags.TagClassifier]:
-    spec, device = SPECS[run.job.backbone], best_device()
-    loader = PhotoLoader(dataset, spec.preprocessing, device)
-    rng = np.random.default_rng(0)
-    train = loader.readable(dataset.rows_in("train"), run)
-    val = loader.readable(rng.permutation(dataset.rows_in("val"))[:MOST_VALIDATION_PHOTOS], run)
+def fine_tune(dataset: Dataset, run: Run) -> tuple[ModelDraft, tags.VectorSet, tags.TagClassifier]:
+    """Returns the model's draft, the vectors of some train and val photos, and the trained classifier."""
+    loader, rng = PhotoLoader(dataset, run), np.random.default_rng(0)
+    train = loader.readable(dataset.rows_in("train"))
+    val = loader.readable(rng.permutation(dataset.rows_in("val"))[:MOST_VALIDATION_PHOTOS])
     if not len(train):
         raise TrainingError(
             _("None of the training photos can be read; check that their drive is connected.")
         )
-    with process_group(device):
+    with process_group(loader.device):
         note = plural(
             "Fine-tuning {backbone} on {device}.",
             "Fine-tuning {backbone} on {device}, in {count} processes.",
             processes(),
             backbone=run.job.backbone,
-            device=device.type.upper(),
+            device=loader.device.type.upper(),
         )
         run.note(note)
-        network = Network(dataset, train, loader, run, device)
-        fit(fine_tuning_stage(network, dataset, train, val, loader, run), run)
+        network = Network(loader, train, run)
+        fit(_stage(network, loader, train, val, run), run)
     if rank():
         raise CancelledError  # The first process alone writes the model.
 
     run.progress(_("Saving the model"), stoppable=False)(0, 1)
-    seen = network.evaluate(dataset, rng.permutation(train)[: 2 * WARM_UP_PHOTOS], loader)[0]
-    unseen, scores = network.evaluate(dataset, val, loader) if len(val) else (None, {})
-    sets = [one for one in (seen, unseen) if one]
-    vectors, rows = np.vstack([one.vectors for one in sets]), np.hstack([one.rows for one in sets])
-    data = tags.VectorSet(dataset, seen.layout, vectors, rows)
+    sample = rng.permutation(train)[: 2 * SCALE_PHOTOS]
+    sample_vectors = network.evaluate(loader, sample)[0]
+    val_vectors, scores = network.evaluate(loader, val)
+    vectors = torch.cat([*sample_vectors, *val_vectors]).numpy()
+    data = tags.VectorSet(dataset, network.locator.layout, vectors, np.hstack([sample, val]))
     pixels = loader.load(train[:1]).pixels.cpu()
     network.cpu()
     backbone, info = export_backbone(network.backbone, run.job.backbone)
@@ -240,5 +229,6 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, tags.VectorSet,
         names.LOCATOR_FILE: locator,
         names.SEARCH_FILE: pack_arrays(search_arrays(data)),
     }
-    parts = FeatureParts(info, spec.preprocessing, data.layout, files, scores=scores, fine_tuned=True)
-    return parts, data, network.classifier
+    preprocessing = SPECS[run.job.backbone].preprocessing
+    draft = ModelDraft(info, preprocessing, data.layout, files, scores=scores, fine_tuned=True)
+    return draft, data, network.classifier

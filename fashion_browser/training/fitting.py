@@ -3,14 +3,13 @@
 import json
 import math
 import os
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.torch
@@ -23,60 +22,58 @@ from fashion_browser.jobs.job import WORK_FOLDER, Epoch, Event, Note, Step, Trai
 from fashion_browser.jobs.trainer import rank
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.translation import _
+from fashion_browser.workers import on_all_cores
 
 State = dict[str, Tensor]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def _flattened(states: Mapping[Any, State]) -> State:
+    return {f"{group}/{name}": tensor for group, state in states.items() for name, tensor in state.items()}
+
+
+def _grouped(flat: State) -> dict[str, State]:
+    """Undoes `_flattened`."""
+    states: dict[str, State] = {}
+    for key, tensor in flat.items():
+        group, name = key.split("/", 1)
+        states.setdefault(group, {})[name] = tensor
+    return states
+
+
+def _copied(state: State) -> State:
+    return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in state.items()}
 
 
 @dataclass
 class Checkpoint:
     """A stage's state. It is saved atomically and as plain tensors, so opening one never runs code."""
 
-    epochs_done: int
-    best_score: float | None
-    states: dict[str, State]  # "model", "best" and "optimizer".
+    epochs_done: int = 0
+    best_score: float | None = None
+    states: dict[str, State] = field(default_factory=dict)  # "model", "best" and "optimizer".
 
     def save(self, path: Path) -> None:
-        tensors = {
-            f"{group}/{name}": tensor.detach().cpu().contiguous().clone()
-            for group, state in self.states.items()
-            for name, tensor in state.items()
-        }
         progress = {"progress": json.dumps([self.epochs_done, self.best_score])}
-        write_atomically(path, safetensors.torch.save(tensors, progress))
+        write_atomically(path, safetensors.torch.save(_copied(_flattened(self.states)), progress))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        states: dict[str, State] = {}
         try:
             with safetensors.safe_open(path, "pt") as file:
                 epochs_done, best_score = json.loads(file.metadata()["progress"])
-                for key in file.keys():  # noqa: SIM118 (not a dict)
-                    group, name = key.split("/", 1)
-                    states.setdefault(group, {})[name] = file.get_tensor(key).clone()
+            return cls(epochs_done, best_score, _grouped(_copied(safetensors.torch.load_file(path))))
         except safetensors.SafetensorError as error:
             reason = _("The checkpoint {path} is damaged; start the run afresh.")
             raise TrainingError(reason.format(path=path)) from error
-        return cls(epochs_done, best_score, states)
-
-
-def optimizer_state(optimizer: torch.optim.Optimizer) -> State:
-    state = optimizer.state_dict()["state"]
-    return {f"{index}/{name}": tensor for index, values in state.items() for name, tensor in values.items()}
-
-
-def restore_optimizer(optimizer: torch.optim.Optimizer, flat: State) -> None:
-    state: dict[int, State] = {}
-    for key, tensor in flat.items():
-        index, name = key.split("/")
-        state.setdefault(int(index), {})[name] = tensor
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
 
 def processes() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
-def in_any_process(flag: bool, device: torch.device) -> bool:
+def _in_any_process(flag: bool, device: torch.device) -> bool:
     """Returns whether the flag is set in any process. They must leave a loop together, or the rest hang."""
     if processes() == 1:
         return flag
@@ -85,11 +82,12 @@ def in_any_process(flag: bool, device: torch.device) -> bool:
     return bool(votes)
 
 
-def has_fast_bfloat16() -> bool:
-    """Returns whether the processor has fast bfloat16, which then trains twice as fast as float32."""
+def mixed_precision() -> torch.autocast:
+    """Returns a context that uses bfloat16 where the processor trains twice as fast in it as in float32."""
     offers = torch.cpu.get_capabilities().get
     # Intel's AVX-512 runs it slower than float32. Only AMD's processors have SSE4a.
-    return bool(offers("amx_bf16") or (offers("avx512_bf16") and offers("sse4a")))
+    is_fast = offers("amx_bf16") or (offers("avx512_bf16") and offers("sse4a"))
+    return torch.autocast("cpu", enabled=bool(is_fast))
 
 
 def best_device() -> torch.device:
@@ -129,26 +127,25 @@ def process_group(device: torch.device) -> Iterator[None]:
 _SECONDS_BETWEEN_STEPS = 0.5
 
 
+@dataclass
 class Run:
     """A training run's link to whoever started it: events go out, and a request to stop comes in."""
 
-    def __init__(self, job: TrainingJob, report: Callable[[Event], None]) -> None:
-        self.job = job
-        self.report = report
-        self.work = job.out / WORK_FOLDER
-        self.stop_requested = threading.Event()
+    job: TrainingJob
+    report: Callable[[Event], None]
+    stop_requested: threading.Event = field(default_factory=threading.Event)
 
-    def quietly(self, seed: int) -> "Run":
-        """Returns a run with this seed that reports nothing, and stops when this one does."""
-        quiet = self.within(self.job.out, seed=seed)
-        quiet.report = lambda event: None
-        return quiet
+    @property
+    def work(self) -> Path:
+        return self.job.out / WORK_FOLDER
 
-    def within(self, out: Path, **settings: object) -> "Run":
-        """Returns a run with another folder and settings, which reports and stops with this one."""
-        part = Run(self.job.model_copy(update={"out": out, **settings}), self.report)
-        part.stop_requested = self.stop_requested
-        return part
+    def changed(self, **settings: object) -> "Run":
+        """Returns a run with these fields of the job changed, which reports and stops with this one."""
+        return replace(self, job=self.job.model_copy(update=settings))
+
+    def quiet(self) -> "Run":
+        """Returns a run that reports nothing, and stops when this one does."""
+        return replace(self, report=lambda event: None)
 
     def note(self, message: str) -> None:
         self.report(Note(message=message))
@@ -169,19 +166,15 @@ class Run:
 
         return step
 
-    def stop_with_stdin(self) -> None:
-        """Requests a stop when stdin gives a byte, or closes because the app has gone."""
-
-        def wait() -> None:
-            os.read(sys.stdin.fileno(), 1)  # Unbuffered: a held buffer lock would abort the exit.
-            self.stop_requested.set()
-
-        threading.Thread(target=wait, daemon=True).start()
+    def map(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Yields `work` of each item in order, from all cores, and reports the progress."""
+        progress = self.progress(stage)
+        for done, result in enumerate(on_all_cores(work, items), 1):
+            yield result
+            progress(done, len(items))
 
 
-_WARM_UP = 0.04
-# A later epoch has had the gentler learning rate, so it wins unless it is clearly worse.
-_NOISE = 0.004
+_WARM_UP = 0.04  # The share of a stage's steps over which the learning rate rises.
 
 
 @dataclass
@@ -200,7 +193,8 @@ class Stage:
     lower_is_better: bool = False
     rate_factors: dict[str, float] = field(default_factory=dict)  # By the first part of a parameter's name.
     checkpointed: bool = True
-    noise: float = _NOISE
+    # A later epoch has had the gentler learning rate, so it wins unless it is worse by more than this.
+    noise: float = 0.004
 
 
 def fit(stage: Stage, run: Run) -> bool:
@@ -211,30 +205,29 @@ def fit(stage: Stage, run: Run) -> bool:
     """
     model, path = stage.model, run.work / f"{stage.curve}.safetensors"
     optimizer = _optimizer(stage)
-    checkpoint = Checkpoint(0, None, {})
+    checkpoint = Checkpoint()
     if stage.checkpointed and run.job.resume and path.exists():
         checkpoint = Checkpoint.load(path)
         model.load_state_dict(checkpoint.states["model"])
-        restore_optimizer(optimizer, checkpoint.states.get("optimizer", {}))
-    trainer = _EpochTrainer(stage, optimizer, run)
-    for epoch in range(checkpoint.epochs_done, stage.epochs):
-        loss = trainer.train(epoch)
-        if loss is None:
-            break
+        moments = _grouped(checkpoint.states.get("optimizer", {}))
+        by_parameter = {int(index): state for index, state in moments.items()}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": by_parameter})
+    for loss in _train_epochs(stage, optimizer, checkpoint.epochs_done, run):
         with torch.no_grad():
             model.eval()
             validation = stage.validate()
         score = -validation if validation is not None and stage.lower_is_better else validation
         best = checkpoint.best_score
         if score is None or best is None or score >= best - stage.noise:
-            checkpoint.best_score = max((one for one in (score, best) if one is not None), default=None)
-            checkpoint.states["best"] = _copy(model)
-        checkpoint.epochs_done = epoch + 1
+            checkpoint.best_score = max((value for value in (score, best) if value is not None), default=None)
+            checkpoint.states["best"] = _copied(model.state_dict())
+        checkpoint.epochs_done += 1
         if stage.checkpointed and rank() == 0:
-            checkpoint.states |= {"model": model.state_dict(), "optimizer": optimizer_state(optimizer)}
+            checkpoint.states["model"] = model.state_dict()
+            checkpoint.states["optimizer"] = _flattened(optimizer.state_dict()["state"])
             checkpoint.save(path)
         figures: dict[str, Any] = {"loss": loss, "metric": stage.metric, "validation": validation}
-        run.report(Epoch(curve=stage.curve, epoch=epoch + 1, epochs=stage.epochs, **figures))
+        run.report(Epoch(curve=stage.curve, epoch=checkpoint.epochs_done, epochs=stage.epochs, **figures))
     if "best" not in checkpoint.states:
         raise CancelledError
     model.load_state_dict(checkpoint.states["best"])
@@ -242,45 +235,41 @@ def fit(stage: Stage, run: Run) -> bool:
     return checkpoint.epochs_done >= stage.epochs
 
 
-class _EpochTrainer:
-    def __init__(self, stage: Stage, optimizer: torch.optim.Optimizer, run: Run) -> None:
-        self._stage, self._optimizer, self._run = stage, optimizer, run
-        self._progress = run.progress(_("Training: {curve}").format(curve=_(stage.curve)), stoppable=False)
-        self._device = next(stage.model.parameters()).device
-        self._scaler = torch.amp.GradScaler("cuda", enabled=self._device.type == "cuda")
+def _train_epochs(stage: Stage, optimizer: torch.optim.Optimizer, first: int, run: Run) -> Iterator[float]:
+    """Trains from epoch `first` on, and yields each one's mean loss. It ends early when asked to stop."""
+    progress = run.progress(_("Training: {curve}").format(curve=_(stage.curve)), stoppable=False)
+    device = next(stage.model.parameters()).device
+    scaler = torch.amp.GradScaler("cuda", enabled=device.type == "cuda")
 
-    def train(self, epoch: int) -> float | None:
-        """Trains one epoch and returns its mean loss, or None when asked to stop."""
-        stage, seed = self._stage, [self._run.job.seed, epoch]
-        torch.manual_seed(int(np.random.default_rng([*seed, rank()]).integers(2**62)))
-        batches = stage.batches(np.random.default_rng(seed))
-        stage.model.train()
-        total = 0.0
-        for index, batch in enumerate(batches):
-            if in_any_process(self._run.stop_requested.is_set(), self._device):
-                return None
-            done, steps = epoch * len(batches) + index + 1, stage.epochs * len(batches)
-            total += self._step(batch, (done - 0.5) / steps)
-            self._progress(done, steps)
-        return total / max(len(batches), 1)
-
-    def _step(self, batch: Any, share_done: float) -> float:
+    def step(batch: Any, share_done: float) -> float:
         rate = min(share_done / _WARM_UP, (1 + math.cos(math.pi * share_done)) / 2)
-        for group in self._optimizer.param_groups:
+        for group in optimizer.param_groups:
             group["lr"] = rate * group["peak"]
-        with torch.autocast("cuda", enabled=self._scaler.is_enabled()):
-            loss = self._stage.loss(batch)
-        if in_any_process(not math.isfinite(loss.item()), self._device):
+        with torch.autocast("cuda", enabled=scaler.is_enabled()):
+            loss = stage.loss(batch)
+        if _in_any_process(not math.isfinite(loss.item()), device):
             raise TrainingError(
                 _("Training diverged: its loss is no longer a number; try another seed, or the default loss.")
             )
-        self._optimizer.zero_grad()
-        self._scaler.scale(loss).backward()
-        self._scaler.unscale_(self._optimizer)
-        nn.utils.clip_grad_norm_(self._stage.model.parameters(), 5.0)
-        self._scaler.step(self._optimizer)
-        self._scaler.update()
+        optimizer.zero_grad()
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+        nn.utils.clip_grad_norm_(stage.model.parameters(), 5.0)
+        scaler.step(optimizer)
+        scaler.update()
         return loss.item()
+
+    for epoch in range(first, stage.epochs):
+        torch.manual_seed(int(np.random.default_rng([run.job.seed, epoch, rank()]).integers(2**62)))
+        batches = stage.batches(np.random.default_rng([run.job.seed, epoch]))
+        stage.model.train()
+        total, steps = 0.0, stage.epochs * len(batches)
+        for done, batch in enumerate(batches, epoch * len(batches) + 1):
+            if _in_any_process(run.stop_requested.is_set(), device):
+                return
+            total += step(batch, (done - 0.5) / steps)
+            progress(done, steps)
+        yield total / max(len(batches), 1)
 
 
 def _optimizer(stage: Stage) -> torch.optim.Optimizer:
@@ -294,9 +283,19 @@ def _optimizer(stage: Stage) -> torch.optim.Optimizer:
     return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
 
 
-def _copy(model: nn.Module) -> State:
-    return {name: tensor.detach().cpu().clone() for name, tensor in model.state_dict().items()}
-
-
 def shuffled_batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
     return np.array_split(rng.permutation(rows), math.ceil(len(rows) / size)) if len(rows) else []
+
+
+def batches_by_shape(
+    items: Sequence[Item],
+    shape: Callable[[Item], Hashable],
+    size: int,
+    rng: np.random.Generator | None = None,
+) -> list[list[Item]]:
+    """Deals the items into batches that each have one shape. With `rng`, items and batches are shuffled."""
+    by_shape: dict[Hashable, list[Item]] = {}
+    for index in rng.permutation(len(items)) if rng else range(len(items)):
+        by_shape.setdefault(shape(items[index]), []).append(items[index])
+    batches = [same[i : i + size] for same in by_shape.values() for i in range(0, len(same), size)]
+    return [batches[index] for index in rng.permutation(len(batches))] if rng else batches

@@ -1,6 +1,6 @@
 """The paper's module 2: tokens to landmark heatmaps, and the vector pooled at them, with their loss."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -9,12 +9,22 @@ from PIL import Image, ImageDraw
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, PARTS, TYPE_LANDMARKS
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.garments import (
+    LANDMARKS,
+    MIRRORED_LANDMARKS,
+    PART_LANDMARKS,
+    PARTS,
+    TYPE_LANDMARKS,
+    Visibility,
+)
 from fashion_browser.inference.card import VectorLayout
-from fashion_browser.training.views import GARMENT_TYPES, NO_TYPE, LandmarkLabels
+from fashion_browser.training.examples import Crop
 
+GARMENT_TYPES = tuple(TYPE_LANDMARKS)
+NO_TYPE = -1
 # An outfit has two hems, and a dress's waistline is not a skirt's. So each garment type has
-# heatmaps of its own for those, and the type that the photo is about chooses between them.
+# separate heatmaps for those, and the type that the photo is about chooses between them.
 TYPE_MAPS = {"upper": (0, 1, 2, 3, 4, 5), "lower": (6, 7, 8, 9), "full": (0, 1, 2, 3, 10, 11, 12, 13)}
 MAPS = 14
 WIDTH, _FINE_WIDTH, _BLOCKS, _HEADS = 128, 32, 3, 4
@@ -269,8 +279,7 @@ class LocatorNetwork(nn.Module):
         points, certainty = peaks(heatmaps)
         mask = (output.masks.sigmoid() * output.types.softmax(1)[:, :, None, None]).sum(1)
         garment, patches = self.garment_tokens(tokens, mask), self.part_tokens(tokens, points)
-        compressed = self.channels(patches).flatten(2)
-        parts = [project(compressed[:, index]) for index, project in enumerate(self.parts)]
+        parts = self.part_vectors(patches)
         vector = torch.cat([pooled, self.garment(garment), *parts, presence], dim=1)
         return Location(vector, points, certainty, heatmaps, mask, *peaks(maps[:, _OUTFIT_MAPS]))
 
@@ -287,6 +296,11 @@ class LocatorNetwork(nn.Module):
         patches = patches.reshape(tokens.shape[0], ROI_BINS**2, len(PARTS), 2, self._part_channels)
         patches = patches.permute(0, 2, 3, 1, 4).flatten(2, 3)
         return self.bin_patterns @ ((patches - self.head.mean[last]) / self.head.spread[last])
+
+    def part_vectors(self, patches: Tensor) -> list[Tensor]:
+        """Compresses `part_tokens` into each part's block of the stored vector."""
+        compressed = self.channels(patches).flatten(2)
+        return [project(compressed[:, index]) for index, project in enumerate(self.parts)]
 
     def _coarse(self, tokens: Tensor) -> Tensor:
         if self._shrink == 1:
@@ -322,23 +336,51 @@ BODY_OUTLINE = (0, 1, 5, 7, 6, 4)
 
 
 class LandmarkTargets(NamedTuple):
-    points: Tensor
-    shown: Tensor
-    types: Tensor
-    box_sizes: Tensor
+    """The labels of some crops, with places from 0 to 1 across each."""
+
+    points: Tensor  # (n, 8, 2), NaN where there is none to learn from.
+    shown: Tensor  # (n, 8): 1, 0, or NaN where unknown.
+    types: Tensor  # (n,) into GARMENT_TYPES, or NO_TYPE.
+    box_sizes: Tensor  # (n, 2), which errors are measured against.
     masks: Tensor  # NaN where the outline isn't fully labelled.
 
     @classmethod
-    def of(cls, labels: Sequence[LandmarkLabels], device: torch.device | None = None) -> "LandmarkTargets":
-        rows = ((one.points, one.shown, one.garment_type, one.box_size, _mask(one)) for one in labels)
-        columns = map(np.array, zip(*rows, strict=True))
+    def of(
+        cls, dataset: Dataset, rows: Iterable[int], crops: Iterable[Crop], device: torch.device | None = None
+    ) -> "LandmarkTargets":
+        labels = (_crop_targets(dataset, row, crop) for row, crop in zip(rows, crops, strict=True))
+        columns = map(np.array, zip(*labels, strict=True))
         return cls(*(torch.tensor(column, dtype=torch.float32, device=device) for column in columns))
 
 
-def _mask(labels: LandmarkLabels) -> np.ndarray:
-    corners = [index for index in BODY_OUTLINE if index in TYPE_LANDMARKS[GARMENT_TYPES[labels.garment_type]]]
-    outline = labels.points[corners]
-    if labels.garment_type == NO_TYPE or np.isnan(outline).any():
+def _crop_targets(dataset: Dataset, row: int, crop: Crop) -> tuple[np.ndarray | int, ...]:
+    """Returns one row of each field of `LandmarkTargets`."""
+    region, visibility = crop.region, dataset.visibility[row]
+    extent = np.array([region.width, region.height])
+    points = (dataset.landmarks[row] - region[:2]) / extent
+    placed = (visibility > Visibility.ABSENT) & (np.abs(points - 0.5) <= 0.52).all(axis=1)
+    points = np.where(placed[:, None], points.clip(0, 1), np.nan)
+    shown = np.where(visibility == Visibility.UNKNOWN, np.nan, placed)
+    if crop.mirrored:
+        order = list(MIRRORED_LANDMARKS)
+        points, shown = (points * (-1, 1) + (1, 0))[order], shown[order]
+    box, garment_type = dataset.box(row), _garment_type(dataset, row)
+    size = np.array([box.width, box.height]) / extent if box else np.ones(2)
+    return points, shown, garment_type, size.clip(0.02, None), _body_mask(points, garment_type)
+
+
+def _garment_type(dataset: Dataset, row: int) -> int:
+    if garment_type := dataset.schema.garment_types.get(dataset.category(row)):
+        return GARMENT_TYPES.index(garment_type)
+    labelled = set(np.flatnonzero(dataset.visibility[row] > Visibility.ABSENT).tolist())
+    fitting = (index for index, name in enumerate(GARMENT_TYPES) if labelled <= set(TYPE_LANDMARKS[name]))
+    return next(fitting) if labelled else NO_TYPE
+
+
+def _body_mask(points: np.ndarray, garment_type: int) -> np.ndarray:
+    corners = [index for index in BODY_OUTLINE if index in TYPE_LANDMARKS[GARMENT_TYPES[garment_type]]]
+    outline = points[corners]
+    if garment_type == NO_TYPE or np.isnan(outline).any():
         return np.full((_MASK_SIDE, _MASK_SIDE), np.nan)
     image = Image.new("L", (_MASK_SIDE, _MASK_SIDE))
     ImageDraw.Draw(image).polygon((outline * _MASK_SIDE).ravel().tolist(), fill=1)
@@ -363,9 +405,9 @@ def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
     heatmaps = (_DISTANCE_WEIGHT * log_maps.exp() * errors - ideal * log_maps).sum() / 6
 
     garment_type = functional.cross_entropy(output.types, types, ignore_index=NO_TYPE, reduction="sum")
-    asked = possible & ~targets.shown.isnan()
+    labelled = possible & ~targets.shown.isnan()
     binary_loss = functional.binary_cross_entropy_with_logits
-    shown = binary_loss(output.shown[asked], targets.shown[asked], reduction="sum")
+    shown = binary_loss(output.shown[labelled], targets.shown[labelled], reduction="sum")
     outlined, masks = ~targets.masks[:, 0, 0].isnan(), targets.masks.nan_to_num()[:, None]
     masks = functional.interpolate(masks, output.masks.shape[2:], mode="bilinear")
     body = binary_loss(output.masks[outlined, types[outlined]], masks[outlined, 0], reduction="none")

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
+from fashion_browser.garments import FOUND_KINDS
 from fashion_browser.inference.backbone import BackboneOutput
 from fashion_browser.inference.outlines import CELL, PieceMaps
-from fashion_browser.training.fitting import Stage, has_fast_bfloat16
+from fashion_browser.training.fitting import Stage, batches_by_shape, mixed_precision
 from fashion_browser.training.landmarks import WIDTH, TokenHead, cell_centres
 from fashion_browser.training.saving import export_graph
 
@@ -67,8 +68,9 @@ def _fine_layer(outputs: int = FINE_WIDTH) -> nn.Module:
 class PieceNetwork(TokenHead):
     """Maps tokens to the kind at each pixel, and to the person that the pixel belongs to."""
 
-    def __init__(self, channels: int, pooled_size: int, kinds: int) -> None:
+    def __init__(self, channels: int, pooled_size: int) -> None:
         super().__init__(channels)
+        kinds = len(FOUND_KINDS)
         self.context = nn.Sequential(nn.Dropout(0.3), nn.Linear(pooled_size, WIDTH))
         self.coarse = nn.Linear(WIDTH, kinds + 2)
         self.enlarge = nn.Linear(WIDTH, 16 * FINE_WIDTH)
@@ -82,7 +84,7 @@ class PieceNetwork(TokenHead):
 
     def forward(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
         """Returns the fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 16·rows, 16·columns, 3)."""
-        logits = self.logits(tokens, pooled, pixels)
+        logits = self.logits(*self.features(tokens, pooled, pixels))
         return logits.classes.softmax(1), *logits[1:4], *(values.sigmoid() for values in logits[4:])
 
     def features(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -97,10 +99,7 @@ class PieceNetwork(TokenHead):
         summary = torch.cat([grid.mean((1, 2)), grid.amax((1, 2)) / 2, context], dim=1)
         return summary, grid, fine + self.join(fine)
 
-    def logits(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> PieceLogits:
-        return self.logits_of(*self.features(tokens, pooled, pixels))
-
-    def logits_of(self, summary: Tensor, grid: Tensor, fine: Tensor) -> PieceLogits:
+    def logits(self, summary: Tensor, grid: Tensor, fine: Tensor) -> PieceLogits:
         count, rows, columns, _ = grid.shape
         whole, coarse = self.whole(summary), self.coarse(grid)
         # One sure token shows that a small piece is there.
@@ -129,7 +128,9 @@ class PieceNetwork(TokenHead):
 Mix = Sequence[tuple[Sequence[PieceSample], int]]
 
 
-def head_inputs(samples: Sequence[Sample], dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
+def head_inputs(samples: Sequence[Sample]) -> dict[str, Tensor]:
+    """Returns the arguments of `PieceNetwork.features`. Under `mixed_precision`, tokens are in its type."""
+    dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
     scales = _stacked(samples, "scales").to(dtype)[:, None, None]
     return {
         "tokens": _stacked(samples, "codes").to(dtype).mul_(scales),
@@ -168,9 +169,8 @@ def piece_loss(logits: PieceLogits, samples: Sequence[PieceSample]) -> Tensor:
     boxed = ~boxes[:, 0].isnan() & possible.flatten(1).any(1)
     # Where a box is all that is known, the mask must still reach each of its rows and columns.
     reach = sum(_dice(masks[boxed].amax(axis), possible[boxed].any(axis)).sum() for axis in (1, 2))
-    weights = (
-        functional.avg_pool2d(truth[boxed][:, None], CELL)[:, 0, :, :, None] * logits.trust[shown][boxed]
-    )
+    cells = functional.avg_pool2d(truth[boxed][:, None], CELL)[:, 0, :, :, None]
+    weights = cells * logits.trust[shown][boxed]
     votes = (logits.boxes[shown][boxed] * weights).sum((1, 2)) / weights.sum((1, 2))
     edges = generalized_box_iou_loss(votes, boxes[boxed], reduction="sum")
     return 2 * pixels + 0.4 * dice + 0.15 * answers + wearers + 0.15 * reach + 0.6 * edges
@@ -181,15 +181,6 @@ def _dice(shares: Tensor, truth: Tensor) -> Tensor:
     return 1 - (2 * (shares * truth).sum(1) + 0.3) / ((shares + truth).sum(1) + 0.3)
 
 
-def shaped_batches(samples: Sequence[Sample], size: int, rng: np.random.Generator) -> list[list[Sample]]:
-    """Deals the samples into batches that each have one shape."""
-    by_shape: dict[tuple[int, ...], list[Sample]] = {}
-    for index in rng.permutation(len(samples)):
-        by_shape.setdefault(samples[index].codes.shape, []).append(samples[index])
-    groups = [same[start : start + size] for same in by_shape.values() for start in range(0, len(same), size)]
-    return [groups[index] for index in rng.permutation(len(groups))]
-
-
 def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: float) -> Stage:
     def batches(rng: np.random.Generator) -> list[list[PieceSample]]:
         drawn = [
@@ -197,11 +188,11 @@ def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: flo
             for samples, count in mix
             for index in np.resize(rng.permutation(len(samples)), count).tolist()
         ]
-        return shaped_batches(drawn, _BATCH, rng)
+        return batches_by_shape(drawn, lambda sample: sample.codes.shape, _BATCH, rng)
 
     def loss(samples: list[PieceSample]) -> Tensor:
-        with torch.autocast("cpu", enabled=(fast := has_fast_bfloat16())):
-            logits = head.logits(**head_inputs(samples, torch.bfloat16 if fast else torch.float32))
+        with mixed_precision():
+            logits = head.logits(*head.features(**head_inputs(samples)))
         return piece_loss(logits, samples) / _BATCH
 
     return Stage(curve, head, epochs, rate, 0.1, batches, loss, validate=lambda: None, metric="")

@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
 
@@ -25,14 +25,16 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.quantising import quantise
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import GarmentGate, unit
-from fashion_browser.jobs.job import LossName
-from fashion_browser.training.fitting import Run
+from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.training.landmarks import Location, LocatorNetwork, principal_axes
 from fashion_browser.training.tags import TagClassifier, VectorSet, calibrate
 from fashion_browser.translation import _
 
 _OPSET = 18
 _TOLERANCE, _INT8_TOLERANCE = 2e-3, 0.25  # Of each output's largest value.
+
+Inputs = Mapping[str, Tensor]
+FreeAxes = Mapping[str, Mapping[int, str]]  # For each input, the names of the axes whose size may vary.
 
 
 @torch.no_grad()
@@ -50,16 +52,11 @@ def export_locator(locator: LocatorNetwork, samples: Sequence[tuple[Tensor, Tens
     return export_graph(locator, inputs, Location._fields, {"tokens": {1: "rows", 2: "columns"}})
 
 
-def export_classifier(classifier: nn.Module, vectors: Tensor) -> bytes:
-    inputs = [{"vectors": vectors[:1]}, {"vectors": vectors[:64]}]
-    return export_graph(classifier, inputs, ("categories", "attributes"), {"vectors": {0: "photos"}})
-
-
 def export_graph(
     module: nn.Module,
-    samples: Sequence[Mapping[str, Tensor]],
+    samples: Sequence[Inputs],
     outputs: Sequence[str],
-    free_axes: Mapping[str, Mapping[int, str]],
+    free_axes: FreeAxes,
     checked: int | None = None,
 ) -> bytes:
     """Returns the module as an ONNX graph, after checking that both agree on the samples.
@@ -67,25 +64,20 @@ def export_graph(
     Outputs after the first `checked` ones aren't compared, since rounding may tip a choice in them.
     """
     round_to_half(module)
-    graph = _compact(onnx.load_from_string(_trace(module, samples[0], outputs, free_axes)))
-    verify(graph, module, samples, outputs[:checked])
+    graph = _compact(_trace(module, samples[0], outputs, free_axes))
+    _verify(graph, module, samples, outputs[:checked])
     return graph
 
 
-def export_int8(module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]) -> bytes:
+def export_int8(module: nn.Module, samples: Sequence[Inputs], outputs: Sequence[str]) -> bytes:
     """Returns a frozen backbone's int8 graph. Heads learn from this graph, so it need only be near."""
     arrays = ({name: values.numpy() for name, values in inputs.items()} for inputs in samples)
-    graph = _compact(onnx.load_from_string(quantise(_trace(module, samples[0], outputs, {}), arrays)))
-    verify(graph, module, samples[:1], outputs, _INT8_TOLERANCE)
+    graph = _compact(quantise(_trace(module, samples[0], outputs, {}), arrays))
+    _verify(graph, module, samples[:1], outputs, _INT8_TOLERANCE)
     return graph
 
 
-def _trace(
-    module: nn.Module,
-    inputs: Mapping[str, Tensor],
-    outputs: Sequence[str],
-    free_axes: Mapping[str, Mapping[int, str]],
-) -> bytes:
+def _trace(module: nn.Module, inputs: Inputs, outputs: Sequence[str], free_axes: FreeAxes) -> bytes:
     module.eval()
     buffer = BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
@@ -106,10 +98,10 @@ def _trace(
 
 
 @torch.no_grad()
-def verify(
+def _verify(
     graph: bytes,
     module: nn.Module,
-    samples: Sequence[Mapping[str, Tensor]],
+    samples: Sequence[Inputs],
     outputs: Sequence[str],
     share: float = _TOLERANCE,
 ) -> None:
@@ -117,31 +109,26 @@ def verify(
     for inputs in samples:
         results = session.run(**{name: values.contiguous().numpy() for name, values in inputs.items()})
         for name, tensor in zip(outputs, module(*inputs.values()), strict=False):
-            expected = tensor.numpy()
+            result, expected = results[name], tensor.numpy()
             tolerance = share * np.abs(expected).max(initial=1e-3)
             # A share of cells near a point jumps when one cell crosses the line.
             tolerance = 0.05 if name.endswith("certainty") else tolerance
-            if results[name].shape != expected.shape or not np.allclose(
-                results[name], expected, 0, tolerance
-            ):
-                raise TrainingError(
-                    _(
-                        "The exported model's {name} differ between ONNX Runtime and PyTorch, so it was not "
-                        "saved; update both and resume the run."
-                    ).format(name=name)
+            if result.shape != expected.shape or not np.allclose(result, expected, 0, tolerance):
+                reason = _(
+                    "The exported model's {name} differ between ONNX Runtime and PyTorch, so it was not "
+                    "saved; update both and resume the run."
                 )
+                raise TrainingError(reason.format(name=name))
 
 
-def _compact(model: onnx.ModelProto) -> bytes:
+def _compact(exported: bytes) -> bytes:
     """Returns the graph's bytes, with float16 for every matrix that loses nothing by it."""
+    model = onnx.load_from_string(exported)
     graph, casts = model.graph, []
     for tensor in graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name
-        if (
-            values.dtype == np.float32
-            and values.ndim > 1
-            and np.array_equal(values.astype(np.float16), values)
-        ):
+        is_matrix = values.dtype == np.float32 and values.ndim > 1
+        if is_matrix and np.array_equal(values.astype(np.float16), values):
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
     nodes = [*casts, *graph.node]
@@ -156,14 +143,14 @@ _SETTINGS = {"backbone", "fine_tune", "epochs", "seed", "second_view"}
 
 
 @dataclass
-class FeatureParts:
+class ModelDraft:
     """Everything in a model but its classifier."""
 
     backbone: BackboneInfo
     preprocessing: Preprocessing
     layout: VectorLayout
     files: dict[str, bytes]
-    terms: list[str] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)  # These two are inherited from a base model.
     data: list[str] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     fine_tuned: bool = False
@@ -175,20 +162,13 @@ class FeatureParts:
         return GarmentGate(**np.load(BytesIO(packed), allow_pickle=False)) if packed else None
 
     @classmethod
-    def of(cls, model: Model) -> "FeatureParts":
+    def of(cls, model: Model) -> "ModelDraft":
         card = model.card
         of_classifier = (names.CLASSIFIER_FILE, names.COLOURS_FILE, names.FINDER_FILE)
-        kept = [name for name in names.MODEL_FILES if name in card.files and name not in of_classifier]
-        files = {name: (model.folder / name).read_bytes() for name in kept}
-        return cls(
-            card.backbone,
-            card.preprocessing,
-            card.layout,
-            files,
-            terms=card.terms,
-            data=card.training.data,
-            fine_tuned=card.training.fine_tuned,
-        )
+        reused = [name for name in names.MODEL_FILES if name in card.files and name not in of_classifier]
+        files = {name: (model.folder / name).read_bytes() for name in reused}
+        draft = cls(card.backbone, card.preprocessing, card.layout, files, card.terms, card.training.data)
+        return replace(draft, fine_tuned=card.training.fine_tuned)
 
 
 def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
@@ -197,71 +177,63 @@ def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
     return buffer.getvalue()
 
 
-def save_model(
-    folder: Path, parts: FeatureParts, classifier: TagClassifier, data: VectorSet, loss: LossName, run: Run
-) -> ModelCard:
-    card = calibrated_card(parts, classifier, data, loss, run)
-    return write_model(folder, card, parts, classifier, data)
-
-
 def calibrated_card(
-    parts: FeatureParts, classifier: TagClassifier, data: VectorSet, loss: LossName, run: Run
+    draft: ModelDraft, classifier: TagClassifier, data: VectorSet, job: TrainingJob
 ) -> ModelCard:
-    """Calibrates and scores the classifier on the validation photos."""
+    """Returns the model's card, after calibrating and scoring the classifier on the validation photos."""
     dataset, val = data.dataset, data.sample("val")
     round_to_half(classifier)
-    calibration, scores = Calibration(), dict(parts.scores)
+    calibration, scores = Calibration(), dict(draft.scores)
     if len(val):
         calibration = calibrate(classifier, data.logits(classifier, val), data.targets(val))
         scores |= data.scores(classifier, val, np.array(calibration.thresholds))
-    calibration.other_categories = _other_categories(parts, data)
+    calibration.other_categories = _other_categories(draft, data)
     return ModelCard(
-        name=run.job.name,
-        backbone=parts.backbone,
-        preprocessing=parts.preprocessing,
+        name=job.name,
+        backbone=draft.backbone,
+        preprocessing=draft.preprocessing,
         labels=dataset.schema,
-        layout=parts.layout,
+        layout=draft.layout,
         calibration=calibration,
-        finding=parts.finding,
+        finding=draft.finding,
         training=TrainingRecord(
-            data=list(dict.fromkeys([*parts.data, dataset.name])),
+            data=list(dict.fromkeys([*draft.data, dataset.name])),
             photos=len(np.unique(dataset.photo_of[dataset.rows_in("train")])),
-            loss=loss,
-            seed=run.job.seed,
-            fine_tuned=parts.fine_tuned,
-            fingerprint=run.job.fingerprint,
-            settings=run.job.model_dump(include=_SETTINGS) | {"loss": loss},
+            loss=job.loss,
+            seed=job.seed,
+            fine_tuned=draft.fine_tuned,
+            fingerprint=job.fingerprint,
+            settings=job.model_dump(include=_SETTINGS) | {"loss": job.loss},
         ),
-        terms=[terms for terms in dict.fromkeys([*parts.terms, dataset.terms]) if terms],
+        terms=[terms for terms in dict.fromkeys([*draft.terms, dataset.terms]) if terms],
         scores={name: round(value, 4) for name, value in scores.items()},
     )
 
 
 def write_model(
-    folder: Path, card: ModelCard, parts: FeatureParts, classifier: nn.Module, data: VectorSet
-) -> ModelCard:
+    folder: Path, card: ModelCard, draft: ModelDraft, classifier: nn.Module, data: VectorSet
+) -> None:
     """Writes the model's files. The card goes last, since until then the folder isn't a model."""
-    graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))
+    vectors = data.inputs(data.readable("train")[:64])
+    samples = [{"vectors": vectors[:1]}, {"vectors": vectors}]
+    graph = export_graph(classifier, samples, ("categories", "attributes"), {"vectors": {0: "photos"}})
     learned = LearnedPhotos.of(data.dataset)
-    files = parts.files | {names.CLASSIFIER_FILE: graph, names.LEARNED_FILE: learned.pack()}
-    card = card.model_copy(
-        update={"files": {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}}
-    )
+    files = draft.files | {names.CLASSIFIER_FILE: graph, names.LEARNED_FILE: learned.pack()}
+    card.files = {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}
     for name, file in files.items():
         write_atomically(folder / name, file)
     names.write_card(folder, card)
     for name in set(names.MODEL_FILES) - set(files):
         (folder / name).unlink(missing_ok=True)
-    return card
 
 
-def _other_categories(parts: FeatureParts, data: VectorSet) -> list[str]:
+def _other_categories(draft: ModelDraft, data: VectorSet) -> list[str]:
     """Returns the categories whose training photos or pieces are mostly not garments."""
-    if not (gate := parts.gate) or not len(indices := data.sample("train")):
+    if not (gate := draft.gate) or not len(indices := data.sample("train")):
         return []
     vectors = data.inputs(indices).numpy()
     # An accessory's piece has no garment block, though the gate takes shoes on a person for a garment.
-    passed = gate.passes(vectors[:, parts.layout.pooled]) & vectors[:, parts.layout.garment].any(axis=1)
+    passed = gate.passes(vectors[:, draft.layout.pooled]) & vectors[:, draft.layout.garment].any(axis=1)
     labels = data.dataset.categories[data.rows[indices]]
     return [
         name
@@ -302,10 +274,8 @@ def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[s
     for part in PARTS:
         shown = vectors[:, layout.presence][:, PART_LANDMARKS[part]].max(axis=1) >= 0.5
         of_part = vectors[shown if shown.sum() > 1 else slice(None), layout.part(part)]
-        arrays |= {
-            f"{part}_mean": of_part.mean(axis=0),
-            f"{part}_axes": whitened_axes(of_part, _PART_SIZE, whitening=0.3),
-        }
+        arrays[f"{part}_mean"] = of_part.mean(axis=0)
+        arrays[f"{part}_axes"] = whitened_axes(of_part, _PART_SIZE, whitening=0.3)
     return {name: values.astype(np.float16) for name, values in arrays.items()}
 
 

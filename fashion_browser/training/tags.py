@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 from zipfile import BadZipFile
@@ -18,7 +18,7 @@ from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import decide_attributes, headline_scores
 from fashion_browser.datasets.values import label_key
-from fashion_browser.errors import TrainingError
+from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import atomic_write
 from fashion_browser.garments import PART_LANDMARKS, PARTS, LabelSchema
 from fashion_browser.inference.card import Calibration, VectorLayout
@@ -27,7 +27,7 @@ from fashion_browser.inference.siglip.weights import REVISION
 from fashion_browser.inference.spaces import unit
 from fashion_browser.jobs.job import LossName
 from fashion_browser.locations import cache_dir
-from fashion_browser.training.fitting import Stage, shuffled_batches
+from fashion_browser.training.fitting import Run, Stage, fit, shuffled_batches
 from fashion_browser.translation import N_, _
 
 
@@ -52,6 +52,14 @@ def one_of_n_columns(schema: LabelSchema) -> dict[str, slice]:
     return columns
 
 
+def _outside(spans: dict[str, slice], outputs: int) -> Tensor:
+    """Returns a mask of the outputs that are in none of these columns."""
+    mask = torch.ones(outputs, dtype=torch.bool)
+    for columns in spans.values():
+        mask[columns] = False
+    return mask
+
+
 class TagClassifier(nn.Module):
     """Scores categories and attributes from stored vectors alone."""
 
@@ -71,6 +79,7 @@ class TagClassifier(nn.Module):
                 name: span for name, span in self.softmax_columns.items() if name == "category"
             }
         inputs, self.outputs = layout.learned.stop, len(schema.categories) + len(schema.attributes)
+        self.is_sigmoid = _outside(self.softmax_columns, self.outputs)
         self.linear = nn.Linear(inputs, self.outputs)
         last = nn.Linear(shape.hidden, self.outputs, bias=False)
         self.deep = nn.Sequential(nn.Linear(inputs, shape.hidden), nn.GELU(), nn.Dropout(0.5), last)
@@ -117,12 +126,9 @@ class TagClassifier(nn.Module):
         layout, shape, blocks = self.layout, self.shape, self.blocks(vectors)
         self.mean.copy_(blocks.mean(0))
         spread = blocks.std(0, correction=0)
-        block_gains = [
-            (layout.pooled, 1.0),
-            (layout.garment, shape.garment_gain),
-            (layout.presence, shape.part_gain / 2),
-        ]
-        for block, gain in [*block_gains, *((layout.part(part), shape.part_gain) for part in PARTS)]:
+        gains = [(layout.pooled, 1.0), (layout.garment, shape.garment_gain)]
+        gains += [(layout.part(part), shape.part_gain) for part in PARTS]
+        for block, gain in [*gains, (layout.presence, shape.part_gain / 2)]:
             # Halfway to equal variances: the weak directions hold both detail and noise.
             evened = (spread[block] + 0.1 * spread[block].mean() + 1e-6) ** -0.5
             self.gains[block] = 16 * gain * evened / (spread[block] * evened).norm().clamp(min=0.3)
@@ -196,9 +202,8 @@ _ROWS_AT_ONCE = 8192
 def label_targets(dataset: Dataset, rows: np.ndarray) -> Tensor:
     """Returns (rows, outputs) of 1, 0 or UNKNOWN: the categories, then the attributes."""
     categories = dataset.categories[rows, None]
-    one_hot = np.where(
-        categories == UNKNOWN, UNKNOWN, categories == np.arange(len(dataset.schema.categories))
-    )
+    numbers = np.arange(len(dataset.schema.categories))
+    one_hot = np.where(categories == UNKNOWN, UNKNOWN, categories == numbers)
     return torch.from_numpy(np.hstack([one_hot.astype(np.int8), dataset.attributes[rows]]))
 
 
@@ -210,66 +215,56 @@ def label_weights(dataset: Dataset, attribute_weights: np.ndarray | None, rows: 
     return functional.pad(weights, (len(dataset.schema.categories), 0), value=1)
 
 
-def class_numbers(targets: Tensor) -> Tensor:
+def _class_numbers(targets: Tensor) -> Tensor:
     true = targets == 1
     return torch.where(true.any(1), true.float().argmax(1), UNKNOWN)
 
 
 def label_counts(dataset: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
     """Returns, for each output, how many photos have the label, and for how many it is known."""
-    chunks = (
-        label_targets(dataset, rows[start : start + _ROWS_AT_ONCE])
-        for start in range(0, len(rows), _ROWS_AT_ONCE)
-    )
-    counts = torch.stack(
-        [torch.stack([(targets == 1).sum(0), (targets >= 0).sum(0)]) for targets in chunks]
-    ).sum(0)
-    return counts[0].float(), counts[1].float()
+    positives, known = torch.zeros(2, len(dataset.schema.categories) + len(dataset.schema.attributes))
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        targets = label_targets(dataset, rows[start : start + _ROWS_AT_ONCE])
+        positives += (targets == 1).sum(0)
+        known += (targets >= 0).sum(0)
+    return positives, known
 
 
-def sigmoid_columns(classifier: TagClassifier) -> Tensor:
-    chosen = torch.ones(classifier.outputs, dtype=torch.bool)
-    for columns in classifier.softmax_columns.values():
-        chosen[columns] = False
-    return chosen
+def tag_loss(
+    name: LossName,
+    classifier: TagClassifier,
+    counts: tuple[Tensor, Tensor],
+    softmax_name: LossName | None = None,
+) -> Callable[..., Tensor]:
+    """Returns a function that sums the named loss over the category and each attribute group.
 
+    `counts` are the training photos' `label_counts`. `softmax_name` is another loss for the one-of-N choices.
+    """
+    positives, known = counts
+    shares = positives / known.clamp(min=1)
 
-class TagLoss:
-    """The sum, over the category and each attribute group, of the named loss."""
-
-    def __init__(
-        self,
-        name: LossName,
-        classifier: TagClassifier,
-        dataset: Dataset,
-        train_rows: np.ndarray,
-        softmax_name: LossName | None = None,
-    ) -> None:
-        self._name, self._softmax_name = name, softmax_name or name
-        positives, known = label_counts(dataset, train_rows)
-        self._frequencies = positives / known.clamp(min=1)
-        self._softmax = list(classifier.softmax_columns.values())
-        self._sigmoid = sigmoid_columns(classifier)
-
-    def __call__(self, logits: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
-        logits, frequencies = logits.float(), self._frequencies.to(logits.device)
-        terms = [
-            softmax_loss(
-                self._softmax_name,
-                logits[:, columns],
-                class_numbers(targets[:, columns]),
-                frequencies[columns],
-            )
-            for columns in self._softmax
-        ]
-        if count := int(self._sigmoid.sum()):
-            mask = self._sigmoid.to(logits.device)
-            # A mean over many labels would hardly count beside a softmax.
-            sure = 1 if weights is None else weights[:, mask]
-            terms.append(
-                count * sigmoid_loss(self._name, logits[:, mask], targets[:, mask], frequencies[mask], sure)
-            )
+    def loss(logits: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
+        logits, frequencies, terms = logits.float(), shares.to(logits.device), []
+        for span in classifier.softmax_columns.values():
+            labels = _class_numbers(targets[:, span])
+            terms.append(softmax_loss(softmax_name or name, logits[:, span], labels, frequencies[span]))
+        if count := int(classifier.is_sigmoid.sum()):
+            mask = classifier.is_sigmoid.to(logits.device)
+            certainty = 1 if weights is None else weights[:, mask]
+            mean = sigmoid_loss(name, logits[:, mask], targets[:, mask], frequencies[mask], certainty)
+            terms.append(count * mean)  # A mean over many labels would hardly count beside a softmax.
         return torch.stack(terms).sum()
+
+    return loss
+
+
+def _softmax_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    return functional.cross_entropy(logits, _class_numbers(targets), ignore_index=UNKNOWN, reduction="sum")
+
+
+def _sigmoid_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    truth, known = targets.clamp(min=0).float(), (targets != UNKNOWN).float()
+    return functional.binary_cross_entropy_with_logits(logits, truth, known, reduction="sum")
 
 
 _THRESHOLDS = torch.arange(0.05, 0.951, 0.05)
@@ -280,19 +275,17 @@ def calibrate(classifier: TagClassifier, logits: Tensor, targets: Tensor) -> Cal
     """Fits the classifier's scale and shift to validation `logits`, which weighted losses distort."""
     temperatures = {}
     for name, columns in classifier.softmax_columns.items():
-        classifier.scale[columns] = scale = softmax_scale(
-            logits[:, columns], class_numbers(targets[:, columns])
-        )
+        classifier.scale[columns] = scale = softmax_scale(logits[:, columns], targets[:, columns])
         temperatures[name] = round(1 / scale, 4)
-    if (free := sigmoid_columns(classifier)).any():
-        scale, shift = _sigmoid_fit(logits[:, free], targets[:, free])
-        classifier.scale[free], classifier.shift[free] = scale, shift
+    if (mask := classifier.is_sigmoid).any():
+        raw, truth = logits[:, mask], targets[:, mask]
+        log_scale, shift = minimise(lambda line: _sigmoid_entropy(raw * line[0].exp() + line[1], truth), 2)
+        scale = float(np.exp(log_scale))
+        classifier.scale[mask], classifier.shift[mask] = scale, float(shift)
         temperatures["tags"] = round(1 / scale, 4)
     count = len(classifier.schema.categories)
-    thresholds = best_thresholds(classifier.probabilities(logits)[:, count:], targets[:, count:])
-    return Calibration(
-        temperatures=temperatures, thresholds=[round(value, 2) for value in thresholds.tolist()]
-    )
+    thresholds = best_thresholds(classifier.probabilities(logits)[:, count:], targets[:, count:]).tolist()
+    return Calibration(temperatures=temperatures, thresholds=[round(value, 2) for value in thresholds])
 
 
 def best_thresholds(scores: Tensor, targets: Tensor) -> Tensor:
@@ -302,32 +295,15 @@ def best_thresholds(scores: Tensor, targets: Tensor) -> Tensor:
     if not positives.any():
         return torch.full((scores.shape[1],), 0.5)
     decisions = ((scores >= threshold) & known for threshold in _THRESHOLDS)
-    f1 = torch.stack(
-        [2 * (said & true).sum(0) / (said.sum(0) + positives).clamp(min=1) for said in decisions]
-    )
+    f1 = torch.stack([2 * (yes & true).sum(0) / (yes.sum(0) + positives).clamp(min=1) for yes in decisions])
     f1 -= 1e-3 * (_THRESHOLDS[:, None] - 0.5).abs()  # Ties go to the middle.
     shared = f1[:, positives > 0].mean(1).argmax()
     return _THRESHOLDS[torch.where(positives >= _ENOUGH_POSITIVES, f1.argmax(0), shared)]
 
 
-def softmax_scale(logits: Tensor, labels: Tensor) -> float:
-    def loss(values: Tensor) -> Tensor:
-        return functional.cross_entropy(logits * values[0].exp(), labels, ignore_index=-1, reduction="sum")
-
-    return float(np.exp(minimise(loss, 1)[0]))
-
-
-def _sigmoid_fit(logits: Tensor, targets: Tensor) -> tuple[float, float]:
-    def loss(values: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(
-            logits * values[0].exp() + values[1],
-            targets.clamp(min=0).float(),
-            (targets >= 0).float(),
-            reduction="sum",
-        )
-
-    log_scale, shift = minimise(loss, 2)
-    return float(np.exp(log_scale)), float(shift)
+def softmax_scale(logits: Tensor, targets: Tensor) -> float:
+    """Returns the factor on one choice's logits that fits its targets best."""
+    return float(np.exp(minimise(lambda values: _softmax_entropy(logits * values[0].exp(), targets), 1)[0]))
 
 
 def minimise(loss: Callable[[Tensor], Tensor], size: int) -> np.ndarray:
@@ -340,9 +316,6 @@ def minimise(loss: Callable[[Tensor], Tensor], size: int) -> np.ndarray:
         return total.item(), torch.autograd.grad(total, values)[0].double().numpy()
 
     return minimize(with_gradient, np.zeros(size), jac=True, method="L-BFGS-B", bounds=[(-4, 4)] * size).x
-
-
-_SCALES = (0, 25, 50, 75, 100, 125)
 
 
 def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.ndarray:
@@ -376,53 +349,6 @@ def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None =
     return unit(np.add.reduceat(encoded, starts))
 
 
-@torch.no_grad()
-def set_prior(
-    classifier: TagClassifier,
-    text: np.ndarray | None,
-    vectors: Tensor,
-    targets: Tensor,
-    counts: tuple[Tensor, Tensor],
-) -> None:
-    """Starts each label from its base rate and its text vector, which is most of what a rare label has.
-
-    The text is scaled by how well it predicts these labels, so names like "A17" get none.
-    """
-    positives, known = counts
-    rate = (positives + 0.5) / (known + 1)
-    sigmoid = sigmoid_columns(classifier)
-    classifier.text_bias.copy_(torch.where(sigmoid, rate.logit(), rate.log()))
-    if text is None:
-        return
-    directions = torch.from_numpy(text).T
-    cosines = functional.normalize(vectors[:, classifier.layout.pooled], dim=1) @ directions
-    typical = cosines.mean(0)
-    scales, free = torch.zeros(classifier.outputs), torch.ones(classifier.outputs, dtype=torch.bool)
-    for columns in one_of_n_columns(classifier.schema).values():
-        free[columns] = False
-        scales[columns] = _best_scale(_softmax_loss, cosines[:, columns], rate[columns], targets[:, columns])
-    scales[free] = _best_scale(_sigmoid_loss, cosines[:, free], rate[free], targets[:, free])
-    classifier.text.copy_(directions * scales)
-    classifier.text_bias.sub_(typical * scales)
-
-
-def _best_scale(
-    loss: Callable[[Tensor, Tensor, Tensor], Tensor], cosines: Tensor, rate: Tensor, targets: Tensor
-) -> int:
-    centred = cosines - cosines.mean(0)
-    return min(_SCALES, key=lambda scale: float(loss(scale * centred, rate, targets)))
-
-
-def _softmax_loss(logits: Tensor, rate: Tensor, targets: Tensor) -> Tensor:
-    labels = class_numbers(targets)
-    return functional.cross_entropy(logits + rate.log(), labels, ignore_index=UNKNOWN, reduction="sum")
-
-
-def _sigmoid_loss(logits: Tensor, rate: Tensor, targets: Tensor) -> Tensor:
-    truth, known = targets.clamp(min=0).float(), (targets != UNKNOWN).float()
-    return functional.binary_cross_entropy_with_logits(logits + rate.logit(), truth, known, reduction="sum")
-
-
 TAG_BATCH = 128
 LEARNING_RATE = 4e-4
 # Every row of a study tries these rates, for this long.
@@ -430,6 +356,7 @@ STUDY_RATES, STUDY_EPOCHS = (LEARNING_RATE, 3 * LEARNING_RATE, 9 * LEARNING_RATE
 _WEIGHT_DECAY = 0.5
 _MOST_SAMPLES = 8192
 _VECTORS_AT_ONCE = 2048
+_TEXT_SCALES = (0, 25, 50, 75, 100, 125)
 TAGS = N_("tags")
 
 AnyClassifier = TypeVar("AnyClassifier", bound=TagClassifier)
@@ -452,12 +379,18 @@ class VectorSet:
 
     def usable(self, split: str) -> np.ndarray:
         """Returns the indices in `vectors` of the split's readable photos that have a label."""
-        dataset = self.dataset
-        labelled = (dataset.categories != UNKNOWN) | (
-            dataset.attributes.max(axis=1, initial=UNKNOWN) != UNKNOWN
-        )
+        has_attribute = self.dataset.attributes.max(axis=1, initial=UNKNOWN) != UNKNOWN
+        labelled = has_attribute | (self.dataset.categories != UNKNOWN)
         indices = self.readable(split)
         return indices[labelled[self.rows[indices]]]
+
+    def training_on(self, mask: np.ndarray) -> "VectorSet":
+        """Returns the set with the dataset rows of `mask` as its train split, and no other split."""
+        return replace(self, dataset=replace(self.dataset, splits=np.where(mask, "train", "").tolist()))
+
+    def train_counts(self) -> tuple[Tensor, Tensor]:
+        """Returns the `label_counts` of the rows that can be learned from."""
+        return label_counts(self.dataset, np.unique(self.rows[self.usable("train")]))
 
     def inputs(self, indices: np.ndarray) -> Tensor:
         return torch.from_numpy(np.asarray(self.vectors[indices, self.layout.learned])).float()
@@ -494,18 +427,44 @@ def new_classifier(
     return initialise(TagClassifier(data.layout, data.dataset.schema, shape), data, text)
 
 
+@torch.no_grad()
 def initialise(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | None) -> AnyClassifier:
-    """Fits the classifier's input scales, and sets the prior that training starts from."""
-    if len(sample := data.sample("train")):
-        inputs, counts = (
-            data.inputs(sample),
-            label_counts(data.dataset, np.unique(data.rows[data.usable("train")])),
-        )
-        classifier.fit_input_scale(inputs)
-        set_prior(classifier, text, inputs, data.targets(sample), counts)
-    elif classifier.outputs:
-        raise TrainingError(_("No readable training photo has a label; check the labels and the split."))
+    """Fits the classifier's input scales, and starts each label from its base rate and its text vector.
+
+    The text is most of what a rare label has. It is scaled by how well it predicts these labels, so names
+    like "A17" get none.
+    """
+    if not len(sample := data.sample("train")):
+        if classifier.outputs:
+            raise TrainingError(_("No readable training photo has a label; check the labels and the split."))
+        return classifier.eval()
+    vectors, targets = data.inputs(sample), data.targets(sample)
+    classifier.fit_input_scale(vectors)
+    positives, known = data.train_counts()
+    rate = (positives + 0.5) / (known + 1)
+    classifier.text_bias.copy_(torch.where(classifier.is_sigmoid, rate.logit(), rate.log()))
+    if text is not None:
+        directions = torch.from_numpy(text).T
+        cosines = functional.normalize(vectors[:, classifier.layout.pooled], dim=1) @ directions
+        scales = _text_scales(classifier.schema, cosines - cosines.mean(0), rate, targets)
+        classifier.text.copy_(directions * scales)
+        classifier.text_bias.sub_(cosines.mean(0) * scales)
     return classifier.eval()
+
+
+def _text_scales(schema: LabelSchema, cosines: Tensor, rate: Tensor, targets: Tensor) -> Tensor:
+    """Returns each output's best factor on its centred cosines: one a choice, and one for all the rest."""
+
+    def best(entropy: Callable[[Tensor, Tensor], Tensor], bias: Tensor, columns: slice | Tensor) -> int:
+        scores, truth = cosines[:, columns], targets[:, columns]
+        return min(_TEXT_SCALES, key=lambda scale: float(entropy(scale * scores + bias[columns], truth)))
+
+    scales, choices = torch.zeros(len(rate)), one_of_n_columns(schema)
+    for columns in choices.values():
+        scales[columns] = best(_softmax_entropy, rate.log(), columns)
+    rest = _outside(choices, len(rate))
+    scales[rest] = best(_sigmoid_entropy, rate.logit(), rest)
+    return scales
 
 
 def default_epochs(examples: int) -> int:
@@ -516,7 +475,7 @@ def tag_stage(
     classifier: TagClassifier, data: VectorSet, loss: LossName, epochs: int | None = None, curve: str = TAGS
 ) -> Stage:
     train, val = data.usable("train"), data.sample("val")
-    tag_loss = TagLoss(loss, classifier, data.dataset, np.unique(data.rows[train]))
+    loss_of = tag_loss(loss, classifier, data.train_counts())
     # A small dataset takes small batches, or an epoch would be a single step.
     size = int(np.clip(len(train) // 24, 4, TAG_BATCH))
     return Stage(
@@ -526,12 +485,23 @@ def tag_stage(
         learning_rate=LEARNING_RATE,
         weight_decay=_WEIGHT_DECAY,
         batches=lambda rng: shuffled_batches(train, size, rng),
-        loss=lambda indices: tag_loss(
-            classifier.logits(data.inputs(indices)), data.targets(indices), data.weights(indices)
+        loss=lambda batch: loss_of(
+            classifier.logits(data.inputs(batch)), data.targets(batch), data.weights(batch)
         ),
         validate=lambda: accuracy(data.scores(classifier, val)) if len(val) else None,
         metric=accuracy_name(classifier),
     )
+
+
+def trained_classifier(
+    data: VectorSet, shape: ClassifierShape, text: np.ndarray | None, run: Run, rate: float = LEARNING_RATE
+) -> TagClassifier:
+    """Trains a classifier with the job's loss, seed and epochs, and with no validation or checkpoint."""
+    classifier = new_classifier(data, shape, text, run.job.seed)
+    stage = tag_stage(classifier, data, run.job.loss, run.job.epochs)
+    if not fit(replace(stage, learning_rate=rate, validate=lambda: None, checkpointed=False), run):
+        raise CancelledError
+    return classifier
 
 
 def accuracy(scores: dict[str, float]) -> float | None:

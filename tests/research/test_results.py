@@ -7,8 +7,7 @@ import pytest
 
 from fashion_browser.library.features import store
 from fashion_browser.research import data
-from fashion_browser.research.results.__main__ import main, with_table
-from fashion_browser.research.results.tables import TABLES
+from fashion_browser.research.results.__main__ import TABLES, main, with_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "results.md"
 

@@ -7,8 +7,8 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.jobs.job import CROSS_VALIDATION_FILE
-from fashion_browser.training.cross_validation import cross_validate
 from fashion_browser.training.tags import VectorSet
+from fashion_browser.training.train import cross_validate
 
 
 def test_no_row_is_scored_by_a_classifier_that_saw_its_item(new_run):

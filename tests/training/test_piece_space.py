@@ -11,9 +11,10 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.spaces import PIECE, SearchSpaces, unit
 from fashion_browser.inference.store import default_model_dir
-from fashion_browser.research.release import piece_space, space_data
-from fashion_browser.research.release.piece_scenes import BACKDROP, Scene, class_bits
-from fashion_browser.research.release.space_data import PRINTS, Setting, View
+from fashion_browser.research.release import piece_spaces
+from fashion_browser.research.release.piece_spaces import PRINTS, Setting, View
+from fashion_browser.research.release.scenes import BACKDROP, Scene, class_bits
+from fashion_browser.research.vocabulary_data import COLUMN
 
 DESIGNS, CLOTHS, SIZE = 100, 3, 768
 RED, BLUE = (200, 0, 0), (0, 0, 200)
@@ -33,8 +34,8 @@ def learned():
 
     pieces = list(product(range(DESIGNS), range(CLOTHS)))
     with pytest.MonkeyPatch.context() as patch:  # Encoding the whole vocabulary's prompts takes minutes.
-        patch.setattr(piece_space, "attribute_vectors", lambda x: np.zeros((len(x.attributes), SIZE), "f4"))
-        arrays = piece_space.space_arrays([view(*piece) for piece in 2 * pieces])
+        patch.setattr(piece_spaces, "attribute_vectors", lambda: np.zeros((len(COLUMN), SIZE), "f4"))
+        arrays = piece_spaces.space_arrays([view(*piece) for piece in 2 * pieces])
     stored = np.zeros((len(pieces), layout.size), np.float32)
     for row, piece in zip(stored, pieces, strict=True):
         row[layout.pooled], row[layout.colour] = view(*piece)[:2]
@@ -66,8 +67,8 @@ def test_a_swatch_is_cut_from_within_its_piece_unless_that_is_too_small():
     photo.paste(RED, (60, 90, 210, 270))
     piece = SimpleNamespace(box=Box(0.2, 0.3, 0.7, 0.9), mask=np.full((6, 5), 255, np.uint8))
     for _ in range(5):
-        assert np.abs(np.asarray(space_data._cloth(photo, piece, rng)) - np.array(RED)).max() < 40
-    assert space_data._cloth(photo.resize((60, 60)), piece, rng) is None
+        assert np.abs(np.asarray(piece_spaces._cloth(photo, piece, rng)) - np.array(RED)).max() < 40
+    assert piece_spaces._cloth(photo.resize((60, 60)), piece, rng) is None
 
 
 def test_a_product_takes_the_place_of_the_worn_piece():
@@ -75,6 +76,6 @@ def test_a_product_takes_the_place_of_the_worn_piece():
     rgb[20:60, 30:70], allowed[20:60, 30:70] = BLUE, class_bits("top")
     shop_photo = np.full((50, 50, 3), 255, np.uint8)
     shop_photo[10:40, 15:35] = RED
-    dressed = space_data._wearing(Scene.outlined(rgb, allowed, 0), "top", Box(30, 20, 70, 60), shop_photo)
+    dressed = piece_spaces._wearing(Scene.outlined(rgb, allowed, 0), "top", Box(30, 20, 70, 60), shop_photo)
     assert np.abs(dressed.rgb[23:57, 33:67] - np.array(RED)).max() < 10
     assert dressed.box("top").iou(Box(30, 20, 70, 60)) > 0.8 and not dressed.rgb[70:].any()

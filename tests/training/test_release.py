@@ -15,7 +15,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.locations import MODELS_VARIABLE
 from fashion_browser.research import data, vocabulary_data
-from fashion_browser.research.release import prompts, tag_data, vocabulary_tags
+from fashion_browser.research.release import text_vectors, vocabulary_tags
 from fashion_browser.research.release.__main__ import main
 
 SHEETS = {
@@ -67,10 +67,10 @@ def release(real_model, folder, tmp_path, monkeypatch):
     def meaningless(phrasings):  # Encoding the whole vocabulary's prompts takes minutes.
         return unit(1 + rng.normal(0, 0.01, (len(phrasings), 768))).astype(np.float32)
 
-    monkeypatch.setattr(prompts, "prompt_vectors", meaningless)
+    monkeypatch.setattr(text_vectors, "prompt_vectors", meaningless)
     monkeypatch.setenv(MODELS_VARIABLE, str(real_model.folder))  # So that it is put back.
     monkeypatch.setattr(data, "research_library_dir", lambda: tmp_path / "library")
-    monkeypatch.setattr(tag_data, "_TAG_DRAWINGS", 1)
+    monkeypatch.setattr(vocabulary_tags, "_TAG_DRAWINGS", 1)
     monkeypatch.setattr(vocabulary_tags, "DEFAULT", vocabulary_tags.DEFAULT._replace(epochs=3))
     return lambda *arguments: main(["--work", str(tmp_path / "work"), *map(str, arguments)])
 

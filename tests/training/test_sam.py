@@ -8,12 +8,12 @@ from transformers import Sam2Config, Sam2Model
 from fashion_browser.inference.sam import weights
 from fashion_browser.inference.sam.network import DECODER_GRAPH, ENCODER_GRAPH, Hint, Role, Segmenter
 from fashion_browser.locations import shipped_dir
-from fashion_browser.research.release.sam_graphs import decoder_graph, encoder_graph
+from fashion_browser.research.release.graphs import sam_decoder_graph, sam_encoder_graph
 from tests.inference.sam import scene
 
 
 def test_the_shipped_graphs_are_those_that_the_release_builds(segmenter):
-    for name, build in ((ENCODER_GRAPH, encoder_graph), (DECODER_GRAPH, decoder_graph)):
+    for name, build in ((ENCODER_GRAPH, sam_encoder_graph), (DECODER_GRAPH, sam_decoder_graph)):
         assert (shipped_dir("models") / "sam" / name).read_bytes() == build(weights.checkpoint())
 
 

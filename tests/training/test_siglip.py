@@ -14,7 +14,7 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_graph
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit
-from fashion_browser.research.release.siglip_graphs import text_graph, vision_graph
+from fashion_browser.research.release.graphs import text_graph, vision_graph
 from fashion_browser.training.backbones import Siglip
 
 TEXTS = [

@@ -9,10 +9,10 @@ from fashion_browser.garments import LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.jobs.job import main_rows
+from fashion_browser.training.examples import Crop
 from fashion_browser.training.fine_tuning import PhotoLoader
 from fashion_browser.training.frozen import TokenSet
-from fashion_browser.training.landmarks import peaks, roi_pool
-from fashion_browser.training.views import Crop, landmark_labels
+from fashion_browser.training.landmarks import LandmarkTargets, peaks, roi_pool
 
 
 @pytest.fixture
@@ -31,19 +31,19 @@ def dotted(demo_dataset, tmp_path):
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_landmarks_move_with_the_pixels_and_a_flip_swaps_sides(dotted, seed, mirrored):
-    view = Crop.closer(300, 400, dotted.box(0), np.random.default_rng(seed), mirrored)
-    pixels = np.asarray(view.render(load_photo(dotted.paths[0]), Preprocessing()))[..., 0]
+    crop = Crop.closer(300, 400, dotted.box(0), np.random.default_rng(seed), mirrored)
+    pixels = np.asarray(crop.render(load_photo(dotted.paths[0]), Preprocessing()))[..., 0]
     dot = (np.argwhere(pixels > 128).mean(axis=0) + 0.5) / pixels.shape
-    labels = landmark_labels(dotted, 0, view)
+    labels = LandmarkTargets.of(dotted, [0], [crop])
     (index,) = np.flatnonzero(labels.shown)
     assert LANDMARKS[index] == ("right_sleeve" if mirrored else "left_sleeve")
-    assert labels.points[index] == pytest.approx(dot[::-1], abs=0.006)
+    assert labels.points[0, index].numpy() == pytest.approx(dot[::-1], abs=0.006)
 
 
 def test_a_landmark_outside_the_crop_is_not_shown(dotted):
-    labels = landmark_labels(dotted, 0, Crop(Box(150, 0, 300, 400)))
+    labels = LandmarkTargets.of(dotted, [0], [Crop(Box(150, 0, 300, 400))])
     assert not labels.shown.any()
-    assert np.isnan(labels.points).all()
+    assert labels.points.isnan().all()
 
 
 def test_patches_are_centred_on_their_landmarks():
@@ -85,9 +85,9 @@ def test_each_of_a_photos_boxes_is_learned_from_its_own_view(few, new_run):
     two = few.take([0, 0, 1])
     two.boxes[:2] = (2, 2, 20, 20), (40, 60, 100, 160)
     assert main_rows(two).tolist() == [1, 2]
-    maps = TokenSet.of(two, new_run())
-    shoe, coat, alone = (maps.reader.batch([one]).views[0].region for one in sorted(maps.examples))
+    token_set = TokenSet.of(two, new_run())
+    shoe, coat, alone = (token_set.reader.batch([one]).crops[0].region for one in sorted(token_set.examples))
     assert shoe.iou(two.box(0)) > 0.65 and coat.iou(two.box(1)) > 0.65
     assert alone[:2] == (0, 0) and alone.area > two.box(2).area
-    pixels = PhotoLoader(two, maps.parts.preprocessing, torch.device("cpu")).load(np.arange(2)).pixels
+    pixels = PhotoLoader(two, new_run()).load(np.arange(2)).pixels
     assert not torch.equal(*pixels)

@@ -8,16 +8,22 @@ from pathlib import Path
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.files import write_atomically
+from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.research.data import DATA_VARIABLE
+from fashion_browser.inference.store import default_model_dir
+from fashion_browser.library.library import Library
+from fashion_browser.research import data
 from fashion_browser.research.markdown import markdown_table
-from fashion_browser.research.results.tables import TABLES, Scorer
+from fashion_browser.research.results import search, tags
+from fashion_browser.research.results.scorer import Scorer
+
+# To add a table, list a function that returns its rows in one of these, and put its markers in the page.
+TABLES = tags.TABLES | search.TABLES
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        description=f"Score the shipped models on the photos in {DATA_VARIABLE}."
-    )
+    description = f"Score the shipped models on the photos in {data.DATA_VARIABLE}."
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(TABLES)}; by default, all")
     parser.add_argument(
         "--page", type=Path, default=Path("docs/results.md"), help="the page to write them in"
@@ -32,13 +38,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for name in names:  # A missing marker shouldn't come to light only after the scoring.
             with_table(options.page.read_text("utf-8"), name, "")
         weights.download()
-        with Scorer() as scorer:
+        with Library(data.research_library_dir(), Model(default_model_dir())) as library:
+            scorer = Scorer(library)
             for name in names:
                 table = markdown_table(TABLES[name](scorer))
                 print(f"{name}\n\n{table}", flush=True)
-                write_atomically(
-                    options.page, with_table(options.page.read_text("utf-8"), name, table).encode()
-                )
+                page = with_table(options.page.read_text("utf-8"), name, table)
+                write_atomically(options.page, page.encode())
     except FashionBrowserError as error:
         sys.exit(str(error))
 

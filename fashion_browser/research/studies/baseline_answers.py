@@ -1,6 +1,5 @@
 """The rows of the paper's Tables 3 and 4, and the answers that the trainer leaves for the app to score."""
 
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -39,8 +38,7 @@ def searched_rows(dataset: Dataset) -> np.ndarray:
     return np.flatnonzero(np.isin(dataset.splits, ["query", "gallery"]))
 
 
-@dataclass(frozen=True, eq=False)
-class BaselineAnswers:
+class BaselineAnswers(NamedTuple):
     """What one network says about the test and searched photos. An unreadable photo has NaN."""
 
     vectors: np.ndarray  # Unit search vectors of `searched_rows`.
@@ -49,11 +47,11 @@ class BaselineAnswers:
 
     def save(self, folder: Path) -> None:
         with atomic_write(folder / "answers.npz") as file:
-            np.savez(file, **vars(self))
+            np.savez(file, allow_pickle=False, **self._asdict())
 
     @classmethod
     def load(cls, folder: Path) -> "BaselineAnswers | None":
         if not (path := folder / "answers.npz").exists():
             return None
         with np.load(path, allow_pickle=False) as file:
-            return cls(*(file[field.name] for field in fields(cls)))
+            return cls(**file)

@@ -52,7 +52,9 @@ def tag_figures(test: Dataset, scores: np.ndarray, points: np.ndarray) -> Figure
     rows, landmarks = np.nonzero(~np.isnan(errors))
     if len(rows):
         drawn = (np.repeat(errors[rows, landmarks], counts[rows].astype(int)) for counts in weights)
-        figures["landmark NE, median"] = np.array([np.median(one) if len(one) else np.nan for one in drawn])
+        figures["landmark NE, median"] = np.array(
+            [np.median(draw) if len(draw) else np.nan for draw in drawn]
+        )
     return figures
 
 
@@ -125,11 +127,11 @@ def _tag_table(
 ) -> dict[str, Any]:
     test = dataset.take(dataset.rows_in("test"))
     learned = LearnedPhotos.of(dataset), LearnedPhotos.read(model.folder, model.card)
-    seen = [photos.splits(test.paths) != "" for photos in learned if photos]
-    kept = ~np.any(seen, axis=0) & ~np.isnan(baselines[paper].scores[:, 0])
-    test = test.take(np.flatnonzero(kept))
+    was_learned = [photos.splits(test.paths) != "" for photos in learned if photos]
+    scored = ~np.any(was_learned, axis=0) & ~np.isnan(baselines[paper].scores[:, 0])
+    test = test.take(np.flatnonzero(scored))
     rows = {
-        title: tag_figures(test, answers.scores[kept], answers.points[kept])
+        title: tag_figures(test, answers.scores[scored], answers.points[scored])
         for title, answers in baselines.items()
         if answers.scores.size
     }
@@ -137,7 +139,11 @@ def _tag_table(
     report = in_use.report()
     scores = np.hstack([report.categories[:, : len(test.schema.categories)], report.attributes])
     rows[_title(model)] = tag_figures(test, scores, in_use.points)
-    return {"photos": len(test.photos), "left_out": int((~kept).sum()), "rows": _with_intervals(rows, paper)}
+    return {
+        "photos": len(test.photos),
+        "left_out": int((~scored).sum()),
+        "rows": _with_intervals(rows, paper),
+    }
 
 
 def _search_table(
@@ -155,7 +161,7 @@ def _search_table(
     found = {title: exact(answers.vectors[readable]) for title, answers in baselines.items()}
     index = KMeansSearch(baselines[paper].vectors[readable], queries.gallery)
     found[f"{paper}, nearest K-means cell only"] = index.nearest(queries.rows, k, cells=1)
-    cuts = np.array([model.spaces.query(LOOK, one, colour_weight=0) for one in stored])
+    cuts = np.array([model.spaces.query(LOOK, vector, colour_weight=0) for vector in stored])
     found[f"{_title(model)}, without its colour histogram"] = exact(cuts)
     found[_title(model)] = exact(model.spaces.vectors(LOOK, stored))
     items, odd = queries.items[queries.rows], queries.parities == "odd"

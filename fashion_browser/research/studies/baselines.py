@@ -6,7 +6,7 @@ have two photos of an item, so a triplet loss's pair is two crops of one photo.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,8 @@ from fashion_browser.research.studies.baseline_answers import (
 )
 from fashion_browser.training import frozen
 from fashion_browser.training.backbones import SPECS, BackboneSpec
-from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16, shuffled_batches
+from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
+from fashion_browser.training.fitting import Run, Stage, fit, mixed_precision, shuffled_batches
 from fashion_browser.training.landmarks import Location, LocatorNetwork, Projection, roi_pool
 from fashion_browser.training.saving import search_arrays
 from fashion_browser.training.tags import (
@@ -38,33 +39,30 @@ from fashion_browser.training.tags import (
     STUDY_RATES,
     ClassifierShape,
     TagClassifier,
-    TagLoss,
     VectorSet,
     initialise,
     new_classifier,
+    tag_loss,
     tag_stage,
 )
-from fashion_browser.training.token_cache import ExampleReader, TokenBatch, TrainingExample
 
-PAIRS_A_BATCH = 48
+_PAIRS_A_BATCH = 48
 _PAIRS = {"train": 600, "val": 150}
 _MARGIN = 0.2
 
 
-def second_views(dataset: Dataset) -> list[TrainingExample]:
+def _second_views(dataset: Dataset) -> list[Example]:
     """Returns a mirrored crop round the garment, for a seeded sample of the photos."""
     rng = np.random.default_rng(0)
     chosen = (rng.permutation(dataset.rows_in(split))[:count] for split, count in _PAIRS.items())
-    return [TrainingExample(row, closer=True) for rows in chosen for row in rows.tolist()]
+    return [Example(row, closer=True) for rows in chosen for row in rows.tolist()]
 
 
-def paired_indices(
-    dataset: Dataset, examples: list[TrainingExample], vectors: np.ndarray, split: str
-) -> np.ndarray:
+def _paired_indices(dataset: Dataset, examples: list[Example], vectors: np.ndarray, split: str) -> np.ndarray:
     """Returns (pairs, 2) indices in `examples`: a readable photo of the split, and its second view."""
     indices = {example: index for index, example in enumerate(examples) if not np.isnan(vectors[index, 0])}
     pairs = [
-        (indices[TrainingExample(example.row)], index)
+        (indices[Example(example.row)], index)
         for example, index in indices.items()
         if example.closer and dataset.splits[example.row] == split
     ]
@@ -105,8 +103,7 @@ class PoseLocator(LocatorNetwork):
 
     def forward(self, tokens: Tensor, pooled: Tensor) -> Location:
         points, shown = self.regress(tokens)
-        compressed = self.channels(self.part_tokens(tokens, points)).flatten(2)
-        parts = [project(compressed[:, index]) for index, project in enumerate(self.parts)]
+        parts = self.part_vectors(self.part_tokens(tokens, points))
         no_garment = pooled.new_zeros(len(pooled), self.garment.size)
         no_mask = pooled.new_zeros(len(pooled), *(2 * side // self._shrink for side in tokens.shape[1:3]))
         unused = Location(*[no_mask] * len(Location._fields))
@@ -114,16 +111,13 @@ class PoseLocator(LocatorNetwork):
         return unused._replace(vector=vector, points=points)
 
 
-def pose_stage(locator: PoseLocator, token_set: frozen.TokenSet, epochs: int) -> Stage:
+def _pose_stage(locator: PoseLocator, token_set: frozen.TokenSet, epochs: int) -> Stage:
     """Returns the heatmaps' stage, with squared error on points and cross-entropy on visibility."""
-    reader = token_set.reader
-    targets = partial(frozen.landmark_targets, reader.dataset)
 
-    def loss(examples: list[TrainingExample]) -> Tensor:
-        batch = reader.batch(examples)
-        with torch.autocast("cpu", enabled=has_fast_bfloat16()):
+    def loss(examples: list[Example]) -> Tensor:
+        batch, truth = token_set.labelled(examples)
+        with mixed_precision():
             points, shown = locator.regress(batch.tokens)
-        truth = targets(batch)
         placed, known = ~truth.points.isnan(), ~truth.shown.isnan()
         visibility = functional.binary_cross_entropy_with_logits(
             shown[known], truth.shown[known], reduction="sum"
@@ -131,10 +125,10 @@ def pose_stage(locator: PoseLocator, token_set: frozen.TokenSet, epochs: int) ->
         squares = (points[placed] - truth.points[placed]).square().sum()
         return (_COORDINATE_WEIGHT * squares + visibility / len(LANDMARKS)) / frozen.LANDMARK_BATCH
 
+    def validate() -> float | None:
+        return token_set.landmark_error(token_set.val, lambda batch: locator.regress(batch.tokens)[0])
+
     stage = frozen.landmark_stage(locator, token_set, epochs)
-    validate = partial(
-        token_set.landmark_error, token_set.val, lambda batch: locator.regress(batch.tokens)[0]
-    )
     return replace(stage, model=locator, loss=loss, validate=validate)
 
 
@@ -161,27 +155,21 @@ class Fusion(TagClassifier):
         return self.text_bias + self.answer(self.embed(vectors))
 
 
-def fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
+def _fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
     """Returns the stage with softmax on categories, weighted cross-entropy on attributes, and triplets."""
-    stage = tag_stage(fusion, data, "weighted")
-    train_rows = np.unique(data.rows[data.usable("train")])
-    tag_loss = TagLoss("weighted", fusion, data.dataset, train_rows, softmax_name="bce")
+    label_loss = tag_loss("weighted", fusion, data.train_counts(), softmax_name="bce")
 
     def loss(indices: np.ndarray) -> Tensor:
-        anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:PAIRS_A_BATCH]].unbind(1))
-        tags = tag_loss(fusion.logits(data.inputs(indices)), data.targets(indices))
+        anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:_PAIRS_A_BATCH]].unbind(1))
+        tags = label_loss(fusion.logits(data.inputs(indices)), data.targets(indices))
         return tags + triplet_loss(anchors, positives)
 
-    return replace(stage, loss=loss)
+    return replace(tag_stage(fusion, data, "weighted"), loss=loss)
 
 
 _DRAWS = 4  # Of each point. The first isn't jittered.
 _JITTER = 0.04  # Of the photo's side.
 _SIZE = 128
-
-
-def patches_size(channels: int) -> int:
-    return len(LANDMARKS) * (_DRAWS * channels + 1)
 
 
 def point_patches(tokens: Tensor, points: Tensor, presence: Tensor) -> Tensor:
@@ -216,9 +204,8 @@ def triplet_stage(model: PointEmbedding, rows: np.ndarray, train: np.ndarray, va
 
     def loss(pairs: np.ndarray, *, jittered: bool = True) -> Tensor:
         (anchors, shown), (positives, also_shown) = (_unpacked(rows[indices]) for indices in pairs.T)
-        anchors, positives = (
-            model(one[:, torch.randint(_DRAWS, ()) * jittered]) for one in (anchors, positives)
-        )
+        anchors = model(anchors[:, torch.randint(_DRAWS, ()) * jittered])
+        positives = model(positives[:, torch.randint(_DRAWS, ()) * jittered])
         terms = [anchors.sum() * 0]
         for point, mirrored in enumerate(MIRRORED_LANDMARKS):
             if (both := torch.minimum(shown[:, point], also_shown[:, mirrored]) >= 0.5).sum() > 1:
@@ -231,7 +218,7 @@ def triplet_stage(model: PointEmbedding, rows: np.ndarray, train: np.ndarray, va
         epochs=STUDY_EPOCHS,
         learning_rate=STUDY_RATES[0],
         weight_decay=0.05,
-        batches=lambda rng: shuffled_batches(train, PAIRS_A_BATCH, rng),
+        batches=lambda rng: shuffled_batches(train, _PAIRS_A_BATCH, rng),
         loss=loss,
         validate=lambda: loss(val, jittered=False).item() if len(val) else None,
         metric="triplet loss",
@@ -275,66 +262,64 @@ class _Study:
 
     def __init__(self, dataset: Dataset, run: Run) -> None:
         self._dataset, self._run = dataset, run
-        self._test = list(map(TrainingExample, dataset.rows_in("test").tolist()))
-        self._searched = list(map(TrainingExample, searched_rows(dataset).tolist()))
-        self._views = second_views(dataset)
-        self._token_set, self._heatmap_locator = cache(self._new_token_set), cache(self._new_heatmap_locator)
+        self._searched = list(map(Example, searched_rows(dataset).tolist()))
+        self._views = _second_views(dataset)
+        self._token_set = cache(self._new_token_set)
 
     def paper(self, baseline: Baseline) -> BaselineAnswers:
         run = self._run_for(baseline)
-        data, points, _ = self._pooled(self._heatmap_locator(), run)
+        data, points, _ = self._pooled(self._heatmap_locator, run)
         shape = SPECS[run.job.backbone].classifier
-        classifier = _tuned(
-            lambda: tag_stage(new_classifier(data, shape, None, run.job.seed), data, "cost-sensitive"), run
-        )
+        fresh = partial(new_classifier, data, shape, None, run.job.seed)
+        classifier = _tuned(lambda: tag_stage(fresh(), data, "cost-sensitive"), run)
         spaces = SearchSpaces(data.layout, search_arrays(data), has_text=False)
 
         def search(vectors: Tensor) -> Tensor:  # By the network's features alone, with no colour histogram.
             stored = functional.pad(vectors, (0, data.layout.size - vectors.shape[1])).numpy()
-            return torch.tensor(np.array([spaces.query(LOOK, one, colour_weight=0) for one in stored]))
+            return torch.tensor(np.array([spaces.query(LOOK, row, colour_weight=0) for row in stored]))
 
         return self._answers(data, points, classifier, search)
 
     def fashionnet(self, baseline: Baseline) -> BaselineAnswers:
         run = self._run_for(baseline)
         locator = PoseLocator(SPECS[run.job.backbone])
-        frozen.learn_locator(locator, self._token_set(baseline.backbone), run, pose_stage)
+        frozen.learn_locator(locator, self._token_set(baseline.backbone), run, _pose_stage)
         data, points, pairs = self._pooled(locator, run)
 
         def new_stage() -> Stage:
             torch.manual_seed(run.job.seed)
-            return fusion_stage(initialise(Fusion(data), data, None), data, pairs)
+            return _fusion_stage(initialise(Fusion(data), data, None), data, pairs)
 
         fusion = _tuned(new_stage, run)
-        return self._answers(
-            data, points, fusion, lambda vectors: functional.normalize(fusion.embed(vectors))
-        )
+        return self._answers(data, points, fusion, lambda batch: functional.normalize(fusion.embed(batch)))
 
     def triplet(self, baseline: Baseline) -> BaselineAnswers:
         run, dataset = self._run_for(baseline), self._dataset
-        examples = [*self._searched, *self._views, *(TrainingExample(view.row) for view in self._views)]
+        examples = [*self._searched, *self._views, *(Example(view.row) for view in self._views)]
         reader, locate = self._base_landmarks(run) if baseline.on_base_model else self._trained_landmarks(run)
-        spec = SPECS[run.job.backbone]
+        channels = SPECS[run.job.backbone].part_channels
 
         def pool(batch: TokenBatch) -> Tensor:
-            return point_patches(batch.tokens[..., -spec.part_channels :], *locate(batch))
+            return point_patches(batch.tokens[..., -channels:], *locate(batch))
 
-        size = patches_size(spec.part_channels)
-        rows = frozen.pool_examples(reader, examples, pool, size, run.work / "patches.npy", run)
-        train, val = (paired_indices(dataset, examples, rows, split) for split in ("train", "val"))
+        size = len(LANDMARKS) * (_DRAWS * channels + 1)
+        rows = reader.vectors(examples, pool, size, run.work / "patches.npy")
+        train, val = (_paired_indices(dataset, examples, rows, split) for split in ("train", "val"))
         model = _tuned(lambda: triplet_stage(PointEmbedding(rows[train[:, 0]]), rows, train, val), run)
         with torch.no_grad():
             return BaselineAnswers(model.describe(rows[: len(self._searched)]).numpy(), _NOTHING, _NOTHING)
 
     def _run_for(self, baseline: Baseline) -> Run:
         torch.manual_seed(self._run.job.seed)
-        return self._run.within(baseline.folder(self._run.job), backbone=baseline.backbone)
+        return self._run.changed(out=baseline.folder(self._run.job), backbone=baseline.backbone)
 
     def _new_token_set(self, backbone: str) -> frozen.TokenSet:
-        run = self._run.within(self._run.job.out, backbone=backbone)
-        return frozen.TokenSet.of(self._dataset, run, [*self._test, *self._searched, *self._views])
+        test = map(Example, self._dataset.rows_in("test").tolist())
+        others = [*test, *self._searched, *self._views]
+        return frozen.TokenSet.of(self._dataset, self._run.changed(backbone=backbone), others)
 
-    def _new_heatmap_locator(self) -> LocatorNetwork:
+    @cached_property
+    def _heatmap_locator(self) -> LocatorNetwork:
         backbone = self._run.job.backbone
         token_set = self._token_set(backbone)
         torch.manual_seed(self._run.job.seed)
@@ -343,7 +328,7 @@ class _Study:
         return locator
 
     def _trained_landmarks(self, run: Run) -> tuple[ExampleReader, _Locate]:
-        locator = self._heatmap_locator()
+        locator = self._heatmap_locator
 
         def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
             location = locator(batch.tokens, batch.pooled)
@@ -359,9 +344,8 @@ class _Study:
         def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
             photos = zip(batch.tokens.numpy(), batch.pooled.numpy(), strict=True)
             found = [graph.run(tokens=tokens[None], pooled=pooled[None]) for tokens, pooled in photos]
-            points, vectors = (
-                torch.tensor(np.vstack([one[name] for one in found])) for name in ("points", "vector")
-            )
+            points = torch.tensor(np.vstack([outputs["points"] for outputs in found]))
+            vectors = torch.tensor(np.vstack([outputs["vector"] for outputs in found]))
             return points, vectors[:, model.card.layout.presence]
 
         return ExampleReader(self._dataset, model.backbone, model.card.preprocessing, run), locate
@@ -372,26 +356,24 @@ class _Study:
 
         def pool(batch: TokenBatch) -> Tensor:
             location = locator(batch.tokens, batch.pooled)
-            pixels = location.points * torch.tensor([view.region[2:] for view in batch.views])[:, None]
+            pixels = location.points * torch.tensor([crop.region[2:] for crop in batch.crops])[:, None]
             return torch.cat([location.vector, pixels.flatten(1)], dim=1)
 
         reader, examples = token_set.reader, token_set.examples
         size, whole = layout.learned.stop + _POINTS, len(examples) - len(self._views)
-        vectors = frozen.pool_examples(reader, examples, pool, size, run.work / "vectors.npy", run)
+        vectors = reader.vectors(examples, pool, size, run.work / "vectors.npy")
         reader.cache.release_memory()
         rows = np.array([example.row for example in examples[:whole]])
         data = VectorSet(self._dataset, layout, vectors[:whole], rows)
-        pairs = vectors[paired_indices(self._dataset, examples, vectors, "train")][..., layout.learned]
+        pairs = vectors[_paired_indices(self._dataset, examples, vectors, "train")][..., layout.learned]
         return data, vectors[:whole, -_POINTS:].reshape(whole, -1, 2), torch.tensor(pairs).float()
 
     @torch.no_grad()
     def _answers(
         self, data: VectorSet, points: np.ndarray, classifier: TagClassifier, search: _Search
     ) -> BaselineAnswers:
-        test, searched = (
-            np.flatnonzero(np.isin(data.rows, [one.row for one in examples]))
-            for examples in (self._test, self._searched)
-        )
+        test = np.flatnonzero(np.isin(data.rows, self._dataset.rows_in("test")))
+        searched = np.flatnonzero(np.isin(data.rows, searched_rows(self._dataset)))
         scores = classifier.probabilities(data.logits(classifier, test)).numpy()
         return BaselineAnswers(search(data.inputs(searched)).numpy(), scores, points[test].astype(np.float32))
 
@@ -403,7 +385,7 @@ def _tuned(new_stage: Callable[[], Stage], run: Run) -> Any:
         progress(done, len(STUDY_RATES))
         epochs = run.job.epochs or STUDY_EPOCHS
         stage = replace(new_stage(), learning_rate=rate, epochs=epochs, checkpointed=False)
-        if not fit(stage, run.quietly(run.job.seed)):
+        if not fit(stage, run.quiet()):
             raise CancelledError
         with torch.no_grad():
             score = stage.validate() or 0

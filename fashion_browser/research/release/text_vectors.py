@@ -1,11 +1,18 @@
-"""The vocabulary's labels and the gate's subjects, in words that SigLIP's text encoder reads well."""
+"""What SigLIP's text encoder makes of the vocabulary's labels and words, and of the gate's subjects."""
+
+from pathlib import Path
 
 import numpy as np
 
 from fashion_browser import vocabulary
-from fashion_browser.garments import LabelSchema
+from fashion_browser.files import write_atomically
 from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.inference.card import GATE_FILE
+from fashion_browser.inference.siglip.known_words import WORDS_FILE, word_arrays
+from fashion_browser.inference.siglip.text import WORDING, spelt_out, text_encoder
 from fashion_browser.inference.spaces import unit
+from fashion_browser.research.vocabulary_data import SCHEMA
+from fashion_browser.training.saving import pack_arrays
 from fashion_browser.training.tags import prompt_vectors
 
 _WHITENING = 0.25  # The power by which the directions that many attributes share are weakened.
@@ -22,9 +29,9 @@ _NOUNS = {
 }
 
 
-def category_vectors(schema: LabelSchema) -> np.ndarray:
-    """Returns a unit text vector for each of the schema's categories, which are the vocabulary's."""
-    names = [vocabulary.labels()[name].name for name in schema.categories]
+def category_vectors() -> np.ndarray:
+    """Returns a unit text vector for each category."""
+    names = [vocabulary.labels()[name].name for name in SCHEMA.categories]
     return prompt_vectors([[f"a fashion photo of {_with_article(name)}", name] for name in names])
 
 
@@ -33,10 +40,11 @@ def _with_article(name: str) -> str:
     return name if is_plural else f"{'an' if name[0].lower() in 'aeiou' else 'a'} {name}"
 
 
-def attribute_vectors(schema: LabelSchema) -> np.ndarray:
+def attribute_vectors() -> np.ndarray:
     """Returns a unit vector for what each attribute adds to a garment, less what any attribute adds."""
+    labels = [vocabulary.labels()[name] for name in SCHEMA.attributes]
     described, bare = [], []
-    for label in (vocabulary.labels()[name] for name in schema.attributes):
+    for label in labels:
         nouns = [noun for kind, noun in _NOUNS.items() if kind in label.kinds][:3]
         with_it = f"a photo of {nouns[0]} with {label.synonyms[:2][-1]}"
         described.append([*(f"a photo of {label.name} {noun}" for noun in nouns), with_it])
@@ -45,7 +53,7 @@ def attribute_vectors(schema: LabelSchema) -> np.ndarray:
     added = unit(added - added.mean(axis=0))
     variances, axes = np.linalg.eigh(np.cov(added.T))
     vectors = unit(added @ axes * (variances / variances.mean() + 2) ** -_WHITENING @ axes.T)
-    choices = np.array([vocabulary.labels()[name].choice for name in schema.attributes])
+    choices = np.array([label.choice for label in labels])
     for choice in set(choices) - {""}:
         if (rivals := choices == choice).sum() > 2:
             vectors[rivals] -= _RIVALS_SHARE * vectors[rivals].mean(axis=0)
@@ -108,15 +116,15 @@ def _subjects(texts: str) -> np.ndarray:
     return (_SCALE * prompt_vectors([[text] for text in texts.split(", ")])).astype(np.float16)
 
 
-def gate_arrays() -> dict[str, np.ndarray]:
-    """Returns the garment gate: written subjects to compare with a photo. No photo shapes it."""
+def write_gate(folder: Path) -> None:
+    """Writes the garment gate: written subjects to compare with a photo. No photo shapes it."""
     garments = [frame.format(name) for name in _GARMENTS.split(", ") for frame in _GARMENT_FRAMES]
     garments += _SCENES_WITH_GARMENTS.split(", ")
     others = [f"a photo of {name}" for name in f"{_ACCESSORIES}, {_OTHERS}".split(", ")]
     places = np.arange(len(garments) + len(others)) - len(garments)
     is_garment = places < 0
     vectors = prompt_vectors([[text] for text in garments + others])
-    return {
+    arrays = {
         "weights": (_SCALE * vectors).astype(np.float16),
         "bias": (_GARMENT_BONUS * is_garment).astype(np.float32),
         "is_garment": is_garment,
@@ -125,3 +133,14 @@ def gate_arrays() -> dict[str, np.ndarray]:
         "swatches": _subjects(_SWATCHES),
         "printed": _subjects(_PRINTED),
     }
+    write_atomically(folder / GATE_FILE, pack_arrays(arrays))
+
+
+def write_word_vectors(folder: Path) -> None:
+    encoder = text_encoder()
+    synonyms = (synonym for word in vocabulary.words() for synonym in word.synonyms)
+    spellings = {vocabulary.folded(synonym): spelt_out(synonym) for synonym in synonyms}
+    captions = encoder.captions(list(spellings.values()), vocabulary.ENGLISH)
+    commons = [encoder.captions(WORDING[code][1:], code).mean(axis=0) for code in vocabulary.LANGUAGES]
+    arrays = word_arrays(dict(zip(spellings, captions, strict=True)), np.array(commons))
+    write_atomically(folder / WORDS_FILE, pack_arrays(arrays))

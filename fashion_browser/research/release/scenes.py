@@ -74,12 +74,15 @@ class Scene:
 
     def resized(self, width: float, height: float) -> "Scene":
         size = max(round(width), 1), max(round(height), 1)
-        rgb = Image.fromarray(self.rgb).resize(size, Image.Resampling.BICUBIC)
+        rgb = np.asarray(Image.fromarray(self.rgb).resize(size, Image.Resampling.BICUBIC))
         allowed, wearers = (
             np.asarray(Image.fromarray(layer).resize(size, Image.Resampling.NEAREST))
             for layer in (self.allowed, self.wearers)
         )
-        return replace(self, rgb=np.asarray(rgb), allowed=allowed, wearers=wearers)
+        return replace(self, rgb=rgb, allowed=allowed, wearers=wearers)
+
+    def scaled(self, factor: float) -> "Scene":
+        return self.resized(*np.multiply(self.size, factor))
 
     def turned(self, degrees: float) -> "Scene":
         """Returns a cut-out rotated. The corners that this adds are backdrop."""
@@ -98,7 +101,7 @@ class Scene:
             image = change(image).enhance(rng.uniform(0.7, 1.35))
         return replace(self, rgb=np.asarray(image))
 
-    def matched(self, rng: np.random.Generator) -> "Scene":
+    def in_one_colour(self, rng: np.random.Generator) -> "Scene":
         """Returns it with all its clothes in one colour, as suits are, so that only seams part them."""
         masks = [self.allowed == class_bits(kind) for kind in self.areas() if kind in CLOTHES]
         rgb, colour = self.rgb.astype(np.float32), rng.uniform(20, 215) + rng.normal(0, 22, 3)
@@ -109,9 +112,8 @@ class Scene:
 
     def only(self, kind: str) -> "Scene":
         """Returns one piece as a cut-out."""
-        return replace(self, wearers=(self.allowed == class_bits(kind)).astype(np.uint8)).cropped(
-            self.box(kind)
-        )
+        piece = replace(self, wearers=(self.allowed == class_bits(kind)).astype(np.uint8))
+        return piece.cropped(self.box(kind))
 
     def pasted(self, cut_out: "Scene", x: float, y: float) -> "Scene":
         """Returns it with the cut-out added as one more wearer, from this top left corner."""
@@ -129,10 +131,10 @@ class Scene:
         return Scene(rgb, allowed, wearers, self.alone)
 
 
-def joined(scenes: list[Scene], axis: int) -> Scene:
+def _joined(scenes: list[Scene], axis: int) -> Scene:
     """Joins scenes side by side along axis 1, or one above the other along axis 0."""
     side = min(scene.size[axis] for scene in scenes)
-    scenes = [scene.resized(*np.multiply(scene.size, side / scene.size[axis])) for scene in scenes]
+    scenes = [scene.scaled(side / scene.size[axis]) for scene in scenes]
     firsts = np.cumsum([0, *(int(scene.wearers.max()) for scene in scenes[:-1])]).tolist()
     wearers = [np.where(s.wearers, s.wearers + first, 0) for s, first in zip(scenes, firsts, strict=True)]
     return Scene(
@@ -148,7 +150,7 @@ SHAPES = (9 / 14, 10 / 14, 1, 14 / 10)
 _SIDE = 448
 
 
-def plain(width: float, height: float, rng: Generator) -> Scene:
+def _backdrop(width: float, height: float, rng: Generator) -> Scene:
     """Returns a studio's backdrop: white, or a pale sweep."""
     shade = np.full(3, 255) if rng.random() < 0.55 else rng.uniform(170, 245) + rng.uniform(-10, 10, 3)
     sweep = np.linspace(1, 1 if shade[0] == 255 else rng.uniform(0.85, 1), round(height))
@@ -163,8 +165,8 @@ def street(outfit: Scene, width: float, height: float) -> Scene:
     return Scene.empty(np.asarray(stretched.filter(ImageFilter.GaussianBlur(0.6))))
 
 
-def in_studio(outfit: Scene, rng: Generator) -> Scene:
-    return replace(plain(*outfit.size, rng).pasted(outfit, 0, 0), alone=outfit.alone)
+def _in_studio(outfit: Scene, rng: Generator) -> Scene:
+    return replace(_backdrop(*outfit.size, rng).pasted(outfit, 0, 0), alone=outfit.alone)
 
 
 def _framed(scene: Scene, box: Box, shape: float) -> Scene:
@@ -178,12 +180,12 @@ def _framed(scene: Scene, box: Box, shape: float) -> Scene:
 def full_length(outfit: Scene, rng: Generator, studio: float = 0.25) -> Scene:
     box = outfit.box().padded(rng.uniform(0, 0.12))
     shift = rng.uniform(-0.3, 0.3) * box.width
-    scene = in_studio(outfit, rng) if rng.random() < studio else outfit
+    scene = _in_studio(outfit, rng) if rng.random() < studio else outfit
     return _framed(scene, box._replace(x1=box.x1 + shift, x2=box.x2 + shift), rng.choice(SHAPES[:2]))
 
 
 def in_one_colour(outfit: Scene, rng: Generator) -> Scene:
-    return full_length(outfit.matched(rng), rng)
+    return full_length(outfit.in_one_colour(rng), rng)
 
 
 def part_length(outfit: Scene, rng: Generator) -> Scene:
@@ -193,21 +195,21 @@ def part_length(outfit: Scene, rng: Generator) -> Scene:
     if rng.random() < 0.25:
         low, high = rng.uniform(0.3, 0.5), 1.04
     cut = box._replace(y1=box.y1 + low * box.height, y2=box.y1 + high * box.height)
-    scene = _framed(in_studio(outfit, rng) if studio else outfit, cut, rng.choice(SHAPES[:3]))
+    scene = _framed(_in_studio(outfit, rng) if studio else outfit, cut, rng.choice(SHAPES[:3]))
     return _marked_alone(scene, 0.78 if studio else 0.92)
 
 
 def close_up(outfit: Scene, rng: Generator) -> Scene:
     kind = _any_kind(outfit, rng, accessories=0.7)
     box = outfit.box(kind).padded(rng.uniform(-0.25 if kind in CLOTHES else 0, 0.15))
-    scene = _framed(in_studio(outfit, rng) if rng.random() < 0.5 else outfit, box, rng.choice(SHAPES[1:3]))
+    scene = _framed(_in_studio(outfit, rng) if rng.random() < 0.5 else outfit, box, rng.choice(SHAPES[1:3]))
     return _marked_alone(scene, 0.72)
 
 
 def in_box(outfit: Scene, rng: Generator) -> Scene:
     """Crops as a drawn box does, most often round a belt, a scarf or another small piece."""
     areas = outfit.areas()
-    odds = np.array([(6 if x in SMALL_KINDS else 1) * min(area, 400) ** 2 for x, area in areas.items()])
+    odds = np.array([(6 if kind in SMALL_KINDS else 1) * min(area, 400) ** 2 for kind, area in areas.items()])
     box = outfit.box(str(rng.choice(list(areas), p=odds / odds.sum()))).padded(rng.uniform(0.08, 0.3))
     return _framed(outfit, box, _nearest_shape((6 / 14, *SHAPES, 14 / 6, 14 / 4), box.width, box.height))
 
@@ -226,25 +228,23 @@ def _marked_alone(scene: Scene, share: float) -> Scene:
 def _any_kind(outfit: Scene, rng: Generator, accessories: float) -> str:
     areas = outfit.areas()
     # Fragments of a top under a jacket are no product.
-    odds = np.array(
-        [
-            (1 if kind in CLOTHES else accessories) * (area / outfit.box(kind).area) ** 2 * min(area, 1500)
-            for kind, area in areas.items()
-        ]
-    )
-    return str(rng.choice(list(areas), p=odds / odds.sum()))
+    odds = [
+        (1 if kind in CLOTHES else accessories) * (area / outfit.box(kind).area) ** 2 * min(area, 1500)
+        for kind, area in areas.items()
+    ]
+    return str(rng.choice(list(areas), p=odds / np.sum(odds)))
 
 
-def shop_photo(outfit: Scene, rng: Generator, kind: str | None = None) -> Scene:
+def shop_photo(outfit: Scene, rng: Generator) -> Scene:
     """Returns one piece, cut out and laid on a plain backdrop."""
-    piece = outfit.only(kind or _any_kind(outfit, rng, accessories=1.3))
+    piece = outfit.only(_any_kind(outfit, rng, accessories=1.3))
     if rng.random() < 0.2:
         piece = piece.turned(rng.uniform(-20, 20))
     width, height = _canvas(1 if rng.random() < 0.3 else _nearest_shape(SHAPES, *piece.size))
     scale = rng.uniform(0.72, 1) * min(width / piece.size[0], height / piece.size[1])
-    piece = piece.resized(*np.multiply(piece.size, scale))
+    piece = piece.scaled(scale)
     x, y = np.subtract((width, height), piece.size) / 2
-    return replace(plain(width, height, rng).pasted(piece, x, y), alone=1)
+    return replace(_backdrop(width, height, rng).pasted(piece, x, y), alone=1)
 
 
 def _canvas(shape: float) -> tuple[float, float]:
@@ -254,8 +254,8 @@ def _canvas(shape: float) -> tuple[float, float]:
 def far_or_together(outfits: Sequence[Scene], rng: Generator) -> Scene:
     """Returns one person anywhere in a wide view, or several in a row."""
     count = len(outfits)
-    width, height = _canvas(rng.choice(SHAPES[(0, 1, 2, 3)[min(count, 4) - 1] :]))
-    scene = street(outfits[0], width, height) if rng.random() < 0.75 else plain(width, height, rng)
+    width, height = _canvas(rng.choice(SHAPES[min(count, 4) - 1 :]))
+    scene = street(outfits[0], width, height) if rng.random() < 0.75 else _backdrop(width, height, rng)
     tall = height * (rng.uniform(0.45, 0.85) if count == 1 else rng.uniform(0.7, 1))
     if count in (2, 3) and rng.random() < 0.35:
         tall = min(height * rng.uniform(1.1, 1.7), 3.2 * width / count)
@@ -263,19 +263,19 @@ def far_or_together(outfits: Sequence[Scene], rng: Generator) -> Scene:
     top = rng.uniform(0, max(height - tall, 0.05 * height))
     for index in rng.permutation(count):
         person = outfits[index].cropped(outfits[index].box())
-        person = person.resized(*np.multiply(person.size, tall * rng.uniform(0.9, 1.03) / person.size[1]))
+        person = person.scaled(tall * rng.uniform(0.9, 1.03) / person.size[1])
         scene = scene.pasted(person, places[index] * width - person.size[0] / 2, top + tall - person.size[1])
     return replace(scene, alone=0)
 
 
-def followed(outfits: Sequence[Scene], rng: Generator) -> Scene:
+def catwalk(outfits: Sequence[Scene], rng: Generator) -> Scene:
     """Returns the first person, with the others further away behind her, where they count as backdrop."""
     first, *others = outfits
     box, scene = first.box(), first
     for other in others:
         person = other.cropped(other.box())
         scale = rng.uniform(0.35, 0.8)
-        person = person.resized(*np.multiply(person.size, scale * box.height / person.size[1]))
+        person = person.scaled(scale * box.height / person.size[1])
         x = (box.x1 + box.x2 - person.size[0]) / 2 + rng.choice((-1, 1)) * rng.uniform(0.3, 0.9) * box.width
         x = np.clip(x, -person.size[0] / 2, scene.size[0] - person.size[0] / 2)
         scene = scene.pasted(person, x, box.y1 + rng.uniform(0, 0.35) * (1 - scale) * box.height)
@@ -285,16 +285,16 @@ def followed(outfits: Sequence[Scene], rng: Generator) -> Scene:
 
 def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
     margin = rng.uniform(0.05, 0.6)
-    return joined([outfit.cropped(outfit.box().padded(margin)) for outfit in outfits], axis=1)
+    return _joined([outfit.cropped(outfit.box().padded(margin)) for outfit in outfits], axis=1)
 
 
 def flat_lay(products: Sequence[Scene]) -> Scene:
     """Returns two products beside each other, or four in a square."""
-    rows = [joined(list(products[start : start + 2]), axis=1) for start in range(0, len(products), 2)]
-    return joined(rows, axis=0)
+    rows = [_joined(list(products[start : start + 2]), axis=1) for start in range(0, len(products), 2)]
+    return _joined(rows, axis=0)
 
 
-def drawn(picture: Picture) -> Scene:
+def from_drawing(picture: Picture) -> Scene:
     classes = [class_bits(name) if name in FOUND_KINDS else BODY for name in SEGMENTS[1:]]
     allowed = np.array([BACKDROP, *classes])[picture.segments]
     pieces = set(np.unique(allowed).tolist()) - {BACKDROP, BODY}
@@ -328,7 +328,7 @@ def on_white(rgb: np.ndarray, kinds: tuple[str, ...]) -> Scene:
     return Scene.outlined(rgb, class_bits(*kinds) * near | BACKDROP * (difference < 14), alone=1)
 
 
-def fully_boxed(rgb: np.ndarray, boxes: Sequence[tuple[str, Box]], kinds: Sequence[str]) -> Scene:
+def from_boxes(rgb: np.ndarray, boxes: Sequence[tuple[str, Box]], kinds: Sequence[str]) -> Scene:
     """Returns weak labels for one person, from the boxes of all her pieces that are of these kinds."""
     allowed = np.full(rgb.shape[:2], ANYTHING & ~class_bits(*kinds), np.uint16)
     wearer, whole = np.zeros(rgb.shape[:2], np.uint8), boxes[0][1]
@@ -341,13 +341,13 @@ def fully_boxed(rgb: np.ndarray, boxes: Sequence[tuple[str, Box]], kinds: Sequen
     return Scene(rgb, allowed, wearer, alone=0, boxed=class_bits(*kinds))
 
 
-def listed(rgb: np.ndarray, kinds: Sequence[str]) -> Scene:
+def from_list(rgb: np.ndarray, kinds: Sequence[str]) -> Scene:
     """Returns weak labels for an outfit, from a list of what may be worn in it."""
     allowed = np.full(rgb.shape[:2], class_bits(*kinds) | BODY | BACKDROP, np.uint16)
     return Scene(rgb, allowed, np.zeros(rgb.shape[:2], np.uint8), alone=0)
 
 
-def boxed(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
+def from_box(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
     """Returns weak labels from one garment's box and landmarks, in a photo that may show others."""
     size = rgb.shape[1::-1]
     ruled_out = {"dress": ("skirt",), "skirt": ("dress", "shorts"), "shorts": ("dress", "skirt", "trousers")}
@@ -359,11 +359,10 @@ def boxed(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
     corners = corners[~np.isnan(corners[:, 0])]
     if len(corners) >= 4:
         # Hair, arms and an open front lie within the landmarks, and two legs leave a gap.
-        middle = corners.mean(axis=0)
         if kind == "trousers":
             corners[2:] = (corners[2:] + 3 * corners[1::-1]) / 4
-            middle = corners.mean(axis=0)
+        middle = corners.mean(axis=0)
         core = (middle + 0.7 * (corners - middle)).ravel().tolist()
-        under = [name for name in FOUND_CLOTHES if kind == "outerwear"]
+        under = FOUND_CLOTHES if kind == "outerwear" else ()
         draw.polygon(core, class_bits(kind, *under))
     return Scene(rgb, np.asarray(allowed).astype(np.uint16), np.zeros(size[::-1], np.uint8))
