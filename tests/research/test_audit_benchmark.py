@@ -1,14 +1,10 @@
-from contextlib import nullcontext
 from typing import get_args
 
 import numpy as np
 import pytest
 
 from fashion_browser.demo.archive import write_demo_dataset
-from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.progress import no_progress
 from fashion_browser.research.benchmarks import audit
-from fashion_browser.research.benchmarks.audit import audit_figures
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +47,9 @@ def test_each_spoilt_cell_is_reported(drawn):
     }
 
 
-def test_every_kind_of_error_is_measured_beside_a_baseline(drawn, tiny_model, tmp_path):
-    with FeatureStore(tmp_path) as store:
-        figures = list(audit_figures(drawn, tiny_model, store, lambda _: nullcontext(no_progress), seeds=[0]))
+def test_every_kind_of_error_is_measured_beside_a_baseline(drawn, bench, monkeypatch):
+    monkeypatch.setattr(audit, "SEEDS", [0])
+    figures = list(audit.measure_audit(bench, drawn))
     shares = {figure.measure: figure for figure in figures if figure.unit == "%"}
     assert [figure.unit for figure in figures[:2]] == ["s", "×"] and len(shares) == 7
     assert all(figure.baseline.startswith(("cleanlab: ", "plain distance: ")) for figure in shares.values())

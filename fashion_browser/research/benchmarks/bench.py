@@ -24,6 +24,9 @@ from fashion_browser.inference.siglip.weights import weights_dir
 from fashion_browser.locations import BACKBONE_VARIABLE
 from fashion_browser.progress import Progress
 
+_FEWEST_PHOTOS = 8
+_SAMPLE_SECONDS = 0.1
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -39,9 +42,6 @@ def amount(value: float, unit: str = "") -> str:
     return digits + ("" if unit in ("", "×", "%") else " ") + unit
 
 
-_SAMPLE_SECONDS = 0.1
-
-
 @dataclass(frozen=True)
 class ProcessResult:
     result: dict[str, Any]  # Its last line of output.
@@ -51,16 +51,13 @@ class ProcessResult:
     megabytes: list[float]  # Resident, ten times a second.
 
 
-def run_module(
-    module: str, *arguments: str | Path, environment: Mapping[str, str] | None = None
-) -> ProcessResult:
+def run_module(module: str, *arguments: str | Path, environment: Mapping[str, str] = {}) -> ProcessResult:
     """Runs a module as a process, timing all of it and watching its memory."""
     command = [sys.executable, "-P", "-m", module, *arguments]
     megabytes = []
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started, cpu_before = time.time(), _cpu_of_children()
-        variables = {**os.environ, **(environment or {})}
-        process = psutil.Popen(command, stdout=output, stderr=errors, env=variables)
+        process = psutil.Popen(command, stdout=output, stderr=errors, env={**os.environ, **environment})
         try:
             while process.poll() is None:
                 with suppress(psutil.Error):
@@ -76,9 +73,8 @@ def run_module(
         stream.seek(0)
         last_line = stream.read().decode(errors="replace").strip().rpartition("\n")[2]
     if process.returncode:
-        raise FashionBrowserError(
-            f"The benchmark stopped in {module} (exit {process.returncode}): {last_line}"
-        )
+        reason = f"The benchmark stopped in {module} (exit {process.returncode}): {last_line}"
+        raise FashionBrowserError(reason)
     return ProcessResult(json.loads(last_line), started, seconds, cpu_seconds or seconds, megabytes)
 
 
@@ -88,12 +84,15 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def wall_seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def _cpu_of_children() -> float:
     times = os.times()
     return times.children_user + times.children_system
-
-
-_FEWEST_PHOTOS = 8
 
 
 @dataclass(frozen=True)

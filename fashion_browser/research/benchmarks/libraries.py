@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,10 +66,8 @@ def mixed(
     rows = np.column_stack([main, random.integers(len(real), size=(len(main), 3))])
     share = random.uniform(*_MAIN_SHARE, (len(main), 1))
     weights = (share * (1, -1, 0, 0) + (0, 1, _PERTURBATION, -_PERTURBATION)).astype(np.float32)
-    batch = (
-        csr_array((weights.ravel(), rows.ravel(), 4 * np.arange(len(main) + 1)), (len(main), len(real)))
-        @ real
-    )
+    blends = csr_array((weights.ravel(), rows.ravel(), 4 * np.arange(len(main) + 1)), (len(main), len(real)))
+    batch = blends @ real
     batch[:, layout.presence] = real[main, layout.presence]
     batch[:, layout.colour] = batch[:, layout.colour].clip(0)
     return batch
@@ -90,7 +89,8 @@ def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> 
     pieces = [piece for features in real for piece in features.pieces]
     kinds = np.array([piece.kind for piece in pieces])
     rows_of = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds)}
-    of_kind = {x: np.array([pieces[n].features.vector for n in rows_of[x]], np.float32) for x in rows_of}
+    piece_vectors = np.array([piece.features.vector for piece in pieces], np.float32)
+    of_kind = {kind: piece_vectors[rows] for kind, rows in rows_of.items()}
     for start in range(0, count, _BATCH):
         size = min(_BATCH, count - start)
         chosen = random.integers(max(len(pieces), 1), size=size * PIECES_A_PHOTO * bool(pieces))
@@ -163,21 +163,17 @@ class _Copier:
 
 
 def _add_rows(library: Library, top: bytes, count: int) -> range:
+    def arrival(photo: int) -> Arrival:
+        folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_A_FOLDER)), b"IMG_%07d.jpg" % photo
+        modified = 1_500_000_000 + photo * 7919 % 200_000_000
+        return Arrival(folder, name, ScannedPhoto(name, 1 + photo % 64, modified * 10**9))
+
     first = photo_rows.last_id(library.stores.catalog.database) + 1
     with library.stores.catalog.changing(paths=True) as change:
         folder_rows.set_root(change, top, offline=True)
-        ids = photo_rows.add_photos(change, [_arrival(top, photo) for photo in range(first, first + count)])
+        ids = photo_rows.add_photos(change, list(map(arrival, range(first, first + count))))
         photo_rows.set_state(change, ids, State.OFFLINE)
     return ids
-
-
-def _mtime_ns(photo: int) -> int:
-    return (1_500_000_000 + photo * 7919 % 200_000_000) * 10**9
-
-
-def _arrival(top: bytes, photo: int) -> Arrival:
-    folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_A_FOLDER)), b"IMG_%07d.jpg" % photo
-    return Arrival(folder, name, ScannedPhoto(name, 1 + photo % 64, _mtime_ns(photo)))
 
 
 PART = "collar"
@@ -234,6 +230,7 @@ class LargeLibrary:
         return [self.folder / f"{space}-{_signature(model, space)}.{end}" for end in ("members", "float32")]
 
 
+@cache
 def large_library(bench: Bench, size: int) -> LargeLibrary:
     """Returns a library of this size, which is made on the first run and kept."""
     model = bench.model
@@ -243,37 +240,33 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         hashes, rows = np.unique([store.content_hash(path) for path in paths], return_index=True)
         name = f"3 {model.features_key} {model.finds_pieces}".encode() + hashes.tobytes()
         folder = bench.work / f"{size}-{hashlib.sha256(name).hexdigest()[:8]}"
-        finished, asked = folder / "finished", min(_QUERIES, len(rows) // 4)
-        paths = [paths[row] for row in (rows[:asked] if finished.exists() else rows)]
+        finished, queries = folder / "finished", min(_QUERIES, len(rows) // 4)
+        paths = [paths[row] for row in (rows[:queries] if finished.exists() else rows)]
         with bench.step("Analysing the real photos") as progress:
             table = store.collect(model, paths, progress=progress)
         ready = np.flatnonzero(table.ready)
-        large = LargeLibrary(folder, size, list(table.analyses(ready[ready < asked])))
-        mixed_from = ready[ready >= asked]
+        large = LargeLibrary(folder, size, list(table.analyses(ready[ready < queries])))
+        mixed_from = ready[ready >= queries]
         real = model.identified([table.features(row) for row in mixed_from])
 
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
         thumbnails = [make_thumbnail(load_photo(paths[row])) for row in mixed_from[:_THUMBNAILS]]
-        with (
-            Library(large.library, model) as library,
-            bench.step(f"Making a library of {size:,}") as progress,
-        ):
+        step = bench.step(f"Making a library of {size:,}")
+        with Library(large.library, model) as library, step as progress:
             _without_journals(library)
-            batches = _counted(mixed_photos(real, model.card.layout, size), size, progress)
+            batches = _reporting(mixed_photos(real, model.card.layout, size), size, progress)
             insert_photos(library, large.root, real, batches, thumbnails)
         finished.touch()
-    with (
-        Library(large.library, model) as library,
-        bench.step(f"Indexing the vectors of {size:,}") as progress,
-    ):
+    step = bench.step(f"Indexing the vectors of {size:,}")
+    with Library(large.library, model) as library, step as progress:
         _adopt(library, model, folder)
         library.index([], lambda status: progress(status.done, status.total))
         large.write_galleries(library, progress)
     return large
 
 
-def _counted(batches: Iterable[Mixture], size: int, progress: Progress) -> Iterator[Mixture]:
+def _reporting(batches: Iterable[Mixture], size: int, progress: Progress) -> Iterator[Mixture]:
     for done, batch in enumerate(batches):
         progress(done * _BATCH, size)
         yield batch

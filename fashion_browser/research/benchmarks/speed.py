@@ -1,12 +1,13 @@
-"""The benchmark's rows for speed, memory and disk: indexing, rescanning, search and the window."""
+"""The benchmark's rows for speed, memory and disk: indexing, search, the window, and everyday waits."""
 
-import importlib.util
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -14,12 +15,12 @@ from unittest.mock import patch
 import numpy as np
 from PIL import Image, ImageChops
 
+from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.garments import FOUND_KINDS, PIECE_KINDS
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.weights import weights_dir
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
@@ -37,16 +38,22 @@ from fashion_browser.research.benchmarks.bench import (
     amount,
     cpu_seconds,
     run_module,
+    wall_seconds,
 )
-from fashion_browser.research.benchmarks.commands import EVERYDAY_SIZE, measure_commands, measure_yolo
-from fashion_browser.research.benchmarks.libraries import PART, LargeLibrary, large_library, measured_spaces
+from fashion_browser.research.benchmarks.libraries import (
+    PART,
+    PIECES_A_PHOTO,
+    LargeLibrary,
+    large_library,
+    measured_spaces,
+)
 from fashion_browser.research.benchmarks.teaching import measure_teaching
 
 _CAMERA_SIZE = (4000, 3000)
 _GRAIN = 7  # Makes the file as large, and so as slow to decode, as a camera's.
 
 
-def measure_indexing(bench: Bench) -> Iterator[Measurement]:
+def _indexing(bench: Bench) -> Iterator[Measurement]:
     bench.model.backbone.load(background=True)  # The first start ever also quantises it.
     with bench.scratch() as scratch:
         with Library(scratch / "estimate", bench.model) as library:
@@ -56,9 +63,8 @@ def measure_indexing(bench: Bench) -> Iterator[Measurement]:
         disk = sum(map(_room_taken, (scratch / "library").rglob("*")))
     photos = run.result["added"]
     rate = photos / run.seconds
-    yield Measurement(
-        "indexing, whole process", rate, "photos/s", "", {"photos": photos, "seconds": run.seconds}
-    )
+    details: dict[str, object] = {"photos": photos, "seconds": run.seconds}
+    yield Measurement("indexing, whole process", rate, "photos/s", "", details)
     for measure, peer in _indexing_baselines(bench):
         theirs = peer["photos"] / peer["seconds"]
         details = peer if "precision" in peer else {}
@@ -91,12 +97,11 @@ def _measure_share_outside_backbone(bench: Bench) -> Measurement:
             total = cpu_seconds(partial(library.index, [photos]))
     in_passes, in_all = (amount(1000 * seconds / len(passes), "ms") for seconds in (sum(passes), total))
     share = 100 * (1 - sum(passes) / total)
-    return Measurement(
-        "indexing, CPU time outside the backbone", share, "%", f"{in_passes} a pass, of {in_all} a photo"
-    )
+    baseline = f"{in_passes} a pass, of {in_all} a photo"
+    return Measurement("indexing, CPU time outside the backbone", share, "%", baseline)
 
 
-def measure_large_photos(bench: Bench) -> Iterator[Measurement]:
+def _large_photos(bench: Bench) -> Iterator[Measurement]:
     """Indexes the same pictures at two sizes, in turns, with the backbone loaded beforehand."""
     bench.model.backbone.load(background=True)
     paths = bench.paths[: bench.sample]
@@ -108,9 +113,7 @@ def measure_large_photos(bench: Bench) -> Iterator[Measurement]:
         with bench.step("Indexing small and large photos"):
             for half, order in zip(halves, (("small", "large"), ("large", "small")), strict=True):
                 for size in order:
-                    start = time.perf_counter()
-                    library.index([half / size])
-                    seconds[size] += time.perf_counter() - start
+                    seconds[size] += wall_seconds(partial(library.index, [half / size]))
     rates = {size: amount(len(paths) / taken, "photos/s") for size, taken in seconds.items()}
     yield Measurement(
         "indexing 12-megapixel JPEGs, share of the rate",
@@ -129,19 +132,19 @@ def _room_taken(path: Path) -> int:
 
 def _indexing_baselines(bench: Bench) -> Iterator[tuple[str, dict[str, Any]]]:
     """Runs the SigLIP baselines that are installed, and yields each one's measure and result."""
-    model, paths = bench.model, bench.paths[: bench.sample]
-    if model.has_text and importlib.util.find_spec("openvino"):
-        folders = bench.work, weights_dir(model.backbone_dir)
-        with bench.step("Running the OpenVINO baselines"):
-            run = run_module(f"{__package__}.openvino_baseline", *folders, *paths)
-        yield "against OpenVINO's bare backbone", run.result["float"]
-        if "int8" in run.result:
-            yield "against OpenVINO's bare backbone in int8", run.result["int8"]
-    if model.has_text and all(map(importlib.util.find_spec, ("torch", "transformers"))):
-        checkpoint = weights.checked_file(weights.CHECKPOINT, model.backbone_dir)
-        with bench.step("Running the PyTorch baseline"):
-            run = run_module(f"{__package__}.pytorch_baseline", checkpoint, *paths)
-        yield "against a PyTorch loop", run.result
+
+    def run(engine: str, step: str) -> dict[str, Any]:
+        arguments = bench.work, weights_dir(bench.model.backbone_dir), *bench.paths[: bench.sample]
+        with bench.step(step):
+            return run_module(f"{__package__}.baselines", engine, *arguments).result
+
+    if bench.model.has_text and find_spec("openvino"):
+        results = run("openvino", "Running the OpenVINO baselines")
+        yield "against OpenVINO's bare backbone", results["float"]
+        if "int8" in results:
+            yield "against OpenVINO's bare backbone in int8", results["int8"]
+    if bench.model.has_text and find_spec("torch") and find_spec("transformers"):
+        yield "against a PyTorch loop", run("pytorch", "Running the PyTorch baseline")
 
 
 def _write_both_sizes(paths: Sequence[Path], folder: Path) -> Iterator[float]:
@@ -162,25 +165,23 @@ def _write_both_sizes(paths: Sequence[Path], folder: Path) -> Iterator[float]:
         yield large.stat().st_size / 1e6
 
 
-RESCANNED = 100_000
-
-
-def measure_rescan(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
+def _rescan(bench: Bench, size: int) -> Iterator[Measurement]:
+    large = large_library(bench, size)
     if not large.root.exists():
-        with bench.step(f"Making {large.size:,} files"):
+        with bench.step(f"Making {size:,} files"):
             _write_placeholders(bench, large)
-    with bench.step(f"Rescanning {large.size:,} photos"):
+    with bench.step(f"Rescanning {size:,} photos"):
         run = bench.run_command(large.library, "index", large.root)
         start = time.perf_counter()
         for folder, _, names in os.walk(large.root):
             for name in names:
                 os.lstat(f"{folder}/{name}")
         walk = time.perf_counter() - start
-    if run.result["unchanged"] != large.size:
+    if run.result["unchanged"] != size:
         raise FashionBrowserError(
             f"The files in {large.folder} have changed; delete that folder and run again."
         )
-    measure = f"rescanning {large.size:,} unchanged photos, whole process"
+    measure = f"rescanning {size:,} unchanged photos, whole process"
     yield Measurement(measure, run.seconds, "s", f"{amount(walk, 's')} to walk the folders")
 
 
@@ -205,38 +206,34 @@ _ROWS_AT_ONCE = 100_000
 _SPEED_UP_SHOWN_FROM = 1_000_000
 
 
-def measure_search(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
-    with Library(large.library, bench.model) as library, bench.step(f"Searching {large.size:,}"):
-        filters = _filters(library)
+def _search(bench: Bench, size: int) -> Iterator[Measurement]:
+    large = large_library(bench, size)
+    with Library(large.library, bench.model) as library, bench.step(f"Searching {size:,}"):
         exact_ms: dict[str, float] = {}
         for space in measured_spaces(bench.model):
-            yield from _measure_space(bench, large, library, space, filters, exact_ms)
+            yield from _measure_space(large, library, space, exact_ms)
     if indexes := sum(path.stat().st_size for path in (large.library / CACHES).glob("*")):
-        measure = f"{large.size:,}: search indexes on disk, a photo"
-        yield Measurement(measure, indexes / large.size / 1e3, "KB")
+        measure = f"{size:,}: search indexes on disk, a photo"
+        yield Measurement(measure, indexes / size / 1e3, "KB")
 
 
 def _measure_space(
-    bench: Bench,
-    large: LargeLibrary,
-    library: Library,
-    space: str,
-    choices: dict[str, Filters],
-    exact_ms: dict[str, float],
+    large: LargeLibrary, library: Library, space: str, exact_ms: dict[str, float]
 ) -> Iterator[Measurement]:
     """Measures one search space, and adds its exact time to `exact_ms` for later spaces to stand beside."""
-    part = PART if space == PART else None
-    model, by = bench.model, f"by {part or ('piece' if bench.model.finds_pieces else 'photo')}"
-    asked = [question for analysis in large.queries if (question := _question(model, analysis, part))]
+    model, part = library.required_model(), PART if space == PART else None
+    by = f"by {part or ('piece' if model.finds_pieces else 'photo')}"
+    questions = [question for analysis in large.queries if (question := _question(model, analysis, part))]
     rows, gallery = large.gallery(model, space)
-    if not (asked and len(rows)):
+    if not (questions and len(rows)):
         return
-    queries, targets = zip(*asked, strict=True)
-    vectors = np.concatenate([target.queries[0].vectors for target in targets])
-    exact_ms[by] = _exact_milliseconds(gallery, vectors)
+    queries, targets = zip(*questions, strict=True)
+    vectors = np.concatenate([target.queries[0].vectors for target in targets]).astype(np.float32)
+    exact = [wall_seconds(partial(nearest, gallery, row[None], _K)) for row in vectors[:_EXACT_QUERIES]]
+    exact_ms[by] = 1000 * float(np.median(exact))
     library.prepare_search(space)
     table = library.pieces.table()
-    for name, filters in choices.items():
+    for name, filters in _filters(library).items():
         passing = np.flatnonzero(np.isin(table.keys[rows], library.pieces.table(filters).keys))
         if not len(passing):
             continue
@@ -264,7 +261,7 @@ def _measure_space(
 
 def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, Target] | None:
     """Returns a query by the photo's most prominent piece, of those that have the part."""
-    pieces: dict[int | None, Analysis] = {at: piece.analysis for at, piece in enumerate(analysis.pieces)}
+    pieces: dict[int | None, Analysis] = dict(enumerate(piece.analysis for piece in analysis.pieces))
     for piece, example in (pieces if model.finds_pieces else {None: analysis}).items():
         if not part or example.part_box(part):
             query = Query(analysis=analysis, part=part, piece=piece)
@@ -280,10 +277,8 @@ def _true_photos(
     queries = np.concatenate([target.queries[0].vectors for target in targets])
     for rows in chunks(passing, _ROWS_AT_ONCE):
         for place, (target, scores) in enumerate(zip(targets, queries @ gallery[rows].T, strict=True)):
-            hits = Hits(
-                photos[rows], rows, scores - target.kind_loss(partial(_of_kinds, kinds[rows]), scores)
-            )
-            best[place] = Hits.joined(best[place], hits).top(_K)
+            penalty = target.kind_loss(partial(_of_kinds, kinds[rows]), scores)
+            best[place] = Hits.joined(best[place], Hits(photos[rows], rows, scores - penalty)).top(_K)
     return [hits.photos for hits in best]
 
 
@@ -304,22 +299,14 @@ def _filters(library: Library) -> dict[str, Filters]:
     return choices
 
 
-def _exact_milliseconds(gallery: np.ndarray, queries: np.ndarray) -> float:
-    times = []
-    for query in queries[:_EXACT_QUERIES].astype(np.float32):
-        start = time.perf_counter()
-        nearest(gallery, query[None], _K)
-        times.append(1000 * (time.perf_counter() - start))
-    return float(np.median(times))
+_MOST_DROPPED_PHOTOS = 24
 
 
-_MOST_PHOTOS = 24
-
-
-def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
+def _window(bench: Bench, size: int) -> Iterator[Measurement]:
+    large = large_library(bench, size)
     bench.model.backbone.load()  # The first start ever also quantises it.
-    with bench.scratch() as scratch, bench.step(f"Using the window on {large.size:,}"):
-        count = min(bench.sample, _MOST_PHOTOS)
+    with bench.scratch() as scratch, bench.step(f"Using the window on {size:,}"):
+        count = min(bench.sample, _MOST_DROPPED_PHOTOS)
         dropped, added = (bench.unseen_copies(scratch / name, count) for name in ("dropped", "added"))
         try:
             run = _drive(bench, scratch, cache_dir(), library=large.library, dropped=dropped, added=added)
@@ -328,21 +315,21 @@ def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
                 for root in library.folders.roots():
                     if root.path != large.root:
                         library.folders.remove(root.path)
-    seen, label = run.result, f"{large.size:,}"
-    details = {"platform": seen["platform"]}
-    yield Measurement(f"{label}: start to a usable grid", seen["ready_at"] - run.started, "s", "", details)
-    stalls = seen["stalls_ms"]
+    timings, label = run.result, f"{size:,}"
+    details = {"platform": timings["platform"]}
+    yield Measurement(f"{label}: start to a usable grid", timings["ready_at"] - run.started, "s", "", details)
+    stalls = timings["stalls_ms"]
     idle = stalls.pop("idle")
     worst, baseline = max(stalls, key=stalls.get), f"{amount(idle, 'ms')} idle"
     yield Measurement(f"{label}: longest stall ({worst})", stalls[worst], "ms", baseline, stalls)
-    drop, backbone = (float(np.median(seen[name])) for name in ("drops_ms", "passes_ms"))
+    drop, backbone = (float(np.median(timings[name])) for name in ("drops_ms", "passes_ms"))
     baseline = f"{amount(drop, 'ms')} against {amount(backbone, 'ms')} a backbone pass"
-    details = {"drops_ms": seen["drops_ms"]}
+    details = {"drops_ms": timings["drops_ms"]}
     yield Measurement(f"{label}: drop to tags and neighbours", drop / backbone, "×", baseline, details)
     yield Measurement(f"{label}: peak memory", max(run.megabytes) / 1000, "GB")
 
 
-def measure_demo(bench: Bench) -> Iterator[Measurement]:
+def _demo(bench: Bench) -> Iterator[Measurement]:
     """Times the demo on a first start, with no library and no cache."""
     with bench.scratch() as scratch, bench.step("Setting up the demo"):
         run = _drive(bench, scratch, scratch / "cache")
@@ -358,35 +345,116 @@ def _drive(bench: Bench, scratch: Path, cache: Path, **plan: Path) -> ProcessRes
     return run_module(f"{__package__}.window_driver", json.dumps(plan, default=str), environment=environment)
 
 
+_RUNS = 3
+_EDITS = 20
+_HALVES = ("First half", "Second half")
+
+
+def _commands(bench: Bench, size: int) -> Iterator[Measurement]:
+    large, runs = large_library(bench, size), min(_RUNS, bench.sample - 1)
+
+    def timed(name: str, commands: Sequence[Sequence[str | Path]], with_model: bool = True) -> Measurement:
+        results = [bench.run_command(large.library, *command, with_model=with_model) for command in commands]
+        cpu, wall = np.median([(run.cpu_seconds, run.seconds) for run in results], axis=0).tolist()
+        return Measurement(f"{size:,}: {name}, whole process", cpu, "s of CPU", "", {"wall_seconds": wall})
+
+    bench.model.backbone.load()  # The first start ever also quantises it.
+    with bench.scratch() as scratch, bench.step(f"Running commands on {size:,}"):
+        with Library(large.library, bench.model) as library:
+            _delete_boards(library)  # A run may have been cut short.
+            ids = library.photos.ids()[:_EDITS].tolist()
+            photo = library.photos.record(ids[0]).path
+            edits = [cpu_seconds(partial(library.tags.add, [photo_id], "to order")) for photo_id in ids]
+            for _edit in edits:
+                library.history.undo()
+        yield Measurement(f"{size:,}: one tag edit", 1000 * float(np.median(edits)), "ms of CPU")
+        unseen = sorted(bench.unseen_copies(scratch / "queries", runs).iterdir())
+        yield timed("stars", [("stars", str(run + 1), photo) for run in range(runs)], with_model=False)
+        yield timed("tags list", [("tags", "list", photo)] * runs, with_model=False)
+        yield timed("search by photo", [("search", path) for path in unseen])
+        yield timed("search by the vocabulary's words", [("search", "--text", "red floral dress")] * runs)
+        if bench.model.has_text:
+            yield timed("search by other words", [("search", "--text", "dress for a garden party")] * runs)
+        with Library(large.library) as library:
+            for name, half in zip(_HALVES, np.array_split(library.photos.ids(), 2), strict=True):
+                library.boards.create(name, half)
+        yield timed("compare its halves", [("compare", *_HALVES)] * runs)
+        with Library(large.library) as library:
+            _delete_boards(library)
+
+
+def _delete_boards(library: Library) -> None:
+    for board in library.boards.all():
+        library.boards.delete(board.id)
+
+
+_PICTURES = 8
+_PICTURE_SIDE = 160
+_PHOTOS_A_VAL_PHOTO = 10
+
+
+def _yolo(bench: Bench, size: int) -> Iterator[Measurement]:
+    folder = bench.work / f"yolo-{size}"
+    with bench.step(f"Opening a YOLO set of {size:,}"):
+        if not (folder / "data.yaml").exists():
+            _write_yolo(bench, folder, size)
+        # The first reading brings the files into the system's cache.
+        reading = min(cpu_seconds(partial(_read_files, folder)) for _ in range(2))
+        seconds = cpu_seconds(lambda: load_dataset(folder))
+    baseline = f"{amount(reading, 's')} to read its files"
+    yield Measurement(f"opening a YOLO set of {size:,} photos", seconds, "s of CPU", baseline)
+
+
+def _read_files(folder: Path) -> None:
+    for file in folder.glob("*/*/*"):
+        file.read_bytes()
+
+
+def _write_yolo(bench: Bench, folder: Path, size: int) -> None:
+    """Writes small copies of a few photos, each with four random boxes."""
+    pictures, random = [BytesIO() for _ in range(_PICTURES)], np.random.default_rng(0)
+    for path, picture in zip(bench.paths, pictures, strict=False):
+        image = load_photo(path).image
+        image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+        image.save(picture, "JPEG")
+    for name in ("images/train", "images/val", "labels/train", "labels/val"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for number in range(size):
+        name = f"{'train' if number % _PHOTOS_A_VAL_PHOTO else 'val'}/{number:06}"
+        (folder / f"images/{name}.jpg").write_bytes(pictures[number % _PICTURES].getvalue())
+        kinds = random.integers(len(FOUND_KINDS), size=PIECES_A_PHOTO)
+        boxes = random.uniform((0.3, 0.3, 0.1, 0.1), (0.7, 0.7, 0.5, 0.5), (PIECES_A_PHOTO, 4)).round(6)
+        lines = (" ".join(map(str, (kind, *box))) for kind, box in zip(kinds, boxes, strict=True))
+        (folder / f"labels/{name}.txt").write_text("\n".join(lines))
+    description = f"train: images/train\nval: images/val\nnames: [{', '.join(FOUND_KINDS)}]\n"
+    (folder / "data.yaml").write_text(description)
+
+
 ROWS = ("indexing", "large-photos", "rescan", "search", "window", "commands", "yolo", "demo")
-_FEWEST = 100  # Photos in a large library.
 DATASET_ROWS = ("audit", "teaching")  # They need a labelled dataset.
+_RESCANNED, _EVERYDAY_SIZE, _SMALLEST_LIBRARY = 100_000, 20_000, 100
 
 
 def run_rows(
     bench: Bench, names: Sequence[str], dataset: Path | None = None
 ) -> Iterator[tuple[str, Measurement]]:
-    large = cache(partial(large_library, bench))
-    everyday = min(EVERYDAY_SIZE, bench.sizes[-1])
-    rows: dict[str, Callable[[], Iterator[Measurement]]] = {
-        "indexing": lambda: measure_indexing(bench),
-        "large-photos": lambda: measure_large_photos(bench),
-        "rescan": lambda: measure_rescan(bench, large(min(RESCANNED, bench.sizes[-1]))),
-        "search": lambda: (figure for size in bench.sizes for figure in measure_search(bench, large(size))),
-        "window": lambda: (figure for size in bench.sizes for figure in measure_window(bench, large(size))),
-        "commands": lambda: (
-            figure
-            for size in (max(everyday // 10, _FEWEST), everyday)
-            for figure in measure_commands(bench, large(size))
-        ),
-        "yolo": lambda: (
-            figure for size in (everyday // 10, everyday) for figure in measure_yolo(bench, size)
-        ),
-        "demo": lambda: measure_demo(bench),
+    everyday = min(_EVERYDAY_SIZE, bench.sizes[-1])
+    once = {"indexing": _indexing, "large-photos": _large_photos, "demo": _demo}
+    on_dataset = {"audit": measure_audit, "teaching": measure_teaching}
+    at_sizes = {
+        "rescan": (_rescan, [min(_RESCANNED, bench.sizes[-1])]),
+        "search": (_search, bench.sizes),
+        "window": (_window, bench.sizes),
+        "commands": (_commands, [max(everyday // 10, _SMALLEST_LIBRARY), everyday]),
+        "yolo": (_yolo, [everyday // 10, everyday]),
     }
-    if dataset:
-        rows["audit"] = lambda: measure_audit(bench, dataset)
-        rows["teaching"] = lambda: measure_teaching(bench, dataset)
     for name in names:
-        for figure in rows[name]():
+        if name in once:
+            figures = once[name](bench)
+        elif dataset and name in on_dataset:
+            figures = on_dataset[name](bench, load_dataset(dataset))
+        else:
+            measure, sizes = at_sizes[name]
+            figures = (figure for size in sizes for figure in measure(bench, size))
+        for figure in figures:
             yield name, figure

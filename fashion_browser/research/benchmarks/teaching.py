@@ -1,12 +1,10 @@
 """Measures how well a tag is learned from five examples and some answers, beside baselines."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.model import Model
@@ -19,24 +17,19 @@ _EXAMPLES, _PAGES, _PAGE, _TEACHING_SEEDS = 5, 4, 10, 5
 _MEANINGLESS = ("zorblat", "tag 7", "house style", "xq", "mine")  # One for each seed.
 
 
-def measure_teaching(bench: Bench, source: Path) -> Iterator[Measurement]:
-    dataset = load_dataset(source)
+def measure_teaching(bench: Bench, dataset: Dataset) -> Iterator[Measurement]:
+    """Yields the mean scores of each attribute group."""
     with FeatureStore(bench.work / "audit") as store:
         with bench.step("Analysing the dataset's photos") as progress:
             table = store.collect(bench.model, dataset.paths, progress=progress)
-        yield from teaching_figures(dataset, bench.model, table)
-
-
-def teaching_figures(dataset: Dataset, model: Model, table: FeatureTable) -> Iterator[Measurement]:
-    """Yields the mean scores of each attribute group."""
-    if not {"train", "test"} <= set(dataset.splits):
-        raise DatasetError("Give a dataset with a train and a test split.")
-    for group in dataset.schema.groups:
-        if scores := teaching_scores(dataset, group.name, model, table):
-            taught, by_words, by_mean = (100 * np.mean(list(scores.values()), axis=0)).tolist()
-            baseline = f"words: {amount(by_words, '%')}; the examples' mean: {amount(by_mean, '%')}"
-            details: dict[str, object] = {value: (100 * shares).tolist() for value, shares in scores.items()}
-            yield Measurement(f"taught {group.name}, average precision", taught, "%", baseline, details)
+        if not {"train", "test"} <= set(dataset.splits):
+            raise DatasetError("Give a dataset with a train and a test split.")
+        for group in dataset.schema.groups:
+            if scores := teaching_scores(dataset, group.name, bench.model, table):
+                taught, by_words, by_mean = (100 * np.mean(list(scores.values()), axis=0)).tolist()
+                baseline = f"words: {amount(by_words, '%')}; the examples' mean: {amount(by_mean, '%')}"
+                details: dict[str, object] = {value: (100 * row).tolist() for value, row in scores.items()}
+                yield Measurement(f"taught {group.name}, average precision", taught, "%", baseline, details)
 
 
 def teaching_scores(dataset: Dataset, group: str, model: Model, table: FeatureTable) -> dict[str, np.ndarray]:
@@ -97,11 +90,10 @@ def nameless_scores(dataset: Dataset, model: Model, table: FeatureTable) -> dict
             likeliest = np.argsort(-first.chances, kind="stable")
             for asked in (first.questions(_PAGE), likeliest[~np.isin(likeliest, examples)][:_PAGE]):
                 answered = np.concatenate([examples, asked])
-                learner = Learner(sample, words, {int(at): bool(truth[at]) for at in answered}, {})
+                learner = Learner(sample, words, {int(row): bool(truth[row]) for row in answered}, {})
                 precisions.append(_r_precision(learner.classifier.photo_logits(sample), truth, answered))
-            trials.append(
-                [*precisions, _r_precision(centred @ centred[examples].mean(axis=0), truth, examples)]
-            )
+            by_mean = centred @ centred[examples].mean(axis=0)
+            trials.append([*precisions, _r_precision(by_mean, truth, examples)])
         scores[dataset.schema.categories[category]] = np.mean(trials, axis=0)
     return scores
 
@@ -119,7 +111,7 @@ def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
 def _sample(model: Model, table: FeatureTable, photos: np.ndarray) -> Sample:
     rows: list[tuple[int, int, np.ndarray]] = []
     for place, features in enumerate(model.identified(list(map(table.features, photos.tolist())))):
-        pieces = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in features.pieces]
+        pieces = [(place, PIECE_KINDS.index(piece.kind), piece.features.vector) for piece in features.pieces]
         rows += pieces or [(place, -1, features.vector)]
     owners, kinds, vectors = map(np.array, zip(*rows, strict=True))
     return Sample.of(model, table.vectors[photos], vectors, kinds, owners)
