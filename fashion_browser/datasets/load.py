@@ -14,7 +14,7 @@ from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.formats.sheet.columns import matching_heading
 from fashion_browser.datasets.formats.sheet.read import SheetMerit, merit
 from fashion_browser.datasets.options import OLD_SUFFIX, Guesses, ReadOptions, with_saved_options
-from fashion_browser.datasets.reading.files import start_of
+from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import (
     LABEL_FOLDERS,
@@ -22,6 +22,7 @@ from fashion_browser.datasets.reading.source import (
     UNREADABLE_TABLES,
     Source,
     entries,
+    start_of,
     subfolders,
 )
 from fashion_browser.datasets.values import split_in_name, split_of_folder
@@ -45,7 +46,7 @@ def load_dataset(source: Path, options: ReadOptions | None = None) -> Dataset:
             namesakes = (photo for photo in dataset.photos if photo.name.lower() == source.name.lower())
             if not any(map(source.samefile, namesakes)):  # The labels that lie near it are another dataset's.
                 raise DatasetError(_explain_one_photo(source))
-    notes = (*_passed_over_notes(found), *_missing_column_notes(found, options, dataset))
+    notes = _describe_unused(found, options, dataset)
     if not len(dataset):
         raise DatasetError(" ".join((_explain_empty(dataset), *notes)))
     return replace(dataset, notes=(*notes, *dataset.notes))
@@ -56,19 +57,20 @@ def guess_reading(source: Path, options: ReadOptions | None = None) -> Guesses:
     with _plain_errors(source):
         found = recognise(source, options=options)
         if guess := FORMATS[found.format].guess:
-            return guess(found, with_saved_options(found.path, options or ReadOptions()))
+            return guess(found, DatasetBuilder(with_saved_options(found.path, options or ReadOptions())))
         return Guesses(found.format)
 
 
 def read_source(source: Source, options: ReadOptions) -> Dataset:
     gc.disable()  # Searching millions of new records for cycles is slow, and finds none.
     try:
-        dataset = FORMATS[source.format].read(source, options)
+        dataset = FORMATS[source.format].read(source, DatasetBuilder(options))
     finally:
         gc.enable()
     terms = dataset.terms if options.terms is None else options.terms
     records = dataset.records if FORMATS[source.format].write else None
-    return replace(dataset, source=source.path, format=source.format, terms=terms, records=records)
+    dataset = replace(dataset, terms=terms, records=records)
+    return replace(dataset, name=source.name, source=source.path, format=source.format)
 
 
 def recognise(dropped: Path, format: str = "", options: ReadOptions | None = None) -> Source:
@@ -100,19 +102,19 @@ class _LabelSearch:
             raise DatasetError(_explain_unreadable(path))
         if suffix in PHOTO_SUFFIXES:
             for level, folder in enumerate(islice(path.parents, _LEVELS_ABOVE_A_FILE)):
-                if found := self._in_folder(folder) if level < 2 else _claims_on(folder)[:1]:
+                if found := self._in_folder(folder) if level < 2 else _found_by_layout(folder)[:1]:
                     return self.choose(found, folder)
             raise DatasetError(_explain_one_photo(path))
         if name := _format_of(path):
             return Source.of_file(name, path)
         for folder in islice(path.parents, _LEVELS_ABOVE_A_FILE):
-            for source in _claims_on(folder):
+            for source in _found_by_layout(folder):
                 if _is_part_of(path, source):
                     return source
         # The reader for its extension can say best what is wrong with it.
-        suited = (f.name for f in FORMATS.values() if f.write and f.holds_labels and suffix in f.suffixes)
-        if name := next(suited, None):
-            return Source.of_file(name, path)
+        for format in FORMATS.values():
+            if format.write and format.is_label_file and suffix in format.suffixes:
+                return Source.of_file(format.name, path)
         cause = _(
             "{name} is not a label file; choose the dataset's folder, or a CSV, xlsx, JSON, XML or YAML file."
         )
@@ -127,16 +129,13 @@ class _LabelSearch:
 
     def in_parts(self, folder: Path) -> list[Source]:
         """Returns the datasets whose label files lie in folders such as annotations, train and test."""
-        parts = [c for c in subfolders(folder) if c.name.lower() in LABEL_FOLDERS or split_of_folder(c.name)]
+        children = subfolders(folder)
+        parts = (sub for sub in children if sub.name.lower() in LABEL_FOLDERS or split_of_folder(sub.name))
         return self._among_files(folder, [entry for part in parts for entry in entries(part)])
 
     def choose(self, found: list[Source], folder: Path) -> Source:
         """Returns the likeliest dataset, or the folder as one folder a class. The user settles a tie."""
-        # Tools leave many lists of objects beside the labels, so such a list loses a tie.
-        ranks = {
-            s: (s.format == self._format, self._merit_of(s), s.format != "json", self._is_set(s))
-            for s in found
-        }
+        ranks = {source: self._rank(source) for source in found}
         best = [source for source in found if ranks[source] == max(ranks.values())]
         if len(best) > 1:
             places = (source.files[0] if source.path == folder else source.path for source in best[:5])
@@ -149,14 +148,14 @@ class _LabelSearch:
         return replace(chosen, passed_over=passed_over)
 
     def _in_folder(self, folder: Path) -> list[Source]:
-        found = _claims_on(folder)[:1]
+        found = _found_by_layout(folder)[:1]
         if found and FORMATS[found[0].format].unit != "annotation":  # DeepFashion's lists leave no doubt.
             return found
         return list(dict.fromkeys(found + self._among_files(folder, entries(folder))))
 
     def _among_files(self, folder: Path, files: list[Path]) -> list[Source]:
         """Returns one source for a set such as train.csv and test.csv, and one for each other label file."""
-        known = {suffix for format in FORMATS.values() if format.holds_labels for suffix in format.suffixes}
+        known = {suffix for format in FORMATS.values() if format.is_label_file for suffix in format.suffixes}
         known = (known | UNREADABLE_TABLES) - {".txt"}
         tried = islice((path for path in files if path.suffix.lower() in known), _FILES_TRIED)
         formats = {path: name for path in tried if (name := self._format_in(folder, path))}
@@ -189,15 +188,18 @@ class _LabelSearch:
                 self._tried[path] = str(error)
         return name if self._merits.get(path) else None
 
-    def _is_set(self, source: Source) -> bool:
-        """Returns whether it is one sheet a split. That wins a tie, since it can't be opened by one file."""
-        return len(source.files) > 1 and source.files[0] in self._merits
+    def _rank(self, source: Source) -> tuple[bool, SheetMerit, bool, bool]:
+        # Tools leave many lists of objects beside the labels, so such a list loses a tie.
+        is_json_list = source.format == "json"
+        # One sheet a split wins a tie, since it can't be opened by one file.
+        is_set_of_sheets = len(source.files) > 1 and source.files[0] in self._merits
+        return source.format == self._format, self._merit_of(source), not is_json_list, is_set_of_sheets
 
     def _merit_of(self, source: Source) -> SheetMerit:
         return max(self._merits.get(file) or _NO_DOUBT for file in source.files)
 
 
-def _claims_on(folder: Path) -> list[Source]:
+def _found_by_layout(folder: Path) -> list[Source]:
     """Returns the datasets of the formats that are recognised by their folder's layout."""
     return [source for format in FORMATS.values() if format.find and (source := format.find(folder))]
 
@@ -206,8 +208,10 @@ def _format_of(path: Path) -> str | None:
     suffix = path.suffix.lower()
     if suffix == ".txt" or path.name.endswith(OLD_SUFFIX) or not path.is_file():
         return None
-    suited = (format for format in FORMATS.values() if suffix in format.suffixes)
-    return next((format.name for format in suited if format.holds_labels and format.holds_labels(path)), None)
+    for format in FORMATS.values():
+        if suffix in format.suffixes and format.is_label_file and format.is_label_file(path):
+            return format.name
+    return None
 
 
 def _is_part_of(file: Path, source: Source) -> bool:
@@ -222,19 +226,17 @@ def _is_part_of(file: Path, source: Source) -> bool:
     return file == source.path or is_list or in_labels
 
 
-def _passed_over_notes(source: Source) -> list[str]:
+def _describe_unused(source: Source, chosen: ReadOptions, dataset: Dataset) -> list[str]:
+    """Returns notes on the label files that were passed over, and on roles given to no column."""
     notes = [reason for reason in source.passed_over.values() if reason]
     if names := [os.path.relpath(path, source.folder) for path, why in source.passed_over.items() if not why]:
         note = _("Passed over: {names}. If the labels are there, open that file itself.")
         notes.append(note.format(names=listed(names)))
-    return notes
-
-
-def _missing_column_notes(source: Source, chosen: ReadOptions, dataset: Dataset) -> list[str]:
     headings = list(dataset.options.roles if FORMATS[source.format].guess else dataset.columns)
-    missing = [name for name in chosen.roles if not matching_heading(name, headings)]
-    note = _("There is no column {names}, so the role given to it is not used.")
-    return [note.format(names=listed(missing))] if missing else []
+    if names := [name for name in chosen.roles if not matching_heading(name, headings)]:
+        note = _("There is no column {names}, so the role given to it is not used.")
+        notes.append(note.format(names=listed(names)))
+    return notes
 
 
 def _explain_unreadable(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Parses the names, splits and numbers in label files, and describes what is wrong with a row."""
+"""Parses the names, splits, numbers and JSON values in label files, and says what is wrong with a row."""
 
 import math
 import re
@@ -6,11 +6,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
+from fashion_browser import vocabulary
 from fashion_browser.garments import Box
 from fashion_browser.translation import N_, _
+from fashion_browser.vocabulary import COLOUR, KIND, TAG
 
 
 class Outcome(StrEnum):
@@ -48,7 +51,11 @@ _PLACEHOLDERS = frozenset(
     | {"autre", "autres", "其他"}
 )
 _TYPOGRAPHY = str.maketrans("_‘’“”‐‑–", " ''\"\"---")
+_PLURAL_ENDINGS = ("", "s", "es", "x", "n", "en", "er", "e")
 _LARGEST_COORDINATE = 1e9
+
+Size = tuple[float, float]  # A width and a height.
+Fields = dict[str, Any]  # A JSON object.
 
 
 class RowError(ValueError):
@@ -104,6 +111,34 @@ def is_blank(text: str) -> bool:
 def is_filler(word: str) -> bool:
     """Returns whether a word of a folder's name is as generic as "images" or "data"."""
     return bool(_FILLER.fullmatch(word))
+
+
+def garment_likeness(text: str) -> float:
+    """Returns 1 for a garment's name ("Dresses"), 0.5 for a text with one ("Summer dress"), or else 0."""
+    key = label_key(text.rpartition(">")[2])
+    if _is_in_vocabulary(key, KIND):
+        return 1
+    # German, Chinese and Japanese put the garment at the end of a compound, with no space.
+    starts = range(3, len(key) - 3) if key[-1:].isascii() else range(1, len(key) - 1)
+    endings = (key[start:] for start in starts if not key.endswith("ing"))  # "Tailoring" is no ring.
+    return 0.5 * any(_is_in_vocabulary(part, KIND) for part in (*re.findall(r"\w+", key), *endings))
+
+
+def is_fashion_label(text: str) -> bool:
+    """Returns whether the text names a garment, a colour, a pattern or a detail."""
+    return bool(garment_likeness(text)) or _is_in_vocabulary(label_key(text), COLOUR, TAG)
+
+
+def _is_in_vocabulary(key: str, *roles: str) -> bool:
+    keys = _vocabulary_keys(roles)
+    return any(key.removesuffix(ending) in keys for ending in _PLURAL_ENDINGS)
+
+
+@cache
+def _vocabulary_keys(roles: tuple[str, ...]) -> frozenset[str]:
+    """Returns the key of each spelling, in any language, of the words with these roles."""
+    lists = (names for word in vocabulary.words() if word.role in roles for names in word.spellings.values())
+    return frozenset(label_key(name) for names in lists for name in names)
 
 
 @lru_cache(256)
@@ -187,7 +222,7 @@ def parse_box(fields: Sequence[object], *, sized: bool = False) -> Box | None:
     return Box(x1, y1, x2, y2)
 
 
-def parse_size(width: object, height: object) -> tuple[float, float] | None:
+def parse_size(width: object, height: object) -> Size | None:
     """Returns the size that a label file states for a photo, or None where its tool wrote zero or null."""
     try:
         size = parse_number(width), parse_number(height)
@@ -204,3 +239,24 @@ def rounded(number: float) -> float:
 
 def format_number(number: float) -> str:
     return str(rounded(number))
+
+
+def records_in(value: object) -> list[Fields]:
+    """Returns the objects in what should be a list of them."""
+    return [record for record in value if isinstance(record, dict)] if isinstance(value, list) else []
+
+
+def fields_of(value: object) -> Fields:
+    """Returns what should be an object, or an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def text_of(value: object) -> str:
+    """Returns a JSON value as text: "7" for 7, 7.0 and "7", and "" for null."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()
+
+
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,9 +1,11 @@
-"""Writing a dataset in any format, and reading it back to name what the format couldn't hold."""
+"""Writes a dataset in any format, and reads it back to name what the format couldn't hold."""
 
 import os
 import shutil
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +13,13 @@ import numpy as np
 from fashion_browser.datasets import writing
 from fashion_browser.datasets.classes import class_counts, in_schema
 from fashion_browser.datasets.dataset import Dataset, clear_labels
-from fashion_browser.datasets.formats import FORMATS
+from fashion_browser.datasets.formats import FORMATS, Format
 from fashion_browser.datasets.formats.deepfashion import TERMS
-from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.load import load_dataset, read_source, recognise
 from fashion_browser.datasets.options import ReadOptions, save_options
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import is_placeholder, label_key
-from fashion_browser.datasets.writing import Differences, Output, Revision, Unit
+from fashion_browser.datasets.writing import Differences, Output, Revision
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import Visibility
 from fashion_browser.outputs import check_output, output_file
@@ -67,8 +68,9 @@ def write_dataset(
     dataset = writing.without_spare_rows(dataset)
     assert chosen.write
     try:
-        there = dataset.source if dataset.source and dataset.source.exists() else None
-        source = recognise(there, dataset.format, dataset.options) if there else None
+        source = None
+        if dataset.source and dataset.source.exists():
+            source = recognise(dataset.source, dataset.format, dataset.options)
         if source and source.format == format and dataset.records is not None and not afresh:
             revision = Revision.of(source, read_source(source, dataset.options), dataset, chosen.unit)
         else:
@@ -77,7 +79,7 @@ def write_dataset(
         _protect_source(source, chosen, path)
         if single := files == [Path(path.name)]:
             check_output(path, force=overwrite, is_original=dataset.photos.__contains__)
-        with writing.drafted(path.parent if single else path, files, progress) as output:
+        with Output(path.parent if single else path, files, progress) as output:
             chosen.write(revision, output)
             if single:
                 with output_file(path, force=overwrite) as draft:
@@ -91,7 +93,7 @@ def write_dataset(
         )
         raise DatasetError(cause.format(path=out, reason=error.strerror)) from error
     afresh = revision.source is None
-    losses = _describe_losses(dataset, output.copies, load_dataset(path), chosen.title, chosen.unit, afresh)
+    losses = _describe_losses(dataset, output.copies, load_dataset(path), chosen, afresh)
     if afresh and dataset.unread and not output.carried_over:
         loss = _("These fields of the source are left out: {names}.")
         losses.append(loss.format(names=listed(dataset.unread)))
@@ -107,7 +109,7 @@ def _output_paths(revision: Revision, format: Format, out: Path) -> tuple[Path, 
     """Returns the written dataset's path, and its label files relative to the folder written to."""
     source = revision.source
     if format.suffix and (source is None or source.is_file):
-        suffixes = {each.suffix for each in FORMATS.values() if each.suffix}
+        suffixes = {other.suffix for other in FORMATS.values() if other.suffix}
         if out.is_dir() or out.suffix.lower() not in suffixes:
             out /= _stem(revision.dataset) + format.suffix
         elif out.suffix.lower() != format.suffix:
@@ -119,7 +121,8 @@ def _output_paths(revision: Revision, format: Format, out: Path) -> tuple[Path, 
         raise DatasetError(cause.format(format=format.title))
     if out.exists() and (not out.is_dir() or any(not entry.name.startswith(".") for entry in out.iterdir())):
         raise DatasetError(_("{path} is in use; name a new or empty folder.").format(path=out))
-    return out, [f.relative_to(source.folder) for f in revision.files] if source and format.suffix else []
+    files = [file.relative_to(source.folder) for file in revision.files] if source and format.suffix else []
+    return out, files
 
 
 def _protect_source(source: Source | None, format: Format, path: Path) -> None:
@@ -137,7 +140,7 @@ def _protect_source(source: Source | None, format: Format, path: Path) -> None:
 def _options_to_save(revision: Revision, format: Format, output: Output) -> ReadOptions:
     """Returns the options that read the written files back as they are meant."""
     dataset, source, schema = revision.dataset, revision.source, revision.dataset.schema
-    photos = dataset.options.photos or format.root_of(source) if source and not output.copies else None
+    photos = dataset.options.photos or source.folder if source and not output.copies else None
     descriptions = dict.fromkeys(dataset.description_columns, "description")
     return replace(
         dataset.options,
@@ -170,29 +173,29 @@ def _describe_saved(dataset: Dataset, format: Format, options: ReadOptions, save
 
 
 def _describe_losses(
-    dataset: Dataset, copies: Mapping[Path, Path], written: Dataset, title: str, unit: Unit, afresh: bool
+    dataset: Dataset, copies: Mapping[Path, Path], written: Dataset, format: Format, afresh: bool
 ) -> list[str]:
     """Returns a sentence for each kind of loss. `copies` are what the labels name in place of the photos."""
     written = in_schema(written, dataset.schema, label_key)
     partners = _pair_rows(dataset, [copies.get(path, path) for path in dataset.paths], written)
     kept, read = dataset.take(list(partners)), written.take(list(partners.values()))
     # A row that had a box or a category, and has left only its photo behind, is left out as a whole.
-    emptied = read.bare & ((kept.categories >= 0) | ~np.isnan(kept.boxes[:, 0])) & (unit == "annotation")
+    needs_shapes = format.unit == "annotation"
+    emptied = read.bare & ((kept.categories >= 0) | ~np.isnan(kept.boxes[:, 0])) & needs_shapes
     clear_labels(kept, np.flatnonzero(emptied))
     several = len(dataset) > len(dataset.photos)
+    ids_matter = afresh and writing.has_meaningful_ids(dataset)
+    title = format.title
     losses = [
         sentence.format(format=title, names=listed(names), count=_count(int(mask.sum()), several))
-        for sentence, mask, names in _kinds_of_loss(
-            kept, read, afresh, afresh and writing.has_telling_ids(dataset)
-        )
+        for sentence, mask, names in _kinds_of_loss(kept, read, afresh, ids_matter)
         if mask.any()
     ]
-    there = set(written.paths)
-    missing = np.array([copies.get(path, path) not in there for path in dataset.photos])
+    written_photos = set(written.paths)
+    missing = np.array([copies.get(path, path) not in written_photos for path in dataset.photos])
     left_out = ~missing[dataset.photo_of] & ~dataset.bare
     left_out[list(partners)] = emptied
-    unplaced = left_out & (np.isnan(dataset.boxes[:, 0]) | (dataset.categories < 0))
-    unplaced &= unit == "annotation"
+    unplaced = left_out & (np.isnan(dataset.boxes[:, 0]) | (dataset.categories < 0)) & needs_shapes
     counts = {
         _("{format} can't hold an annotation that lacks a box or a category ({count})."): unplaced.sum(),
         _("{format} can't hold more than one annotation a photo, so others are left out ({count})."): (
@@ -218,26 +221,23 @@ def _crowds(dataset: Dataset) -> int:
 def _pair_rows(dataset: Dataset, photos: list[Path], written: Dataset) -> dict[int, int]:
     """Returns the written row that each row became. A format may sort a photo's rows, or leave some out."""
 
-    def corners(each: Dataset) -> list[tuple[float, ...]]:
-        return list(map(tuple, np.nan_to_num(each.boxes + 0.25).round().tolist()))
+    def clues(rows: Dataset, paths: list[Path]) -> list[tuple[object, ...]]:
+        corners = map(tuple, np.nan_to_num(rows.boxes + 0.25).round().tolist())
+        return list(zip(paths, rows.categories.tolist(), corners, rows.splits, strict=True))
 
-    clues: list[Callable[[Dataset], list[Hashable]]] = [
-        lambda each: list(zip(each.categories.tolist(), corners(each), each.splits, strict=True)),
-        lambda each: list(zip(each.categories.tolist(), corners(each), strict=True)),
-        lambda each: each.categories.tolist(),
-        lambda each: [0] * len(each),
-    ]
+    wanted, offered = clues(dataset, photos), clues(written, written.paths)
     partners: dict[int, int] = {}
-    for clue in clues:
-        taken, waiting = set(partners.values()), dict[Hashable, list[int]]()
+    for length in (4, 3, 2, 1):  # Rows are paired by all four clues at first, and by the photo alone at last.
+        taken = set(partners.values())
         if len(taken) == min(len(dataset), len(written)):
             break
-        for row, key in reversed(list(enumerate(zip(written.paths, clue(written), strict=True)))):
+        waiting = defaultdict(list)
+        for row in reversed(range(len(written))):
             if row not in taken:
-                waiting.setdefault(key, []).append(row)
-        for row, key in enumerate(zip(photos, clue(dataset), strict=True)):
-            if row not in partners and waiting.get(key):
-                partners[row] = waiting[key].pop()
+                waiting[offered[row][:length]].append(row)
+        for row, key in enumerate(wanted):
+            if row not in partners and (candidates := waiting.get(key[:length])):
+                partners[row] = candidates.pop()
     return dict(sorted(partners.items()))
 
 
@@ -245,18 +245,18 @@ def _kinds_of_loss(
     dataset: Dataset, read: Dataset, afresh: bool, ids_matter: bool
 ) -> Iterator[tuple[str, np.ndarray, list[str]]]:
     """Yields each loss's sentence, a mask of its rows, and the names that the sentence lists."""
-    lost = Differences.between(read, dataset)
-    categories = dict.fromkeys(dataset.category(at) or "–" for at in np.flatnonzero(lost.categories).tolist())
-    yield _("{format} can't hold the category {names} ({count})."), lost.categories, list(categories)
-    groups = [each.name for each, mask in zip(dataset.schema.groups, lost.groups, strict=True) if mask.any()]
+    lost = Differences(read, dataset)
+    names = dict.fromkeys(dataset.category(row) or "–" for row in np.flatnonzero(lost.categories).tolist())
+    yield _("{format} can't hold the category {names} ({count})."), lost.categories, list(names)
+    groups = [group.name for group in compress(dataset.schema.groups, map(np.any, lost.groups))]
     yield _("{format} can't hold attributes in {names} ({count})."), lost.attributes, groups
-    boxed, outlined = ~np.isnan(read.boxes[:, 0]), np.array([bool(each) for each in read.outlines], bool)
+    boxed, outlined = ~np.isnan(read.boxes[:, 0]), np.array(list(map(bool, read.outlines)), bool)
     reshaped = lost.boxes & boxed
     rounded = reshaped & ~outlined & (np.abs(read.boxes - dataset.boxes).max(axis=1, initial=0) <= 1)
     cut = _reaches_outside(dataset, reshaped & ~rounded)
     rounded |= reshaped & ~outlined & ~cut
     to_val = lost.splits & (np.array(read.splits, str) == "val")
-    drawn = lost.outlines & np.array([each is not None for each in dataset.outlines], bool)
+    drawn = lost.outlines & np.array(list(map(bool, dataset.outlines)), bool)
     marks = lost.visibility & ~lost.points.any(axis=1, keepdims=True)
     hidden, splits = dataset.visibility == Visibility.HIDDEN, np.array(dataset.splits, str)
     merged, to_train = drawn & outlined & ~cut, lost.splits & (splits == "") & ~to_val

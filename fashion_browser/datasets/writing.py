@@ -1,11 +1,11 @@
-"""What the writers of all formats share: the changes to write, the draft folder, and labels as text."""
+"""What the writers of all formats share: the changes to write, and the draft folder to write them into."""
 
 import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, count
@@ -14,20 +14,17 @@ from typing import Literal
 
 import numpy as np
 
-from fashion_browser.datasets.answers import FLAG_GROUP, answer_of
 from fashion_browser.datasets.classes import extended_schema, in_schema, in_wider_schema
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear_labels
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.builder import CVAT_FIELDS, NO_CATEGORY, is_label
+from fashion_browser.datasets.reading.builder import NO_CATEGORY, landmark_slots
 from fashion_browser.datasets.reading.frames import transform_coordinates
-from fashion_browser.datasets.reading.shapes import landmark_slots
 from fashion_browser.datasets.reading.source import Source, pasted_pictures
-from fashion_browser.datasets.reading.xml import attribute_value
-from fashion_browser.datasets.values import is_blank, split_named
+from fashion_browser.datasets.values import split_named
 from fashion_browser.errors import DatasetError, PhotoError
 from fashion_browser.files import content_hash, copy_file, draft_path
-from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
+from fashion_browser.garments import LabelSchema, Visibility
 from fashion_browser.imaging.decode import load_photo, read_header
 from fashion_browser.progress import Progress
 from fashion_browser.translation import _
@@ -37,56 +34,34 @@ _OTHER_JPEG_SUFFIXES = (".jfif", ".jpe", ".mpo")
 _TOLERANCE = 0.011  # Coordinates are written to a hundredth of a pixel.
 
 
-@dataclass(frozen=True, eq=False)
 class Differences:
     """Masks of the rows in which two datasets with the same photos and schema differ."""
 
-    categories: np.ndarray
-    groups: list[np.ndarray]  # In the schema's order.
-    boxes: np.ndarray
-    outlines: np.ndarray
-    points: np.ndarray  # (n, 8)
-    visibility: np.ndarray  # (n, 8)
-    keypoints: np.ndarray
-    model_labelled: np.ndarray
-    splits: np.ndarray
-    items: np.ndarray
-    columns: dict[str, np.ndarray]
-
-    @classmethod
-    def between(cls, old: Dataset, new: Dataset) -> "Differences":
-        blank, spans = [""] * len(new), zip(new.schema.groups, new.schema.group_columns, strict=True)
-        groups = {g.name: (old.attributes[:, at] != new.attributes[:, at]).any(axis=1) for g, at in spans}
+    def __init__(self, old: Dataset, new: Dataset) -> None:
+        self.categories = old.categories != new.categories
+        groups = {
+            group.name: (old.attributes[:, span] != new.attributes[:, span]).any(axis=1)
+            for group, span in zip(new.schema.groups, new.schema.group_columns, strict=True)
+        }
         for row, (before, after) in enumerate(zip(old.rare_tags, new.rare_tags, strict=True)):
             for group, _name in set(after) - set(before) if after else ():
                 groups[group][row] = True
-        return cls(
-            categories=old.categories != new.categories,
-            groups=list(groups.values()),
-            boxes=_moved(old.boxes, new.boxes),
-            outlines=np.array(list(map(_redrawn, old.outlines, new.outlines)), bool),
-            points=_moved(old.landmarks, new.landmarks),
-            visibility=old.visibility != new.visibility,
-            keypoints=np.array(list(map(_other_keypoints, old.keypoints, new.keypoints)), bool),
-            model_labelled=old.model_labelled != new.model_labelled,
-            splits=_retyped(old.splits, new.splits),
-            items=_retyped(old.items, new.items),
-            columns={name: _retyped(old.columns.get(name, blank), new.columns[name]) for name in new.columns},
-        )
-
-    @cached_property
-    def attributes(self) -> np.ndarray:
-        return np.any([np.zeros_like(self.boxes), *self.groups], axis=0)
-
-    @cached_property
-    def landmarks(self) -> np.ndarray:
-        return (self.points | self.visibility).any(axis=1)
-
-    @cached_property
-    def labels(self) -> np.ndarray:
-        """The rows that differ in anything that belongs to the annotation, and not to its photo."""
+        self.groups = list(groups.values())  # In the schema's order.
+        self.attributes = np.any([np.zeros(len(new), bool), *self.groups], axis=0)
+        self.boxes = _moved(old.boxes, new.boxes)
+        self.outlines = np.array(list(map(_redrawn, old.outlines, new.outlines)), bool)
+        self.points = _moved(old.landmarks, new.landmarks)  # (n, 8)
+        self.visibility = old.visibility != new.visibility  # (n, 8)
+        self.landmarks = (self.points | self.visibility).any(axis=1)
+        self.keypoints = np.array(list(map(_other_keypoints, old.keypoints, new.keypoints)), bool)
+        self.model_labelled = old.model_labelled != new.model_labelled
         shapes = self.boxes | self.outlines | self.landmarks | self.keypoints
-        return self.categories | self.attributes | shapes | self.model_labelled
+        # Anything that belongs to the annotation, and not to its photo.
+        self.labels = self.categories | self.attributes | shapes | self.model_labelled
+        self.splits = _retyped(old.splits, new.splits)
+        self.items = _retyped(old.items, new.items)
+        old_columns = dict.fromkeys(new.columns, [""] * len(new)) | old.columns
+        self.columns = {name: _retyped(old_columns[name], texts) for name, texts in new.columns.items()}
 
     def groups_of(self, row: int) -> list[int]:
         return [index for index, mask in enumerate(self.groups) if mask[row]]
@@ -103,10 +78,11 @@ def _redrawn(old: Outline | None, new: Outline | None) -> bool:
 def _other_keypoints(old: Keypoints | None, new: Keypoints | None) -> bool:
     if old is None or new is None:
         return old is not new
-    before, after = ({n: point for n, point in zip(*each, strict=True) if point[2]} for each in (old, new))
-    return before.keys() != after.keys() or bool(
-        _moved(np.array([before[n] for n in after]), np.array([*after.values()])).any()
-    )
+    before = {name: point for name, point in zip(*old, strict=True) if point[2]}
+    after = {name: point for name, point in zip(*new, strict=True) if point[2]}
+    if before.keys() != after.keys():
+        return True
+    return bool(_moved(np.array([before[name] for name in after]), np.array([*after.values()])).any())
 
 
 def _retyped(old: Sequence[str], new: Sequence[str]) -> np.ndarray:
@@ -137,7 +113,7 @@ class Revision:
             dataset = _one_a_photo(dataset, np.zeros(len(dataset), bool))
         blank = Dataset.unlabelled(dataset.name, dataset.schema, dataset.paths)
         records = np.column_stack([0 * dataset.photo_of, dataset.photo_of, np.full(len(dataset), UNKNOWN)])
-        changed = Differences.between(blank, dataset)
+        changed = Differences(blank, dataset)
         return cls(replace(dataset, options=ReadOptions(), frames={}), changed, records, origin=origin)
 
     @classmethod
@@ -146,7 +122,7 @@ class Revision:
         assert original.records is not None and dataset.records is not None
         if unit == "photo":
             dataset = _one_a_photo(dataset, dataset.records[:, 2] != UNKNOWN)
-        records, partners = _paired(source, original, dataset, unit)
+        records, partners = _match_records(source, original, dataset, unit)
         schema = extended_schema(original.schema, dataset.schema)
         before, revised = in_wider_schema(original.take(partners), schema), in_schema(dataset, schema)
         clear_labels(before, np.flatnonzero(records[:, 2] == UNKNOWN))
@@ -155,7 +131,7 @@ class Revision:
         dropped = {record: path for record, path in everything if record not in kept}
         in_source = transform_coordinates(revised, original.frames, back=True)
         in_source = replace(in_source, frames=original.frames)
-        return cls(in_source, Differences.between(before, revised), records, source, original.schema, dropped)
+        return cls(in_source, Differences(before, revised), records, source, original.schema, dropped)
 
     @property
     def adds_attributes(self) -> bool:
@@ -229,7 +205,9 @@ def _one_a_photo(dataset: Dataset, preferred: np.ndarray) -> Dataset:
     return dataset.take(np.sort(order[np.unique(dataset.photo_of[order], return_index=True)[1]]))
 
 
-def _paired(source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> tuple[np.ndarray, list[int]]:
+def _match_records(
+    source: Source, original: Dataset, dataset: Dataset, unit: Unit
+) -> tuple[np.ndarray, list[int]]:
     """Returns each row's record and its row in `original`. A new row gets one of the same photo."""
     assert original.records is not None and dataset.records is not None
     rows, of_photo = {}, defaultdict(list)
@@ -252,7 +230,7 @@ def _paired(source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> 
     taken = {partner for partner, record in zip(partners, records, strict=True) if record[2] != UNKNOWN}
     for row in np.flatnonzero(records[:, 2] == UNKNOWN).tolist():  # It takes a deleted one's place.
         originals = of_photo[*records[row, :2].tolist(), dataset.paths[row]]
-        if free := [each for each in originals if each not in taken]:
+        if free := [original_row for original_row in originals if original_row not in taken]:
             partners[row], records[row] = free[0], original.records[free[0]]
             taken.add(free[0])
     return records, partners
@@ -263,21 +241,21 @@ def _for_split(name: str, split: str) -> str:
     return re.sub(r"[^\W\d_]+", lambda word: split if split_named(word[0]) else word[0], name)
 
 
-@dataclass
 class Output:
-    """The draft folder that a writer writes into."""
+    """The draft folder that a writer writes into. As a context, it ends by moving the files into place."""
 
-    folder: Path  # Where the files end up.
-    draft: Path
-    files: list[Path]  # In the draft: the label files of a format that has a suffix.
-    progress: Progress
-    copies: dict[Path, Path] = field(default_factory=dict)  # By photo, the copy that the labels name.
-    roles: dict[str, str] = field(default_factory=dict)  # By heading, for the columns added to a sheet.
-    carried_over: bool = False  # The fields that were not read are written all the same.
-    notes: list[str] = field(default_factory=list)  # For the user.
-    photo_root: Path | None = None  # What photo names start from, if not from `folder`.
-    _taken: set[str] = field(default_factory=set)
-    _pasted: Path = field(default_factory=pasted_pictures)
+    def __init__(self, folder: Path, files: Sequence[Path], progress: Progress) -> None:
+        self.folder = folder  # Where the files end up.
+        self.draft = draft_path(folder)
+        self.files = [self.draft / file for file in files]  # The label files of a format that has a suffix.
+        self.progress = progress
+        self.copies: dict[Path, Path] = {}  # By photo, the copy that the labels name.
+        self.roles: dict[str, str] = {}  # By heading, for the columns added to a sheet.
+        self.carried_over = False  # The fields that were not read are written all the same.
+        self.notes: list[str] = []  # For the user.
+        self.photo_root: Path | None = None  # What photo names start from, if not from `folder`.
+        self._taken: set[str] = set()
+        self._pasted = pasted_pictures()
 
     def photo_name(self, photo: Path) -> str:
         """Returns a photo's name in the labels: relative if it lies below the root, else absolute."""
@@ -315,21 +293,35 @@ class Output:
             self.notes.append(_("Photos in formats that other tools pass over are copied as JPEG or PNG."))
         name = self._reserve(photo, wanted.with_stem(wanted.stem.strip(" #") or "photo"), by_stem=True)
         if image:
-            (self.draft / folder).mkdir(parents=True, exist_ok=True)
-            image.save(self.draft / name, quality=95)
+            image.save(self._prepare(name), quality=95)
         else:
             self.copy_file(photo, name)
         return name
 
     def copy_file(self, file: Path, name: Path) -> None:
-        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
-        copy_file(file, self.draft / name)
-        (self.draft / name).chmod(file.stat().st_mode | 0o200)  # The source may be on a read-only drive.
+        target = self._prepare(name)
+        copy_file(file, target)
+        target.chmod(file.stat().st_mode | 0o200)  # The source may be on a read-only drive.
 
     def write_lines(self, name: Path, lines: Iterable[str]) -> None:
-        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
-        with (self.draft / name).open("w", encoding="utf_8", errors="backslashreplace", newline="\n") as file:
+        with self._prepare(name).open("w", encoding="utf_8", errors="backslashreplace", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
+
+    def __enter__(self) -> "Output":
+        self.draft.mkdir(parents=True)
+        return self
+
+    def __exit__(self, error_type: type | None, *details: object) -> None:
+        try:
+            if error_type is None:
+                _move_into(self.draft, self.folder)
+        finally:
+            shutil.rmtree(self.draft, ignore_errors=True)
+
+    def _prepare(self, name: Path) -> Path:
+        """Makes the folder for a file of the draft, and returns the file's path."""
+        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.draft / name
 
     def _lasting_path(self, photo: Path) -> Path:
         """Returns where a photo will be. One unpacked into the cache, which may be emptied, is copied."""
@@ -355,18 +347,6 @@ def size_of(photo: Path) -> dict[str, int]:
     return {}
 
 
-@contextmanager
-def drafted(folder: Path, files: Sequence[Path], progress: Progress) -> Iterator[Output]:
-    """Yields an output whose files move into `folder` only once all are complete."""
-    draft = draft_path(folder)
-    draft.mkdir(parents=True)
-    try:
-        yield Output(folder, draft, [draft / file for file in files], progress)
-        _move_into(draft, folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
 def _move_into(draft: Path, folder: Path) -> None:
     """Moves the draft's files, replacing nothing: one that is there is a picture named by its content."""
     for entry in list(draft.iterdir()):
@@ -376,7 +356,12 @@ def _move_into(draft: Path, folder: Path) -> None:
             entry.rename(folder / entry.name)
 
 
-def has_telling_ids(dataset: Dataset) -> bool:
+def standard_split(split: str, default: str = "train") -> str:
+    """Returns the split to write in a format that has only train, val and test."""
+    return "test" if split in ("query", "gallery") else split or default
+
+
+def has_meaningful_ids(dataset: Dataset) -> bool:
     """Returns whether the source's ids do more than count the annotations."""
     ids = list(compress(dataset.ids, ~dataset.bare)) if dataset.has_source_ids else []
     return ids != list(map(str, range(1, len(ids) + 1)))
@@ -384,7 +369,7 @@ def has_telling_ids(dataset: Dataset) -> bool:
 
 def point_names(dataset: Dataset, rows: Iterable[int]) -> tuple[str, ...]:
     """Returns the names of these rows' keypoints, other than the landmarks."""
-    lists = dict.fromkeys(each.names for row in rows if (each := dataset.keypoints[row]))
+    lists = dict.fromkeys(points.names for row in rows if (points := dataset.keypoints[row]))
     return tuple(dict.fromkeys(name for names in lists for name in names))
 
 
@@ -398,37 +383,3 @@ def points_of(dataset: Dataset, row: int, names: tuple[str, ...]) -> list[tuple[
         for name, slot in zip(names, landmark_slots(names), strict=True)
     )
     return [(x, y, int(shown)) if shown > Visibility.ABSENT else (0, 0, 0) for x, y, shown in points]
-
-
-def given_points(dataset: Dataset, row: int) -> dict[str, tuple[float, float, int]]:
-    """Returns the landmarks and other keypoints that a row has, by name."""
-    names = LANDMARKS + point_names(dataset, [row])
-    return {name: at for name, at in zip(names, points_of(dataset, row, names), strict=True) if at[2]}
-
-
-def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
-    """Returns a row's labels in one group as CVAT's attributes: a choice, or else checkboxes."""
-    group, answer = dataset.schema.groups[index], answer_of(dataset, row, index)
-    if answer is None:
-        return {}
-    if group.exclusive and len(answer.present) == 1 and not answer.unknown:
-        value = answer.present[0]
-        if attribute_value(value) == value and not is_blank(value):
-            return {group.name: value}
-    words = dict.fromkeys(answer.present, "true") | dict.fromkeys(answer.unknown, "__undefined__")
-    if group.name == FLAG_GROUP:
-        words = dict.fromkeys(group.values, "false") | words
-    misread = any(":" in name or name in CVAT_FIELDS for name in words)
-    plain = group.name == FLAG_GROUP and not answer.unknown and not misread
-    words = words or {group.values[0]: "false"}
-    return {name if plain else f"{group.name}:{name}": word for name, word in words.items()}
-
-
-def group_of(name: str, text: str) -> str:
-    """Returns the group that one of CVAT's attributes is read into, if any."""
-    value, (group, _colon, flag) = attribute_value(text), name.partition(":")
-    if not is_label(name, value):
-        return ""
-    if flag.strip() and (isinstance(value, bool) or value == "__undefined__"):
-        return group
-    return FLAG_GROUP if isinstance(value, bool) else name

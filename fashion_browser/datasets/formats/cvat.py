@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from copy import deepcopy
 from pathlib import Path
 
@@ -10,30 +11,24 @@ from lxml import etree
 
 from fashion_browser.datasets import values, writing
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading import xml
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import start_of
-from fashion_browser.datasets.reading.shapes import (
+from fashion_browser.datasets.formats import xml
+from fashion_browser.datasets.formats.xml import Element
+from fashion_browser.datasets.outline import (
     MOST_MASK_PIXELS,
+    Outline,
     ellipse_corners,
-    landmark_slots,
     outline_error,
-    owner_of,
     parse_outline,
-    put_points,
     turned_box,
 )
-from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.reading.xml import Element
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, landmark_slots, owner_of
+from fashion_browser.datasets.reading.source import Source, start_of
 from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import Outcome, RowError, label_key, parse_number
+from fashion_browser.datasets.values import Outcome, RowError, Size, label_key, parse_number
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import Box, Visibility
-from fashion_browser.translation import N_, _
+from fashion_browser.garments import LANDMARKS, Box, Visibility
+from fashion_browser.translation import _
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 _OUTLINES = ("polygon", "mask", "ellipse")
@@ -54,10 +49,10 @@ def _read_document(path: Path) -> Element:
         cause = _("{path} is neither CVAT's XML nor Pascal VOC; export the labels in one of those formats.")
         raise DatasetError(cause.format(path=path))
     frames = {image.get("id"): image for image in root.iterfind("image")}
-    size = {each.tag: each.text for each in root.iterfind("meta//original_size/*")}
+    size = {side.tag: side.text for side in root.iterfind("meta//original_size/*")}
     for track in root.findall("track"):
-        shown = (each for each in track if each.get("outside") != "1")
-        for shape in [each for each in shown if each.get("frame", "").isdecimal()]:
+        shown = (shape for shape in track if shape.get("outside") != "1")
+        for shape in [shape for shape in shown if shape.get("frame", "").isdecimal()]:
             if (frame := shape.attrib.pop("frame")) not in frames:
                 frames[frame] = xml.add(root, "image", id=frame, name=f"frame_{int(frame):06}", **size)
             shape.attrib.update({name: track.get(name) for name in ("label", "source") if track.get(name)})
@@ -82,9 +77,11 @@ def _group_shapes(image: Element) -> tuple[list[list[Element]], list[Element]]:
             loose.append(shape)
         else:
             members = groups.get((group, shape.get("label")), [])
-            apart = not group or (shape.tag == "box" and any(each.tag == "box" for each in members))
+            apart = not group or (shape.tag == "box" and any(member.tag == "box" for member in members))
             groups.setdefault(place if apart else (group, shape.get("label")), []).append(shape)
-    return [sorted(each, key=lambda shape: _SHAPES.index(shape.tag)) for each in groups.values()], loose
+    for members in groups.values():
+        members.sort(key=lambda shape: _SHAPES.index(shape.tag))
+    return list(groups.values()), loose
 
 
 def _coordinates(shape: Element) -> list[float]:
@@ -103,7 +100,7 @@ def _read_ellipse(shape: Element) -> np.ndarray:
     return ellipse_corners(x, y, across, down, parse_number(shape.get("rotation", 0)))
 
 
-def _read_mask(shape: Element, size: tuple[float, float] | None) -> Outline:
+def _read_mask(shape: Element, size: Size | None) -> Outline:
     """Returns a mask, whose runs go along the rows of its box and start with the background."""
     x, y, width, height = (int(parse_number(shape.get(name))) for name in ("left", "top", "width", "height"))
     runs = np.array([int(parse_number(text)) for text in shape.get("rle", "").split(",")])
@@ -115,69 +112,67 @@ def _read_mask(shape: Element, size: tuple[float, float] | None) -> Outline:
     return Outline.of_mask(mask, x, y, whole)
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder = DatasetBuilder(source.name, options)
+def read(source: Source, builder: DatasetBuilder) -> Dataset:
     for index, file in enumerate(source.files):
         root = _read_document(file)
         free_texts, images = _read_label_list(builder, root), root.findall("image")
         splits = [values.split_named(image.get("subset", "")) or source.split_of(file) for image in images]
-        finder = builder.finder_for(source, file)
-        paths = finder.locate([image.get("name", "") for image in images], splits)
+        paths = builder.finder_for(source, file).locate([image.get("name", "") for image in images], splits)
         for record, (image, path, split) in enumerate(zip(images, paths, splits, strict=True)):
             if isinstance(path, RowError):
                 builder.report_at(file, image.sourceline, path, Outcome.NO_ROW)
                 continue
-            if size := values.parse_size(image.get("width"), image.get("height")):
-                builder.sizes[path] = size
-            rows = [row for row, shapes in _read_image(builder, image, path, file, free_texts)]
-            for place, row in enumerate(rows or [Row(path)]):
-                row.record, row.split = (index, record, place if rows else UNKNOWN), split
-                builder.rows.append(row)
+            photo = Row(path, (index, record, UNKNOWN), file, split=split)
+            builder.rows += [row for row, shapes in _read_image(builder, image, photo, free_texts)] or [photo]
     return builder.build()
 
 
 def _read_image(
-    builder: DatasetBuilder, image: Element, path: Path, file: Path, free_texts: set[str]
+    builder: DatasetBuilder, image: Element, photo: Row, free_texts: set[str]
 ) -> list[tuple[Row, list[Element]]]:
     """Returns an image's annotations, each with its shapes."""
     annotations, loose = _group_shapes(image)
-    size = values.parse_size(image.get("width"), image.get("height"))
-    builder.unread |= dict.fromkeys(s.tag for s in image if isinstance(s.tag, str) and s.tag not in _SHAPES)
-    rows = [Row(path, file=file, line=shapes[0].sourceline) for shapes in annotations]
+    photo.size = values.parse_size(image.get("width"), image.get("height"))
+    builder.unread |= {shape.tag: None for shape in image.iterchildren("*") if shape.tag not in _SHAPES}
+    rows = [photo.annotation(shapes[0].sourceline, place) for place, shapes in enumerate(annotations)]
     for row, shapes in zip(rows, annotations, strict=True):
         row.category = shapes[0].get("label", "")
         if shapes[0].tag == "box":
             row.box = builder.attempt(row, Outcome.NO_BOX, _read_box, shapes[0])
         if outlines := [shape for shape in shapes if shape.tag in _OUTLINES]:
-            row.outline = builder.attempt(row, Outcome.NO_OUTLINE, _read_outline, outlines, size)
-        texts = {each.get("name", ""): each.text for shape in shapes for each in shape.iterfind("attribute")}
+            row.outline = builder.attempt(row, Outcome.NO_OUTLINE, _read_outline, outlines, row.size)
+        texts = {attribute.get("name", ""): attribute.text for attribute in _attributes(shapes)}
         labels = {name: xml.attribute_value(text) for name, text in texts.items() if name not in free_texts}
         builder.put_attributes(row, labels)
         row.columns = {name: (texts[name] or "").strip() for name in texts if name in free_texts}
         row.columns |= {name: shapes[0].get(name) for name in _COLUMNS if shapes[0].get(name, "0") != "0"}
         row.model_labelled = shapes[0].get("source") == "auto"
     if loose and not rows:
-        rows, annotations = [Row(path, file=file, line=loose[0].sourceline)], [[]]
+        rows, annotations = [photo.annotation(loose[0].sourceline, 0)], [[]]
     for point in loose:
-        with builder.reporting(file, point.sourceline, Outcome.NO_LANDMARKS):
+        with builder.reporting(photo.file or photo.path, point.sourceline, Outcome.NO_LANDMARKS):
             annotations[owner_of(*_named_points(point)[0][1:3], rows)].append(point)
     for row, shapes in zip(rows, annotations, strict=True):
         builder.attempt(row, Outcome.NO_LANDMARKS, _read_points, row, shapes)
     return list(zip(rows, annotations, strict=True))
 
 
+def _attributes(shapes: Iterable[Element]) -> list[Element]:
+    return [attribute for shape in shapes for attribute in shape.iterfind("attribute")]
+
+
 def _read_label_list(builder: DatasetBuilder, root: Element) -> set[str]:
     """Declares the categories, and returns the attributes that are free text or numbers, not labels."""
-    points = {each.get("label") for each in root.iterfind("image/points")}
+    points = {shape.get("label") for shape in root.iterfind("image/points")}
     for label in root.iterfind("meta//labels/label"):
         name = label.findtext("name") or ""
         if label.find("parent") is None and label.findtext("type") != "points" and name not in points:
             builder.categories.setdefault(name, None)
-    specified = root.iterfind("meta//labels/label/attributes/attribute")
-    return {each.findtext("name") for each in specified if each.findtext("input_type") in ("text", "number")}
+    specs = root.iterfind("meta//labels/label/attributes/attribute")
+    return {spec.findtext("name") for spec in specs if spec.findtext("input_type") in ("text", "number")}
 
 
-def _read_outline(shapes: list[Element], size: tuple[float, float] | None) -> Outline | None:
+def _read_outline(shapes: list[Element], size: Size | None) -> Outline | None:
     if len(shapes) == 1 and shapes[0].tag == "mask":
         return _read_mask(shapes[0], size)
     polygons: list[object] = []
@@ -195,24 +190,30 @@ def _named_points(shape: Element) -> list[tuple[str, float, float, int]]:
     if len(numbers) % 2 or not numbers:
         raise RowError(_("A point needs an x and a y"))
     shown = 0 if shape.get("outside") == "1" else 1 if shape.get("occluded") == "1" else 2
-    names = [label] if len(numbers) == 2 else [f"{label} {at + 1}" for at in range(len(numbers) // 2)]
+    names = [label] if len(numbers) == 2 else [f"{label} {index + 1}" for index in range(len(numbers) // 2)]
     return [(name, x, y, shown) for name, x, y in zip(names, numbers[::2], numbers[1::2], strict=True)]
 
 
 def _read_points(row: Row, shapes: list[Element]) -> None:
-    points = [point for shape in shapes for each in shape.iter("points") for point in _named_points(each)]
+    points = [point for shape in shapes for part in shape.iter("points") for point in _named_points(part)]
     if points:
-        put_points(row, tuple(point[0] for point in points), [n for point in points for n in point[1:]])
+        row.put_points(tuple(point[0] for point in points), [n for point in points for n in point[1:]])
 
 
 # Writing
 
 
-def _blank_document(dataset: Dataset) -> Element:
+def _new_document(dataset: Dataset, output: Output) -> Element:
+    """Starts a document. Its photos are numbered in CVAT's order, which counts where no name matches."""
     root = etree.Element("annotations")
     xml.add(root, "version", "1.1")
     meta, size = xml.add(root, "meta"), len(dataset.photos)
     xml.add_record(meta, "task", name=dataset.name, size=size, mode="annotation", labels=None)
+    output.use_relative_names(dataset.photos)
+    names = list(map(output.photo_name, dataset.photos))
+    frames = {name: frame for frame, name in enumerate(sorted(names))}
+    for photo, name in zip(dataset.photos, names, strict=True):
+        xml.add(root, "image", id=frames[name], name=name, **writing.size_of(photo))
     return root
 
 
@@ -225,8 +226,8 @@ def _declare_labels(root: Element, dataset: Dataset) -> None:
     spelled = {label_key(label.findtext("name") or ""): label for label in labels.iterfind("label")}
     for shape in root.iterfind("image/*[@label]"):
         types.setdefault(shape.get("label"), "points" if shape.tag == "points" else "any")
-        for each in shape.iterfind("attribute"):
-            texts[shape.get("label"), each.get("name", "")][(each.text or "").strip()] = None
+        for attribute in shape.iterfind("attribute"):
+            texts[shape.get("label"), attribute.get("name", "")][(attribute.text or "").strip()] = None
     for name, shape_type in types.items():
         if (key := label_key(name)) not in spelled:
             spelled[key] = xml.add_record(labels, "label", name=name, type=shape_type, attributes=None)
@@ -256,7 +257,7 @@ def _declare_subsets(root: Element) -> None:
 
 
 def _declare_attribute(attributes: Element, name: str, used: list[str]) -> None:
-    attribute = next((each for each in attributes if each.findtext("name") == name), None)
+    attribute = next((spec for spec in attributes if spec.findtext("name") == name), None)
     if attribute is None:
         checkbox = any(isinstance(xml.attribute_value(text), bool) for text in used)
         input_type, default = ("checkbox", "false") if checkbox else ("select", "__undefined__")
@@ -269,15 +270,11 @@ def _declare_attribute(attributes: Element, name: str, used: list[str]) -> None:
 
 def write(revision: Revision, output: Output) -> None:
     """Writes CVAT's XML. Of a source, only the shapes that changed are touched."""
-    dataset, changed = revision.dataset, revision.changed
-    if revision.source:
-        roots = [_read_document(file) for file in revision.source.files]
-    else:
-        roots = [_blank_document(dataset)]
-        _add_images(roots[0], dataset.photos, output)
+    dataset, source, changed = revision.dataset, revision.source, revision.changed
+    roots = list(map(_read_document, source.files)) if source else [_new_document(dataset, output)]
     for _file in revision.files[len(roots) :]:
         roots.append(etree.Element("annotations"))
-        roots[-1].extend(deepcopy(each) for each in roots[0] if each.tag != "image")
+        roots[-1].extend(deepcopy(child) for child in roots[0] if child.tag != "image")
     images, edited = [root.findall("image") for root in roots], {record[:2] for record in revision.dropped}
     ids = (image.get("id", "") for in_file in images for image in in_file)
     unused = 1 + max(map(int, filter(str.isdecimal, ids)), default=0)
@@ -300,18 +297,9 @@ def write(revision: Revision, output: Output) -> None:
         output.write_lines(out, [xml.to_text(root)])
 
 
-def _add_images(root: Element, photos: list[Path], output: Output) -> None:
-    """Adds the photos, numbered in CVAT's order of frames, by which it goes where a name doesn't match."""
-    output.use_relative_names(photos)
-    names = list(map(output.photo_name, photos))
-    frames = {name: frame for frame, name in enumerate(sorted(names))}
-    for photo, name in zip(photos, names, strict=True):
-        xml.add(root, "image", id=frames[name], name=name, **writing.size_of(photo))
-
-
 def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:
-    scratch = DatasetBuilder("", revision.dataset.options)
-    annotations = [shapes for _, shapes in _read_image(scratch, image, Path(), Path(), set())]
+    scratch = DatasetBuilder(revision.dataset.options)  # Reading it again groups its shapes as before.
+    annotations = [shapes for _row, shapes in _read_image(scratch, image, Row(Path()), set())]
     for place in revision.dropped_places(rows[0], len(annotations)):
         xml.remove(*annotations[place])
     for row in (row for row in rows if revision.changed.labels[row]):
@@ -322,7 +310,8 @@ def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:
 def _edit_annotation(revision: Revision, row: int, image: Element, old: list[Element]) -> None:
     """Replaces the shapes of a row that changed. The first of its shapes holds the attributes."""
     dataset, changed = revision.dataset, revision.changed
-    box, outline, named = dataset.box(row), dataset.outlines[row], [s for s in old if s.tag != "points"]
+    box, outline = dataset.box(row), dataset.outlines[row]
+    named = [shape for shape in old if shape.tag != "points"]
     label = named[0].get("label") if named and not changed.categories[row] else revision.category(row)
     shapes = [shape for shape in old if shape.tag == "box" and box]
     if box and (changed.boxes[row] or changed.outlines[row]) and (shapes or not _is_box_of(outline, box)):
@@ -337,8 +326,7 @@ def _edit_annotation(revision: Revision, row: int, image: Element, old: list[Ele
         points = _point_shapes(image, dataset, row, [shape for shape in points if shape.tag == "skeleton"])
     shapes += [shape for shape in points if shape.tag == "skeleton"]
     shapes = shapes or [shape for shape in old if shape.tag == "tag"] or [xml.add(image, "tag")]
-    replaced = (shape for shape in old if shape not in shapes + points)
-    shapes[0].extend([each for shape in replaced for each in shape.findall("attribute")])
+    shapes[0].extend(_attributes(shape for shape in old if shape not in shapes + points))
     for shape in shapes:
         shape.set("label", printable(label))
         if changed.model_labelled[row] or shape not in old:
@@ -367,7 +355,7 @@ def _outline_shapes(image: Element, outline: Outline | None) -> list[Element]:
     if not outline:
         return []
     if not outline.runs:
-        return [xml.add(image, "polygon", points=_points_text(each)) for each in outline.shapes]
+        return [xml.add(image, "polygon", points=_points_text(corners)) for corners in outline.shapes]
     x1, y1, x2, y2 = map(int, outline.box)
     flat = outline.mask(*outline.runs["size"][::-1])[y1:y2, x1:x2].ravel()
     text = ", ".join(map(str, np.diff([0, *np.flatnonzero(np.diff(flat, prepend=0)), len(flat)])))
@@ -376,8 +364,10 @@ def _outline_shapes(image: Element, outline: Outline | None) -> list[Element]:
 
 def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[Element]) -> list[Element]:
     """Returns the shapes of a row's points. A skeleton keeps its points, marked "outside" once gone."""
-    given = {label_key(name): (name, point) for name, point in writing.given_points(dataset, row).items()}
-    inside = {label_key(each.get("label", "")): each for shape in skeletons for each in shape.iter("points")}
+    names = LANDMARKS + writing.point_names(dataset, [row])
+    points = zip(names, writing.points_of(dataset, row, names), strict=True)
+    given = {label_key(name): (name, point) for name, point in points if point[2]}
+    inside = {label_key(part.get("label", "")): part for shape in skeletons for part in shape.iter("points")}
     for key, shape in inside.items():
         shape.set("outside", "0" if key in given else "1")
     grouped = []
@@ -392,10 +382,10 @@ def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[El
 def _put_answers(revision: Revision, row: int, shapes: list[Element]) -> None:
     for index in revision.changed.groups_of(row):
         group = revision.dataset.schema.groups[index].name
-        for each in (each for shape in shapes for each in shape.findall("attribute")):
-            if writing.group_of(each.get("name", ""), each.text or "") == group:
-                xml.remove(each)
-        for name, text in writing.attribute_texts(revision.dataset, row, index).items():
+        for attribute in _attributes(shapes):
+            if xml.group_of(attribute.get("name", ""), attribute.text or "") == group:
+                xml.remove(attribute)
+        for name, text in xml.attribute_texts(revision.dataset, row, index).items():
             xml.add(shapes[0], "attribute", text, name=name)
 
 
@@ -403,9 +393,5 @@ def _points_text(points: np.ndarray) -> str:
     return ";".join(f"{values.format_number(x)},{values.format_number(y)}" for x, y in points.tolist())
 
 
-def _holds_labels(path: Path) -> bool:
+def is_label_file(path: Path) -> bool:
     return bool(re.search(rb"<annotations[\s>]", start_of(path)))
-
-
-_HOLDS = frozenset({"attributes", "group names", "categories"})
-FORMAT = Format("cvat", N_("CVAT XML"), read, write, (".xml",), _holds_labels, holds=_HOLDS)

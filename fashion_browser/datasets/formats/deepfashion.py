@@ -1,7 +1,11 @@
-"""DeepFashion's coarse, In-shop and landmark benchmarks: lists in which each row starts with its photo."""
+"""DeepFashion's two layouts, which share their lists of category and attribute names.
+
+In the lists of the coarse, In-shop and landmark benchmarks, each row starts with its photo. Anno_fine has,
+for each split, a list of photos and label files that align with it by row.
+"""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,32 +15,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser import garments
 from fashion_browser.datasets import values
+from fashion_browser.datasets.answers import is_one_of_many
 from fashion_browser.datasets.classes import match_attributes
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.reading.frames import to_upright_pixels
-from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.reading.source import Source, filled_lines
 from fashion_browser.datasets.values import Outcome, RowError
-from fashion_browser.datasets.writing import Output, Revision
+from fashion_browser.datasets.writing import Output, Revision, standard_split
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, GarmentType, LabelSchema, Visibility
-from fashion_browser.translation import N_, _
+from fashion_browser.garments import (
+    LANDMARKS,
+    TYPE_LANDMARKS,
+    AttributeGroup,
+    GarmentType,
+    LabelSchema,
+    Visibility,
+)
+from fashion_browser.translation import _
 
 TERMS = "DeepFashion (Liu et al. 2016): non-commercial research and education only."
 _CATEGORY_LIST = "list_category_cloth.txt"
 _ATTRIBUTE_LIST = "list_attr_cloth.txt"
 _GARMENT_TYPES: dict[str, GarmentType] = {"1": "upper", "2": "lower", "3": "full"}
 _TYPE_NUMBERS = {garment: number for number, garment in _GARMENT_TYPES.items()}
-HOLDS = frozenset({"attributes", "categories", "garment types", "terms"})
 _HEADINGS = ("image_name", "item_id", "category_name", "attribute_name")
 
 
-# Shared with Anno_fine
+# What both layouts share
 
 
 def _is_heading(fields: Sequence[str]) -> bool:
@@ -44,40 +51,62 @@ def _is_heading(fields: Sequence[str]) -> bool:
     return not fields or (len(fields) == 1 and fields[0].isdigit()) or fields[0].lower() in _HEADINGS
 
 
-def read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, np.ndarray]:
+def _read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, np.ndarray]:
     """Returns the labels, and each attribute's column in the files: the coarse list mixes its groups."""
     categories = list(_read_names(folder / _CATEGORY_LIST))
     attributes = list(_read_names(folder / _ATTRIBUTE_LIST))
     types = sorted({number for name, number in attributes}, key=int)
-    named = types == [str(number + 1) for number in range(len(group_names))]
+    if types != [str(number + 1) for number in range(len(group_names))]:
+        group_names = [f"group {number}" if len(types) > 1 else "attributes" for number in types]
     groups = tuple(
-        garments.AttributeGroup(
-            group_names[index] if named else f"group {number}" if len(types) > 1 else "attributes",
-            tuple(name for name, its_type in attributes if its_type == number),
-            exclusive=False,
-        )
-        for index, number in enumerate(types)
+        AttributeGroup(group, tuple(name for name, number in attributes if number == wanted), exclusive=False)
+        for group, wanted in zip(group_names, types, strict=True)
     )
-    kinds = {name: _GARMENT_TYPES[number] for name, number in categories if number in _GARMENT_TYPES}
+    garment_types = {name: _GARMENT_TYPES[number] for name, number in categories if number in _GARMENT_TYPES}
     order = np.argsort([int(number) for name, number in attributes], kind="stable")
-    return LabelSchema(tuple(name for name, number in categories), groups, kinds), order
+    return LabelSchema(tuple(name for name, number in categories), groups, garment_types), order
 
 
-def finished(builder: DatasetBuilder, dataset: Dataset, records: list[tuple[int, int]]) -> Dataset:
+class _ListedPhoto(NamedTuple):
+    name: str
+    record: tuple[int, int, int]
+    file: Path
+    line: int
+
+
+def _find_photos(
+    builder: DatasetBuilder, root: Path, schema: LabelSchema, listed: list[_ListedPhoto]
+) -> tuple[Dataset, list[_ListedPhoto]]:
+    """Returns an unlabelled dataset of the photos that are there, and where each of them is listed.
+
+    Labels then go straight into its arrays, and not by way of a `Row`: the full dataset has 289,222 photos.
+    """
+    located = builder.finder(builder.options.photos or root).locate([photo.name for photo in listed])
+    paths, found = [], []
+    for photo, path in zip(listed, located, strict=True):
+        if isinstance(path, RowError):
+            builder.report_at(photo.file, photo.line, path, Outcome.NO_ROW)
+        else:
+            paths.append(path)
+            found.append(photo)
+    records = np.array([photo.record for photo in found], np.int32).reshape(-1, 3)
+    dataset = Dataset.unlabelled("", schema, paths)
+    return replace(dataset, terms=TERMS, options=builder.options, records=records), found
+
+
+def _finish(builder: DatasetBuilder, dataset: Dataset) -> Dataset:
     """Completes what was read. The files only number the groups, so the saved options may name them."""
-    schema, declared = dataset.schema, tuple(builder.groups.values())
-    if [group.values for group in schema.groups] == [group.values for group in declared]:
-        schema = replace(schema, groups=declared)
-    places = np.array([(*record, 0) for record in records], np.int32).reshape(-1, 3)
-    dataset = replace(dataset, schema=schema, terms=TERMS, options=builder.options, records=places)
-    return builder.with_remarks(to_upright_pixels(dataset))
+    declared = tuple(builder.groups.values())
+    if [group.values for group in dataset.schema.groups] == [group.values for group in declared]:
+        dataset = replace(dataset, schema=replace(dataset.schema, groups=declared))
+    return builder.finish(to_upright_pixels(dataset, {}))
 
 
-def garment_type(dataset: Dataset, row: int) -> GarmentType | None:
+def _garment_type(dataset: Dataset, row: int) -> GarmentType | None:
     return dataset.schema.garment_types.get(dataset.category(row))
 
 
-def read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+def _read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
     """Sets a row's category. They are numbered from 1, which leaves 0 for none."""
     count = len(dataset.schema.categories)
     if len(fields) != 1 or not fields[0].isdecimal() or int(fields[0]) > count:
@@ -86,7 +115,7 @@ def read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
     dataset.categories[row] = int(fields[0]) - 1
 
 
-def read_box(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+def _read_box(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
     dataset.boxes[row] = values.parse_box(fields) or np.nan
 
 
@@ -106,7 +135,7 @@ def _read_names(path: Path) -> Iterator[tuple[str, str]]:
             raise DatasetError(cause.format(line=number, path=path))
 
 
-def copy_labels(folder: Path, output: Output, to: Path) -> None:
+def _copy_labels(folder: Path, output: Output, to: Path) -> None:
     for file in folder.glob("*.txt"):
         output.copy_file(file, to / file.name)
 
@@ -118,7 +147,7 @@ def _smallest_type(visibility: np.ndarray) -> GarmentType:
     return fitting[0] if fitting else "full"
 
 
-def category_types(dataset: Dataset) -> list[GarmentType]:
+def _category_types(dataset: Dataset) -> list[GarmentType]:
     return [
         dataset.schema.garment_types.get(name)
         or _smallest_type(dataset.visibility[dataset.categories == index])
@@ -126,25 +155,26 @@ def category_types(dataset: Dataset) -> list[GarmentType]:
     ]
 
 
-def attribute_order(revision: Revision, source_order: np.ndarray | None) -> np.ndarray:
+def _attribute_order(revision: Revision, names_folder: Path | None) -> np.ndarray:
     """Returns the dataset's attribute for each column. A source's stay in place, and new ones follow."""
     schema = revision.dataset.schema
-    if revision.source_schema is None or source_order is None:
+    if revision.source_schema is None or names_folder is None:
         return np.arange(len(schema.attributes))
+    source_order = _read_schema(names_folder, ())[1]
     kept = match_attributes(revision.source_schema, schema)[np.argsort(source_order)]
     return np.append(kept, np.setdiff1d(np.arange(len(schema.attributes)), kept))
 
 
-def write_names(revision: Revision, output: Output, folder: Path, order: np.ndarray) -> None:
+def _write_names(revision: Revision, output: Output, folder: Path, order: np.ndarray) -> None:
     """Writes the lists of categories and of attributes, where they differ from the source's."""
     schema, before = revision.dataset.schema, revision.source_schema
     if before is None or before.categories != schema.categories:
-        pairs = zip(schema.categories, category_types(revision.dataset), strict=True)
+        pairs = zip(schema.categories, _category_types(revision.dataset), strict=True)
         lines = [f"{name:<20} {_TYPE_NUMBERS[garment]}" for name, garment in pairs]
         _write_list(output, folder / _CATEGORY_LIST, "category_name  category_type", len(lines), lines)
     if revision.adds_attributes:
         types = {group.name: number for number, group in enumerate(schema.groups, 1)}
-        lines = [f"{schema.attributes[c]:<20} {types[schema.attribute_groups[c]]}" for c in order]
+        lines = [f"{schema.attributes[at]:<20} {types[schema.attribute_groups[at]]}" for at in order]
         _write_list(output, folder / _ATTRIBUTE_LIST, "attribute_name  attribute_type", len(lines), lines)
 
 
@@ -152,7 +182,7 @@ def _write_list(output: Output, name: Path, header: str, count: int, lines: Iter
     output.write_lines(name, chain((str(count), header), lines))
 
 
-def numbers_text(numbers: np.ndarray) -> str:
+def _numbers_text(numbers: np.ndarray) -> str:
     """Returns numbers as a row's text, with zeros for what is missing."""
     return " ".join(map(values.format_number, np.nan_to_num(numbers).ravel().tolist()))
 
@@ -201,10 +231,6 @@ def _names_folder(source: Source) -> Path:
     return next(listed, source.files[0])
 
 
-def _source_schema(source: Source) -> tuple[LabelSchema, np.ndarray]:
-    return read_schema(_names_folder(source), _GROUPS)
-
-
 def _keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """Yields each row's line number, its photo or item, and the rest of it."""
     for number, line in filled_lines(path):
@@ -213,34 +239,26 @@ def _keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:
             yield number, fields[0].replace("\\", "/"), "".join(fields[1:])
 
 
-def _photo_names(files: dict[str, Path]) -> dict[str, tuple[Path, int]]:
+def _listed_photos(files: dict[str, Path]) -> list[_ListedPhoto]:
     """Returns where each photo is first listed. The huge attribute file is read only if it is alone."""
     small = [path for part, path in files.items() if not part.endswith("attributes")]
-    names: dict[str, tuple[Path, int]] = {}
+    photos: dict[str, _ListedPhoto] = {}
     for path in small or files.values():
         for number, name, _rest in _keyed_lines(path):
-            names.setdefault(name, (path, number))
-    return names
+            if name not in photos:
+                photos[name] = _ListedPhoto(name, (0, len(photos), 0), path, number)
+    return list(photos.values())
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, files = DatasetBuilder(source.name, options), _label_files(source)
-    schema, order = _source_schema(source)
-    finder, names = builder.finder(options.photos or _root_of(source)), _photo_names(files)
-    rows: dict[str, list[int]] = defaultdict(list)
-    paths, records = list[Path](), []
-    for record, (name, path) in enumerate(zip(names, finder.locate(list(names)), strict=True)):
-        if isinstance(path, RowError):
-            builder.report_at(*names[name], path, Outcome.NO_ROW)
-        else:
-            rows[name].append(len(paths))
-            paths.append(path)
-            records.append((0, record))
-    dataset = Dataset.unlabelled(source.name, schema, paths)
+def read_lists(source: Source, builder: DatasetBuilder) -> Dataset:
+    files = _label_files(source)
+    schema, order = _read_schema(_names_folder(source), _GROUPS)
+    dataset, photos = _find_photos(builder, _root_of(source), schema, _listed_photos(files))
+    rows = {photo.name: [row] for row, photo in enumerate(photos)}
     readers: dict[str, Callable[[Dataset, int, str], None]] = {
         "split": _read_split,
-        "category": lambda dataset, row, text: read_category(dataset, row, text.split()),
-        "box": lambda dataset, row, text: read_box(dataset, row, text.split()[-4:]),
+        "category": lambda dataset, row, text: _read_category(dataset, row, text.split()),
+        "box": lambda dataset, row, text: _read_box(dataset, row, text.split()[-4:]),
         "landmarks": _read_landmarks,
         "attributes": partial(_read_attributes, order),
         "item_attributes": partial(_read_attributes, order),
@@ -248,12 +266,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     for part, file in files.items():
         if part == "item_attributes":
             for row, item in enumerate(dataset.items):
-                rows[item].append(row)
+                rows.setdefault(item, []).append(row)
         for number, name, text in _keyed_lines(file):
             with builder.reporting(file, number, Outcome.NO_LABEL):
                 for row in rows.get(name, ()):
                     readers[part](dataset, row, text)
-    return finished(builder, dataset, records)
+    return _finish(builder, dataset)
 
 
 def _read_split(dataset: Dataset, row: int, text: str) -> None:
@@ -307,22 +325,23 @@ class _ListFile(NamedTuple):
     text: Callable[[int, list[str]], str]  # From a row and its fields before. Empty leaves the row out.
 
 
-def write(revision: Revision, output: Output) -> None:
+def write_lists(revision: Revision, output: Output) -> None:
     """Writes the lists. Of a source, only the rows that changed are touched."""
     source = revision.source
     if source:
         root, files = _root_of(source), _label_files(source)
         for folder in source.files:
-            copy_labels(folder, output, folder.relative_to(root))
+            _copy_labels(folder, output, folder.relative_to(root))
         places = {part: path.relative_to(root) for part, path in files.items()}
-        labels, every = _names_folder(source).relative_to(root), list(_photo_names(files))
-        names = [every[record] for record in revision.records[:, 1]]
-        gone = {every[record] for _, record in revision.dropped_photos}
+        labels, listed = _names_folder(source).relative_to(root), _listed_photos(files)
+        names = [listed[record].name for record in revision.records[:, 1]]
+        gone = {listed[record].name for _file, record in revision.dropped_photos}
+        output.photo_root = revision.dataset.options.photos or root
     else:
         files, labels, places = {}, Path("Anno"), {"split": Path("Eval", _FILES["split"][0])}
         names, gone = [_name_without_spaces(output, path) for path in revision.dataset.paths], set()
-    order = attribute_order(revision, _source_schema(source)[1] if source else None)
-    write_names(revision, output, labels, order)
+    order = _attribute_order(revision, _names_folder(source) if source else None)
+    _write_names(revision, output, labels, order)
     parts = _list_files(revision, order)
     for done, (key, part) in enumerate(parts.items(), 1):
         edited = {names[row]: row for row in np.flatnonzero(part.changed).tolist()}
@@ -348,7 +367,7 @@ def _list_files(revision: Revision, order: np.ndarray) -> dict[str, _ListFile]:
         "box": _ListFile(
             "x_1  y_1  x_2  y_2",
             changed.boxes,
-            lambda row, before: " ".join([*before[:-4], numbers_text(dataset.boxes[row])]),
+            lambda row, before: " ".join([*before[:-4], _numbers_text(dataset.boxes[row])]),
         ),
         "landmarks": _ListFile(
             f"clothes_type  {_LANDMARK_HEADINGS}", changed.landmarks, partial(_landmarks_text, dataset)
@@ -391,11 +410,11 @@ def _landmarks_text(dataset: Dataset, row: int, before: list[str]) -> str:
     points, visibility = dataset.landmarks[row], dataset.visibility[row]
     if (visibility == Visibility.UNKNOWN).all():
         return ""
-    garment = garment_type(dataset, row)
+    garment = _garment_type(dataset, row)
     if not garment or (np.delete(visibility, TYPE_LANDMARKS[garment]) > Visibility.ABSENT).any():
         garment = _smallest_type(visibility)
     triples = (
-        f"{_CODES[max(visibility[slot], Visibility.ABSENT)]} {numbers_text(points[slot])}"
+        f"{_CODES[max(visibility[slot], Visibility.ABSENT)]} {_numbers_text(points[slot])}"
         for slot in TYPE_LANDMARKS[garment]
     )
     variation = before[1:2] if len(before) % 3 == 2 else []
@@ -409,22 +428,197 @@ def _name_without_spaces(output: Output, photo: Path) -> str:
     return output.photo_name(photo)
 
 
-def _find(folder: Path) -> Source | None:
+def find_lists(folder: Path) -> Source | None:
     root = folder.parent if folder.name in _FOLDERS else folder
     if not (folders := _label_folders(root)):
         return None
     # The full download has two sets of labels, so the coarse one goes by its folder.
-    return Source("deepfashion", folders[0] if (root / "Anno_fine").is_dir() else root, folders)
+    return Source("deepfashion", folders[0] if (root / _FINE_FOLDER).is_dir() else root, folders)
 
 
-FORMAT = Format(
-    "deepfashion",
-    N_("DeepFashion lists"),
-    read,
-    write,
-    (".txt",),
-    find=_find,
-    unit="photo",
-    holds=HOLDS,
-    root_of=_root_of,
-)
+# Anno_fine
+
+
+_FINE_FOLDER = "Anno_fine"
+_FINE_GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
+
+
+def find_fine(folder: Path) -> Source | None:
+    if _has_fine_labels(folder):
+        root = folder.parent if folder.name.lower().startswith("anno") else folder
+        return Source("anno_fine", root, (folder,))
+    below = folder / _FINE_FOLDER
+    return Source("anno_fine", folder, (below,)) if _has_fine_labels(below) else None
+
+
+def _has_fine_labels(folder: Path) -> bool:
+    splits = [split for split in SPLITS if (folder / f"{split}.txt").is_file()]
+    labelled = any((folder / f"{split}_{part}.txt").is_file() for split in splits for part in _FINE_READERS)
+    return labelled or (bool(splits) and folder.name == _FINE_FOLDER)
+
+
+def read_fine(source: Source, builder: DatasetBuilder) -> Dataset:
+    folder = source.files[0]
+    schema, order = _read_schema(folder, _FINE_GROUPS)
+    listed = [
+        _ListedPhoto(line, (index, record, 0), file, number)
+        for index, file in enumerate(folder / f"{split}.txt" for split in SPLITS)
+        for record, (number, line) in enumerate(filled_lines(file))
+    ]
+    sizes = Counter(photo.record[0] for photo in listed)
+    dataset, photos = _find_photos(builder, source.path, schema, listed)
+    dataset.splits[:] = [SPLITS[photo.record[0]] for photo in photos]
+    for part, read_row in _FINE_READERS.items():
+        files = [folder / f"{split}_{part}.txt" for split in SPLITS]
+        labels = [_aligned_lines(file, sizes[index]) for index, file in enumerate(files)]
+        for row, (index, record, _place) in enumerate(photo.record for photo in photos):
+            if labels[index]:
+                number, line = labels[index][record]
+                with builder.reporting(files[index], number, Outcome.NO_LABEL):
+                    read_row(dataset, row, line.split())
+    flags = dataset.attributes[:, order]
+    groups = tuple(
+        replace(group, exclusive=is_one_of_many(flags[:, columns]))
+        for group, columns in zip(schema.groups, schema.group_columns, strict=True)
+    )
+    if (source.path / "Anno_coarse").is_dir():
+        note = _("These are the fine labels. For the coarse ones, choose the folder Anno_coarse.")
+        builder.notes.append(note)
+    return _finish(builder, replace(dataset, schema=replace(schema, groups=groups), attributes=flags))
+
+
+def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
+    """Returns a label file's lines, which must be as many as its photos."""
+    lines = list(filled_lines(path))
+    if lines and len(lines) != photos:
+        cause = _(
+            "{path} has {rows} rows for {photos} photos, so its labels can't be matched to them; "
+            "restore the file, or remove it to do without those labels."
+        )
+        raise DatasetError(cause.format(path=path, rows=f"{len(lines):,}", photos=f"{photos:,}"))
+    return lines
+
+
+def _read_fine_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    count = dataset.attributes.shape[1]
+    if len(fields) != count or not set(fields) <= {"0", "1", "-1"}:
+        raise RowError(_("The row should be {count} flags of 0 or 1").format(count=count))
+    dataset.attributes[row] = [int(field) for field in fields]
+
+
+def _read_fine_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    """Sets a row's landmarks, which are packed by its category's garment type."""
+    slots = TYPE_LANDMARKS[_garment_type(dataset, row) or "full"]
+    if len(fields) not in (2 * len(slots), 2 * len(LANDMARKS)):
+        raise RowError(_("The row should be 8 pairs of x and y"))
+    points = np.array([values.parse_number(field) for field in fields]).reshape(-1, 2)
+    given = np.count_nonzero(points, axis=1) > 0
+    if not given.any():
+        return
+    if given[len(slots) :].any():
+        raise RowError(_("The row has more landmarks than a garment of its category"))
+    if dataset.categories[row] == UNKNOWN and dataset.schema.garment_types and not given[-2:].any():
+        raise RowError(_("Without a category there is no telling which landmarks these are"))
+    dataset.visibility[row] = Visibility.ABSENT
+    filled = np.array(slots)[given[: len(slots)]]
+    dataset.landmarks[row, filled] = points[given]
+    dataset.visibility[row, filled] = Visibility.VISIBLE
+
+
+# Categories come first: they say how landmarks are packed.
+_FINE_READERS: dict[str, Callable[[Dataset, int, Sequence[str]], None]] = {
+    "cate": _read_category,
+    "attr": _read_fine_attributes,
+    "bbox": _read_box,
+    "landmarks": _read_fine_landmarks,
+}
+
+
+class _AlignedFile(NamedTuple):
+    """How to write one of each split's files."""
+
+    ending: str  # Of its name, after the split.
+    changed: np.ndarray
+    text: Callable[[int], str]
+    blank: list[str]  # The fields of a row with no such label.
+
+
+def write_fine(revision: Revision, output: Output) -> None:
+    """Writes Anno_fine. Of a source, only the rows that changed are touched."""
+    folder = revision.source.files[0] if revision.source else None
+    if folder:
+        _copy_labels(folder, output, Path(_FINE_FOLDER))
+    order = _attribute_order(revision, folder)
+    _write_names(revision, output, Path(_FINE_FOLDER), order)
+
+    def source_lines(ending: str) -> list[list[str]]:
+        files = (filled_lines(folder / f"{split}{ending}") if folder else () for split in SPLITS)
+        return [[line for _number, line in lines] for lines in files]
+
+    photos = source_lines(".txt")
+
+    def photo_name(row: int) -> str:
+        file, line, _place = revision.records[row]
+        return photos[file][line] if folder else output.photo_name(revision.dataset.paths[row])
+
+    photo_list = _AlignedFile(".txt", revision.records[:, 2] == UNKNOWN, photo_name, [])
+    origins = _line_origins(revision, photos)
+    for part in (photo_list, *_label_parts(revision, order)):
+        old = source_lines(part.ending)
+        for split, in_split, before in zip(SPLITS, origins, old, strict=True):
+            lines = []
+            for file, line, row in in_split:
+                if row is not None and part.changed[row]:
+                    lines.append(part.text(row))
+                else:
+                    lines.append(old[file][line] if old[file] and line != UNKNOWN else "")
+            if any(lines) or not folder:
+                lines = [_padded(line, part.blank) for line in lines]
+            if not folder or (lines != before and (any(lines) or before)):
+                output.write_lines(Path(_FINE_FOLDER, f"{split}{part.ending}"), lines)
+    output.progress(1, 1)
+
+
+def _line_origins(revision: Revision, photos: list[list[str]]) -> list[list[tuple[int, int, int | None]]]:
+    """Returns, for each line of each split, the source's file and line, and the dataset's row if any."""
+    records = revision.records.tolist()
+    rows = {(file, line): row for row, (file, line, place) in enumerate(records) if place != UNKNOWN}
+    lines = [
+        (file, line, rows.get((file, line)))
+        for file, names in enumerate(photos)
+        for line in range(len(names))
+        if (file, line, 0) not in revision.dropped
+    ]
+    lines += [(file, UNKNOWN, row) for row, (file, _line, place) in enumerate(records) if place == UNKNOWN]
+    origins: list[list[tuple[int, int, int | None]]] = [[] for _split in SPLITS]
+    for file, line, row in lines:
+        split = file if row is None else SPLITS.index(standard_split(revision.dataset.splits[row]))
+        origins[split].append((file, line, row))
+    return origins
+
+
+def _label_parts(revision: Revision, order: np.ndarray) -> Iterator[_AlignedFile]:
+    dataset, changed = revision.dataset, revision.changed
+    types = _category_types(dataset)
+
+    def flags(row: int) -> str:
+        return " ".join(map(str, dataset.attributes[row, order].tolist()))
+
+    def landmarks(row: int) -> str:
+        category = dataset.categories[row]
+        slots = TYPE_LANDMARKS["full" if category == UNKNOWN else types[category]]
+        packed = np.pad(dataset.landmarks[row, slots], ((0, len(LANDMARKS) - len(slots)), (0, 0)))
+        return _numbers_text(packed)
+
+    yield _AlignedFile("_cate.txt", changed.categories, lambda row: str(dataset.categories[row] + 1), ["0"])
+    if revision.source or len(order):
+        widened = revision.adds_attributes and len(order) > 0
+        yield _AlignedFile("_attr.txt", changed.attributes | widened, flags, [str(UNKNOWN)] * len(order))
+    yield _AlignedFile("_bbox.txt", changed.boxes, lambda row: _numbers_text(dataset.boxes[row]), ["0"] * 4)
+    repacked = changed.categories & np.isfinite(dataset.landmarks).any(axis=(1, 2))
+    yield _AlignedFile("_landmarks.txt", changed.landmarks | repacked, landmarks, ["0"] * 2 * len(LANDMARKS))
+
+
+def _padded(line: str, blank: list[str]) -> str:
+    missing = blank[len(line.split()) :]
+    return " ".join([*line.split(), *missing]) if missing else line

@@ -4,16 +4,14 @@ import math
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import fields_of, list_of, read_json, start_of, text_of
-from fashion_browser.datasets.reading.shapes import ALL_ABSENT, parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source, find_per_photo
-from fashion_browser.datasets.values import Outcome, RowError, parse_box, split_in_path
+from fashion_browser.datasets.outline import parse_outline
+from fashion_browser.datasets.reading.builder import ALL_ABSENT, DatasetBuilder, Row
+from fashion_browser.datasets.reading.source import Source, find_per_photo, read_json, start_of
+from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, list_of, text_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import PART_LANDMARKS, GarmentType, Visibility
 from fashion_browser.translation import N_, _
@@ -46,24 +44,23 @@ _CATEGORIES = (
     _Category("sling dress", "full", 19, {"collar": (2, 6), "hem": (12, 14)}),
 )
 _BY_ID = {str(number): category for number, category in enumerate(_CATEGORIES, 1)}
-_POINT_NAMES = {each.points: tuple(map(str, range(1, each.points + 1))) for each in _CATEGORIES}
+_POINT_NAMES = {kind.points: tuple(map(str, range(1, kind.points + 1))) for kind in _CATEGORIES}
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder = DatasetBuilder(source.name, options)
+def read(source: Source, builder: DatasetBuilder) -> Dataset:
     files = source.files_in_folders(".json")
     places = [file.relative_to(source.path) for file in files]
-    splits = [split_in_path(place) for place in places]
-    finder = builder.finder(options.photos or source.path)
+    splits = [values.split_in_path(place) for place in places]
+    finder = builder.finder(builder.options.photos or source.path)
     paths = finder.locate_beside(places, [file.stem for file in files], splits)
     for file, path, split in zip(files, paths, splits, strict=True):
+        if isinstance(path, RowError):
+            builder.report_at(file, None, path, Outcome.NO_FILE)
+            continue
         try:
-            if isinstance(path, RowError):
-                raise path
             fields = fields_of(read_json(file))
-        except (RowError, DatasetError) as error:
-            cause = error if error is path else str(error).rpartition(";")[0] or error
-            builder.report_at(file, None, cause, Outcome.NO_FILE)
+        except DatasetError as error:
+            builder.report_at(file, None, str(error).rpartition(";")[0] or error, Outcome.NO_FILE)
             continue
         keys = sorted((key for key in fields if re.fullmatch(r"item\d+", key)), key=lambda key: int(key[4:]))
         items = [(key[4:], fields | fields[key]) for key in keys if isinstance(fields[key], dict)]
@@ -73,24 +70,24 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     return replace(builder.build(), terms=_TERMS, has_source_ids=False)
 
 
-def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
+def _read_item(builder: DatasetBuilder, row: Row, item: Fields) -> None:
     category = _BY_ID.get(key := text_of(item.get("category_id")))
     row.category = text_of(item.get("category_name")) or (category.name if category else "")
     if key and not row.category:
         builder.report(row, _("There is no category {id}").format(id=key), Outcome.NO_LABEL)
-    category = category or next((each for each in _CATEGORIES if each.name == row.category), None)
+    category = category or next((known for known in _CATEGORIES if known.name == row.category), None)
     builder.categories.setdefault(row.category, category and category.garment_type)
     row.columns = {name: text_of(item[name]) for name in _COLUMNS if name in item}
     # Style 0 pairs with nothing. Pairs are numbered in each split.
     if re.fullmatch(r"[1-9]\d*", row.columns.get("style", "")):
         row.item = "-".join(filter(None, (row.split, row.columns.get("pair_id"), row.columns["style"])))
     if box := item.get("bounding_box"):
-        row.box = builder.attempt(row, Outcome.NO_BOX, parse_box, list_of(box))
+        row.box = builder.attempt(row, Outcome.NO_BOX, values.parse_box, list_of(box))
     if polygons := item.get("segmentation"):
         row.outline = builder.attempt(row, Outcome.NO_OUTLINE, parse_outline, polygons)
     if category and (numbers := item.get("landmarks")):
         names = _POINT_NAMES[category.points]
-        builder.attempt(row, Outcome.NO_LANDMARKS, put_points, row, names, list_of(numbers))
+        builder.attempt(row, Outcome.NO_LANDMARKS, row.put_points, names, list_of(numbers))
     if category and row.keypoints:
         _pick_landmarks(row, category, row.keypoints.points.tolist())
 
@@ -107,9 +104,6 @@ def _pick_landmarks(row: Row, category: _Category, points: list[list[float]]) ->
             row.landmarks[slot] = x, y, int(shown)
 
 
-def _find(folder: Path) -> Source | None:
+def find(folder: Path) -> Source | None:
     item = re.compile(rb'"item\d+"\s*:\s*\{')
     return find_per_photo("deepfashion2", ".json", lambda file: item.search(start_of(file)), folder)
-
-
-FORMAT = Format("deepfashion2", N_("DeepFashion2"), read, suffixes=(".json",), find=_find)

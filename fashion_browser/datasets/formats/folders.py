@@ -8,17 +8,13 @@ from typing import NamedTuple
 
 from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import start_of
-from fashion_browser.datasets.reading.garment_names import is_fashion_label
 from fashion_browser.datasets.reading.photos import MASK_WORDS
-from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, TABLE_SUFFIXES, Source
-from fashion_browser.datasets.values import Problem
+from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, TABLE_SUFFIXES, Source, start_of
+from fashion_browser.datasets.values import Problem, is_fashion_label
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.imaging.scan import ScannedPhoto, SkippedEntry, full_path, scan
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 from fashion_browser.wording import listed, plural
 
 _LABEL_SUFFIXES = (".xml", ".json", ".txt", ".yaml", ".yml")
@@ -28,7 +24,7 @@ _FILES_OPENED = 50
 _UNFIT = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 
 
-class FolderLabels(NamedTuple):
+class _FolderLabels(NamedTuple):
     """What the folders above a photo say of it."""
 
     split: str
@@ -36,7 +32,7 @@ class FolderLabels(NamedTuple):
     level: int | None  # The class folder's index in the path, where its whole name is the category.
 
 
-class ClassFolders:
+class _ClassFolders:
     """The photos under a folder, what their folders say of them, and the files that are passed over."""
 
     def __init__(self, source: Source) -> None:
@@ -138,12 +134,13 @@ def _companions(pictures: list[Path]) -> set[Path]:
     }
 
 
-def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, FolderLabels]:
+def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, _FolderLabels]:
     """Returns each folder's split and class. The class is the first name that tells folders apart."""
     folders = list(folders)
     splits_by_rest: dict[str, set[str]] = defaultdict(set)
     for split, rest in map(values.split_and_rest, {name for folder in folders for name in folder.parts}):
         splits_by_rest[rest] |= {split} - {""}
+    names_classes = sum(len(found) > 1 for rest, found in splits_by_rest.items() if rest) > 1
     splits, names = {}, {}
     for folder in folders:
         splits[folder], names[folder] = "", list[tuple[str, int | None]]()
@@ -152,27 +149,26 @@ def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, FolderLabels]:
             # "dress_train" is a split beside "dress_test", but "training shoes" alone is a class.
             if split and (not rest or len(splits_by_rest[rest]) > 1):
                 splits[folder] = splits[folder] or split
-                is_class = rest and sum(len(each) > 1 for key, each in splits_by_rest.items() if key) > 1
-                names[folder] += [(rest, None)] if is_class else []
+                names[folder] += [(rest, None)] if rest and names_classes else []
             elif name.lower() not in PHOTO_FOLDERS:
                 names[folder].append((name, level))
     while _first_name_only_wraps(names):
-        names = {folder: each[1:] for folder, each in names.items()}
-    return {folder: FolderLabels(splits[folder], *(names[folder] or [("", None)])[0]) for folder in folders}
+        names = {folder: steps[1:] for folder, steps in names.items()}
+    return {folder: _FolderLabels(splits[folder], *(names[folder] or [("", None)])[0]) for folder in folders}
 
 
 def _first_name_only_wraps(names: dict[Path, list[tuple[str, int | None]]]) -> bool:
     """Returns whether all folders start with one name that is no class, since more folders lie below it."""
-    named = {folder: each for folder, each in names.items() if each}
-    firsts = {each[0][0] for each in named.values()}
+    named = {folder: steps for folder, steps in names.items() if steps}
+    firsts = {steps[0][0] for steps in named.values()}
     if len(firsts) != 1:
         return False
-    is_last = (each[0][1] == len(folder.parts) - 1 for folder, each in named.items())
-    return all(len(each) > 1 for each in named.values()) or not (any(is_last) or is_fashion_label(*firsts))
+    is_last = (steps[0][1] == len(folder.parts) - 1 for folder, steps in named.items())
+    return all(len(steps) > 1 for steps in named.values()) or not (any(is_last) or is_fashion_label(*firsts))
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, tree = DatasetBuilder(source.name, options), ClassFolders(source)
+def read(source: Source, builder: DatasetBuilder) -> Dataset:
+    tree = _ClassFolders(source)
     builder.problems, builder.notes = tree.problems, tree.notes
     for record, (path, labels) in enumerate(tree.labels.items()):
         category = labels.category if tree.has_classes else ""
@@ -183,7 +179,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 def write(revision: Revision, output: Output) -> None:
     """Copies the photos into one folder a class. Of a source, only the photos whose labels changed move."""
     dataset, source, changed = revision.dataset, revision.source, revision.changed
-    tree = ClassFolders(source) if source else None
+    tree = _ClassFolders(source) if source else None
     for row, photo in enumerate(dataset.paths):
         split, category = dataset.splits[row], _UNFIT.sub("_", dataset.category(row))
         target = Path(split, category, photo.name)
@@ -192,12 +188,8 @@ def write(revision: Revision, output: Output) -> None:
             level = tree.labels[before].level
             if level is not None and (category or not changed.categories[row]):
                 above, folder, below = before.parts[:level], before.parts[level], before.parts[level + 1 :]
-                top = next(
-                    filter(values.split_of_folder, above), "" if values.split_in_path(Path(*below)) else split
-                )
+                default = "" if values.split_in_path(Path(*below)) else split
+                top = next(filter(values.split_of_folder, above), default)
                 target = Path(top, category if changed.categories[row] else folder, *below)
         output.copy_photo(photo, target)
         output.progress(row + 1, len(dataset))
-
-
-FORMAT = Format("folders", N_("One folder a class"), read, write, unit="photo")

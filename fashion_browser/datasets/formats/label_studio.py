@@ -11,35 +11,42 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, matching_heading
+from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, matching_heading, named_role
 from fashion_browser.datasets.formats.sheet.read import read_table, samples_of
-from fashion_browser.datasets.options import REGIONS, ColumnGuess, Guesses, ReadOptions
-from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading import files
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, role_of_field
-from fashion_browser.datasets.reading.files import fields_of, line_of, list_of, records_in, text_of
-from fashion_browser.datasets.reading.frames import SHARES
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
-from fashion_browser.datasets.reading.shapes import (
+from fashion_browser.datasets.options import REGIONS, ColumnGuess, Guesses
+from fashion_browser.datasets.outline import (
     MOST_MASK_PIXELS,
+    Outline,
     outline_error,
-    owner_of,
     parse_outline,
-    put_points,
     turned_box,
 )
-from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import Outcome, RowError, label_key, parse_number
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, owner_of, role_of_field
+from fashion_browser.datasets.reading.frames import UNIT_SIZE
+from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
+from fashion_browser.datasets.reading.source import Source, line_of, read_json, start_of
+from fashion_browser.datasets.values import (
+    Fields,
+    Outcome,
+    RowError,
+    Size,
+    fields_of,
+    label_key,
+    list_of,
+    parse_number,
+    records_in,
+    text_of,
+)
 from fashion_browser.errors import DatasetError
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 from fashion_browser.wording import listed
 
 _CATEGORY_NAMES = ("category", "label", "class", "garment", "type", "choice", "kind")
@@ -52,12 +59,10 @@ _REGION_ROLES = (REGIONS, *_LABEL_ROLES, "description", "other")
 _FIELD_ROLES = (*_LABEL_ROLES, "description", "split", "item", "other")
 _RESULT_IN_CELL = re.compile(r'\[?\{.*"(original_width|choices|taxonomy|\w+labels)"\s*:', re.DOTALL)
 
-_Fields = dict[str, Any]
-
 
 class _Result(NamedTuple):
     control: str  # Its name in the labelling interface.
-    value: _Fields  # With the photo's original_width and original_height.
+    value: Fields  # With the photo's original_width and original_height.
     region: str = ""  # The id that the results about one region share.
     parent: str = ""
 
@@ -84,7 +89,7 @@ class _Result(NamedTuple):
     def text(self) -> str:
         """What was typed, or the number that was picked."""
         typed = (self.value[key] for key in _TYPED if key in self.value)
-        return "; ".join(text_of(each) for value in typed for each in list_of(value))
+        return "; ".join(text_of(part) for value in typed for part in list_of(value))
 
 
 @dataclass
@@ -97,16 +102,20 @@ class _Task:
     by_model: bool = False
     relabelled: bool = False  # It has other labels too, which aren't read.
 
+    def field(self, roles: dict[str, str], role: str) -> str:
+        """Returns the first field of the data that has this role."""
+        return next((text for name, text in self.data.items() if roles[name] == role), "")
 
-def _holds_labels(path: Path) -> bool:
+
+def is_label_file(path: Path) -> bool:
     if path.suffix.lower() == ".json":
-        start = files.start_of(path, 1_000_000)
+        start = start_of(path, 1_000_000)
         keys = set(re.findall(rb'"(\w+)"\s*:', start))
         if not re.match(rb"\W*?\[", start[:8]) and keys & {b"images", b"file_name", b"shapes"}:
             return False
         full = b"data" in keys and bool(keys & {b"annotations", b"completions", b"predictions"})
         return full or bool(keys & {b"from_name", b"annotation_id", b"original_width"})
-    if path.suffix.lower() != ".xlsx" and not re.search(rb'(?i)lead.?time|\{\s*"', files.start_of(path)):
+    if path.suffix.lower() != ".xlsx" and not re.search(rb'(?i)lead.?time|\{\s*"', start_of(path)):
         return False
     try:
         columns = read_table(path, None, preview=True).columns
@@ -117,44 +126,46 @@ def _holds_labels(path: Path) -> bool:
     return exported or any(_RESULT_IN_CELL.match(cell) for cells in columns.values() for cell in cells[:100])
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder = DatasetBuilder(source.name, options)
+def read(source: Source, builder: DatasetBuilder) -> Dataset:
     tasks, roles = _read_tasks(builder, source)
-    builder.options = replace(options, roles=roles)
+    builder.options = replace(builder.options, roles=roles)
     if any(task.relabelled for task in tasks):
         note = _("Where a photo was labelled several times, its ground truth or latest labels are read.")
         builder.notes.append(note)
     about_photos, answers = _controls_about_photos(tasks), []
     for file in source.files:
         in_file = [task for task in tasks if task.file == file]
-        splits = [values.split_named(_with_role(t, roles, "split")) or source.split_of(file) for t in in_file]
-        paths = builder.finder_for(source, file).locate([t.photo for t in in_file], splits)
+        splits = [values.split_named(task.field(roles, "split")) or source.split_of(file) for task in in_file]
+        paths = builder.finder_for(source, file).locate([task.photo for task in in_file], splits)
         for task, path, split in zip(in_file, paths, splits, strict=True):
             if isinstance(path, RowError):
                 builder.report_at(file, task.line, path, Outcome.NO_ROW)
                 continue
-            bare = Row(path, file=file, line=task.line, split=split, model_labelled=task.by_model)
+            bare = Row(path, file=file, line=task.line, split=split, item=task.field(roles, "item"))
             bare.columns = {name: text for name, text in task.data.items() if roles[name] != "split"}
-            bare.item = _with_role(task, roles, "item")
-            answers += _read_annotations(builder, bare, task.results, about_photos)
-    _put_answers(builder, answers, roles)
-    builder.rows += [row for row, _results in answers]
+            for row, results in _read_annotations(builder, bare, task.results, about_photos):
+                row.model_labelled = task.by_model
+                builder.rows.append(row)
+                answers.append(results)
+    for row, results in zip(builder.rows, answers, strict=True):
+        _put_answers(builder, row, [result for result in results if not result.is_point], roles)
     return builder.build()
 
 
-def guess(source: Source, options: ReadOptions) -> Guesses:
-    tasks, roles = _read_tasks(DatasetBuilder(source.name, options), source)
+def guess(source: Source, builder: DatasetBuilder) -> Guesses:
+    tasks, roles = _read_tasks(builder, source)
     cells = defaultdict(list)
     for task in tasks[:200]:
-        pairs = [(r.control, text) for r in task.results for text in (*r.labels, *r.choices, r.text)]
-        for name, text in (*task.data.items(), *pairs):
+        for name, text in task.data.items():
             cells[name].append(text)
+        for result in task.results:
+            cells[result.control] += [*result.labels, *result.choices, result.text]
     drawn = {result.control for task in tasks for result in task.results if result.is_region}
-    choices = {name: _REGION_ROLES if name in drawn else _FIELD_ROLES for name in roles}
     columns = (
-        ColumnGuess(name, role, samples_of(cells[name]), choices[name]) for name, role in roles.items()
+        ColumnGuess(name, role, samples_of(cells[name]), _REGION_ROLES if name in drawn else _FIELD_ROLES)
+        for name, role in roles.items()
     )
-    return Guesses(source.format, options.encoding, tuple(columns))
+    return Guesses(source.format, builder.options.encoding, tuple(columns))
 
 
 # Tasks
@@ -166,14 +177,14 @@ def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], d
     for file in source.files:
         is_json = file.suffix.lower() == ".json"
         if is_json:
-            records = [(line_of(record), record) for record in records_in(list_of(files.read_json(file)))]
+            records = [(line_of(record), record) for record in records_in(list_of(read_json(file)))]
         else:
             table = read_table(file, builder.options.encoding)
             builder.notes += table.notes
             headings = list(map(_field_name, table.headings))
             records = [
-                (table.lines[at], dict(zip(headings, map(_cell_value, cells), strict=False)))
-                for at, cells in table.body.items()
+                (table.lines[index], dict(zip(headings, map(_cell_value, cells), strict=False)))
+                for index, cells in table.body.items()
             ]
         if any(isinstance(record.get("data") or record.get("task"), dict) for _line, record in records):
             tasks += [_full_task(file, line, record) for line, record in records]
@@ -200,19 +211,19 @@ def _cell_value(cell: str) -> object:
     return cell.strip()
 
 
-def _photo_name(data: _Fields) -> str:
+def _photo_name(data: Fields) -> str:
     texts = [value for value in data.values() if isinstance(value, str)]
     names = (*filter(is_photo_name, texts), *filter(is_address, texts), "")
     return text_of(data.get("image")) or names[0]
 
 
-def _plain_data(data: _Fields) -> dict[str, str]:
+def _plain_data(data: Fields) -> dict[str, str]:
     photo = _photo_name(data)
     plain = ((name, text_of(value)) for name, value in data.items() if isinstance(value, str | int | float))
     return {name: text for name, text in plain if text != photo}
 
 
-def _recency(record: _Fields) -> tuple[bool, str, int]:
+def _recency(record: Fields) -> tuple[bool, str, int]:
     """Ranks the times that a task was labelled: the ground truth first, and then the latest."""
     number = text_of(record.get("annotation_id", record.get("id")))
     time = text_of(record.get("updated_at") or record.get("created_at"))
@@ -220,7 +231,7 @@ def _recency(record: _Fields) -> tuple[bool, str, int]:
     return record.get("ground_truth") is True, time, int(number[:18]) if number.isdecimal() else 0
 
 
-def _full_task(file: Path, line: int | None, record: _Fields) -> _Task:
+def _full_task(file: Path, line: int | None, record: Fields) -> _Task:
     if isinstance(record.get("task"), dict):  # Cloud storage has the task inside its labels.
         record = record["task"] | {"annotations": [record]}
     data = fields_of(record.get("data"))
@@ -241,7 +252,7 @@ def _full_task(file: Path, line: int | None, record: _Fields) -> _Task:
     return _Task(file, line, _photo_name(data), _plain_data(data), results, by_model, len(done) > 1)
 
 
-def _is_in_order(record: _Fields) -> bool:
+def _is_in_order(record: Fields) -> bool:
     """Returns whether the fields are as JSON-MIN has them: data, "id", results, and then "annotator"."""
     photo = _photo_name(record)
     marks = [name for name in record if name in ("id", "annotator") or record[name] == photo]
@@ -249,13 +260,13 @@ def _is_in_order(record: _Fields) -> bool:
 
 
 def _flat_tasks(
-    builder: DatasetBuilder, file: Path, records: list[tuple[int | None, _Fields]], in_order: bool
+    builder: DatasetBuilder, file: Path, records: list[tuple[int | None, Fields]], in_order: bool
 ) -> list[_Task]:
     """Returns the latest record of each task."""
     attempts = defaultdict(list)
     for place, (line, record) in enumerate(records):
         attempts[text_of(record.get("id")) or place, _photo_name(record)].append((line, record))
-    by_task = [[record for _line, record in each] for each in attempts.values()]
+    by_task = [[record for _line, record in pairs] for pairs in attempts.values()]
     controls, guessed = _flat_controls(by_task, in_order, builder.finder(file.parent))
     if guessed := [name for name in guessed if name not in builder.options.roles]:
         note = _("Read as labels: {names}. A column that is only the tasks' data needs another role.")
@@ -268,13 +279,14 @@ def _flat_tasks(
             builder.report_at(file, line, cause, Outcome.NO_LABEL)
             del record[name]
         data = {name: value for name, value in record.items() if name not in controls | _BOOKKEEPING}
-        results = [r for name in record if name in controls for r in _flat_results(name, record[name])]
+        fields = (name for name in record if name in controls)
+        results = [result for name in fields for result in _flat_results(name, record[name])]
         tasks.append(_Task(file, line, _photo_name(data), _plain_data(data), results, False, len(pairs) > 1))
     return tasks
 
 
 def _flat_controls(
-    tasks: list[list[_Fields]], in_order: bool, finder: PhotoFinder
+    tasks: list[list[Fields]], in_order: bool, finder: PhotoFinder
 ) -> tuple[set[str], list[str]]:
     """Returns the fields that hold results, and those of them that only their values suggest."""
     records = [record for attempts in tasks for record in attempts]
@@ -295,9 +307,10 @@ def _flat_controls(
         for name in unsure
         if name not in data | controls | _BOOKKEEPING | {"split"}
     }
-    columns = [Column(name, texts) for name, texts in cells.items()]
     if in_order:
-        controls |= {c.heading for c in columns if c.named_role != "item" and not c.is_prose}
+        for name, texts in cells.items():
+            if named_role(name) != "item" and not Column(name, texts).is_prose:
+                controls.add(name)
         return controls - _BOOKKEEPING, []
     roles = guess_roles(cells | {"": [""] * len(records)}, {"": "photo"}, finder)
     guessed = [name for name in cells if roles[name] in _LABEL_ROLES or label_key(name) in _CATEGORY_NAMES]
@@ -330,7 +343,7 @@ def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
             roles.setdefault(result.control, "other" if result.text else REGIONS)
     for task in tasks:  # A field of data may have a control's name.
         task.data = {name: text for name, text in task.data.items() if name not in answers}
-    single = {name: [one for (one,) in each] for name, each in answers.items() if max(map(len, each)) == 1}
+    single = {name: [*chain(*lists)] for name, lists in answers.items() if max(map(len, lists)) == 1}
     roles |= {name: "attribute" if name in single else "tags" for name in answers}
     chosen = {heading: role for name, role in chosen.items() if (heading := matching_heading(name, [*roles]))}
     if "category" not in chosen.values():
@@ -340,10 +353,6 @@ def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
             likely += [name for name, texts in single.items() if Column(name, texts).garment_share > 0.5]
         roles |= dict.fromkeys([name for name in likely if name not in chosen][:1], "category")
     return roles | chosen
-
-
-def _with_role(task: _Task, roles: dict[str, str], role: str) -> str:
-    return next((text for name, text in task.data.items() if roles[name] == role), "")
 
 
 # Annotations
@@ -382,6 +391,7 @@ def _read_annotations(
             loose[result.control].append(result)
         else:
             builder.unread[result.control] = None
+    bare.size = UNIT_SIZE if regions else None
     shapes = {key: about for key, about in regions.items() if not about[0].is_point}
     points = [about for about in regions.values() if about[0].is_point]
     for control, answers in loose.items():
@@ -397,7 +407,8 @@ def _read_annotations(
             builder.report(bare, cause.format(answer=text), Outcome.NO_LABEL)
     rows: dict[object, tuple[Row, list[_Result]]] = {}
     for key, about in shapes.items():
-        row = replace(bare, id=about[0].region, answers={}, columns=dict(bare.columns))
+        row = bare.annotation(bare.line)
+        row.id = about[0].region
         try:
             _put_shape(row, about[0].value)
         except RowError as error:
@@ -406,8 +417,6 @@ def _read_annotations(
         rows[key] = row, about
     if not rows:
         rows[""] = bare, [] if shapes else [answer for answers in loose.values() for answer in answers]
-    if regions:
-        builder.sizes[bare.path] = SHARES
     _put_points(builder, {key: row for key, (row, _about) in rows.items()}, points)
     return list(rows.values())
 
@@ -424,34 +433,29 @@ def _put_points(builder: DatasetBuilder, rows: dict[object, Row], points: list[l
             builder.report(replace(rows[keys[0]], id=about[0].region), error, Outcome.NO_LANDMARKS)
     for key, triples in named.items():
         names = tuple(name for name, _x, _y in triples)
-        put_points(rows[key], names, [number for _name, x, y in triples for number in (x, y, 2)])
+        rows[key].put_points(names, [number for _name, x, y in triples for number in (x, y, 2)])
 
 
-def _put_answers(
-    builder: DatasetBuilder, rows: list[tuple[Row, list[_Result]]], roles: dict[str, str]
-) -> None:
-    """Gives each row its category, attributes and texts. A region's first label is its category."""
-    for row, results in rows:
-        results = [result for result in results if not result.is_point]
-        labels = [name for each in results if roles.get(each.control) == REGIONS for name in each.labels]
-        row.category = "".join(labels[:1])
-        attributes: dict[str, object] = {"labels": labels[1:]} if labels[1:] else {}
-        for result in results:
-            role = roles.get(result.control, REGIONS)
-            names = result.choices or (result.labels if role != REGIONS else [])
-            if role == "category" and len(names) == 1 and (not row.category or result.labels):
-                row.category = names[0]
-            elif names and role in _LABEL_ROLES:
-                single = role != "tags" and len(names) == 1
-                attributes[result.control] = (
-                    names[0] if single else [n for n in names if not values.is_blank(n)]
-                )
-            elif names or result.text:
-                row.columns[result.control] = "; ".join(names) or result.text
-        builder.put_attributes(row, attributes)
+def _put_answers(builder: DatasetBuilder, row: Row, results: list[_Result], roles: dict[str, str]) -> None:
+    """Gives a row its category, attributes and texts. A region's first label is its category."""
+    labels = [name for result in results if roles.get(result.control) == REGIONS for name in result.labels]
+    row.category = "".join(labels[:1])
+    attributes: Fields = {"labels": labels[1:]} if labels[1:] else {}
+    for result in results:
+        role = roles.get(result.control, REGIONS)
+        names = result.choices or (result.labels if role != REGIONS else [])
+        if role == "category" and len(names) == 1 and (not row.category or result.labels):
+            row.category = names[0]
+        elif role in ("category", "attribute") and len(names) == 1:
+            attributes[result.control] = names[0]
+        elif names and role in _LABEL_ROLES:
+            attributes[result.control] = [name for name in names if not values.is_blank(name)]
+        elif names or result.text:
+            row.columns = row.columns | {result.control: "; ".join(names) or result.text}
+    builder.put_attributes(row, attributes)
 
 
-def _put_shape(row: Row, value: _Fields) -> None:
+def _put_shape(row: Row, value: Fields) -> None:
     """Gives a row its box or outline, as shares of the photo's size. A result has hundredths of it."""
     size = values.parse_size(value.get("original_width"), value.get("original_height"))
     if "rle" in value:
@@ -473,15 +477,15 @@ def _put_shape(row: Row, value: _Fields) -> None:
             row.box = turned.scaled(0.01 / across, 0.01 / down)
 
 
-def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
+def _brush(packed: object, size: Size | None) -> Outline:
     """Returns a brush's mask. Its bits are the length, the widths of a value and of runs, and RGBA runs."""
     try:
-        bits, at = "".join(f"{byte:08b}" for byte in bytes(list_of(packed))), 0
+        bits, position = "".join(f"{byte:08b}" for byte in bytes(list_of(packed))), 0
 
         def take(count: int) -> int:
-            nonlocal at
-            at += count
-            return int(bits[at - count : at], 2)
+            nonlocal position
+            position += count
+            return int(bits[position - count : position], 2)
 
         width, height = map(int, size or ())
         length, word, sizes = take(32), take(5) + 1, [take(4) + 1 for _size in range(4)]
@@ -495,7 +499,3 @@ def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
     except (TypeError, ValueError, OverflowError) as error:
         raise outline_error() from error
     return Outline.of_mask(rgba[3::4].reshape(height, width) > 127, 0, 0, (width, height))
-
-
-_SUFFIXES = (".json", ".csv", ".tsv", ".xlsx")
-FORMAT = Format("label_studio", N_("Label Studio"), read, None, _SUFFIXES, _holds_labels, guess=guess)

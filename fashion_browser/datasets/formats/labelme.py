@@ -10,38 +10,35 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Crowd, Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading import files
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, is_label
-from fashion_browser.datasets.reading.files import fields_of, line_of, list_of, text_of
-from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
-from fashion_browser.datasets.reading.shapes import (
+from fashion_browser.datasets.outline import (
     MOST_MASK_PIXELS,
+    Outline,
     ellipse_corners,
     outline_error,
-    owner_of,
     parse_outline,
-    put_points,
 )
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, is_label, owner_of
+from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
 from fashion_browser.datasets.reading.source import (
     Source,
     files_in,
     find_per_photo,
+    line_of,
+    read_json,
+    start_of,
     subfolders,
     unpacked_picture,
 )
-from fashion_browser.datasets.values import Outcome, RowError
+from fashion_browser.datasets.values import Fields, Outcome, RowError, Size, fields_of, list_of, text_of
 from fashion_browser.errors import DatasetError
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 from fashion_browser.wording import listed
 
 _BOXES = ("rectangle", "oriented_rectangle", "rotation")
@@ -50,23 +47,21 @@ _POINTS = ("point", "points")
 _NO_GARMENTS = ("__ignore__", "_background_")
 _DEEPEST = 6
 
-_Shape = dict[str, Any]
-
 
 class _LabelmeFile(NamedTuple):
     photo_name: str
     embeds_photo: bool
-    size: tuple[float, float] | None
-    shapes: list[_Shape]
+    size: Size | None
+    shapes: list[Fields]
     flags: dict[str, bool]  # About the whole photo.
 
 
 def _is_label_file(file: Path) -> bool:
-    start = files.start_of(file)
+    start = start_of(file)
     return bool(re.match(rb"\W*\{", start) and re.search(rb'"(imagePath|imageData|shape_type)"\s*:', start))
 
 
-def _find(folder: Path) -> Source | None:
+def find(folder: Path) -> Source | None:
     """Returns the dataset with the label files at every depth, as labelme opens a folder."""
     if not (found := find_per_photo("labelme", ".json", _is_label_file, folder)):
         return None
@@ -80,11 +75,10 @@ def _folders_with_labels(folder: Path, depth: int) -> Iterator[Path]:
         yield from _folders_with_labels(below, depth - 1)
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, root = DatasetBuilder(source.name, options), options.photos or source.path
-    paths = source.files_in_folders(".json")
-    contents = [_read_file(builder, file) for file in paths]
-    places = [file.relative_to(source.path) for file in paths]
+def read(source: Source, builder: DatasetBuilder) -> Dataset:
+    root, files = builder.options.photos or source.path, source.files_in_folders(".json")
+    contents = [_read_file(builder, file) for file in files]
+    places = [file.relative_to(source.path) for file in files]
     splits = list(map(values.split_in_path, places))
     names = [
         _photo_name(root / place.parent, content.photo_name) if content else ""
@@ -92,7 +86,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     ]
     photos, unlabelled = builder.finder(root).pair_label_files(places, names, splits)
     flagged = []
-    for file, content, photo, split in zip(paths, contents, photos, splits, strict=True):
+    for file, content, photo, split in zip(files, contents, photos, splits, strict=True):
         if not content:
             continue
         if isinstance(photo, RowError):
@@ -100,15 +94,14 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         if isinstance(photo, RowError):
             builder.report_at(file, None, photo, Outcome.NO_FILE)
             continue
-        builder.sizes |= {photo: content.size} if content.size else {}
-        bare = Row(photo, file=file, split=split)
-        if rows := _read_shapes(builder, bare, content):
-            ticked = "; ".join(name for name, flag in content.flags.items() if flag)
-            for row in rows if ticked else ():
-                row.columns["flags"] = ticked
-        else:
-            flagged.append((bare, content.flags))
+        bare = Row(photo, file=file, split=split, size=content.size)
+        rows = _read_shapes(builder, bare, content.shapes)
         builder.rows += rows or [bare]
+        if not rows:
+            flagged.append((bare, content.flags))
+        elif ticked := "; ".join(filter(content.flags.get, content.flags)):
+            for row in rows:
+                row.columns = row.columns | {"flags": ticked}
     _put_photo_flags(builder, flagged)
     builder.rows += [Row(photo, split=values.split_in_path(photo.relative_to(root))) for photo in unlabelled]
     if builder.unread:
@@ -120,7 +113,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
     """Returns None for a damaged file, which is reported, and for JSON of another kind."""
     try:
-        fields = files.read_json(file)
+        fields = read_json(file)
     except DatasetError as error:
         cause = _("It is not valid JSON ({error})").format(error=error.__cause__ or error)
         builder.report_at(file, None, cause, Outcome.NO_FILE)
@@ -131,12 +124,12 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
         plain_name(text_of(fields.get("imagePath"))),
         bool(fields.get("imageData")),
         values.parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
-        files.records_in(fields.get("shapes")),
+        values.records_in(fields.get("shapes")),
         _flags(fields),
     )
 
 
-def _flags(fields: dict[str, Any]) -> dict[str, bool]:
+def _flags(fields: Fields) -> dict[str, bool]:
     flags = fields_of(fields.get("flags"))
     return {name: flag is True for name, flag in flags.items() if name not in _NO_GARMENTS}
 
@@ -150,18 +143,18 @@ def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelmeFile) 
     """Returns the photo inside a label file, if any, unpacked into the cache."""
     with suppress(ValueError, TypeError):
         if content.embeds_photo:
-            data = base64.b64decode(files.read_json(file)["imageData"])
+            data = base64.b64decode(read_json(file)["imageData"])
             name = Path(content.photo_name).name if is_photo_name(content.photo_name) else f"{file.stem}.jpg"
             builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
             return unpacked_picture(data, re.sub(r"[^\w. -]", "_", name)[-100:])
     return None
 
 
-def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelmeFile) -> list[Row]:
+def _read_shapes(builder: DatasetBuilder, bare: Row, shapes: list[Fields]) -> list[Row]:
     """Returns a photo's annotations. Shapes with one label and one group are one, which its points join."""
-    grouped: dict[object, list[_Shape]] = defaultdict(list)
-    points: list[_Shape] = []
-    for place, shape in enumerate(content.shapes):
+    grouped: dict[object, list[Fields]] = defaultdict(list)
+    points: list[Fields] = []
+    for place, shape in enumerate(shapes):
         key = (_group(shape), text_of(shape.get("label")))
         if _type(shape) in _POINTS:
             points.append(shape)
@@ -170,53 +163,53 @@ def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelmeFile) -> l
         else:
             builder.unread[_type(shape)] = None
     rows, row_of_group = list[Row](), dict[str, int]()
-    for shapes in grouped.values():
-        category = text_of(shapes[0].get("label"))
-        row = replace(bare, line=line_of(shapes[0]), category=category, answers={}, columns={})
+    for group in grouped.values():
+        row = bare.annotation(line_of(group[0]))
+        row.category = text_of(group[0].get("label"))
         with builder.reporting(row.file or row.path, row.line, Outcome.NO_ROW):
-            _put_shapes(row, shapes, content.size)
+            _put_shapes(row, group)
             if row.category in _NO_GARMENTS:
                 builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
                 continue
-            _put_labels(builder, row, shapes)
-            row_of_group.setdefault(_group(shapes[0]), len(rows))
+            _put_labels(builder, row, group)
+            row_of_group.setdefault(_group(group[0]), len(rows))
             rows.append(row)
-    if points and not rows:  # Each group of points is then an annotation.
-        row_of_group = {group: at for at, group in enumerate(dict.fromkeys(map(_group, points)))}
-        rows = [replace(bare, answers={}, columns={}) for _group_id in row_of_group]
-    elif points:
+    if rows:
         row_of_group.pop("", None)
+    else:  # Each group of points is then an annotation.
+        row_of_group = {key: index for index, key in enumerate(dict.fromkeys(map(_group, points)))}
+        rows = [bare.annotation(None) for _key in row_of_group]
     _put_keypoints(builder, rows, row_of_group, points)
     return rows
 
 
-def _type(shape: _Shape) -> str:
+def _type(shape: Fields) -> str:
     return text_of(shape.get("shape_type")) or "polygon"  # The first versions had only these.
 
 
-def _group(shape: _Shape) -> str:
+def _group(shape: Fields) -> str:
     return text_of(shape.get("group_id"))
 
 
-def _corners(shape: _Shape) -> np.ndarray:
+def _corners(shape: Fields) -> np.ndarray:
     pairs = [list_of(pair) for pair in list_of(shape.get("points"))]
     if not pairs or any(len(pair) != 2 for pair in pairs):
         raise RowError(_("A point needs an x and a y"))
     return np.array([[values.parse_number(number) for number in pair] for pair in pairs])
 
 
-def _put_shapes(row: Row, shapes: list[_Shape], size: tuple[float, float] | None) -> None:
+def _put_shapes(row: Row, shapes: list[Fields]) -> None:
     """Gives a row its box and outline. A rectangle's corners come in the order in which it was dragged."""
     if boxes := [_corners(shape) for shape in shapes if _type(shape) in _BOXES]:
         corners = np.concatenate(boxes)
         row.box = values.parse_box([*corners.min(axis=0), *corners.max(axis=0)])
-    outlines = [_outline(shape, size) for shape in shapes if _type(shape) in _OUTLINES]
+    outlines = [_outline(shape, row.size) for shape in shapes if _type(shape) in _OUTLINES]
     if len(outlines) > 1:
         outlines = [Outline.of_polygons(polygon for outline in outlines for polygon in outline.polygons)]
     row.outline = next(iter(outlines), None)
 
 
-def _outline(shape: _Shape, size: tuple[float, float] | None) -> Outline:
+def _outline(shape: Fields, size: Size | None) -> Outline:
     corners, outline = _corners(shape), None
     if _type(shape) == "polygon":
         outline = parse_outline([corners])
@@ -236,21 +229,22 @@ def _outline(shape: _Shape, size: tuple[float, float] | None) -> Outline:
     return outline
 
 
-def _put_labels(builder: DatasetBuilder, row: Row, shapes: list[_Shape]) -> None:
+def _put_labels(builder: DatasetBuilder, row: Row, shapes: list[Fields]) -> None:
     """Gives a row its flags and description, and AnyLabeling's attributes and score."""
     flags: dict[str, bool] = {}
     for shape in shapes:
         flags |= {name: flag or flags.get(name, False) for name, flag in _flags(shape).items()}
         attributes = fields_of(shape.get("attributes"))
-        builder.put_attributes(row, {name: each for name, each in attributes.items() if is_label(name, each)})
+        labels = {name: value for name, value in attributes.items() if is_label(name, value)}
+        builder.put_attributes(row, labels)
         if description := text_of(shape.get("description")):
-            row.columns["description"] = description
+            row.columns = {"description": description}
         row.model_labelled |= isinstance(shape.get("score"), float)
     builder.put_attributes(row, flags)
 
 
 def _put_keypoints(
-    builder: DatasetBuilder, rows: list[Row], row_of_group: dict[str, int], points: list[_Shape]
+    builder: DatasetBuilder, rows: list[Row], row_of_group: dict[str, int], points: list[Fields]
 ) -> None:
     """Gives each point to its group's row or, without one, to the row that it lies in."""
     named: dict[int, dict[str, list[float]]] = defaultdict(dict)
@@ -262,7 +256,7 @@ def _put_keypoints(
             for x, y in corners:
                 owner[f"{label} {len(owner) + 1}" if label in owner else label] = [x, y, 2]
     for index, by_name in named.items():
-        put_points(rows[index], tuple(by_name), [number for point in by_name.values() for number in point])
+        rows[index].put_points(tuple(by_name), [number for point in by_name.values() for number in point])
 
 
 def _put_photo_flags(builder: DatasetBuilder, flagged: list[tuple[Row, dict[str, bool]]]) -> None:
@@ -274,6 +268,3 @@ def _put_photo_flags(builder: DatasetBuilder, flagged: list[tuple[Row, dict[str,
             row.category = "".join(names)
         else:
             builder.put_attributes(row, flags)
-
-
-FORMAT = Format("labelme", N_("labelme"), read, suffixes=(".json",), find=_find)

@@ -5,28 +5,24 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from lxml import etree
 
 from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading import xml
+from fashion_browser.datasets.formats import xml
+from fashion_browser.datasets.formats.xml import Element
+from fashion_browser.datasets.outline import Outline, parse_outline, turned_box
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import filled_lines, start_of
 from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
-from fashion_browser.datasets.reading.shapes import parse_outline, turned_box
-from fashion_browser.datasets.reading.source import Source, files_in, find_per_photo
-from fashion_browser.datasets.reading.xml import Element
+from fashion_browser.datasets.reading.source import Source, files_in, filled_lines, find_per_photo, start_of
 from fashion_browser.datasets.tables import printable
 from fashion_browser.datasets.values import Outcome, RowError
-from fashion_browser.datasets.writing import Output, Revision, attribute_texts, group_of, size_of
+from fashion_browser.datasets.writing import Output, Revision, size_of, standard_split
 from fashion_browser.garments import Box
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 # An object's fields that are kept as columns, each with the value that says nothing.
@@ -37,16 +33,9 @@ _LISTS = Path("ImageSets", "Main")
 _LABEL_MAP = Path("labelmap.txt")
 # Other readers refuse an <object> without a box, and pass over this element.
 _BOXLESS = "tag"
-_WRITTEN_SPLITS = {"": "default", "query": "test", "gallery": "test"}
 
 
-class _VocFile(NamedTuple):
-    photo_name: str
-    size: tuple[float, float] | None
-    rows: list[Row]
-
-
-def _find(folder: Path) -> Source | None:
+def find(folder: Path) -> Source | None:
     return find_per_photo("voc", ".xml", lambda file: re.search(rb"<annotation[\s>]", start_of(file)), folder)
 
 
@@ -62,59 +51,61 @@ def _first_pixel(root: Element) -> int:
 # Reading
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, files = DatasetBuilder(source.name, options), source.files_in_folders(".xml")
-    root, listed = options.photos or source.path, _listed_splits(source.path)
+def read(source: Source, builder: DatasetBuilder) -> Dataset:
+    files = source.files_in_folders(".xml")
+    root, listed = builder.options.photos or source.path, _listed_splits(source.path)
 
     def split_of(relative: Path) -> str:
         nested = Path(*relative.parts[1:]).with_suffix("").as_posix() if relative.parent.name else ""
         return listed.get(nested) or listed.get(relative.stem) or values.split_in_path(relative)
 
     places = [file.relative_to(source.path) for file in files]
-    splits, finder = list(map(split_of, places)), builder.finder(root)
-    contents = [_read_file(builder, file) for file in files]
-    names = [content.photo_name if content else "" for content in contents]
-    photos, unlabelled = finder.pair_label_files(places, names, splits)
-    for record, (file, content, photo) in enumerate(zip(files, contents, photos, strict=True)):
-        if content and isinstance(photo, RowError):
+    splits = list(map(split_of, places))
+    contents = [_read_file(builder, file, record) for record, file in enumerate(files)]
+    names = [name for name, _rows in contents]
+    photos, unlabelled = builder.finder(root).pair_label_files(places, names, splits)
+    for file, (_name, rows), photo, split in zip(files, contents, photos, splits, strict=True):
+        if isinstance(photo, Path):
+            for row in rows:
+                row.path, row.split = photo, split
+            builder.rows += rows
+        elif rows:
             builder.report_at(file, 1, photo, Outcome.NO_FILE)
-        elif content and isinstance(photo, Path):
-            builder.sizes |= {photo: content.size} if content.size else {}
-            for row in content.rows or [Row(photo, (0, 0, UNKNOWN), file)]:
-                row.path, row.record, row.split = photo, (0, record, row.record[2]), splits[record]
-                builder.rows.append(row)
     for record, photo in enumerate(unlabelled, len(files)):
         builder.rows.append(Row(photo, (0, record, UNKNOWN), split=split_of(photo.relative_to(root))))
-    if not any(content and content.rows for content in contents):
+    if all(row.record[2] == UNKNOWN for _name, rows in contents for row in rows):
         builder.rows = list(_with_listed_classes(builder.rows, source.path))
     return builder.build()
 
 
-def _read_file(builder: DatasetBuilder, file: Path) -> _VocFile | None:
+def _read_file(builder: DatasetBuilder, file: Path, record: int) -> tuple[str, list[Row]]:
+    """Returns the photo's name, and rows that still lack its path. A file that isn't VOC has none."""
     try:
         root = xml.read(file)
     except RowError as error:
         builder.report_at(file, None, error, Outcome.NO_FILE)
-        return None
+        return "", []
     if root.tag != "annotation":
-        return None
-    rows, first = [], _first_pixel(root)
+        return "", []
+    size = values.parse_size(root.findtext("size/width"), root.findtext("size/height"))
+    photo, first = Row(file, (0, record, UNKNOWN), file, size=size), _first_pixel(root)
+    rows = []
     for place, element in enumerate(_annotations(root)):
         fields = {field.tag: field for field in element if isinstance(field.tag, str)}
         texts = {tag: (field.text or "").strip() for tag, field in fields.items()}
         if texts.get("deleted") == "1":  # MIT's LabelMe keeps what was deleted.
             continue
-        row = Row(file, (0, 0, place), file, element.sourceline, category=texts.get("name", ""))
+        row = photo.annotation(element.sourceline, place)
+        row.category = texts.get("name", "")
         row.box = builder.attempt(row, Outcome.NO_BOX, _read_box, fields, first)
         row.outline = builder.attempt(row, Outcome.NO_OUTLINE, _read_outline, element)
-        pairs = ((each.findtext("name"), each.findtext("value")) for each in fields.get("attributes", ()))
+        pairs = ((pair.findtext("name"), pair.findtext("value")) for pair in fields.get("attributes", ()))
         builder.put_attributes(row, {name: xml.attribute_value(value) for name, value in pairs if name})
         row.model_labelled = texts.get("model_labelled") == "1"
         row.columns = {tag: texts[tag] for tag in _COLUMNS if texts.get(tag, "") not in (_COLUMNS[tag], "")}
         builder.unread |= dict.fromkeys(tag for tag in fields if tag not in _KNOWN_FIELDS)
         rows.append(row)
-    name = plain_name(root.findtext("filename") or "").rpartition("/")[2]
-    return _VocFile(name, values.parse_size(root.findtext("size/width"), root.findtext("size/height")), rows)
+    return plain_name(root.findtext("filename") or "").rpartition("/")[2], rows or [photo]
 
 
 def _read_box(fields: dict[str, Element], first: int) -> Box | None:
@@ -133,7 +124,7 @@ def _read_box(fields: dict[str, Element], first: int) -> Box | None:
 def _read_outline(element: Element) -> Outline | None:
     """Returns an object's polygons. Roboflow numbers their x and y, and MIT's LabelMe wraps each pair."""
     polygons = [
-        [values.parse_number(each.text) for each in polygon.iter() if re.fullmatch(r"[xy]\d*", str(each.tag))]
+        [values.parse_number(axis.text) for axis in polygon.iter() if re.fullmatch(r"[xy]\d*", str(axis.tag))]
         for polygon in element.iterfind("polygon")
     ]
     return parse_outline(polygons)
@@ -168,7 +159,7 @@ def _with_listed_classes(rows: list[Row], folder: Path) -> Iterator[Row]:
                 classes[stem.rpartition("/")[2]][file.stem.rpartition("_")[0]] = None
     for row in rows:
         for name in classes.get(row.path.stem) or [""]:
-            yield Row(row.path, row.record, row.file, split=row.split, category=name)
+            yield replace(row, category=name)
 
 
 # Writing
@@ -192,7 +183,7 @@ def write(revision: Revision, output: Output) -> None:
         else:
             copy = output.copy_for_training(photo, Path("JPEGImages"))
             place, split = Path("Annotations", copy.name).with_suffix(".xml"), dataset.splits[rows[0]]
-            rows_by_list[_WRITTEN_SPLITS.get(split, split)][copy.stem] = rows
+            rows_by_list[standard_split(split, "default")][copy.stem] = rows
         if record in edited or revision.changed.labels[rows].any() or not in_place:
             element = xml.read(file) if file else _blank_file(photo, copy)
             if copy.name != photo.name or not in_place:
@@ -302,11 +293,7 @@ def _put_box(element: Element, box: Box | None, first: int) -> None:
 def _put_answer(attributes: Element, dataset: Dataset, row: int, group: int) -> None:
     for attribute in attributes.findall("attribute"):
         name, text = attribute.findtext("name") or "", attribute.findtext("value") or ""
-        if group_of(name, text) == dataset.schema.groups[group].name:
+        if xml.group_of(name, text) == dataset.schema.groups[group].name:
             xml.remove(attribute)
-    for name, text in attribute_texts(dataset, row, group).items():
+    for name, text in xml.attribute_texts(dataset, row, group).items():
         xml.add_record(attributes, "attribute", name=name, value=text)
-
-
-_HOLDS = frozenset({"attributes", "group names"})
-FORMAT = Format("voc", N_("Pascal VOC"), read, write, (".xml",), find=_find, holds=_HOLDS)

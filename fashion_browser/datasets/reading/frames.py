@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from math import isnan
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,14 @@ from fashion_browser.datasets.dataset import (
 )
 from fashion_browser.datasets.options import Frame
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.values import Outcome
+from fashion_browser.datasets.values import Outcome, Size
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import PhotoHeader, read_header
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import plural
 
-SHARES = (1.0, 1.0)  # The stated size where coordinates are shares of the photo's.
+UNIT_SIZE = (1.0, 1.0)  # The stated size where coordinates are shares of the photo's.
 # By EXIF orientation, which of the upright photo's axes run backwards. From 5 on, the axes swap first.
 _REVERSED = {2: (1, 0), 3: (1, 1), 4: (0, 1), 6: (1, 0), 7: (1, 1), 8: (0, 1)}
 
@@ -37,13 +37,13 @@ def transform_coordinates(
         return dataset
     moves = {frame: _affine(frame, back) for frame in set(frames.values())}
     matrices = np.array([moves[frames[path]] if path in frames else np.eye(3, 2) for path in dataset.photos])
-    each = matrices.reshape(-1, 3, 2)[dataset.photo_of]
+    row_moves = matrices.reshape(-1, 3, 2)[dataset.photo_of]
     outlines, keypoints, crowds = list(dataset.outlines), list(dataset.keypoints), dict(dataset.crowds)
     for row, (path, outline, points) in enumerate(zip(dataset.paths, outlines, keypoints, strict=True)):
         if outline and path in frames:
-            outlines[row] = _moved_outline(outline, frames[path], each[row], back)
+            outlines[row] = _moved_outline(outline, frames[path], row_moves[row], back)
         if points:
-            moved = _moved_points(points.points[:, :2], each[row])
+            moved = _moved_points(points.points[:, :2], row_moves[row])
             keypoints[row] = Keypoints(points.names, np.c_[moved, points.points[:, 2]])
     for path in crowds.keys() & frames.keys():
         move = moves[frames[path]]
@@ -55,7 +55,7 @@ def transform_coordinates(
             for crowd in crowds[path]
         )
     dataset = replace(dataset, outlines=outlines, keypoints=keypoints, crowds=crowds)
-    boxes, landmarks = _moved_boxes(dataset.boxes, each), _moved_points(dataset.landmarks, each)
+    boxes, landmarks = _moved_boxes(dataset.boxes, row_moves), _moved_points(dataset.landmarks, row_moves)
     return replace(dataset, boxes=boxes, landmarks=landmarks)
 
 
@@ -81,7 +81,7 @@ def _moved_boxes(boxes: np.ndarray, moves: np.ndarray) -> np.ndarray:
 def _moved_outline(outline: Outline, frame: SourceFrame, move: np.ndarray, back: bool) -> Outline:
     if not outline.runs:
         return Outline(tuple(_moved_points(shape, move) for shape in outline.shapes))
-    if back and frame.stated == SHARES:
+    if back and frame.stated == UNIT_SIZE:
         return Outline(tuple(_moved_points(shape, move) for shape in outline.polygons))
     across, down = (1 - 2 * flag for flag in _REVERSED.get(frame.orientation, (0, 0)))
     swapped = frame.orientation > 4
@@ -94,7 +94,6 @@ def _moved_outline(outline: Outline, frame: SourceFrame, move: np.ndarray, back:
     return Outline.of_mask(mask, 0, 0, (mask.shape[1], mask.shape[0]))
 
 
-Size = tuple[float, float]
 Report = Callable[[int, str, Outcome], None]  # A row, a cause and its outcome.
 _PHOTOS_SAMPLED = 500
 _SLACK = 0.02  # Labels often reach a little past the edge.
@@ -110,38 +109,38 @@ _NOTES: dict[Frame, str] = {
 }
 
 
-def to_upright_pixels(
-    dataset: Dataset, stated: Mapping[Path, Size] | None = None, report: Report | None = None
-) -> Dataset:
+def to_upright_pixels(dataset: Dataset, stated: Mapping[Path, Size], report: Report | None = None) -> Dataset:
     """Returns freshly read labels in pixels of the upright photo. `stated` are the label file's sizes.
 
     Without `report`, boxes aren't checked against their photos, and only a sample of those is opened.
     """
-    stated, reach = stated or {}, _reach(dataset)
-    placed = [path for path, far in zip(dataset.photos, reach[:, 0].tolist(), strict=True) if not isnan(far)]
-    if placed and np.nanmax(reach) <= 1 and SHARES not in stated.values():
+    reach = _reach(dataset)
+    has_shapes = (~np.isnan(reach[:, 0])).tolist()
+    drawn_on = list(compress(dataset.photos, has_shapes))
+    if drawn_on and np.nanmax(reach) <= 1 and UNIT_SIZE not in stated.values():
         note = _("Boxes and landmarks are left out, since they all lie between 0 and 1; give them in pixels.")
         clear_coordinates(dataset, np.arange(len(dataset)))
         return replace(dataset, notes=(*dataset.notes, note))
-    headers = _headers([*placed, *stated] if report else placed[:: len(placed) // _PHOTOS_SAMPLED + 1])
-    turned = {path for path, header in headers.items() if header.orientation > 1}
+    headers = _headers([*drawn_on, *stated] if report else drawn_on[:: len(drawn_on) // _PHOTOS_SAMPLED + 1])
+    rotated = {path for path, header in headers.items() if header.orientation > 1}
     pairs = zip(dataset.photos, reach, strict=True)
-    votes = [_vote(headers[path], far, stated.get(path)) for path, far in pairs if path in turned]
+    votes = [_vote(headers[path], corner, stated.get(path)) for path, corner in pairs if path in rotated]
     frame = dataset.options.frame or ("stored" if sum(votes) > 0 else "upright")
     if frame == "stored":
         headers |= _headers([path for path in dataset.photos if path not in headers])
-    frames, notes = {}, [_(_NOTES[frame])] * bool(votes and placed)
-    for path, rows, far in zip(dataset.photos, dataset.photo_rows, reach[:, 0].tolist(), strict=True):
+    frames = {}
+    for path, rows, is_drawn_on in zip(dataset.photos, dataset.photo_rows, has_shapes, strict=True):
         if header := headers.get(path):
             source_frame, doubt = _frame_of(header, stated.get(path), frame)
             if source_frame.orientation > 1 or source_frame.stated != source_frame.size:
                 frames[path] = source_frame
-            if doubt and report and not isnan(far):
+            if doubt and report and is_drawn_on:
                 report(rows[0], doubt, Outcome.KEPT)
-        elif report and stated.get(path) == SHARES and not isnan(far):
+        elif report and stated.get(path) == UNIT_SIZE and is_drawn_on:
             report(rows[0], _("The size of {photo} can't be read").format(photo=path.name), Outcome.NO_BOX)
             clear_coordinates(dataset, rows)
-    notes += _resized_note([frames[path] for path in placed if path in frames])
+    notes = [_(_NOTES[frame])] if votes and drawn_on else []
+    notes += _resized_note([frames[path] for path in drawn_on if path in frames])
     dataset = transform_coordinates(dataset, frames)
     for row in np.flatnonzero(np.isnan(dataset.boxes[:, 0])).tolist():
         if (outline := dataset.outlines[row]) and outline.box.area:
@@ -175,7 +174,7 @@ def _reach(dataset: Dataset) -> np.ndarray:
 def _vote(header: PhotoHeader, reach: np.ndarray, stated: Size | None) -> int:
     """Returns 1 where only the stored pixels suit the labels, and -1 where only the upright photo does."""
     upright = np.array([header.width, header.height])
-    if header.orientation < 5 or stated == SHARES:
+    if header.orientation < 5 or stated == UNIT_SIZE:
         return 0
     if stated:
         return _same_shape(stated, upright[::-1]) - _same_shape(stated, upright)
@@ -191,7 +190,7 @@ def _frame_of(header: PhotoHeader, stated: Size | None, frame: Frame) -> tuple[S
     """Returns a photo's frame, and a sentence on what is doubtful about it, if anything."""
     size, orientation = (header.width, header.height), header.orientation if frame == "stored" else 1
     labelled = size[::-1] if orientation > 4 else size
-    if not stated or stated == SHARES or _same_shape(stated, labelled):
+    if not stated or stated == UNIT_SIZE or _same_shape(stated, labelled):
         return SourceFrame(size, stated or labelled, orientation), ""
     sizes = {"photo": "{} × {}".format(*labelled), "stated": "{:g} × {:g}".format(*stated)}
     if _same_shape(stated, labelled[::-1]):
@@ -204,7 +203,7 @@ def _frame_of(header: PhotoHeader, stated: Size | None, frame: Frame) -> tuple[S
 
 
 def _resized_note(frames: list[SourceFrame]) -> list[str]:
-    count = sum(sorted(f.stated) != sorted(f.size) and f.stated != SHARES for f in frames)
+    count = sum(frame.stated != UNIT_SIZE and sorted(frame.stated) != sorted(frame.size) for frame in frames)
     note = plural(
         "{count} photo has been resized since it was labelled, so its coordinates are scaled to fit.",
         "{count} photos have been resized since they were labelled, so coordinates are scaled to fit.",

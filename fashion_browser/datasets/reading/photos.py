@@ -127,15 +127,16 @@ class PhotoFinder:
             elif match.meant and len(meanings[match.path]) > 1:
                 cause = _("“{name}” could be {photo}, but so could another row's photo")
                 found[key] = RowError(cause.format(name=key[0].strip(), photo=match.path.name))
-        return [each.path if isinstance(each := found[key], _Match) else each for key in asked]
+        results = (found[key] for key in asked)
+        return [result.path if isinstance(result, _Match) else result for result in results]
 
     def locate_beside(self, labels: list[Path], names: list[str], splits: list[str]) -> list[Path | RowError]:
         """Locates the photo of each label file, whose path is from the root. The nearest namesake wins."""
         asked = []
         for label, name in zip(labels, names, strict=True):
-            wanted = _specific(_steps(label.as_posix())[:-1])
+            wanted = _without_generic(_steps(label.as_posix())[:-1])
             namesakes = self._by_name.get(fold_name(name), ())
-            near = [path for folders, path in namesakes if _specific(folders) == wanted]
+            near = [path for folders, path in namesakes if _without_generic(folders) == wanted]
             asked.append(str(near[0]) if len(near) == 1 else name)
         return self.locate(asked, splits)
 
@@ -197,19 +198,19 @@ class PhotoFinder:
                 return _Match(Path(path))
         steps = _steps(name)
         if is_address(written) or (address and len(steps) > 1):
-            for each in dict.fromkeys((steps[-1], uploaded_as(steps[-1]))):
-                if found := self._by_name.get(each) or self._by_loose_key.get(loose_key(each)):
-                    depths = {path: _shared(folders, steps[:-1]) for folders, path in found}
+            for spelling in dict.fromkeys((steps[-1], uploaded_as(steps[-1]))):
+                if found := self._by_name.get(spelling) or self._by_loose_key.get(loose_key(spelling)):
+                    depths = {path: _common_ending(folders, steps[:-1]) for folders, path in found}
                     best = [path for _folders, path in found if depths[path] == max(depths.values())]
-                    return _Match(_the_one(best, name, split), steps)
+                    return _Match(_choose_photo(best, name, split), steps)
             cause = _("“{name}” is an address, which is never fetched, and no photo in {root} has its name")
             raise MissingPhotoError(cause.format(name=written.strip(), root=self.root))
         if _FOREIGN.match(name):
-            return self._moved(steps, name, split)
+            return self._match_moved(steps, name, split)
         if paths := self._below(self._by_name.get(steps[-1], []), steps[:-1]):
-            return _Match(_the_one(paths, name, split))
+            return _Match(_choose_photo(paths, name, split))
         if paths := self._below(self._by_loose_key.get(loose_key(uploaded_as(steps[-1])), []), steps[:-1]):
-            return _Match(_the_one(paths, name, split), steps)
+            return _Match(_choose_photo(paths, name, split), steps)
         if re.fullmatch(r"\d[.,]\d+E\+\d+", name):
             raise RowError(_("A spreadsheet has rounded the name “{name}”").format(name=name))
         raise self._missing(name)
@@ -220,19 +221,19 @@ class PhotoFinder:
         return [
             path
             for folders, path in found
-            if _shared(top + folders, wanted) >= min(len(wanted), len(folders) + 1)
+            if _common_ending(top + folders, wanted) >= min(len(wanted), len(folders) + 1)
         ]
 
-    def _moved(self, steps: _Steps, name: str, split: str) -> _Match:
+    def _match_moved(self, steps: _Steps, name: str, split: str) -> _Match:
         """Returns the photo whose whole path within the dataset ends this one."""
         by_depth = defaultdict(list)
         for folders, path in self._by_name.get(steps[-1], ()):
-            depth = _shared(folders, steps[:-1])
+            depth = _common_ending(folders, steps[:-1])
             if depth == len(steps) - 1 or PHOTO_FOLDERS.issuperset(folders[: len(folders) - depth]):
                 by_depth[depth].append(path)
         if not by_depth:
             raise self._missing(name)
-        return _Match(_the_one(by_depth[max(by_depth)], name, split), steps, steps[: -max(by_depth) - 1])
+        return _Match(_choose_photo(by_depth[max(by_depth)], name, split), steps, steps[: -max(by_depth) - 1])
 
     def _old_roots(self, names: list[str], matches: dict[tuple[str, str], _Match]) -> set[_Steps]:
         """Returns the folders that the dataset has moved from. One namesake proves no move."""
@@ -241,10 +242,11 @@ class PhotoFinder:
             return set()
         named = [_steps(plain_name(name)) for name in names if name.strip()]
         present = [_steps(plain_name(key[0])) for key, match in matches.items() if not match.meant]
-        in_folders = {m.old_root for m in matches.values() if len(m.meant) > len(m.old_root or ()) + 1}
+        loose = [(key[0], match.meant, match.old_root) for key, match in matches.items() if match.meant]
+        in_folders = {root for _name, steps, root in loose if len(steps) > len(root or ()) + 1}
         root_name = _steps(self.root.name) if self.root.name.lower() not in GENERIC_NAMES else None
         # Where a photo's folder is still there, the photo is likelier to have been deleted.
-        stayed = {m.old_root for key, m in matches.items() if m.meant and _has_folder(key[0])}
+        stayed = {root for name, _meant, root in loose if _has_folder(name)}
         roots = {
             root
             for root, count in votes.most_common(10)
@@ -299,10 +301,11 @@ def _is_product_code(text: str) -> bool:
     return len(text) > 3 and bool(re.search(r"\d\d", text))
 
 
-def _the_one(paths: list[Path], name: str, split: str) -> Path:
+def _choose_photo(paths: list[Path], name: str, split: str) -> Path:
+    """Returns the one of several namesakes that is no mask and lies in the split, or else raises RowError."""
     if len(paths) == 1:
         return paths[0]
-    paths = [p for p in paths if not MASK_WORDS.intersection(words_of(p.parent.name))] or paths
+    paths = [path for path in paths if not MASK_WORDS.intersection(words_of(path.parent.name))] or paths
     paths = [path for path in paths if split and split_in_name(path.parent) == split] or paths
     if not all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:]):
         cause = _("“{name}” could be any of {count} photos, so it needs its folder and extension")
@@ -316,11 +319,11 @@ def _has_folder(name: str) -> bool:
     return False
 
 
-def _specific(folders: _Steps) -> list[str]:
+def _without_generic(folders: _Steps) -> list[str]:
     return [folder for folder in folders if folder not in GENERIC_NAMES]
 
 
-def _shared(first: _Steps, second: _Steps) -> int:
+def _common_ending(first: _Steps, second: _Steps) -> int:
     """Returns the number of steps that both paths end in."""
     pairs = enumerate(zip(reversed(first), reversed(second), strict=False))
     return next((count for count, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -1,16 +1,25 @@
-"""A dataset's label files, and listing the folders in which they are looked for."""
+"""A dataset's label files: listing the folders in which they are looked for, and reading text and JSON."""
 
+import codecs
 import hashlib
+import io
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from json import decoder
 from pathlib import Path
+from typing import Any
 
-from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.values import split_in_name, split_of_folder
+from fashion_browser.datasets.options import ENCODINGS, ReadOptions
+from fashion_browser.datasets.values import Fields, split_in_name, split_of_folder
+from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.locations import cache_dir
+from fashion_browser.translation import _
 
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "anno", "annos", "labels", "metadata", "meta"})
 PHOTO_FOLDERS = frozenset({"images", "image", "img", "imgs", "photos", "pictures", "jpegimages", "data"})
@@ -109,16 +118,112 @@ def find_per_photo(
 ) -> Source | None:
     """Returns a folder's dataset in a format with a label file for each photo."""
 
-    def holds(directory: Path) -> bool:
+    def has_labels(directory: Path) -> bool:
         files = (directory / name for name in file_names(directory, suffix)[:_FILES_TRIED])
         return any(file.is_file() and is_label(file) for file in files)
 
     if folder.name.lower() in LABEL_FOLDERS and folder != folder.parent:
         above = find_per_photo(format, suffix, is_label, folder.parent)
-        return above if above and any(each.is_relative_to(folder) for each in above.files) else None
+        return above if above and any(place.is_relative_to(folder) for place in above.files) else None
     children = subfolders(folder)
-    direct = list(filter(holds, children))
+    labelled = list(filter(has_labels, children))
+    found = [folder] if has_labels(folder) else []
     # Any folder counts where there are several, such as one a class. A lone one is a separate dataset.
-    found = [folder] * holds(folder) + [child for child in direct if is_part(child) or len(direct) > 1]
-    found += [below for child in children if is_part(child) for below in subfolders(child) if holds(below)]
+    found += [child for child in labelled if is_part(child) or len(labelled) > 1]
+    found += [below for part in filter(is_part, children) for below in subfolders(part) if has_labels(below)]
     return Source(format, folder, tuple(sorted(found))) if found else None
+
+
+# Reading text and JSON
+
+
+_LARGEST_DECODED = 20_000_000
+_SUPERSETS = {"ascii": "utf_8", "big5": "cp950"}
+_CANDIDATES = (*ENCODINGS, "ascii", "utf_8_sig", "utf_16_le", "utf_16_be")
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """Returns the text, and the encoding that gave it."""
+    from chardet import detect
+
+    encoding = encoding or detect(data, max_bytes=len(data) + 1, include_encodings=_CANDIDATES)["encoding"]
+    try:
+        name = codecs.lookup(str(encoding)).name.replace("-", "_")
+        name = _SUPERSETS.get(name, name)
+        return data.decode(name).removeprefix("\ufeff"), name
+    except (UnicodeError, LookupError) as error:
+        cause = _("{path} is not written in {encoding}; choose another encoding.")
+        raise DatasetError(cause.format(path=path, encoding=encoding or "UTF-8")) from error
+
+
+def read_text(path: Path) -> str:
+    """Returns a file's text. Plain ASCII skips the guess, which matters with a file for each photo."""
+    with path.open("rb", buffering=0) as file:
+        data = file.read()
+    return data.decode() if data.isascii() and b"\0" not in data else decode(data, path)[0]
+
+
+def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yields the number and text of each filled line, and none for a missing file. Huge files stream."""
+    if not path.is_file():
+        return
+    is_huge = path.stat().st_size > _LARGEST_DECODED
+    open_stream = partial(path.open, encoding="utf_8_sig", errors="replace")
+    with open_stream() if is_huge else io.StringIO(read_text(path), None) as file:
+        for number, line in enumerate(file, 1):
+            if (line := line.rstrip("\n")).strip(" \t\xa0\x1a"):
+                yield number, line
+
+
+def start_of(path: Path, size: int = 65536) -> bytes:
+    """Returns a file's first bytes without NULs, so that ASCII words are found in UTF-16 too."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(size).replace(b"\0", b"")
+    return b""
+
+
+class JsonRecord(Fields):
+    """An object in one of a JSON file's outermost lists, which knows its line."""
+
+    __slots__ = ("line",)
+    line: int
+
+
+def read_json(path: Path, compact: Callable[[JsonRecord], None] | None = None) -> Any:
+    """Reads a JSON file. `compact` may shrink each record once read, so that a huge file fits in memory."""
+    text = read_text(path).strip("\x1a")
+    scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
+    line, counted = 1, 0
+
+    def element(text: str, start: int) -> tuple[Any, int]:
+        nonlocal line, counted
+        value, end = scan(text, start)
+        if isinstance(value, dict):
+            line, counted = line + text.count("\n", counted, start), start
+            value = JsonRecord(value)
+            value.line = line
+            if compact:
+                compact(value)
+        return value, end
+
+    def member(text: str, start: int) -> tuple[Any, int]:
+        if text.startswith("[", start):
+            return decoder.JSONArray((text, start + 1), element)  # type: ignore[attr-defined]
+        return scan(text, start)
+
+    def outermost(text: str, start: int) -> tuple[Any, int]:
+        if text.startswith("{", start):
+            return decoder.JSONObject((text, start + 1), False, member, None, None)  # type: ignore[attr-defined]
+        return member(text, start)
+
+    reader = json.JSONDecoder()
+    reader.scan_once = outermost  # type: ignore[attr-defined]
+    try:
+        return reader.decode(text)
+    except (ValueError, RecursionError) as error:
+        cause = _("{path} is not valid JSON ({error}); export it again.")
+        raise DatasetError(cause.format(path=path, error=error)) from error
+
+
+def line_of(record: object) -> int | None:
+    return getattr(record, "line", None)

@@ -9,9 +9,16 @@ from itertools import islice
 
 from fashion_browser.datasets.answers import SEPARATORS, code_words
 from fashion_browser.datasets.options import ROLES, role_title
-from fashion_browser.datasets.reading.garment_names import garment_likeness
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
-from fashion_browser.datasets.values import RowError, is_blank, parse_number, split_named, tidy, words_of
+from fashion_browser.datasets.values import (
+    RowError,
+    garment_likeness,
+    is_blank,
+    parse_number,
+    split_named,
+    tidy,
+    words_of,
+)
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.translation import _

@@ -37,7 +37,7 @@ from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, Row
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import Outcome, RowError, is_blank, parse_box, parse_number, tidy
+from fashion_browser.datasets.values import Outcome, RowError, is_blank, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, Visibility
 from fashion_browser.translation import _
@@ -83,7 +83,7 @@ def merit(path: Path, options: ReadOptions, finder: PhotoFinder) -> SheetMerit |
     roles = guess_roles(table.columns, options.roles, finder)
     chosen = {matching_heading(name, table.headings) for name in options.roles} - {None}
     has_labels = bool(set(roles.values()) - {"photo", "more_photos", "other"})
-    for column in (Column(h, table.columns[h]) for h, role in roles.items() if role == "photo"):
+    for column in (Column(name, table.columns[name]) for name, role in roles.items() if role == "photo"):
         plain = column.heading in chosen or column.named_role == "photo" or column.has_file_names
         enough = min(finder.photo_count / 2, _MATCHES_BEYOND_CHANCE) if not plain else 0
         if plain or has_long_values(column) or column.matches(finder) >= enough:
@@ -91,10 +91,11 @@ def merit(path: Path, options: ReadOptions, finder: PhotoFinder) -> SheetMerit |
     return None
 
 
-def guess(source: Source, options: ReadOptions) -> Guesses:
-    layout = read_layouts(source, DatasetBuilder(source.name, options))[0]
+def guess_sheet(source: Source, builder: DatasetBuilder) -> Guesses:
+    layout = read_layouts(source, builder)[0]
     encoding = (layout.table.encoding or "").removesuffix("_sig") or None
-    columns = (ColumnGuess(h, role, samples_of(layout.table.columns[h])) for h, role in layout.roles.items())
+    cells = layout.table.columns
+    columns = (ColumnGuess(name, role, samples_of(cells[name])) for name, role in layout.roles.items())
     return Guesses(source.format, encoding, tuple(columns))
 
 
@@ -110,37 +111,37 @@ def read_layouts(source: Source, builder: DatasetBuilder) -> list["Layout"]:
     for table, finder in sorted(zip(tables, finders, strict=True), key=lambda pair: -len(pair[0].headings)):
         if (headings := tuple(table.headings)) not in roles:
             alike = [other for other in tables if other.headings == table.headings]
-            columns = {h: [cell for other in alike for cell in other.columns[h]] for h in headings}
-            known = {h: role for earlier in roles.values() for h, role in earlier.items()}
+            columns = {name: [cell for other in alike for cell in other.columns[name]] for name in headings}
+            known = {name: role for earlier in roles.values() for name, role in earlier.items()}
             roles[headings] = guess_roles(columns, known | builder.options.roles, finder)
     return [Layout(table, roles[tuple(table.headings)]) for table in tables]
 
 
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder = DatasetBuilder(source.name, options)
+def read_sheet(source: Source, builder: DatasetBuilder) -> Dataset:
     layouts, by_product = read_layouts(source, builder), []
     for index, (file, layout) in enumerate(zip(source.files, layouts, strict=True)):
         finder = builder.finder_for(source, file)
-        _check_layout(layout, file, finder)
-        builder.notes += [*layout.table.notes, *_layout_notes(layout, options)]
+        photos = _photo_column(layout, file, finder)
+        builder.notes += [*layout.table.notes, *_layout_notes(layout, builder.options)]
         builder.problems += layout.table.problems
         builder.categories |= {name: None for name in layout.class_flags if name not in builder.categories}
         for group in (*layout.groups, layout.flag_group):
             builder.groups.setdefault(group.name, group)
-        heading = layout.headings[layout.columns["photo"]]
-        by_product.append(Column(heading, layout.table.columns[heading]).names_products(finder))
+        by_product.append(photos.names_products(finder))
         _read_rows(builder, source, index, layout, by_product[-1])
     builder.problems.sort(key=lambda problem: (source.files.index(problem.file), problem.line or 0))
     roles = {heading: role for layout in layouts for heading, role in layout.roles.items()}
     encodings = {layout.table.encoding for layout in layouts}
-    builder.options = replace(options, roles=roles, encoding=encodings.pop() if len(encodings) == 1 else None)
+    encoding = encodings.pop() if len(encodings) == 1 else None
+    builder.options = replace(builder.options, roles=roles, encoding=encoding)
     if not any(by_product):
         return builder.build()
     builder.notes.append(_("Each row is a product, and labels the photos that are named after its code."))
     return replace(builder.build(), records=None)  # A row can't hold labels that differ among its photos.
 
 
-def _check_layout(layout: "Layout", file: Path, finder: PhotoFinder) -> None:
+def _photo_column(layout: "Layout", file: Path, finder: PhotoFinder) -> Column:
+    """Returns the column that names the photos, or raises DatasetError with the reason why none does."""
     heading = layout.headings[layout.columns["photo"]] if "photo" in layout.columns else None
     if layout.table.problems and not layout.headings:
         cause = _("{file} has no line that is a whole JSON object; save it with one object on each line.")
@@ -154,7 +155,7 @@ def _check_layout(layout: "Layout", file: Path, finder: PhotoFinder) -> None:
     elif is_photo_name(heading) or (re.search(r"\d{3}", heading) and finder.knows(heading)):
         cause = _("{file} has no header row; add one that names its columns, such as path and category.")
     else:
-        return
+        return Column(heading, layout.table.columns[heading])
     headings = ", ".join(listed([heading[:30]]) for heading in layout.headings[:6])
     raise DatasetError(cause.format(file=file, headings=headings, folder=finder.root))
 
@@ -203,21 +204,21 @@ def _read_rows(
             cause = cause.format(count=width, mark=table.delimiter)
             builder.report_at(file, table.lines[record], cause, Outcome.NO_ROW)
         elif photos or not layout.is_shop:  # A variant needs no photo.
-            named += [(record, at, name, split) for at, name in enumerate(photos or [""])]
+            named += [(record, place, name, split) for place, name in enumerate(photos or [""])]
     taken = set()
-    paths = finder.locate([each[2] for each in named], [each[3] for each in named], addresses=layout.is_shop)
+    names, splits = [photo[2] for photo in named], [photo[3] for photo in named]
+    paths = finder.locate(names, splits, addresses=layout.is_shop)
     folder_splits = _splits_by_folder(paths, finder.root)
-    for (record, at, _name, split), path in zip(named, paths, strict=True):
-        if isinstance(path, RowError) and record in pictures and not at:
+    for (record, place, _name, split), path in zip(named, paths, strict=True):
+        if isinstance(path, RowError) and record in pictures and not place:
             builder.notes.append(_("Where a row names no photo that is there, its pasted picture is taken."))
             path = Path(pictures[record])
         if isinstance(path, RowError):
             builder.report_at(file, table.lines[record], path, Outcome.NO_ROW)
             continue
-        split = split or folder_splits.get(path.parent, "")
-        cells, row = layout.cells(record), Row(path, (index, record, at), file, table.lines[record], split)
-        _read_labels(builder, row, cells, layout)
-        row.item = row.item or layout.cell(cells, "photo") * by_product
+        row = Row(path, (index, record, place), file, table.lines[record])
+        row.split = split or folder_splits.get(path.parent, "")
+        layout.read_labels(builder, row, by_product)
         if layout.is_shop and not row.box and (row.item, path) in taken:  # A variant repeats a photo.
             continue
         taken.add((row.item, path))
@@ -230,21 +231,6 @@ def _splits_by_folder(paths: list[Path | RowError], root: Path) -> dict[Path, st
     inside = (path for path in photos.values() if path.is_relative_to(root))
     splits = {path.parent: values.split_in_path(path.relative_to(root)) for path in inside}
     return splits if len(set(splits.values()) - {""}) > 1 else {}
-
-
-def _read_labels(builder: DatasetBuilder, row: Row, cells: list[str], layout: "Layout") -> None:
-    coordinates = layout.coordinates
-    row.category = builder.attempt(row, Outcome.NO_LABEL, layout.category, cells) or ""
-    row.item, row.answers = layout.item(row.record[1], cells), layout.answers(cells)
-    row.columns = {heading: cells[column].strip() for heading, column in layout.text_columns.items()}
-    row.model_labelled = layout.cell(cells, "model_labelled").casefold() in YES
-    split = layout.cell(cells, "split")
-    row.split = builder.attempt(row, Outcome.NO_SPLIT, values.parse_split, split) or row.split
-    row.box = builder.attempt(row, Outcome.NO_BOX, coordinates.box, cells)
-    row.landmarks = builder.attempt(row, Outcome.NO_LANDMARKS, coordinates.landmarks, cells)
-    row.id = layout.cell(cells, "annotation_id")
-    if size := coordinates.photo_size(cells):
-        builder.sizes[row.path] = size
 
 
 class FlagColumn(NamedTuple):
@@ -274,28 +260,31 @@ class Layout:
         self.flags: dict[str, FlagColumn] = {}
         self.class_flags: dict[str, FlagColumn] = {}  # In a one-hot sheet, each category's column.
         self.text_columns: dict[str, int] = {}  # Those that become the dataset's `columns`.
-        pictured, one_hot = {at for _record, at in table.pictures}, len(self.with_role("category")) > 1
-        for at, (heading, role) in enumerate(roles.items()):
+        pictured, one_hot = (
+            {column for _record, column in table.pictures},
+            len(self.with_role("category")) > 1,
+        )
+        for column, (heading, role) in enumerate(roles.items()):
             cells, name = table.columns[heading], group_name(heading)
             if role == "category" and one_hot:
-                self.class_flags[heading] = FlagColumn.of(at, cells)
+                self.class_flags[heading] = FlagColumn.of(column, cells)
             elif role == "attribute" and is_flag_column(cells):
-                self.flags[name] = FlagColumn.of(at, cells)
+                self.flags[name] = FlagColumn.of(column, cells)
             elif role in ("attribute", "tags"):
                 taken = any(group.name == name for group in self.groups)
-                self.groups[AttributeGroup(heading if taken else name, (), role == "attribute")] = at
+                self.groups[AttributeGroup(heading if taken else name, (), role == "attribute")] = column
             elif role not in ("other", "description"):
-                self.columns[role] = at
+                self.columns[role] = column
             # An item's code stays under its heading too, so that it can be shown and split by.
             is_text = role in ("other", "description") or (role == "item" and heading.lower() != "item")
-            if is_text and at not in pictured and (tidy(table.rows[table.header][at]) or any(cells)):
-                self.text_columns[heading] = at
+            if is_text and column not in pictured and (tidy(table.rows[table.header][column]) or any(cells)):
+                self.text_columns[heading] = column
         taken = any(group.name == FLAG_GROUP for group in self.groups)
         self.flag_group = AttributeGroup("flags" if taken else FLAG_GROUP, tuple(self.flags), exclusive=False)
         self.photo_columns = self.with_role("photo") + self.with_role("more_photos")
         self._cells = list(table.columns.values())  # By column.
-        self.coordinates = Coordinates(self.columns, self._cells)
-        self.code_words = {at: code_words(set(self._cells[at])) for at in self.groups.values()}
+        self.coordinates = _Coordinates(self.columns, self._cells)
+        self.code_words = {column: code_words(set(self._cells[column])) for column in self.groups.values()}
         self.inherited = dict(table.merged)  # The record that a blank cell takes its value from.
         self._products: dict[int, str] = {}
         if self.is_shop:
@@ -317,38 +306,50 @@ class Layout:
 
     def photos(self, cells: Sequence[str]) -> list[tuple[int, str]]:
         """Returns the column and name of each photo in a row."""
-        return [
-            (at, name) for at in self.photo_columns for name in photo_names(cells[at]) if not is_blank(name)
-        ]
+        names = ((column, name) for column in self.photo_columns for name in photo_names(cells[column]))
+        return [(column, name) for column, name in names if not is_blank(name)]
 
-    def category(self, cells: Sequence[str]) -> str:
-        ticked = [name for name, at in self.class_flags.items() if cells[at.column].strip().lower() in YES]
+    def read_labels(self, builder: DatasetBuilder, row: Row, by_product: bool) -> None:
+        """Sets a row's labels from its record. With `by_product`, the photo's cell is the item's code."""
+        record = row.record[1]
+        cells = self.cells(record)
+        row.category = builder.attempt(row, Outcome.NO_LABEL, self._category, cells) or ""
+        item = self._products.get(record) or self.cell(cells, "item")
+        row.item = ("" if is_blank(item) else tidy(item)) or self.cell(cells, "photo") * by_product
+        row.answers = self._answers(cells)
+        row.columns = {heading: cells[column].strip() for heading, column in self.text_columns.items()}
+        row.model_labelled = self.cell(cells, "model_labelled").casefold() in YES
+        split = self.cell(cells, "split")
+        row.split = builder.attempt(row, Outcome.NO_SPLIT, values.parse_split, split) or row.split
+        row.size = self.coordinates.photo_size(cells)
+        row.box = builder.attempt(row, Outcome.NO_BOX, self.coordinates.box, cells)
+        row.landmarks = builder.attempt(row, Outcome.NO_LANDMARKS, self.coordinates.landmarks, cells)
+        row.id = self.cell(cells, "annotation_id")
+
+    def _category(self, cells: Sequence[str]) -> str:
+        flags = self.class_flags
+        ticked = [name for name in flags if cells[flags[name].column].strip().lower() in YES]
         if len(ticked) > 1:
             raise RowError(_("The row has several categories: {names}").format(names=listed(ticked)))
         text = "".join(ticked) or self.cell(cells, "category")
         return shop_category(text) if self.is_shop else text
 
-    def item(self, record: int, cells: Sequence[str]) -> str:
-        text = self._products.get(record) or self.cell(cells, "item")
-        return "" if is_blank(text) else tidy(text)
-
-    def answers(self, cells: Sequence[str]) -> dict[str, Answer]:
-        found = ((group.name, read_list(cells[at], self.code_words[at])) for group, at in self.groups.items())
-        answers = {name: answer for name, answer in found if answer is not None}
-        words = {name: cells[flag.column].strip().casefold() for name, flag in self.flags.items()}
-        if words:
-            answers[self.flag_group.name] = Answer(
-                present=tuple(name for name, word in words.items() if word in YES),
-                unknown=tuple(
-                    name for name, word in words.items() if is_blank(word) and (word or self.flags[name].no)
-                ),
-            )
+    def _answers(self, cells: Sequence[str]) -> dict[str, Answer]:
+        answers = {}
+        for group, column in self.groups.items():
+            if (answer := read_list(cells[column], self.code_words[column])) is not None:
+                answers[group.name] = answer
+        if words := {name: cells[flag.column].strip().casefold() for name, flag in self.flags.items()}:
+            present = (name for name, word in words.items() if word in YES)
+            blank = (name for name, word in words.items() if is_blank(word))
+            unknown = (name for name in blank if words[name] or self.flags[name].no)
+            answers[self.flag_group.name] = Answer(tuple(present), tuple(unknown))
         return answers
 
     def separator(self, column: int) -> str:
         """Returns what this column puts between names, or else what the sheet's other lists do."""
         for columns in ([column], self.groups.values()):
-            cells = (cell for at in columns if at < len(self._cells) for cell in self._cells[at])
+            cells = (cell for index in columns if index < len(self._cells) for cell in self._cells[index])
             if used := Counter(mark for cell in cells for mark in re.findall(rf" ?[{SEPARATORS}] ?", cell)):
                 return used.most_common(1)[0][0]
         return "; "
@@ -363,16 +364,16 @@ class Layout:
             self.inherited |= {(records[row], column): records[first] for column in blank}
 
 
-class Coordinates:
+class _Coordinates:
     """Reads boxes and landmarks from a row's cells."""
 
     def __init__(self, columns: Mapping[str, int], cells: Sequence[Sequence[str]]) -> None:
         """`columns` are by role, and `cells` by column."""
         self._columns = columns
-        numbers = (cell for role, at in columns.items() if _NUMBER_ROLES.search(role) for cell in cells[at])
-        self._thousands = _thousands_mark(numbers)
-        marked = (at for role, at in columns.items() if role.endswith("_visibility"))
-        self._codes = {value.strip() for at in marked for value in cells[at]} - {""}
+        numeric = (column for role, column in columns.items() if _NUMBER_ROLES.search(role))
+        self._thousands = _thousands_mark(cell for column in numeric for cell in cells[column])
+        marked = (column for role, column in columns.items() if role.endswith("_visibility"))
+        self._codes = {value.strip() for column in marked for value in cells[column]} - {""}
         # Columns of only 0 and 1 say "visible or not", where COCO's 1 would be "hidden".
         self.visible_or_not = "1" in self._codes and self._codes <= {"0", "1"}
         self._visibilities = _VISIBILITY_WORDS | ({"1": Visibility.VISIBLE} if self.visible_or_not else {})
@@ -393,11 +394,11 @@ class Coordinates:
     def box(self, cells: Sequence[str]) -> Box | None:
         for role in ("box", "box_xywh"):
             if not is_blank(text := self._text(cells, role)) and text != NOTHING:
-                return parse_box(box_fields(text), sized=role == "box_xywh")
+                return values.parse_box(box_fields(text), sized=role == "box_xywh")
         sized = "x2" not in self._columns
         roles = ("x1", "y1", "width", "height") if sized else ("x1", "y1", "x2", "y2")
         fields = [text for role in roles if not is_blank(text := self._text(cells, role))]
-        return parse_box(fields, sized=sized) if fields else None
+        return values.parse_box(fields, sized=sized) if fields else None
 
     def landmarks(self, cells: Sequence[str]) -> Landmarks:
         """Returns the row's landmarks. Beside others, an empty one with no visibility column is absent."""
@@ -416,7 +417,7 @@ class Coordinates:
                 empty += [slot] * (f"{name}_visibility" not in self._columns)
             elif is_blank(x) or is_blank(y):
                 raise RowError(_("{landmark} has only one of x and y").format(landmark=name))
-            elif any(point := (parse_number(x), parse_number(y))) or not is_blank(word):
+            elif any(point := (values.parse_number(x), values.parse_number(y))) or not is_blank(word):
                 points[slot] = (*point, visibility)
             else:
                 empty.append(slot)

@@ -13,19 +13,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.answers import NOTHING, names_text, read_list
 from fashion_browser.datasets.formats.sheet.columns import YES, box_fields, is_flag_column, named_role
 from fashion_browser.datasets.options import ENCODINGS
-from fashion_browser.datasets.reading.files import (
-    decode,
-    fields_of,
-    line_of,
-    list_of,
-    read_json,
-    start_of,
-    text_of,
-)
 from fashion_browser.datasets.reading.photos import is_photo_name
+from fashion_browser.datasets.reading.source import decode, line_of, read_json, start_of
 from fashion_browser.datasets.tables import csv_line, unguarded
 from fashion_browser.datasets.values import Outcome, Problem, tidy
 from fashion_browser.errors import DatasetError
@@ -86,8 +79,8 @@ class SheetTable:
     def columns(self) -> dict[str, list[str]]:
         """The body's cells, by heading."""
         return {
-            heading: [cells[at] if at < len(cells) else "" for cells in self.body.values()]
-            for at, heading in enumerate(self.headings)
+            heading: [cells[column] if column < len(cells) else "" for cells in self.body.values()]
+            for column, heading in enumerate(self.headings)
         }
 
 
@@ -140,9 +133,8 @@ def read_text_file(path: Path, encoding: str | None, preview: bool) -> SheetTabl
     notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
         objects: list[object] = [_json_object(line) if line.strip() else {} for line in lines]
-        return replace(
-            _json_table(path, objects, range(1, len(lines) + 1)), notes=notes, encoding=used, text=lines
-        )
+        table = _json_table(path, objects, range(1, len(lines) + 1))
+        return replace(table, notes=notes, encoding=used, text=lines)
     delimiter = max(_DELIMITERS, key=lambda mark: _delimiter_merit(lines, mark))
     numbered = list(_csv_rows(lines, delimiter))
     rows, starts = [cells for _line, cells in numbered], [line for line, _cells in numbered]
@@ -203,19 +195,18 @@ def is_json_array(path: Path) -> bool:
 
 
 def read_json_array(path: Path) -> SheetTable:
-    objects = list_of(read_json(path))
-    return _json_table(path, objects, [line_of(each) or 0 for each in objects])
+    objects = values.list_of(read_json(path))
+    return _json_table(path, objects, [line_of(record) or 0 for record in objects])
 
 
 def _json_table(path: Path, objects: list[object], lines: Sequence[int]) -> SheetTable:
     """Returns a header of all keys and a row for each object. Anything else gives an empty row."""
     cause, flat = _("The line is not one whole JSON object"), list(map(_flattened, objects))
-    bad = (line for line, each in zip(lines, objects, strict=True) if not isinstance(each, dict))
+    bad = (line for line, record in zip(lines, objects, strict=True) if not isinstance(record, dict))
     keys = list(dict.fromkeys(key for fields in flat for key in fields))
     rows = [keys, *([_json_cell(fields.get(key)) for key in keys] for fields in flat)]
-    return SheetTable(
-        rows, [0, *lines], 0, problems=[Problem.of(path, at or None, cause, Outcome.NO_ROW) for at in bad]
-    )
+    problems = [Problem.of(path, line or None, cause, Outcome.NO_ROW) for line in bad]
+    return SheetTable(rows, [0, *lines], 0, problems=problems)
 
 
 def _json_object(line: str) -> Any:
@@ -228,16 +219,20 @@ def _json_object(line: str) -> Any:
 def _flattened(record: object) -> dict[str, Any]:
     """Returns an object's fields, with those of an object inside it named as in "attributes.colour"."""
     fields: dict[str, Any] = {}
-    for key, value in fields_of(record).items():
+    for key, value in values.fields_of(record).items():
         nested = isinstance(value, dict)
-        fields |= {f"{key}.{name}": each for name, each in value.items()} if nested else {key: value}
+        fields |= {f"{key}.{name}": inner for name, inner in value.items()} if nested else {key: value}
     return fields
 
 
 def _json_cell(value: object) -> str:
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return names_text(value) or NOTHING
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else text_of(value)
+    return (
+        json.dumps(value, ensure_ascii=False)
+        if isinstance(value, list | dict | bool)
+        else values.text_of(value)
+    )
 
 
 def save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
@@ -248,10 +243,8 @@ def save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], wid
     texts = []
     for row in rows[1:]:
         line = table.text[row.record - 1].rstrip("\r\n") if table.text and row.record else ""
-        edits = (
-            row.cells if line else {at: cell for at, cell in enumerate(row.filled(table, 0)) if cell != ""}
-        )
-        if edits:
+        new_cells = {column: cell for column, cell in enumerate(row.filled(table, 0)) if cell != ""}
+        if edits := row.cells if line else new_cells:
             fields = _json_object(line or "{}")
             for column, cell in edits.items():
                 parent, _dot, name = keys[column].partition(".")

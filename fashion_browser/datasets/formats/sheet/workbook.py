@@ -26,17 +26,20 @@ from fashion_browser.datasets.formats.sheet.table import (
     SheetTable,
     find_header,
 )
+from fashion_browser.datasets.formats.xml import SAFELY, Element
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name
 from fashion_browser.datasets.reading.source import unpacked_picture
-from fashion_browser.datasets.reading.xml import SAFELY, Element
 from fashion_browser.errors import DatasetError
 from fashion_browser.translation import _
 
 _LARGEST_PART = 2_000_000_000
 _PREVIEW_ROWS = 1000
+_EMU_A_POINT = 12700
+_BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, RuntimeError)
+_DAMAGE = (*_BAD_ARCHIVE, etree.LxmlError, LookupError, ValueError, TypeError)
 
 
-class WorkbookPackage:
+class Package:
     """The parts of an xlsx file, and the links between them."""
 
     def __init__(self, archive: ZipFile, path: Path) -> None:
@@ -45,7 +48,7 @@ class WorkbookPackage:
             cause = _("{path} unpacks to more than 2 GB; save its labels as CSV.")
             raise DatasetError(cause.format(path=path))
         self.changed: dict[str, Element] = {}  # Parts that were opened for editing.
-        self.workbook = self.linked("", "officeDocument")[0]
+        self.main = self.linked("", "officeDocument")[0]
 
     def xml(self, part: str | None) -> Element:
         """Returns a part's root, or an empty element for a part that isn't there."""
@@ -86,9 +89,9 @@ class WorkbookPackage:
     @cached_property
     def sheets(self) -> dict[str, str]:
         """Worksheets' parts by title, the visible first."""
-        links, listed = self.links(self.workbook), self.xml(self.workbook).iterfind("{*}sheets/{*}sheet")
+        links, listed = self.links(self.main), self.xml(self.main).iterfind("{*}sheets/{*}sheet")
         ordered = sorted(listed, key=lambda sheet: sheet.get("state", "visible") != "visible")
-        found = ((sheet.get("name"), links.get(link_of(sheet), ("", ""))) for sheet in ordered)
+        found = ((sheet.get("name"), links.get(_link_of(sheet), ("", ""))) for sheet in ordered)
         return {title: part for title, (link_type, part) in found if link_type == "worksheet"}
 
 
@@ -96,7 +99,7 @@ def links_part(part: str) -> str:
     return posixpath.join(posixpath.dirname(part), "_rels", posixpath.basename(part) + ".rels")
 
 
-def link_of(element: Element) -> str:
+def _link_of(element: Element) -> str:
     return next((value for name, value in element.items() if name.endswith(("}id", "}embed"))), "")
 
 
@@ -104,7 +107,7 @@ def tag_of(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def position_of(reference: str) -> tuple[int, int]:
+def _position_of(reference: str) -> tuple[int, int]:
     """Returns the row and column of "B7", from 1."""
     from openpyxl.utils import column_index_from_string
 
@@ -120,18 +123,18 @@ def name_of(row: int, column: int) -> str:
 
 def area_of(reference: str) -> tuple[int, int, int, int]:
     """Returns the first row and column of "B7:C9", then the last."""
-    return *position_of(reference.partition(":")[0]), *position_of(reference.rpartition(":")[2])
+    return *_position_of(reference.partition(":")[0]), *_position_of(reference.rpartition(":")[2])
 
 
 def cells_of(row: Element) -> Iterator[tuple[int, Element]]:
     """Yields a row's cells with their column numbers, which a cell need not state."""
     column = 0
     for cell in row.iterchildren("{*}c"):
-        column = position_of(cell.get("r"))[1] if cell.get("r") else column + 1
+        column = _position_of(cell.get("r"))[1] if cell.get("r") else column + 1
         yield column, cell
 
 
-def string_of(element: Element) -> str:
+def _string_of(element: Element) -> str:
     """Returns the text of a shared or inline string, without its phonetic guide."""
     text = "".join(part.text or "" for part in element.iter("{*}t") if tag_of(part.getparent()) != "rPh")
     return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
@@ -172,90 +175,22 @@ def _formatted(number: Decimal, code: str) -> str:
     last_place = Decimal(10) ** -len(decimals)
     number = (number * 100 ** marks.count("%")).quantize(last_place, ROUND_HALF_UP, Context(99))
     whole, _, fraction = f"{number:f}".partition(".")
-    places = [at for at in range(point) if marks[at] in ("0", "#", "?")]
+    places = [place for place in range(point) if marks[place] in ("0", "#", "?")]
     whole = whole.lstrip("0").zfill(marks[:point].count("0"))
     whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole) if "," in marks else whole
     fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
     texts = [literal or ("" if mark in ("0", "#", "?", ",") else mark) for mark, literal in tokens]
-    for at in reversed(places):  # Digits fill their places from the right, and the first takes what is left.
-        texts[at], whole = (whole, "") if at == places[0] else (whole[-1:], whole[:-1])
+    for place in reversed(
+        places
+    ):  # Digits fill their places from the right, and the first takes what is left.
+        texts[place], whole = (whole, "") if place == places[0] else (whole[-1:], whole[:-1])
     if point < len(marks):
         texts[point] = whole + "." * bool(fraction) + fraction
     return "".join(f"{number.normalize():f}" if text.lower() == "general" else text for text in texts).strip()
 
 
-_EMU_A_POINT = 12700
-
-
-class WorkbookPictures:
-    """A workbook's pictures: floating over cells, or placed in them by Excel or WPS."""
-
-    def __init__(self, package: WorkbookPackage) -> None:
-        self._package = package
-        self._unpacked: dict[str, str] = {}
-
-    def floating(self, sheet: str, heights: Mapping[int, float]) -> Iterator[tuple[int, int, str, Element]]:
-        """Yields each floating picture's row, column, part and anchor. `heights[0]` is the usual row's."""
-        for drawing in self._package.linked(sheet, "drawing"):
-            links = self._package.links(drawing)
-            for anchor in self._package.edit(drawing).iter("{*}oneCellAnchor", "{*}twoCellAnchor"):
-                row, column, offset = (
-                    int(anchor.findtext(f"{{*}}from/{{*}}{t}", "0")) for t in ("row", "col", "rowOff")
-                )
-                height = heights.get(row + 1, heights[0]) * _EMU_A_POINT
-                extent = anchor.find("{*}ext")
-                reaches = int(anchor.findtext("{*}to/{*}row", "0")) > row or (
-                    extent is not None and int(extent.get("cy", 0)) > 2 * (height - offset)
-                )
-                # A picture that is pasted by hand often starts too high.
-                row += 1 + (reaches and offset > 0.6 * height)
-                shown = map(link_of, anchor.iterfind(".//{*}pic//{*}blip"))
-                yield from ((row, column + 1, links[link][1], anchor) for link in shown if link in links)
-
-    def in_cell(self, cell: Element, formula: str) -> str | None:
-        """Returns the part of the picture that is placed in a cell, if any."""
-        if name := re.search(r'DISPIMG\("([^"]+)"', formula):
-            return self._by_name.get(name[1])
-        return self._by_metadata.get(cell.get("vm")) if cell.get("vm") else None
-
-    def path(self, part: str) -> str:
-        """Unpacks a picture, and returns its path."""
-        if part not in self._unpacked:
-            self._unpacked[part] = str(unpacked_picture(self._package.archive.read(part), Path(part).name))
-        return self._unpacked[part]
-
-    @cached_property
-    def _by_name(self) -> dict[str, str]:
-        part = self._package.named("/cellimages.xml")
-        links, found = self._package.links(part or ""), {}
-        for picture in self._package.xml(part).iter("{*}pic"):
-            with suppress(AttributeError, LookupError):
-                found[picture.find(".//{*}cNvPr").get("name")] = links[link_of(picture.find(".//{*}blip"))][1]
-        return found
-
-    @cached_property
-    def _by_metadata(self) -> dict[str, str]:
-        """Pictures by a cell's "vm" attribute, which leads through four lists to a link."""
-        package, found = self._package, {}
-        metadata, listing = package.xml(package.named("/metadata.xml")), package.named("/richValueRel.xml")
-        blocks = metadata.findall("{*}futureMetadata[@name='XLRICHVALUE']//{*}rvb")
-        values, structures = (package.xml(package.named(f"/rdrichvalue{n}.xml")) for n in ("", "structure"))
-        values, relations, links = list(values), list(package.xml(listing)), package.links(listing or "")
-        for number, entry in enumerate(metadata.iterfind("{*}valueMetadata/{*}bk/{*}rc"), 1):
-            with suppress(LookupError, TypeError, ValueError):
-                value = values[int(blocks[int(entry.get("v"))].get("i"))]
-                keys = [key.get("n") for key in structures[int(value.get("s"))]]
-                image = value.findall("{*}v")[keys.index("_rvRel:LocalImageIdentifier")]
-                found[str(number)] = links[link_of(relations[int(image.text)])][1]
-        return found
-
-
-_BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, RuntimeError)
-_DAMAGE = (*_BAD_ARCHIVE, etree.LxmlError, LookupError, ValueError, TypeError)
-
-
 @dataclass
-class WorksheetCells:
+class _Grid:
     """A worksheet's filled cells. Rows and columns count from 1."""
 
     texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
@@ -275,45 +210,29 @@ class WorksheetCells:
         return naming, max(map(len, self.texts.values()), default=0)
 
 
-def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> SheetTable:
-    """Reads the first worksheet that names or shows photos. A `preview` has only its first rows."""
-    try:
-        with ZipFile(path) as archive:
-            reader = WorkbookReader(WorkbookPackage(archive, path))
-            sheets = reader.package.sheets
-            starts = {title: reader.grid(part, HEADER_WITHIN) for title, part in sheets.items()}
-            titles = [title for title, grid in starts.items() if grid.has_photo_column]
-            titles = titles or sorted(starts, key=lambda title: starts[title].merit(finder), reverse=True)
-            titles = [title for title in titles if starts[title].texts] or titles
-            notes = [_("Only the worksheet “{title}” is read.").format(title=titles[0])] * (len(titles) > 1)
-            grid = reader.grid(sheets[titles[0]], _PREVIEW_ROWS if preview else None)
-            return _table(grid, reader.pictures, titles[0], notes)
-    except _DAMAGE as error:
-        cause = _("{path} is damaged or has a password; open it and save it again as xlsx.")
-        raise DatasetError(cause.format(path=path)) from error
+class Workbook(Package):
+    """Reads the cells, and the pictures that float over them or that Excel or WPS placed in them."""
 
-
-class WorkbookReader:
-    def __init__(self, package: WorkbookPackage) -> None:
+    def __init__(self, archive: ZipFile, path: Path) -> None:
         from openpyxl.styles.numbers import BUILTIN_FORMATS
         from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
-        self.package, self.pictures = package, WorkbookPictures(package)
-        shared = package.linked(package.workbook, "sharedStrings")
-        self._strings = [string_of(each) for part in shared for each in package.stream(part, "si")]
-        styles = package.xml(next(iter(package.linked(package.workbook, "styles")), None))
-        custom = {
-            int(each.get("numFmtId")): each.get("formatCode") for each in styles.iterfind("{*}numFmts/*")
-        }
-        numbers = (int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/{*}xf"))
-        self._codes = {str(at): custom.get(n) or BUILTIN_FORMATS.get(n, "") for at, n in enumerate(numbers)}
-        settings = package.xml(package.workbook).find("{*}workbookPr")
+        super().__init__(archive, path)
+        self._unpacked: dict[str, str] = {}
+        shared = self.linked(self.main, "sharedStrings")
+        self._strings = [_string_of(string) for part in shared for string in self.stream(part, "si")]
+        styles = self.xml(next(iter(self.linked(self.main, "styles")), None))
+        custom = {int(fmt.get("numFmtId")): fmt.get("formatCode") for fmt in styles.iterfind("{*}numFmts/*")}
+        numbers = (int(style.get("numFmtId", 0)) for style in styles.iterfind("{*}cellXfs/{*}xf"))
+        codes = (custom.get(number) or BUILTIN_FORMATS.get(number, "") for number in numbers)
+        self._codes = {str(style): code for style, code in enumerate(codes)}
+        settings = self.xml(self.main).find("{*}workbookPr")
         from_1904 = settings is not None and settings.get("date1904") in ("1", "true")
         self._epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
 
-    def grid(self, part: str, most: int | None = None) -> WorksheetCells:
-        grid, line = WorksheetCells(), 0
-        for element in self.package.stream(part, "row", "mergeCell", "sheetFormatPr"):
+    def grid(self, part: str, most: int | None = None) -> _Grid:
+        grid, line = _Grid(), 0
+        for element in self.stream(part, "row", "mergeCell", "sheetFormatPr"):
             if (tag := tag_of(element)) == "sheetFormatPr":
                 grid.heights[0] = float(element.get("defaultRowHeight", 15))
             elif tag == "mergeCell":
@@ -325,21 +244,25 @@ class WorkbookReader:
                 grid.heights |= {line: float(element.get("ht"))} if element.get("ht") else {}
                 for column, cell in cells_of(element):
                     self._read_cell(grid, line, column, cell)
-        for row, column, picture, _anchor in self.pictures.floating(part, grid.heights):
+        for row, column, picture, _anchor in self.floating(part, grid.heights):
             if not most or row <= line:
                 grid.pictures[row, column].append(picture)
         return grid
 
-    def _read_cell(self, grid: WorksheetCells, line: int, column: int, cell: Element) -> None:
+    def _read_cell(self, grid: _Grid, line: int, column: int, cell: Element) -> None:
         if not len(cell):
             return
         parts, cell_type = {tag_of(part): part for part in cell}, cell.get("t", "n")
         value, formula = (parts[tag].text or "" if tag in parts else "" for tag in "vf")
-        if picture := self.pictures.in_cell(cell, formula):
+        if name := re.search(r'DISPIMG\("([^"]+)"', formula):
+            picture = self._by_name.get(name[1])
+        else:
+            picture = self._by_metadata.get(cell.get("vm")) if cell.get("vm") else None
+        if picture:
             grid.pictures[line, column].append(picture)
             return
         if "is" in parts:
-            value = string_of(parts["is"])
+            value = _string_of(parts["is"])
         elif address := re.match(r'(?:_xlfn\.)?IMAGE\("([^"]+)"[,)]', formula):
             value = address[1]
         elif not value:
@@ -354,18 +277,88 @@ class WorkbookReader:
         if value:
             grid.texts[line][column] = value
 
+    def floating(self, sheet: str, heights: Mapping[int, float]) -> Iterator[tuple[int, int, str, Element]]:
+        """Yields each floating picture's row, column, part and anchor. `heights[0]` is the usual row's."""
+        for drawing in self.linked(sheet, "drawing"):
+            links = self.links(drawing)
+            for anchor in self.edit(drawing).iter("{*}oneCellAnchor", "{*}twoCellAnchor"):
+                corner = (anchor.findtext(f"{{*}}from/{{*}}{tag}", "0") for tag in ("row", "col", "rowOff"))
+                row, column, offset = map(int, corner)
+                height = heights.get(row + 1, heights[0]) * _EMU_A_POINT
+                extent = anchor.find("{*}ext")
+                reaches = int(anchor.findtext("{*}to/{*}row", "0")) > row or (
+                    extent is not None and int(extent.get("cy", 0)) > 2 * (height - offset)
+                )
+                # A picture that is pasted by hand often starts too high.
+                row += 1 + (reaches and offset > 0.6 * height)
+                shown = map(_link_of, anchor.iterfind(".//{*}pic//{*}blip"))
+                yield from ((row, column + 1, links[link][1], anchor) for link in shown if link in links)
 
-def _table(grid: WorksheetCells, pictures: WorkbookPictures, title: str, notes: list[str]) -> SheetTable:
+    def unpack(self, part: str) -> str:
+        """Unpacks a picture, and returns its path."""
+        if part not in self._unpacked:
+            self._unpacked[part] = str(unpacked_picture(self.archive.read(part), Path(part).name))
+        return self._unpacked[part]
+
+    @cached_property
+    def _by_name(self) -> dict[str, str]:
+        part = self.named("/cellimages.xml")
+        links, found = self.links(part or ""), {}
+        for picture in self.xml(part).iter("{*}pic"):
+            with suppress(AttributeError, LookupError):
+                found[picture.find(".//{*}cNvPr").get("name")] = links[_link_of(picture.find(".//{*}blip"))][
+                    1
+                ]
+        return found
+
+    @cached_property
+    def _by_metadata(self) -> dict[str, str]:
+        """Pictures by a cell's "vm" attribute, which leads through four lists to a link."""
+        metadata, listing = self.xml(self.named("/metadata.xml")), self.named("/richValueRel.xml")
+        blocks = metadata.findall("{*}futureMetadata[@name='XLRICHVALUE']//{*}rvb")
+        values = list(self.xml(self.named("/rdrichvalue.xml")))
+        structures = self.xml(self.named("/rdrichvaluestructure.xml"))
+        relations, links = list(self.xml(listing)), self.links(listing or "")
+        found = {}
+        for number, entry in enumerate(metadata.iterfind("{*}valueMetadata/{*}bk/{*}rc"), 1):
+            with suppress(LookupError, TypeError, ValueError):
+                value = values[int(blocks[int(entry.get("v"))].get("i"))]
+                keys = [key.get("n") for key in structures[int(value.get("s"))]]
+                image = value.findall("{*}v")[keys.index("_rvRel:LocalImageIdentifier")]
+                found[str(number)] = links[_link_of(relations[int(image.text)])][1]
+        return found
+
+
+def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> SheetTable:
+    """Reads the first worksheet that names or shows photos. A `preview` has only its first rows."""
+    try:
+        with ZipFile(path) as archive:
+            workbook = Workbook(archive, path)
+            starts = {title: workbook.grid(part, HEADER_WITHIN) for title, part in workbook.sheets.items()}
+            titles = [title for title, grid in starts.items() if grid.has_photo_column]
+            titles = titles or sorted(starts, key=lambda title: starts[title].merit(finder), reverse=True)
+            title, *others = [title for title in titles if starts[title].texts] or titles
+            notes = [_("Only the worksheet “{title}” is read.").format(title=title)] if others else []
+            grid = workbook.grid(workbook.sheets[title], _PREVIEW_ROWS if preview else None)
+            return _table(grid, workbook, title, notes)
+    except _DAMAGE as error:
+        cause = _("{path} is damaged or has a password; open it and save it again as xlsx.")
+        raise DatasetError(cause.format(path=path)) from error
+
+
+def _table(grid: _Grid, workbook: Workbook, title: str, notes: list[str]) -> SheetTable:
     lines = sorted(grid.texts)
     header = find_header([list(grid.texts[line].values()) for line in lines[:HEADER_WITHIN]]).row
     top = lines[header] if lines else 0
-    paths = {cell: list(map(pictures.path, parts)) for cell, parts in grid.pictures.items() if cell[0] > top}
+    paths = {cell: [*map(workbook.unpack, parts)] for cell, parts in grid.pictures.items() if cell[0] > top}
     for (line, column), files in paths.items():
         text = grid.texts[line].get(column, "")
         grid.texts[line][column] = text if is_photo_name(text) else "\n".join(files)
     lines, places = sorted(grid.texts), _columns(grid, top)
-    records, columns = ({place: at for at, place in enumerate(each)} for each in (lines, places))
-    rows, merged = [[grid.texts[line].get(place, "") for place in places] for line in lines], {}
+    records = {line: record for record, line in enumerate(lines)}
+    columns = {place: column for column, place in enumerate(places)}
+    rows = [[grid.texts[line].get(place, "") for place in places] for line in lines]
+    merged = {}
     for first, place, last, _last_column in grid.merges:
         if first in records and place in columns:
             origin, column = records[first], columns[place]
@@ -380,7 +373,7 @@ def _table(grid: WorksheetCells, pictures: WorkbookPictures, title: str, notes: 
     )
 
 
-def _columns(grid: WorksheetCells, top: int) -> list[int]:
+def _columns(grid: _Grid, top: int) -> list[int]:
     """Returns the columns with a heading or pictures, and their filled neighbours, but no stray cell's."""
     used = {column for line, cells in grid.texts.items() if line >= top for column in cells}
     columns = set(grid.texts.get(top, ())) | {column for line, column in grid.pictures if line > top}

@@ -13,15 +13,14 @@ from lxml import etree
 
 from fashion_browser.datasets.formats.sheet.table import EditedRow, SheetTable
 from fashion_browser.datasets.formats.sheet.workbook import (
-    WorkbookPackage,
-    WorkbookReader,
+    Workbook,
     area_of,
     cells_of,
     links_part,
     name_of,
     tag_of,
 )
-from fashion_browser.datasets.reading.xml import Element, remove
+from fashion_browser.datasets.formats.xml import Element, remove
 from fashion_browser.datasets.tables import cell_xml
 
 _LAST_ROW = 1_048_576
@@ -33,7 +32,7 @@ _REFERENCE = re.compile(
 _FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "sqref")
 
 
-class RowShift:
+class _RowShift:
     """Maps a worksheet's rows to their numbers after some are deleted and copied."""
 
     def __init__(self, title: str, deleted: Collection[int], copies: Mapping[int, int]) -> None:
@@ -67,14 +66,14 @@ class RowShift:
         return _REFERENCE.sub(moved, formula)
 
 
-def shift_references(package: WorkbookPackage, sheet: str, shift: RowShift) -> None:
+def _shift_references(workbook: Workbook, sheet: str, shift: _RowShift) -> None:
     """Moves the references in formulas, names, charts, tables, links, rules and comments, but no cell."""
-    attached = [name for link_type, name in package.links(sheet).values() if name.endswith((".xml", ".vml"))]
-    drawings = (part for each in package.sheets.values() for part in package.linked(each, "drawing"))
-    charts = [chart for drawing in drawings for chart in package.linked(drawing, "chart")]
-    for part in dict.fromkeys((sheet, *attached, package.workbook, *package.sheets.values(), *charts)):
+    attached = [name for link_type, name in workbook.links(sheet).values() if name.endswith((".xml", ".vml"))]
+    drawings = (part for name in workbook.sheets.values() for part in workbook.linked(name, "drawing"))
+    charts = [chart for drawing in drawings for chart in workbook.linked(drawing, "chart")]
+    for part in dict.fromkeys((sheet, *attached, workbook.main, *workbook.sheets.values(), *charts)):
         on_this_sheet = part == sheet or part in attached
-        for element in list(package.edit(part).iter("*")):
+        for element in list(workbook.edit(part).iter("*")):
             if (tag := tag_of(element)) in _FORMULAS and element.text:
                 element.text = shift.text(element.text, on_this_sheet)
             if on_this_sheet and tag != "c" and tag != "row":
@@ -85,13 +84,7 @@ def shift_references(package: WorkbookPackage, sheet: str, shift: RowShift) -> N
                 element.text = str(shift.start(int(element.text) + 1) - 1)
 
 
-def copied_down(formula: str, rows: int) -> str:
-    from openpyxl.formula.translate import Translator
-
-    return Translator(f"={formula}", "A1").translate_formula(row_delta=rows)[1:]
-
-
-def unshare_formulas(sheet: Element) -> None:
+def _unshare_formulas(sheet: Element) -> None:
     """Writes each shared formula into all of its cells, since the first may change or go."""
     from openpyxl.formula.translate import Translator
 
@@ -105,7 +98,7 @@ def unshare_formulas(sheet: Element) -> None:
         formula.attrib.clear()
 
 
-def _shift_areas(element: Element, shift: RowShift) -> None:
+def _shift_areas(element: Element, shift: _RowShift) -> None:
     for name in ("ref", "sqref"):
         if areas := element.get(name):
             kept = [area for area in shift.text(areas, True).split() if area != "#REF!"]
@@ -117,22 +110,22 @@ def _shift_areas(element: Element, shift: RowShift) -> None:
                     remove(parent)
 
 
-Versions = dict[int, list[EditedRow]]  # By row of the worksheet, the lines that it becomes.
+_Versions = dict[int, list[EditedRow]]  # By row of the worksheet, the lines that it becomes.
 _UNCHANGED = [EditedRow(0, {})]
 _WIDEST_GAP = 20  # Columns. Beyond it there are only stray cells.
 
 
-class WorksheetEditor:
+class _WorksheetEditor:
     """Changes a worksheet's cells, and copies and deletes its rows with whatever belongs to them."""
 
-    def __init__(self, package: WorkbookPackage, table: SheetTable, versions: Versions) -> None:
-        self._package, self._table, self._versions = package, table, versions
-        self._part, self._reader = package.sheets[str(table.worksheet)], WorkbookReader(package)
-        self._grid, self._sheet = self._reader.grid(self._part), package.edit(self._part)
+    def __init__(self, workbook: Workbook, table: SheetTable, versions: _Versions) -> None:
+        self._workbook, self._table, self._versions = workbook, table, versions
+        self._part = workbook.sheets[str(table.worksheet)]
+        self._grid, self._sheet = workbook.grid(self._part), workbook.edit(self._part)
         self._columns = {place: column for column, place in enumerate(table.column_numbers)}
         deleted = {line for line, rows in versions.items() if not rows}
         copies = {line: len(rows) - 1 for line, rows in versions.items() if len(rows) > 1}
-        self._shift = RowShift(str(table.worksheet), deleted, copies)
+        self._shift = _RowShift(str(table.worksheet), deleted, copies)
         self._column_numbers, free = list(table.column_numbers), self._free_columns()
         edited = (column for rows in versions.values() for line in rows for column in line.cells)
         width = 1 + max(edited, default=0)
@@ -140,14 +133,14 @@ class WorksheetEditor:
 
     def apply(self) -> None:
         data, rows = self._sheet.find("{*}sheetData"), self._numbered_rows()
-        for part in self._package.sheets.values() if self._shift else [self._part]:
-            unshare_formulas(self._package.edit(part))
+        for part in self._workbook.sheets.values() if self._shift else [self._part]:
+            _unshare_formulas(self._workbook.edit(part))
         self._move_drawings(self._unmerge(rows))
         if self._shift:
-            shift_references(self._package, self._part, self._shift)
-        data[:] = [each for number, row in sorted(rows.items()) for each in self._rows_from(number, row)]
+            _shift_references(self._workbook, self._part, self._shift)
+        data[:] = [new for number, row in sorted(rows.items()) for new in self._rows_from(number, row)]
         remove(*self._sheet.findall("{*}dimension"))
-        for settings in self._package.edit(self._package.workbook).iterfind("{*}calcPr"):
+        for settings in self._workbook.edit(self._workbook.main).iterfind("{*}calcPr"):
             settings.set("fullCalcOnLoad", "1")
 
     def _free_columns(self) -> Iterator[int]:
@@ -185,9 +178,9 @@ class WorksheetEditor:
 
     def _move_drawings(self, parted: dict[tuple[int, int], Sequence[int]]) -> None:
         """Moves each picture with its row, and any other drawing with the row that it starts in."""
-        floating = self._reader.pictures.floating(self._part, self._grid.heights)
+        floating = self._workbook.floating(self._part, self._grid.heights)
         owners = {anchor: (row, place, part) for row, place, part, anchor in floating}
-        for drawing in map(self._package.edit, self._package.linked(self._part, "drawing")):
+        for drawing in map(self._workbook.edit, self._workbook.linked(self._part, "drawing")):
             for anchor in list(drawing.iter("{*}oneCellAnchor", "{*}twoCellAnchor")):
                 if anchor in owners:
                     row, place, part = owners[anchor]
@@ -210,24 +203,26 @@ class WorksheetEditor:
         """Yields those of the rows that a row becomes whose cell still names the picture."""
         for target, line in enumerate(self._versions.get(number, _UNCHANGED), self._shift.start(number)):
             named = line.cells.get(self._columns.get(place, -1))
-            if line.record is not None and (
-                named is None or self._reader.pictures.path(picture) in str(named)
-            ):
+            if line.record is not None and (named is None or self._workbook.unpack(picture) in str(named)):
                 yield target
 
     def _rows_from(self, number: int, row: Element) -> list[Element]:
+        """Returns the rows that a row becomes: none, itself with its edits, or several copies."""
+        from openpyxl.formula.translate import Translator
+
         lines = self._versions.get(number, _UNCHANGED)
-        rows = [row, *(self._new("<row/>") if line.record is None else deepcopy(row) for line in lines[1:])]
-        rows[0] = self._new("<row/>") if lines and lines[0].record is None else row
-        for offset, (line, each) in enumerate(zip(lines, rows, strict=False)):
-            for formula in each.iterfind("{*}c/{*}f") if offset else ():
-                formula.text = copied_down(formula.text or "", offset)
+        copies = [row, *(deepcopy(row) for _line in lines[1:])]
+        rows = [self._new("<row/>") if line.record is None else copies[at] for at, line in enumerate(lines)]
+        for offset, (line, copy) in enumerate(zip(lines, rows, strict=True)):
+            for formula in copy.iterfind("{*}c/{*}f") if offset else ():
+                translator = Translator(f"={formula.text or ''}", "A1")
+                formula.text = translator.translate_formula(row_delta=offset)[1:]
                 formula.attrib.clear()
             for column, value in line.cells.items():
                 if value == "" or (line.record, column) not in self._table.pictures:
-                    _put(each, self._column_numbers[column], self._new(cell_xml("A1", value)))
-            _renumber(each, self._shift.start(number) + offset)
-        return rows[: len(lines)]
+                    _put(copy, self._column_numbers[column], self._new(cell_xml("A1", value)))
+            _renumber(copy, self._shift.start(number) + offset)
+        return rows
 
     def _new(self, xml: str) -> Element:
         return etree.fromstring(f'<all xmlns="{etree.QName(self._sheet).namespace}">{xml}</all>')[0]
@@ -239,7 +234,7 @@ def _put(row: Element, place: int, cell: Element) -> None:
     if place in cells and "s" not in cell.attrib and cells[place].get("s"):
         cell.set("s", cells[place].get("s"))
     cell.set("r", name_of(1, place))
-    row[:] = [each for _, each in sorted((cells | {place: cell}).items())]
+    row[:] = [element for _place, element in sorted((cells | {place: cell}).items())]
     row.attrib.pop("spans", None)
 
 
@@ -250,14 +245,14 @@ def _renumber(row: Element, number: int) -> None:
 
 
 # Excel calls it damage if its list of formulas by their places is out of date, or if an xlsx file has macros.
-_LEFT_OUT = ("calcchain", "vbaproject")
+_LEFT_OUT = re.compile("calcchain|vbaproject", re.IGNORECASE)
 _WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 _WITHOUT_MACROS = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
 
 
 def save_workbook(out: Path, source: Path, table: SheetTable, lines: Sequence[EditedRow]) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
-    versions: Versions = {line: [] for line in table.lines}
+    versions: _Versions = {line: [] for line in table.lines}
     last = table.lines[max(table.body, default=table.header)]
     for line in lines:
         versions[last if line.record is None else table.lines[line.record]].append(line)
@@ -266,20 +261,16 @@ def save_workbook(out: Path, source: Path, table: SheetTable, lines: Sequence[Ed
         shutil.copyfile(source, out)
         return
     with ZipFile(source) as archive, ZipFile(out, "w", ZIP_DEFLATED) as copy:
-        package = WorkbookPackage(archive, source)
-        WorksheetEditor(package, table, versions).apply()
-        for entry in [*package.edit(links_part(package.workbook)), *package.edit("[Content_Types].xml")]:
-            if _is_left_out(entry.get("Target") or entry.get("PartName") or ""):
+        workbook = Workbook(archive, source)
+        _WorksheetEditor(workbook, table, versions).apply()
+        for entry in [*workbook.edit(links_part(workbook.main)), *workbook.edit("[Content_Types].xml")]:
+            if _LEFT_OUT.search(entry.get("Target") or entry.get("PartName") or ""):
                 remove(entry)
             elif entry.get("ContentType") == _WITH_MACROS:
                 entry.set("ContentType", _WITHOUT_MACROS)
-        for name in (name for name in dict.fromkeys(archive.namelist()) if not _is_left_out(name)):
-            if name in package.changed:
-                data = etree.tostring(package.changed[name], xml_declaration=True, encoding="UTF-8")
+        for name in (name for name in dict.fromkeys(archive.namelist()) if not _LEFT_OUT.search(name)):
+            if name in workbook.changed:
+                data = etree.tostring(workbook.changed[name], xml_declaration=True, encoding="UTF-8")
             else:
                 data = archive.read(name)
             copy.writestr(name, data)
-
-
-def _is_left_out(part: str) -> bool:
-    return any(word in part.lower() for word in _LEFT_OUT)

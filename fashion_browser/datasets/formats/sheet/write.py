@@ -25,26 +25,28 @@ from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.photos import plain_name
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.datasets.values import format_number, label_key, rounded, tidy
-from fashion_browser.datasets.writing import Output, Revision, has_telling_ids
+from fashion_browser.datasets.writing import Output, Revision, has_meaningful_ids
 from fashion_browser.garments import LANDMARKS, Visibility
 
-Cells = dict[int, object]  # By column.
+_Cells = dict[int, object]  # By column.
 _PHOTO_ROLES = {"photo", "more_photos", "photo_width", "photo_height"}
 _PHOTO_ROLES |= {"split", "item", "description", "other"}
 
 
-class SheetEditor:
+class _SheetEditor:
     """Collects one sheet's edits by the dataset's row, since several of those can share a line."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self._table = layout, layout.table
         self.groups = {group.name: column for group, column in self.layout.groups.items()}
         self.added_roles: dict[str, str] = {}
-        self.edits: dict[int, Cells] = defaultdict(dict)
-        self._headings: Cells = {}
+        self.edits: dict[int, _Cells] = defaultdict(dict)
+        self._headings: _Cells = {}
         self._width = max(map(len, layout.table.rows))
-        self._kept: dict[int, list[tuple[int, Cells]]] = defaultdict(list)  # By record, its photos that stay.
-        self._copies: dict[int, list[tuple[int, Cells]]] = defaultdict(list)
+        self._kept: dict[int, list[tuple[int, _Cells]]] = defaultdict(
+            list
+        )  # By record, its photos that stay.
+        self._copies: dict[int, list[tuple[int, _Cells]]] = defaultdict(list)
         self._gone: dict[int, set[int]] = defaultdict(set)
         self._appended: list[EditedRow] = []
 
@@ -70,7 +72,9 @@ class SheetEditor:
     def keep(self, row: int, record: int, place: int, new: bool) -> None:
         """Keeps the photo at `place` in a record. A `new` annotation copies the row without its labels."""
         if new:
-            labels = (at for at, role in enumerate(self.layout.roles.values()) if role not in _PHOTO_ROLES)
+            labels = (
+                column for column, role in enumerate(self.layout.roles.values()) if role not in _PHOTO_ROLES
+            )
             self._copies[record].append((place, dict.fromkeys(labels, "") | self.edits[row]))
         else:
             self._kept[record].append((place, self.edits.get(row, {})))
@@ -78,7 +82,7 @@ class SheetEditor:
     def drop(self, record: int, place: int) -> None:
         self._gone[record].add(place)
 
-    def move(self, row: int, record: int, new: bool, to: "SheetEditor", photo: str) -> None:
+    def move(self, row: int, record: int, new: bool, to: "_SheetEditor", photo: str) -> None:
         """Moves a row into another split's sheet, matching the columns by heading."""
         roles, cells = self.layout.roles | self.added_roles, self.layout.cells(record)
         kept = [
@@ -86,11 +90,11 @@ class SheetEditor:
             for cell, role in zip(cells, roles.values(), strict=False)
         ]
         values, columns = dict(enumerate(kept)) | self.edits[row], self._columns()
-        moved: Cells = {to.column("photo"): photo}
+        moved: _Cells = {to.column("photo"): photo}
         for heading, role in roles.items():
             if role not in ("photo", "more_photos") and (value := values.get(columns[heading], "")) != "":
-                at = to._columns().get(heading, to.layout.columns.get(role))
-                moved[to.add(heading, role) if at is None else at] = value
+                column = to._columns().get(heading, to.layout.columns.get(role))
+                moved[to.add(heading, role) if column is None else column] = value
         to._appended.append(EditedRow(None, moved))
 
     def save(self, out: Path, source: Path | None) -> None:
@@ -135,13 +139,12 @@ class SheetEditor:
     @cached_property
     def _gone_names(self) -> set[str]:
         photos = {record: self.layout.photos(self.layout.cells(record)) for record in self._gone}
-        return {
-            plain_name(photos[r][at][1]) for r, places in self._gone.items() for at in places if photos[r]
-        }
+        gone = (photos[record][place] for record in photos if photos[record] for place in self._gone[record])
+        return {plain_name(name) for _column, name in gone}
 
-    def _naming(self, record: int, photos: list[tuple[int, str]], places: set[int]) -> Cells:
+    def _naming(self, record: int, photos: list[tuple[int, str]], places: set[int]) -> _Cells:
         """Returns the cells that change if a row names only some of its photos."""
-        cells: Cells = {}
+        cells: _Cells = {}
         for column in {column for at, (column, _) in enumerate(photos) if at not in places}:
             between = re.search(r"[;,|\n] ?| ", self._table.rows[record][column].partition(photos[0][1])[2])
             names = (name for at, (origin, name) in enumerate(photos) if origin == column and at in places)
@@ -162,18 +165,18 @@ class SheetEditor:
 _MOST_FLAG_COLUMNS = 60
 
 
-def write(revision: Revision, output: Output) -> None:
+def write_sheet(revision: Revision, output: Output) -> None:
     dataset, sources = revision.dataset, revision.source.files if revision.source else ()
     records = revision.records.tolist()
     if revision.source:
-        layouts = read_layouts(revision.source, DatasetBuilder("", dataset.options))
+        layouts = read_layouts(revision.source, DatasetBuilder(dataset.options))
     else:
         names = [[output.photo_name(path)] for path in dataset.paths]
         layouts = [Layout(_table([["path"], *names]), {"path": "photo"})]
         records = [(0, row + 1, 0) for row in range(len(dataset))]
     for _file in revision.files[len(layouts) :]:
         layouts.append(Layout(_table([layouts[0].headings]), layouts[0].roles))
-    editors = list(map(SheetEditor, layouts))
+    editors = list(map(_SheetEditor, layouts))
     for index, editor in enumerate(editors):
         _edit(editor, revision, revision.records[:, 0] == index)
     places = {(*r[:2], path): r[2] for r, path in zip(records, dataset.paths, strict=True) if r[2] != UNKNOWN}
@@ -195,7 +198,7 @@ def _table(rows: list[list[str]]) -> SheetTable:
     return SheetTable(rows, range(1, len(rows) + 1), header=0)
 
 
-def _edit(editor: SheetEditor, revision: Revision, in_file: np.ndarray) -> None:
+def _edit(editor: _SheetEditor, revision: Revision, in_file: np.ndarray) -> None:
     dataset, changed = revision.dataset, revision.changed
 
     def rows(mask: np.ndarray | bool = True) -> list[int]:
@@ -217,7 +220,7 @@ def _edit(editor: SheetEditor, revision: Revision, in_file: np.ndarray) -> None:
     _put_landmarks(editor, dataset, rows(changed.landmarks), rows())
     for row in rows(changed.model_labelled):
         editor.put(row, editor.column("model_labelled"), "yes" * bool(dataset.model_labelled[row]))
-    numbered = "annotation_id" in editor.layout.columns or has_telling_ids(dataset)
+    numbered = "annotation_id" in editor.layout.columns or has_meaningful_ids(dataset)
     for row in rows(revision.records[:, 2] == UNKNOWN) if numbered else ():
         editor.put(row, editor.column("annotation_id"), dataset.ids[row] if changed.labels[row] else "")
     for heading, mask in changed.columns.items():
@@ -229,7 +232,7 @@ def _edit(editor: SheetEditor, revision: Revision, in_file: np.ndarray) -> None:
                 editor.put(row, column, dataset.columns[heading][row])
 
 
-def _put_categories(editor: SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
+def _put_categories(editor: _SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
     one_hot = editor.layout.class_flags
     for row in edited:
         category = dataset.category(row)
@@ -245,7 +248,7 @@ def _put_categories(editor: SheetEditor, dataset: Dataset, edited: list[int], ev
             editor.put(row, flag.column, flag.yes if label_key(name) == label_key(category) else flag.no)
 
 
-def _put_lists(editor: SheetEditor, dataset: Dataset, index: int, edited: list[int]) -> None:
+def _put_lists(editor: _SheetEditor, dataset: Dataset, index: int, edited: list[int]) -> None:
     group, states = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
     used = list(compress(group.values, states.max(axis=0) == 1))
     if group.name not in editor.groups:
@@ -259,7 +262,7 @@ def _put_lists(editor: SheetEditor, dataset: Dataset, index: int, edited: list[i
         editor.put(row, column, list_text(answer_of(dataset, row, index), separator, words))
 
 
-def _has_flag_columns(editor: SheetEditor, dataset: Dataset, index: int) -> bool:
+def _has_flag_columns(editor: _SheetEditor, dataset: Dataset, index: int) -> bool:
     group, states = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
     if editor.layout.flags:
         return group.name == editor.layout.flag_group.name
@@ -269,7 +272,7 @@ def _has_flag_columns(editor: SheetEditor, dataset: Dataset, index: int) -> bool
 
 
 def _put_flags(
-    editor: SheetEditor, dataset: Dataset, group: int, edited: list[int], every: list[int]
+    editor: _SheetEditor, dataset: Dataset, group: int, edited: list[int], every: list[int]
 ) -> None:
     states = dataset.attributes[:, dataset.schema.group_columns[group]]
     for index, name in enumerate(dataset.schema.groups[group].values if edited else ()):
@@ -279,7 +282,7 @@ def _put_flags(
             editor.put(row, column, {1: yes, 0: no, UNKNOWN: "?"}[states[row, index]])
 
 
-def _put_box(editor: SheetEditor, row: int, box: np.ndarray) -> None:
+def _put_box(editor: _SheetEditor, row: int, box: np.ndarray) -> None:
     columns, numbers = editor.layout.columns, box.copy()
     sized = "box_xywh" in columns or ("width" in columns and not {"x2", "box"} & columns.keys())
     if sized:
@@ -292,12 +295,12 @@ def _put_box(editor: SheetEditor, row: int, box: np.ndarray) -> None:
         editor.put_number(row, role, number)
 
 
-def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
+def _put_landmarks(editor: _SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
     if not edited:
         return
     layout, shown = editor.layout, dataset.visibility[every]
     hidden = bool((shown == Visibility.HIDDEN).any())
-    words, unsaid = layout.coordinates.visibility_words(hidden), _needs_visibility(shown)
+    words, needs_column = layout.coordinates.visibility_words(hidden), _needs_visibility(shown)
     for slot, name in enumerate(LANDMARKS):
         if f"{name}_x" not in layout.columns and (shown[:, slot] == Visibility.UNKNOWN).all():
             continue
@@ -305,7 +308,7 @@ def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: list[int], eve
             for axis, number in zip("xy", dataset.landmarks[row, slot], strict=True):
                 editor.put_number(row, f"{name}_{axis}", number)
         exists = (role := f"{name}_visibility") in layout.columns
-        if exists or unsaid[slot]:
+        if exists or needs_column[slot]:
             # Beside the word "hidden", a 1 would no longer mean visible.
             as_before = exists and not (hidden and layout.coordinates.visible_or_not)
             for row in edited if as_before else every:
@@ -314,8 +317,7 @@ def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: list[int], eve
 
 def _needs_visibility(shown: np.ndarray) -> np.ndarray:
     """Returns which landmarks need a visibility column, as coordinates alone can't say all that is known."""
-    given, said = (
-        (shown > least).any(axis=1, keepdims=True) for least in (Visibility.ABSENT, Visibility.UNKNOWN)
-    )
+    given = (shown > Visibility.ABSENT).any(axis=1, keepdims=True)
+    known = (shown > Visibility.UNKNOWN).any(axis=1, keepdims=True)
     absent, unknown = shown == Visibility.ABSENT, shown == Visibility.UNKNOWN
-    return ((shown == Visibility.HIDDEN) | (absent & ~given) | (unknown & said)).any(axis=0)
+    return ((shown == Visibility.HIDDEN) | (absent & ~given) | (unknown & known)).any(axis=0)

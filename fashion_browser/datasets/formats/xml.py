@@ -1,4 +1,4 @@
-"""Reads and edits the XML of label files."""
+"""Reads and edits the XML of label files, and the attributes that CVAT writes there."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,12 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from fashion_browser.datasets.reading.files import read_text
+from fashion_browser.datasets.answers import FLAG_GROUP, answer_of
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.reading.builder import CVAT_FIELDS, is_label
+from fashion_browser.datasets.reading.source import read_text
 from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import RowError
+from fashion_browser.datasets.values import RowError, is_blank
 from fashion_browser.translation import _
 
 Element: TypeAlias = etree._Element
@@ -62,3 +65,31 @@ def attribute_value(text: str | None) -> bool | float | str:
     if re.fullmatch(r"-?\d+(\.\d+)?", text):
         return float(text)
     return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
+    """Returns a row's labels in one group as CVAT's attributes: a choice, or else checkboxes."""
+    group, answer = dataset.schema.groups[index], answer_of(dataset, row, index)
+    if answer is None:
+        return {}
+    if group.exclusive and len(answer.present) == 1 and not answer.unknown:
+        value = answer.present[0]
+        if attribute_value(value) == value and not is_blank(value):
+            return {group.name: value}
+    words = dict.fromkeys(answer.present, "true") | dict.fromkeys(answer.unknown, "__undefined__")
+    if group.name == FLAG_GROUP:
+        words = dict.fromkeys(group.values, "false") | words
+    misread = any(":" in name or name in CVAT_FIELDS for name in words)
+    plain = group.name == FLAG_GROUP and not answer.unknown and not misread
+    words = words or {group.values[0]: "false"}
+    return {name if plain else f"{group.name}:{name}": word for name, word in words.items()}
+
+
+def group_of(name: str, text: str) -> str:
+    """Returns the group that one of CVAT's attributes is read into, if any."""
+    value, (group, _colon, flag) = attribute_value(text), name.partition(":")
+    if not is_label(name, value):
+        return ""
+    if flag.strip() and (isinstance(value, bool) or value == "__undefined__"):
+        return group
+    return FLAG_GROUP if isinstance(value, bool) else name
