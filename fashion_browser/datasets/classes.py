@@ -21,7 +21,7 @@ def leave_out(dataset: Dataset, names: Collection[str]) -> Dataset:
     """Returns the dataset without these categories and their rows."""
     dropped = [index for index, name in enumerate(dataset.schema.categories) if name in names]
     kept = dataset.take(np.flatnonzero(~np.isin(dataset.categories, dropped)))
-    return _renamed(kept, [None if name in names else name for name in dataset.schema.categories])
+    return _rename_categories(kept, [None if name in names else name for name in dataset.schema.categories])
 
 
 def merge_classes(dataset: Dataset, renames: Mapping[str, str]) -> Dataset:
@@ -32,7 +32,7 @@ def merge_classes(dataset: Dataset, renames: Mapping[str, str]) -> Dataset:
         while (following := renames.get(chain[-1], chain[-1])) not in chain:
             chain.append(following)
         names.append(min(chain[chain.index(following) :]))  # A loop of renames ends in one class, too.
-    return _renamed(dataset, names)
+    return _rename_categories(dataset, names)
 
 
 def match_categories(wanted: LabelSchema, given: LabelSchema, key: Callable[[str], str] = str) -> np.ndarray:
@@ -43,18 +43,11 @@ def match_categories(wanted: LabelSchema, given: LabelSchema, key: Callable[[str
 
 def match_attributes(wanted: LabelSchema, given: LabelSchema, key: Callable[[str], str] = str) -> np.ndarray:
     """Returns the index of each wanted attribute: by group and name, or by name where that is unique."""
-    sought, offered = (
-        [(key(g), key(n)) for g, n in zip(s.attribute_groups, s.attributes, strict=True)]
-        for s in (wanted, given)
-    )
-    uses = Counter(name for _, name in sought + offered)
+    sought = list(zip(map(key, wanted.attribute_groups), map(key, wanted.attributes), strict=True))
+    offered = list(zip(map(key, given.attribute_groups), map(key, given.attributes), strict=True))
+    uses, taken = Counter(name for _group, name in sought + offered), set(sought)
     exact = {pair: index for index, pair in enumerate(offered)}
-    taken = set(sought)
-    loose = {
-        name: index
-        for index, (group, name) in enumerate(offered)
-        if uses[name] == 2 and (group, name) not in taken
-    }
+    loose = {pair[1]: index for pair, index in exact.items() if uses[pair[1]] == 2 and pair not in taken}
     return np.array([exact.get(pair, loose.get(pair[1], UNKNOWN)) for pair in sought], np.intp)
 
 
@@ -94,14 +87,13 @@ def extended_schema(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
     return LabelSchema(schema.categories + added, tuple(groups.values()), types)
 
 
-def _renamed(dataset: Dataset, names: list[str | None]) -> Dataset:
+def _rename_categories(dataset: Dataset, names: list[str | None]) -> Dataset:
     kept = tuple(name for name in dict.fromkeys(names) if name is not None)
     indexes = np.array([UNKNOWN if name is None else kept.index(name) for name in (*names, None)], np.int32)
-    types = {}
+    old_types, types = dataset.schema.garment_types, {}
     for name in kept:
-        old = [old for old, new in zip(dataset.schema.categories, names, strict=True) if new == name]
-        found = {dataset.schema.garment_types[each] for each in old if each in dataset.schema.garment_types}
-        if found:
+        merged = (old for old, new in zip(dataset.schema.categories, names, strict=True) if new == name)
+        if found := {old_types[old] for old in merged if old in old_types}:
             types[name] = found.pop() if len(found) == 1 else "full"
     schema = LabelSchema(kept, dataset.schema.groups, types)
     return replace(dataset, schema=schema, categories=indexes[dataset.categories])

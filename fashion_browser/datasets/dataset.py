@@ -86,7 +86,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # What was assumed while reading, in sentences for the user.
     unread: tuple[str, ...] = ()  # The source's fields that only an export in the same format keeps.
     options: ReadOptions = field(default_factory=ReadOptions)  # As read, with every guess filled in.
-    has_source_ids: bool = False  # The source gives ids.
+    has_source_ids: bool = False
     frames: dict[Path, SourceFrame] = field(default_factory=dict)
     # (n, 3): each row's file, photo and annotation in the source, for export. UNKNOWN where it has none.
     records: np.ndarray | None = None
@@ -190,7 +190,8 @@ class Dataset:
 
 
 def without_markup(text: str) -> str:
-    # The end of a paragraph or list item ends a phrase, which matters to words such as "no".
+    """Returns the text without HTML, with a line for each paragraph or list item."""
+    # The end of a line ends a phrase, which matters to words such as "no".
     lines = re.split(r"</(?:p|li|div|h\d)>|<br */?>", text)
     texts = (tidy(html.unescape(re.sub(r"</?[A-Za-z][^<>]*>", " ", line))) for line in lines)
     return "\n".join(text for text in texts if not is_blank(text))
@@ -282,7 +283,7 @@ def save_snapshot(dataset: Dataset, path: Path) -> None:
         "schema": asdict(dataset.schema),
         "paths": [str(photo) for photo in dataset.paths],
         "source": dataset.source and str(dataset.source),
-        "outlines": [each and (each.runs or list(map(len, each.shapes))) for each in dataset.outlines],
+        "outlines": [shape and (shape.runs or list(map(len, shape.shapes))) for shape in dataset.outlines],
     }
     arrays = {name: getattr(dataset, name) for name in ARRAYS}
     arrays["corners"] = np.concatenate([np.zeros((0, 2), np.float32), *itertools.chain.from_iterable(shapes)])

@@ -39,8 +39,9 @@ class Described:
         categories = set() if dataset.schema.categories else _common_categories(distinct)
         if not (ids or categories):
             return cls(dataset, texts, readings, ())
-        read = _labelled(dataset, vocabulary.schema_of(ids | categories), readings)[0]
-        return cls(_joined(dataset, read), texts, readings, read.schema.categories + read.schema.attributes)
+        read = _labels_from(dataset, vocabulary.schema_of(ids | categories), readings)[0]
+        added = read.schema.categories + read.schema.attributes
+        return cls(_append_labels(dataset, read), texts, readings, added)
 
     @property
     def sentence(self) -> str:
@@ -61,9 +62,8 @@ class Described:
 
     def examples(self, count: int) -> list[int]:
         """Returns rows with different descriptions, from the whole length of the dataset."""
-        rows = [
-            row for text, row in dict(zip(self.texts, range(len(self.texts)), strict=True)).items() if text
-        ]
+        last_rows = {text: row for row, text in enumerate(self.texts) if text}
+        rows = list(last_rows.values())
         return rows[:: max(len(rows) // count, 1)][:count]
 
     def read_from(self, row: int) -> tuple[str, str]:
@@ -81,7 +81,7 @@ def attribute_weights(dataset: Dataset) -> np.ndarray | None:
     if not (described := dataset.described_attributes):
         return None
     schema, weights = vocabulary.schema_of(set(described)), np.ones(dataset.attributes.shape, np.float16)
-    weights[:, -len(described) :] = _labelled(dataset, schema, _readings(_texts(dataset)))[1]
+    weights[:, -len(described) :] = _labels_from(dataset, schema, _readings(_texts(dataset)))[1]
     return weights
 
 
@@ -94,14 +94,11 @@ def _texts(dataset: Dataset) -> list[str]:
 
 def _readings(texts: list[str]) -> list[Reading]:
     """Reads the texts, without what can't be said of the thing named: a mini backpack has no mini length."""
-    labels = vocabulary.labels()
-
-    def fitting(category: str, named: frozenset[str]) -> frozenset[str]:
-        return frozenset(
-            name for name in named if not category or labels[category].kind in labels[name].kinds
-        )
-
-    return [Reading(name, fitting(name, named), denied) for name, named, denied in read_descriptions(texts)]
+    labels, readings = vocabulary.labels(), []
+    for category, named, denied in read_descriptions(texts):
+        fitting = (name for name in named if not category or labels[category].kind in labels[name].kinds)
+        readings.append(Reading(category, frozenset(fitting), denied))
+    return readings
 
 
 def _common_categories(readings: list[Reading]) -> set[str]:
@@ -116,16 +113,21 @@ def _common_categories(readings: list[Reading]) -> set[str]:
     return chosen if len(chosen) > 1 else set()
 
 
-def _labelled(dataset: Dataset, schema: LabelSchema, readings: list[Reading]) -> tuple[Dataset, np.ndarray]:
+def _labels_from(
+    dataset: Dataset, schema: LabelSchema, readings: list[Reading]
+) -> tuple[Dataset, np.ndarray]:
     unknown = np.full((len(dataset), len(schema.attributes)), UNKNOWN, np.int8)
     blank = replace(dataset, schema=schema, categories=np.full_like(dataset.categories, UNKNOWN))
     return with_readings(replace(blank, attributes=unknown), readings)
 
 
-def _joined(given: Dataset, read: Dataset) -> Dataset:
+def _append_labels(given: Dataset, read: Dataset) -> Dataset:
     """Returns the given labels, followed by those that were read."""
     taken = {group.name.casefold() for group in given.schema.groups}
-    groups = [replace(x, name=f"described {x.name}") if x.name in taken else x for x in read.schema.groups]
+    groups = [
+        replace(group, name=f"described {group.name}") if group.name in taken else group
+        for group in read.schema.groups
+    ]
     leading = read if read.schema.categories else given
     return replace(
         leading,

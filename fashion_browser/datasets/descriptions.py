@@ -57,25 +57,30 @@ class _Mention(NamedTuple):
     end: int
     label: Word
 
+    def overlaps(self, other: "_Mention") -> bool:
+        """Returns whether the two are of one label, and share a word."""
+        return self.label is other.label and other.start < self.end and self.start < other.end
+
     def hides(self, garment: "_Mention") -> bool:
-        """A "shirt collar" is no shirt and a "slip dress" no plain dress, but a "long dress" is one."""
+        """Returns whether this phrase takes in a garment's name, which then names no garment.
+
+        A "shirt collar" is no shirt and a "slip dress" no plain dress, but a "long dress" is one.
+        """
         covers = self.start <= garment.start and garment.end <= self.end
-        return covers and (
-            garment.end < self.end or (self.label.group == CATEGORY and self.start < garment.start)
-        )
+        is_narrower = self.label.group == CATEGORY and self.start < garment.start
+        return covers and (garment.end < self.end or is_narrower)
 
 
 def read_descriptions(texts: Sequence[str]) -> list[Reading]:
     """Reads each text, in English and in the one language that finds most in them all."""
     distinct = list(dict.fromkeys(texts))
     sample = [_tokens(text) for text in distinct[:: len(distinct) // _LANGUAGE_SAMPLE + 1]]
-    language = max(
-        vocabulary.LANGUAGES,
-        key=lambda language: sum(
-            len({at for found in _mentions(tokens, (language,)) for at in range(found.start, found.end)})
-            for tokens in sample
-        ),
-    )
+
+    def words_found(language: str) -> int:
+        spans = (_mentions(tokens, (language,)) for tokens in sample)
+        return sum(len({word for span in text for word in range(span.start, span.end)}) for text in spans)
+
+    language = max(vocabulary.LANGUAGES, key=words_found)
     readings = {text: _read(_tokens(text), language) for text in distinct}
     return [readings[text] for text in texts]
 
@@ -87,13 +92,14 @@ def with_readings(dataset: Dataset, readings: Sequence[Reading]) -> tuple[Datase
     """
     schema, categories = dataset.schema, dataset.categories.copy()
     numbers = {name: number for number, name in enumerate(schema.categories)}
-    columns = {name: at for at, name in enumerate(schema.attributes) if name in vocabulary.labels()}
+    columns = {name: index for index, name in enumerate(schema.attributes) if name in vocabulary.labels()}
     read = np.full(dataset.attributes.shape, UNKNOWN, np.int8)
     left_out = np.zeros(read.shape, bool)
     readable = np.array(list(columns.values()), int)
     for row, (category, named, denied) in enumerate(readings):
         if categories[row] == UNKNOWN:
-            categories[row] = next((numbers[x] for x in with_broader(category) if x in numbers), UNKNOWN)
+            known = (numbers[name] for name in with_broader(category) if name in numbers)
+            categories[row] = next(known, UNKNOWN)
         if category or named or denied:
             left_out[row, readable] = True
             read[row, [columns[name] for name in denied if name in columns]] = 0
@@ -120,18 +126,15 @@ def _read(tokens: list[str], language: str) -> Reading:
     negated: set[str] = set()
     negated_until = None
     for mention in mentions:
-        if mention.label.group == CATEGORY or (
-            mention.label.group == "fabric" and _is_hidden(tokens, mention)
-        ):
+        if mention.label.group == CATEGORY or _is_hidden_cloth(tokens, mention):
             continue
         if _is_negated(tokens, mention, negated_until):
             negated.add(mention.label.id)
             negated_until = mention.end
         else:
             named.update(with_broader(mention.label.id))
-    return Reading(
-        _category(garments, language), frozenset(named), frozenset((negated | rivals_of(named)) - named)
-    )
+    denied = (negated | rivals_of(named)) - named
+    return Reading(_category(garments, language), frozenset(named), frozenset(denied))
 
 
 def _category(garments: list[_Mention], language: str) -> str:
@@ -148,21 +151,18 @@ def _category(garments: list[_Mention], language: str) -> str:
     return head.label.id
 
 
-def _is_hidden(tokens: list[str], mention: _Mention) -> bool:
-    following = tokens[mention.end : mention.end + 1]
-    return not _HIDDEN_PARTS.isdisjoint(following) or tokens[: mention.start][-2:] in (
-        ["lined", "with"],
-        ["lined", "in"],
-    )
+def _is_hidden_cloth(tokens: list[str], mention: _Mention) -> bool:
+    is_lining = tokens[: mention.start][-2:] in (["lined", "with"], ["lined", "in"])
+    is_hidden = is_lining or not _HIDDEN_PARTS.isdisjoint(tokens[mention.end : mention.end + 1])
+    return mention.label.group == "fabric" and is_hidden
 
 
 def _is_negated(tokens: list[str], mention: _Mention, negated_until: int | None) -> bool:
     before = mention.start - 1
     while before >= 0 and tokens[before] in _AFTER_A_NEGATION:
         before -= 1
-    if before >= 0 and (
-        tokens[before] in _NEGATIONS or (tokens[before] in _ALTERNATIVES and negated_until == before)
-    ):
+    word = tokens[before] if before >= 0 else ""
+    if word in _NEGATIONS or (word in _ALTERNATIVES and negated_until == before):
         return True
     return any(tuple(tokens[mention.end :][: len(words)]) == words for words in _NEGATED_BY_WHAT_FOLLOWS)
 
@@ -176,23 +176,18 @@ def _mentions(tokens: list[str], languages: tuple[str, ...]) -> list[_Mention]:
         for phrase in phrases.get(token, ()):
             if end := _match(tokens, start, phrase.parts):
                 (misses if phrase.near_miss else found).append(_Mention(start, end, phrase.label))
-    return [
-        mention
-        for mention in dict.fromkeys(found)
-        if not any(
-            miss.label is mention.label and miss.start < mention.end and mention.start < miss.end
-            for miss in misses
-        )
-    ]
+    return [mention for mention in dict.fromkeys(found) if not any(map(mention.overlaps, misses))]
 
 
-def _match(tokens: list[str], at: int, parts: tuple[frozenset[str], ...]) -> int:
-    """Returns where the phrase ends if it begins at `at`, and otherwise 0."""
+def _match(tokens: list[str], start: int, parts: tuple[frozenset[str], ...]) -> int:
+    """Returns where the phrase ends if it begins at `start`, and otherwise 0."""
     if not parts:
-        return at
+        return start
     if parts[0]:
-        return _match(tokens, at + 1, parts[1:]) if at < len(tokens) and tokens[at] in parts[0] else 0
-    for skipped in range(at, min(at + _LONGEST_GAP + 1, len(tokens))):
+        return (
+            _match(tokens, start + 1, parts[1:]) if start < len(tokens) and tokens[start] in parts[0] else 0
+        )
+    for skipped in range(start, min(start + _LONGEST_GAP + 1, len(tokens))):
         if end := _match(tokens, skipped, parts[1:]):
             return end
         if tokens[skipped] in _NOT_IN_A_GAP:

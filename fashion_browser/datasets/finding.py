@@ -50,35 +50,36 @@ class FindingScores:
 
 
 def finding_scores(photos: Sequence[PhotoBoxes], names: Iterable[str]) -> FindingScores:
-    labelled = {one.name for photo in photos for one in photo.labelled}
+    labelled = {box.name for photo in photos for box in photo.labelled}
     classes = [_class_scores(photos, name) for name in names if name in labelled]
-    figures = np.array([(x.precision, x.recall, x.f1, x.ap50, x.ap) for x in classes]).reshape(-1, 5)
-    precision, recall, f1, ap50, ap = map(mean, figures.T)
+    figures = np.array([(row.precision, row.recall, row.f1, row.ap50, row.ap) for row in classes])
+    precision, recall, f1, ap50, ap = map(mean, figures.reshape(-1, 5).T)
     return FindingScores(precision, recall, f1, ap50, ap, classes)
 
 
 def _class_scores(photos: Sequence[PhotoBoxes], name: str) -> ClassFinding:
-    own = [PhotoBoxes(*([one for one in boxes if one.name == name] for boxes in photo)) for photo in photos]
-    labelled, ranked = sum(len(photo.labelled) for photo in own), []
-    for least in _IOUS:
-        verdicts = [verdict for photo in own for verdict in _verdicts(photo, least)]
-        ranked.append(np.array([right for _score, right in sorted(verdicts, key=lambda x: -x[0])], bool))
+    photos = [PhotoBoxes(*([box for box in part if box.name == name] for part in photo)) for photo in photos]
+    labelled = sum(len(photo.labelled) for photo in photos)
+    ranked = [_ranked_hits(photos, least_iou) for least_iou in _IOUS]
     aps = [_average_precision(hits, labelled) for hits in ranked]
     right, found = int(ranked[0].sum()), len(ranked[0])
-    shares = right / max(found, 1), right / labelled, 2 * right / (labelled + found)
-    return ClassFinding(name, labelled, found, *shares, ap50=aps[0], ap=float(np.mean(aps)))
+    precision, recall, f1 = right / max(found, 1), right / labelled, 2 * right / (labelled + found)
+    return ClassFinding(name, labelled, found, precision, recall, f1, aps[0], float(np.mean(aps)))
 
 
-def _verdicts(photo: PhotoBoxes, least: float) -> list[tuple[float, bool]]:
-    """Returns each found box's score, and whether it is right. The surest takes its labelled box first."""
-    left, verdicts = [one.box for one in photo.labelled], []
-    for _name, box, score in sorted(photo.found, key=lambda one: -one.score):
-        if left and (best := max(left, key=box.iou)).iou(box) >= least:
-            left.remove(best)
-            verdicts.append((score, True))
-        elif not any(box.intersection(crowd.box).area >= least * box.area for crowd in photo.crowds):
-            verdicts.append((score, False))
-    return verdicts
+def _ranked_hits(photos: Sequence[PhotoBoxes], least_iou: float) -> np.ndarray:
+    """Returns whether each found box is right, the surest first, which is the order of matching too."""
+    unmatched = [[labelled.box for labelled in photo.labelled] for photo in photos]
+    found = [(box, index) for index, photo in enumerate(photos) for box in photo.found]
+    hits = []
+    for (_name, box, _score), index in sorted(found, key=lambda pair: -pair[0].score):
+        crowds = photos[index].crowds
+        if unmatched[index] and (best := max(unmatched[index], key=box.iou)).iou(box) >= least_iou:
+            unmatched[index].remove(best)
+            hits.append(True)
+        elif not any(box.intersection(crowd.box).area >= least_iou * box.area for crowd in crowds):
+            hits.append(False)
+    return np.array(hits, bool)
 
 
 def _average_precision(hits: np.ndarray, labelled: int) -> float:

@@ -55,11 +55,11 @@ def by_name(dataset: Dataset, scores: Scores, accepted: Accepted | None = None) 
     loose = {name_key(name): place for name, place in reversed(exact.items())}
     exact |= accepted_places(given, schema, accepted)
     places = [exact.get(name, loose.get(name_key(name), UNKNOWN)) for name in schema.categories]
-    names, categories = _merged(given, scores, places, np.maximum, with_others=True)
-    attributes, present = _picked(scores, match_attributes(given, schema, name_key))
+    names, categories = _merge_categories(given, scores, places, np.maximum, with_others=True)
+    attributes, present = _pick_attributes(scores, match_attributes(given, schema, name_key))
     for group, columns in zip(given.groups, given.group_columns, strict=True):
         if group.exclusive and group.values:  # The model may allow several where the dataset allows one.
-            present[:, columns] &= _best(attributes[:, columns])
+            present[:, columns] &= _is_best(attributes[:, columns])
     return ClassReport(dataset, names, categories, attributes, present)
 
 
@@ -70,20 +70,20 @@ def rolled_up(dataset: Dataset, scores: Scores, accepted: Accepted | None = None
     the rest are left out. A one-of-N group is answered by the best of its values.
     """
     given, schema, labels = dataset.schema, scores.schema, vocabulary.labels()
-    claims = _claims(given.categories) | accepted_places(given, schema, accepted)
+    claims = _places_by_id(given.categories) | accepted_places(given, schema, accepted)
     chains = ((*with_broader(name), labels[name].kind) for name in schema.categories)
     places = [next((claims[name] for name in chain if name in claims), UNKNOWN) for chain in chains]
     # A choice of one would always be right.
     alone = len(set(places) - {UNKNOWN}) == 1
-    names, categories = _merged(given, scores, places, np.add, with_others=alone)
+    names, categories = _merge_categories(given, scores, places, np.add, with_others=alone)
 
     ids, column_of = attribute_ids(given), {name: column for column, name in enumerate(schema.attributes)}
     columns = np.array([column_of.get(name, UNKNOWN) for name in ids], np.intp)
-    attributes, present = _picked(scores, columns)
+    attributes, present = _pick_attributes(scores, columns)
     for group, span in zip(given.groups, given.group_columns, strict=True):
         if group.exclusive and (columns[span] != UNKNOWN).sum() > 1:
             attributes[:, span] = _as_shares(_without_narrower(attributes[:, span], ids[span]))
-            present[:, span] = _best(attributes[:, span])
+            present[:, span] = _is_best(attributes[:, span])
     return ClassReport(dataset, names, _as_shares(categories), attributes, present)
 
 
@@ -100,15 +100,13 @@ def attribute_ids(schema: LabelSchema) -> list[str]:
     return ids
 
 
-def _claims(categories: Sequence[str]) -> dict[str, int]:
+def _places_by_id(categories: Sequence[str]) -> dict[str, int]:
     """Returns the place of the category that stands for each id, and for each kind of piece."""
     claims: dict[str, int] = {}
     # A label's own id outranks its synonyms, and a single name a pair such as "Hat/beanie".
-    named = sorted(
-        enumerate(categories),
-        key=lambda pair: (pair[1] not in vocabulary.labels(), bool(_SEVERAL_NAMES.search(pair[1]))),
-    )
-    for place, name in named:
+    ids = vocabulary.labels()
+    ranks = {name: (name not in ids, bool(_SEVERAL_NAMES.search(name))) for name in categories}
+    for place, name in sorted(enumerate(categories), key=lambda pair: ranks[pair[1]]):
         for part in _SEVERAL_NAMES.split(name.rpartition(">")[2]):
             if word := _word(part, categories=True):
                 for meaning in filter(None, (word.id, word.name if word.name in PIECE_KINDS else "")):
@@ -131,10 +129,10 @@ def _words_by_key(categories: bool) -> dict[str, Word]:
         for word in vocabulary.words()
         if (word.id or word.name in PIECE_KINDS) and (word.role == vocabulary.KIND) == categories
     ]
-    spelt = [
-        (x, word) for language in vocabulary.LANGUAGES for word in words for x in word.spellings[language]
-    ]
-    return {_key(name): word for name, word in reversed([*((w.id, w) for w in words), *spelt]) if name}
+    names = [(word.id, word) for word in words]
+    for language in vocabulary.LANGUAGES:
+        names += [(name, word) for word in words for name in word.spellings[language]]
+    return {_key(name): word for name, word in reversed(names) if name}
 
 
 def _key(name: str) -> str:
@@ -149,7 +147,7 @@ def _place(name: str, schema: LabelSchema, owner: str) -> int:
     return keys.index(name_key(name))
 
 
-def _merged(
+def _merge_categories(
     given: LabelSchema, scores: Scores, places: Sequence[int], merge: np.ufunc, *, with_others: bool
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """Returns the dataset's categories and their scores. `with_others`, those without a place follow."""
@@ -168,7 +166,7 @@ def _merged(
     return tuple(names), merged
 
 
-def _picked(scores: Scores, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pick_attributes(scores: Scores, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns these attributes' scores and decisions: -inf and False for a column that is UNKNOWN."""
     one_more = ((0, 0), (0, 1))
     attributes = np.pad(scores.attributes, one_more, constant_values=-np.inf)
@@ -176,10 +174,10 @@ def _picked(scores: Scores, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def _without_narrower(scores: np.ndarray, ids: Sequence[str]) -> np.ndarray:
-    """Beside "striped" in one group, "patterned" means any other pattern."""
+    """Returns each score less its narrower labels': beside "striped", "patterned" is any other pattern."""
     remaining = scores.copy()
     for column, name in enumerate(ids):
-        if narrower := [at for at, other in enumerate(ids) if name in with_broader(other)[1:]]:
+        if narrower := [index for index, other in enumerate(ids) if name in with_broader(other)[1:]]:
             remaining[:, column] -= scores[:, narrower].max(axis=1)
     return remaining
 
@@ -191,5 +189,5 @@ def _as_shares(scores: np.ndarray) -> np.ndarray:
     return np.where(known, shares / shares.sum(axis=1, keepdims=True), -np.inf)
 
 
-def _best(scores: np.ndarray) -> np.ndarray:
+def _is_best(scores: np.ndarray) -> np.ndarray:
     return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])

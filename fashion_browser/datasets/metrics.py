@@ -51,10 +51,10 @@ def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) ->
 
 def flag_scores(truth: np.ndarray, present: np.ndarray) -> ClassScores:
     """Scores yes-or-no labels. `truth` holds 1, 0 or UNKNOWN, and `present` the decisions."""
-    true = truth == 1
-    right, said, support = (mask.sum(axis=0) for mask in (true & present, present & (truth != UNKNOWN), true))
-    precision, recall = right / np.maximum(said, 1), right / np.maximum(support, 1)
-    return ClassScores(support, precision, recall, f1=2 * right / np.maximum(said + support, 1))
+    support, right = (truth == 1).sum(axis=0), ((truth == 1) & present).sum(axis=0)
+    predicted = (present & (truth != UNKNOWN)).sum(axis=0)
+    precision, recall = right / np.maximum(predicted, 1), right / np.maximum(support, 1)
+    return ClassScores(support, precision, recall, f1=2 * right / np.maximum(predicted + support, 1))
 
 
 def item_counts(mask: np.ndarray, items: np.ndarray) -> np.ndarray:

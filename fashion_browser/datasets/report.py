@@ -1,6 +1,6 @@
 """A model's answers beside a dataset's labels, and every score and confusion that follows from them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -51,7 +51,7 @@ class MixUp(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """What was said in place of what, within one group. The masks have a column for each of `names`."""
+    """Which label was predicted for which, in one group. The masks have a column for each of `names`."""
 
     names: tuple[str, ...]
     right: np.ndarray
@@ -59,12 +59,14 @@ class Confusion:
     wrong: np.ndarray
 
     @classmethod
-    def of(cls, names: Sequence[str], truth: np.ndarray, said: np.ndarray) -> "Confusion":
+    def of(cls, names: Sequence[str], truth: np.ndarray, predicted: np.ndarray) -> "Confusion":
         """Adds a last name, NOTHING, for a miss with no other answer and an answer with no miss."""
-        right, missed, wrong = (truth == 1) & said, (truth == 1) & ~said, (truth == 0) & said
+        missed, wrong = (truth == 1) & ~predicted, (truth == 0) & predicted
         any_missed, any_wrong = missed.any(axis=1), wrong.any(axis=1)
-        last = np.zeros(len(truth), bool), any_wrong & ~any_missed, any_missed & ~any_wrong
-        return cls((*names, NOTHING), *map(np.column_stack, zip((right, missed, wrong), last, strict=True)))
+        right = np.column_stack([(truth == 1) & predicted, np.zeros(len(truth), bool)])
+        missed = np.column_stack([missed, any_wrong & ~any_missed])
+        wrong = np.column_stack([wrong, any_missed & ~any_wrong])
+        return cls((*names, NOTHING), right, missed, wrong)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -91,21 +93,21 @@ class ClassReport:
     @cached_property
     def predicted(self) -> np.ndarray:
         """For each photo, a place in `names`, or UNKNOWN where the model has no categories."""
-        known = _known(self.categories).any()
+        known = _is_known(self.categories).any()
         return self.categories.argmax(axis=1) if known else np.full(len(self.dataset), UNKNOWN)
 
     @cached_property
     def rows(self) -> dict[Label, ClassRow]:
         """The labels that some photo has and the model knows. Categories come first."""
-        labels = labels_of(self.dataset, self.names)
+        labels = _labels_of(self.dataset, self.names)
         truth = np.hstack([self._category_truth, self.dataset.attributes])
-        said = np.hstack([self._category_said, self.present])
-        scores, items = metrics.flag_scores(truth, said), related_photos(self.dataset)
-        involved = metrics.item_counts((truth == 1) | (said & (truth == 0)), items)
+        predicted = np.hstack([self._category_guesses, self.present])
+        scores, items = metrics.flag_scores(truth, predicted), related_photos(self.dataset)
+        involved = metrics.item_counts((truth == 1) | (predicted & (truth == 0)), items)
         intervals = map(tuple, metrics.f1_intervals(scores.f1, involved).tolist())
         figures = (column.tolist() for column in (*scores, metrics.item_counts(truth == 1, items)))
         rows = (ClassRow(*label, *row) for label, *row in zip(labels, *figures, intervals, strict=True))
-        known = np.append(_known(self.categories), _known(self.attributes))
+        known = np.append(_is_known(self.categories), _is_known(self.attributes))
         return {(row.name, row.group): row for row in compress(rows, known) if row.photos}
 
     @cached_property
@@ -114,8 +116,8 @@ class ClassReport:
         scores = metrics.headline_scores(self._answerable, self.categories, self.attributes, self.present)
         if "category_top1" in scores:
             # A photo of a category that the model lacks still counts against the precision of its answer.
-            of_all = metrics.flag_scores(self._category_truth, self._category_said)
-            macro = of_all.macro(_known(self.categories))
+            of_all = metrics.flag_scores(self._category_truth, self._category_guesses)
+            macro = of_all.macro(_is_known(self.categories))
             scores |= {f"category_macro_{name}": value for name, value in macro.items()}
         return scores
 
@@ -135,7 +137,7 @@ class ClassReport:
         """The paper's Table 3: for each group, the share of true labels among a photo's best k."""
         groups = []
         for name, rows, truth, scores in metrics.choices(self._answerable, self.categories, self.attributes):
-            values = int(_known(scores).sum())
+            values = int(_is_known(scores).sum())
             if top := {k: metrics.top_k(scores[rows], truth, k) for k in TOP_KS if k < values}:
                 groups.append(GroupScores(name, values, top))
         return groups
@@ -148,7 +150,7 @@ class ClassReport:
     def confusion(self, group: str = "") -> Confusion:
         """Returns the confusions within a group of attributes, or by default among the categories."""
         if not group:
-            return Confusion.of(self.names, self._category_truth, self._category_said)
+            return Confusion.of(self.names, self._category_truth, self._category_guesses)
         schema = self.dataset.schema
         columns = np.flatnonzero([name == group for name in schema.attribute_groups])
         names = [schema.attributes[column] for column in columns]
@@ -161,15 +163,16 @@ class ClassReport:
         for group in self.scored_groups:
             confusion = self.confusion(group)
             names, counts = confusion.names, confusion.counts[:-1, :-1]
-            cells = ((given, said) for given, said in np.argwhere(counts).tolist() if given != said)
-            found += [MixUp(group, names[a], names[b], int(counts[a, b])) for a, b in cells]
+            for given, predicted in np.argwhere(counts).tolist():
+                if given != predicted:
+                    found.append(MixUp(group, names[given], names[predicted], int(counts[given, predicted])))
         return sorted(found, key=lambda mix_up: -mix_up.photos)[:_LISTED_MIX_UPS]
 
     @property
     def notes(self) -> list[str]:
         """Sentences that name the dataset's labels that the model lacks."""
         notes, dataset = [], self.dataset
-        counts = zip(class_counts(dataset).items(), _known(self.categories), strict=False)
+        counts = zip(class_counts(dataset).items(), _is_known(self.categories), strict=False)
         if unknown := {name: photos for (name, photos), known in counts if photos and not known}:
             notes.append(
                 plural(
@@ -181,15 +184,16 @@ class ClassReport:
                     names=listed(sorted(unknown, key=lambda name: -unknown[name])),
                 )
             )
-        unmatched = ~_known(self.attributes) & (dataset.attributes == 1).any(axis=0)
+        unmatched = ~_is_known(self.attributes) & (dataset.attributes == 1).any(axis=0)
         if names := list(compress(dataset.schema.attributes, unmatched)):
             notes.append(_("The model has no attribute named {names} to score.").format(names=listed(names)))
         return notes
 
     def unscored(self, whole: Dataset) -> list[Label]:
         """Returns the labels that some photo of the `whole` dataset has, but none of the scored ones."""
-        scored = set(_labels_in_use(self.dataset))
-        return [label for label in _labels_in_use(whole) if label not in scored]
+        scored = set(compress(_labels_of(self.dataset), _has_label(self.dataset).sum(axis=0)))
+        in_use = compress(_labels_of(whole), _has_label(whole).sum(axis=0))
+        return [label for label in in_use if label not in scored]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -204,19 +208,19 @@ class ClassReport:
         return _one_hot(self.dataset.categories, len(self.names))
 
     @cached_property
-    def _category_said(self) -> np.ndarray:
+    def _category_guesses(self) -> np.ndarray:
         return _one_hot(self.predicted, len(self.names)) == 1
 
     @cached_property
     def _answerable(self) -> Dataset:
         """The dataset, in which the labels that the model lacks are unknown."""
-        dataset, known = self.dataset, np.append(_known(self.categories), False)
+        dataset, known = self.dataset, np.append(_is_known(self.categories), False)
         categories = np.where(known[dataset.categories], dataset.categories, UNKNOWN)
-        attributes = np.where(_known(self.attributes), dataset.attributes, UNKNOWN)
+        attributes = np.where(_is_known(self.attributes), dataset.attributes, UNKNOWN)
         return replace(dataset, categories=categories, attributes=attributes)
 
 
-def labels_of(dataset: Dataset, categories: Iterable[str] | None = None) -> list[Label]:
+def _labels_of(dataset: Dataset, categories: Iterable[str] | None = None) -> list[Label]:
     """Returns the dataset's categories, or these, and then its attributes."""
     schema = dataset.schema
     named = [(name, "") for name in (schema.categories if categories is None else categories)]
@@ -241,10 +245,6 @@ def describe_unscored(labels: Sequence[Label]) -> list[str]:
     return [sentence] if labels else []
 
 
-def _labels_in_use(dataset: Dataset) -> Iterator[Label]:
-    return compress(labels_of(dataset), _has_label(dataset).sum(axis=0))
-
-
 def _has_label(dataset: Dataset) -> np.ndarray:
     return np.hstack([_one_hot(dataset.categories, len(dataset.schema.categories)), dataset.attributes]) == 1
 
@@ -254,6 +254,6 @@ def _one_hot(classes: np.ndarray, count: int) -> np.ndarray:
     return np.vstack([np.eye(count, dtype=np.int8), np.full((1, count), UNKNOWN, np.int8)])[classes]
 
 
-def _known(scores: np.ndarray) -> np.ndarray:
+def _is_known(scores: np.ndarray) -> np.ndarray:
     """Returns a mask of the labels that the model can answer with."""
     return np.isfinite(scores[0])

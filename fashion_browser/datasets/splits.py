@@ -30,28 +30,24 @@ def related_photos(dataset: Dataset, together: RowGroups = (), group_by: str | N
     Links are one photo, identical files, one item, one value in the column `group_by`, and each list of rows
     in `together`.
     """
-    rows = np.arange(len(dataset))
-    shared = [_identical_files(dataset)[dataset.photo_of], item_numbers(dataset)]
-    if group_by is not None:
-        shared.append(_numbers(map(_key, _column(dataset, group_by))))
-    firsts = [np.unique(numbers, return_index=True)[1][numbers] for numbers in shared]
-    links = [np.column_stack([rows, first]) for first in firsts]
-    links.append(np.array([(row, group[0]) for group in together for row in group], np.intp).reshape(-1, 2))
-    return connected_groups(len(dataset), *np.concatenate(links).T)
-
-
-def connected_groups(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Returns the connected component of each of `count` nodes, given the edges' two ends."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    graph = coo_array((np.ones(len(starts), bool), (starts, ends)), shape=(count, count))
+    rows = np.arange(len(dataset))
+    shared = [_identical_files(dataset)[dataset.photo_of], item_numbers(dataset)]
+    if group_by is not None:
+        shared.append(_number_distinct(map(_group_key, _column(dataset, group_by))))
+    firsts = [np.unique(numbers, return_index=True)[1][numbers] for numbers in shared]
+    links = [np.column_stack([rows, first]) for first in firsts]
+    links.append(np.array([(row, group[0]) for group in together for row in group], np.intp).reshape(-1, 2))
+    starts, ends = np.concatenate(links).T
+    graph = coo_array((np.ones(len(starts), bool), (starts, ends)), shape=(len(dataset), len(dataset)))
     return connected_components(graph, directed=False)[1]
 
 
 def item_numbers(dataset: Dataset) -> np.ndarray:
     """Returns a number for each row, equal for spellings of one item. A row with no item shares none."""
-    return _numbers(map(label_key, dataset.items))
+    return _number_distinct(map(label_key, dataset.items))
 
 
 def chosen_group(dataset: Dataset) -> str | None:
@@ -71,14 +67,14 @@ def suggest_group(dataset: Dataset) -> str | None:
         return chosen_group(dataset)
     for heading, values in dataset.columns.items():
         if _GROUP_WORDS.search(heading.lower()):
-            counts = Counter(_key(values[rows[0]]) for rows in dataset.photo_rows)
+            counts = Counter(_group_key(values[rows[0]]) for rows in dataset.photo_rows)
             del counts[""]
             if len(counts) >= _FEWEST_GROUPS and 1 < max(counts.values()) <= len(dataset.photos) / 2:
                 return heading
     return None
 
 
-def _key(value: str) -> str:
+def _group_key(value: str) -> str:
     return "" if is_blank(value) else label_key(value)
 
 
@@ -93,8 +89,8 @@ def _column(dataset: Dataset, name: str) -> list[str]:
     raise DatasetError(cause.format(name=name, columns=", ".join(dataset.columns)))
 
 
-def _numbers(values: Iterable[Hashable]) -> np.ndarray:
-    """Numbers the distinct values. An empty value equals no other."""
+def _number_distinct(values: Iterable[Hashable]) -> np.ndarray:
+    """Returns a number for each value, equal for equal ones. An empty value equals no other."""
     numbers: dict[Hashable, int] = {}
     keys = (value or (row,) for row, value in enumerate(values))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
@@ -117,7 +113,7 @@ def _identical_files(dataset: Dataset) -> np.ndarray:
         if counts[sizes[photo]] > 1:
             with suppress(OSError):
                 hashes[photo] = content_hash(path)
-    return _numbers(hashes)
+    return _number_distinct(hashes)
 
 
 SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
@@ -139,10 +135,10 @@ def with_splits(
     if given - {"", "train"} and "train" in given:
         wanted.pop("test", None)
     splits = np.array(dataset.splits, object)
-    held = (splits != "") & (splits != "train")
-    of_photo = np.full(len(dataset.photos), "", object)
-    of_photo[dataset.photo_of[held]] = splits[held]
-    splits = np.where(held | (of_photo[dataset.photo_of] == ""), splits, of_photo[dataset.photo_of])
+    held_out = (splits != "") & (splits != "train")
+    by_photo = np.full(len(dataset.photos), "", object)
+    by_photo[dataset.photo_of[held_out]] = splits[held_out]
+    splits = np.where(held_out | (by_photo[dataset.photo_of] == ""), splits, by_photo[dataset.photo_of])
     complete = "" not in given and (len(wanted) == 1 or "train" not in given)
     if not complete or group_by is not None:  # A column that isn't there is an error either way.
         numbers = related_photos(dataset, together, group_by)
@@ -170,17 +166,15 @@ def uneven_split_note(
 ) -> str:
     """Returns a sentence if a new split is far from the shares that were asked for, and otherwise none."""
     counts, total = Counter(dataset.splits[rows[0]] for rows in dataset.photo_rows), len(dataset.photos)
-    if all(
-        abs(counts[split] - share * total) < max(_UNEVEN * share * total, 2)
-        for split, share in shares.items()
-    ):
+    sizes = {split: share * total for split, share in shares.items()}
+    if all(abs(counts[split] - size) < max(_UNEVEN * size, 2) for split, size in sizes.items()):
         return ""
     if group_by:
         note = _("With the photos of each “{column}” kept together, the split is {got}, and not {wanted}.")
     else:
         note = _("With related photos kept together, the split is {got}, and not {wanted}.")
     got = " / ".join(f"{counts[split]:,}" for split in shares)
-    wanted = " / ".join(f"{round(share * total):,}" for share in shares.values())
+    wanted = " / ".join(f"{round(size):,}" for size in sizes.values())
     return note.format(column=group_by, got=got, wanted=wanted)
 
 
@@ -217,8 +211,8 @@ def _fill_splits(
 ) -> None:
     free, names = [], list(shares)
     for rows in rows_by_number(numbers):
-        if held := [split for split in splits[rows] if split not in ("", "train")]:
-            splits[rows[splits[rows] == ""]] = held[0]
+        if held_out := [split for split in splits[rows] if split not in ("", "train")]:
+            splits[rows[splits[rows] == ""]] = held_out[0]
         else:
             free.append(rows)
     for rows, choice in zip(free, _assign_groups(free, strata, list(shares.values()), seed), strict=True):
