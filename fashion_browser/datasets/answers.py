@@ -12,6 +12,8 @@ from fashion_browser.datasets.values import is_blank, tidy
 FLAG_GROUP = "attributes"  # The group of yes-or-no attributes that are given no group.
 NOTHING = "(none)"  # In a cell of tags, where an empty one would mean "not labelled".
 SEPARATORS = ";,|，；、\n"
+YES = ("true", "yes", "1", "y", "x", "✓", "✔", "1.0", "vrai", "oui", "wahr", "ja", "sí", "да", "是")
+NO = ("false", "no", "0", "n", "-1", "0.0", "faux", "non", "falsch", "nein", "нет", "否")
 _NAME = re.compile(
     rf"""\s*(?:"((?:[^"]|"")*)"(\??)|'([^']*)'|((?:\\,|[^{SEPARATORS}])*))\s*(?:[{SEPARATORS}]|$)"""
 )
@@ -27,11 +29,12 @@ class Answer(NamedTuple):
 def answer_of(dataset: Dataset, row: int, index: int) -> Answer | None:
     """Returns a row's labels in the group at `index`, or None if all are unknown."""
     group, states = dataset.schema.groups[index], dataset.attributes[row, dataset.schema.group_columns[index]]
-    rare = (name for its_group, name in dataset.rare_tags[row] if its_group == group.name)
     if states.max() == UNKNOWN:
         return None
-    present, unknown = ([group.values[at] for at in (states == state).nonzero()[0]] for state in (1, UNKNOWN))
-    return Answer(tuple(dict.fromkeys((*present, *rare))), tuple(unknown))
+    present = [group.values[column] for column in (states == 1).nonzero()[0]]
+    present += [name for group_name, name in dataset.rare_tags[row] if group_name == group.name]
+    unknown = (group.values[column] for column in (states == UNKNOWN).nonzero()[0])
+    return Answer(tuple(dict.fromkeys(present)), tuple(unknown))
 
 
 def is_one_of_many(states: np.ndarray) -> bool:
@@ -81,3 +84,8 @@ def read_list(text: str, words: Collection[str] = ()) -> Answer | None:
         if name:
             (unknown if doubt else present).append(name)
     return Answer(tuple(present), tuple(unknown))
+
+
+def is_flag_column(values: Iterable[str]) -> bool:
+    words = {value.strip().casefold() for value in set(values) if not is_blank(value)}
+    return bool(words) and words <= {*YES, *NO}

@@ -11,9 +11,14 @@ from pathlib import Path
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
-from fashion_browser.datasets.formats.sheet.columns import matching_heading
 from fashion_browser.datasets.formats.sheet.read import SheetMerit, merit
-from fashion_browser.datasets.options import OLD_SUFFIX, Guesses, ReadOptions, with_saved_options
+from fashion_browser.datasets.options import (
+    OLD_SUFFIX,
+    Guesses,
+    ReadOptions,
+    roles_by_heading,
+    with_saved_options,
+)
 from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import (
@@ -69,8 +74,8 @@ def read_source(source: Source, options: ReadOptions) -> Dataset:
         gc.enable()
     terms = dataset.terms if options.terms is None else options.terms
     records = dataset.records if FORMATS[source.format].write else None
-    dataset = replace(dataset, terms=terms, records=records)
-    return replace(dataset, name=source.name, source=source.path, format=source.format)
+    named = replace(dataset, name=source.name, source=source.path, format=source.format)
+    return replace(named, terms=terms, records=records)
 
 
 def recognise(dropped: Path, format: str = "", options: ReadOptions | None = None) -> Source:
@@ -233,7 +238,7 @@ def _describe_unused(source: Source, chosen: ReadOptions, dataset: Dataset) -> l
         note = _("Passed over: {names}. If the labels are there, open that file itself.")
         notes.append(note.format(names=listed(names)))
     headings = list(dataset.options.roles if FORMATS[source.format].guess else dataset.columns)
-    if names := [name for name in chosen.roles if not matching_heading(name, headings)]:
+    if names := [name for name, role in chosen.roles.items() if not roles_by_heading({name: role}, headings)]:
         note = _("There is no column {names}, so the role given to it is not used.")
         notes.append(note.format(names=listed(names)))
     return notes

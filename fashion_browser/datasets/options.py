@@ -1,6 +1,7 @@
 """The options for reading a dataset, the guesses that stand in for them, and the file that saves them."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from fashion_browser.datasets.values import tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.garments import LANDMARKS, LabelSchema
@@ -80,6 +82,13 @@ def role_title(role: str) -> str:
     return _(_LANDMARK_ROLES[part]).format(landmark=label_title(landmark))
 
 
+def roles_by_heading(chosen: Mapping[str, str], headings: Sequence[str]) -> dict[str, str]:
+    """Returns a user's roles under the headings that their names mean, whatever the case and spaces."""
+    alike = {tidy(heading).casefold(): heading for heading in reversed(headings)}
+    meant = {name: name if name in headings else alike.get(tidy(name).casefold()) for name in chosen}
+    return {heading: chosen[name] for name, heading in meant.items() if heading}
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """How to read a dataset. Whatever is left out is guessed."""
@@ -126,6 +135,7 @@ _FORMAT_VERSION = 1
 
 
 def save_options(labels: Path, options: ReadOptions) -> Path:
+    """Saves the options that differ from the defaults beside the labels, and returns the file's path."""
     fields = {name: value for name, value in asdict(options).items() if value != getattr(ReadOptions(), name)}
     text = json.dumps({"format_version": _FORMAT_VERSION, **fields}, indent=1, default=str)
     write_atomically(_options_file(labels), text.encode() + b"\n")
@@ -134,7 +144,7 @@ def save_options(labels: Path, options: ReadOptions) -> Path:
 
 
 def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
-    """What the user chose comes before what was saved."""
+    """Returns the options that are saved beside the labels, overridden by the `chosen` ones."""
     files = (_options_file(labels), _options_file(labels, OLD_SUFFIX))
     if not (file := next(filter(Path.is_file, files), None)):
         return chosen

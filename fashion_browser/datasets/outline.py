@@ -35,6 +35,13 @@ class Outline:
         covered[:] = mask[: covered.shape[0], : covered.shape[1]] > 0
         return cls(runs={"size": list(whole.shape), "counts": encode(whole)["counts"].decode()})
 
+    @classmethod
+    def of_ellipse(cls, x: float, y: float, across: float, down: float, degrees: float = 0) -> "Outline":
+        """Returns a polygon for the ellipse with this centre and these radii, after a clockwise turn."""
+        angles = np.linspace(0, 2 * math.pi, 32, endpoint=False)
+        ring = (across * np.cos(angles) + 1j * down * np.sin(angles)) * np.exp(1j * math.radians(degrees))
+        return cls.of_polygons([np.column_stack([x + ring.real, y + ring.imag])])
+
     def to_coco(self) -> Any:
         return self.runs or [shape.astype(float).round(2).ravel().tolist() for shape in self.shapes]
 
@@ -96,8 +103,9 @@ def _simplified(ring: np.ndarray) -> np.ndarray:
     return ring[before[:, 0] * after[:, 1] != before[:, 1] * after[:, 0]].astype(np.float32)
 
 
-def outline_error() -> RowError:
-    return RowError(_("The outline is neither polygons of x and y, nor a mask of its size"))
+class OutlineError(RowError):
+    def __init__(self) -> None:
+        super().__init__(_("The outline is neither polygons of x and y, nor a mask of its size"))
 
 
 def parse_outline(segmentation: Any) -> Outline | None:
@@ -116,7 +124,7 @@ def parse_outline(segmentation: Any) -> Outline | None:
             if len(corners) > 2:
                 shapes.append(corners)
     except (TypeError, ValueError, LookupError, OverflowError) as error:
-        raise outline_error() from error
+        raise OutlineError from error
     return Outline(tuple(shapes)) if shapes else None
 
 
@@ -155,10 +163,3 @@ def turned_box(box: Box, degrees: float, centre: tuple[float, float] | None = No
     corners = np.array([(box.x1, box.y1), (box.x2, box.y1), (box.x2, box.y2), (box.x1, box.y2)])
     pivot = np.array(centre or corners.mean(axis=0))
     return Outline.of_polygons([(corners - pivot) @ np.array([(cos, sin), (-sin, cos)]) + pivot]).box
-
-
-def ellipse_corners(x: float, y: float, across: float, down: float, degrees: float = 0) -> np.ndarray:
-    """Returns a polygon for the ellipse with this centre and these radii, after a clockwise turn."""
-    angles = np.linspace(0, 2 * math.pi, 32, endpoint=False)
-    ring = (across * np.cos(angles) + 1j * down * np.sin(angles)) * np.exp(1j * math.radians(degrees))
-    return np.column_stack([x + ring.real, y + ring.imag])

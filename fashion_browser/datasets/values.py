@@ -260,3 +260,9 @@ def text_of(value: object) -> str:
 
 def list_of(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+def box_fields(cell: str) -> list[str]:
+    """Returns the numbers of a box in one cell, where a comma may be a separator or a decimal mark."""
+    fields = re.findall(r"[^\s,;\[\]()]+", cell)
+    return fields if len(fields) == 4 else re.findall(r"[^\s;\[\]()]+", cell)

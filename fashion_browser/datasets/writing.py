@@ -242,7 +242,7 @@ def _for_split(name: str, split: str) -> str:
 
 
 class Output:
-    """The draft folder that a writer writes into. As a context, it ends by moving the files into place."""
+    """The draft folder that a writer writes into. Its files move into place if the `with` block succeeds."""
 
     def __init__(self, folder: Path, files: Sequence[Path], progress: Progress) -> None:
         self.folder = folder  # Where the files end up.

@@ -16,8 +16,7 @@ from fashion_browser.datasets.formats.xml import Element
 from fashion_browser.datasets.outline import (
     MOST_MASK_PIXELS,
     Outline,
-    ellipse_corners,
-    outline_error,
+    OutlineError,
     parse_outline,
     turned_box,
 )
@@ -95,9 +94,9 @@ def _read_box(shape: Element) -> Box | None:
     return turned_box(box, degrees) if box and (degrees := parse_number(shape.get("rotation", 0))) else box
 
 
-def _read_ellipse(shape: Element) -> np.ndarray:
+def _read_ellipse(shape: Element) -> Outline:
     x, y, across, down = (parse_number(shape.get(name)) for name in ("cx", "cy", "rx", "ry"))
-    return ellipse_corners(x, y, across, down, parse_number(shape.get("rotation", 0)))
+    return Outline.of_ellipse(x, y, across, down, parse_number(shape.get("rotation", 0)))
 
 
 def _read_mask(shape: Element, size: Size | None) -> Outline:
@@ -107,7 +106,7 @@ def _read_mask(shape: Element, size: Size | None) -> Outline:
     whole = (round(size[0]), round(size[1])) if size else (x + width, y + height)
     largest = max(whole[0] * whole[1], width * height)
     if runs.sum() != width * height or min(x, y, width, height, runs.min()) < 0 or largest > MOST_MASK_PIXELS:
-        raise outline_error()
+        raise OutlineError
     mask = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs).reshape(height, width)
     return Outline.of_mask(mask, x, y, whole)
 
@@ -177,10 +176,10 @@ def _read_outline(shapes: list[Element], size: Size | None) -> Outline | None:
         return _read_mask(shapes[0], size)
     polygons: list[object] = []
     for shape in shapes:
-        if shape.tag == "mask":
-            polygons += _read_mask(shape, size).polygons
+        if shape.tag == "polygon":
+            polygons.append(_coordinates(shape))
         else:
-            polygons.append(_coordinates(shape) if shape.tag == "polygon" else _read_ellipse(shape))
+            polygons += (_read_mask(shape, size) if shape.tag == "mask" else _read_ellipse(shape)).polygons
     return parse_outline(polygons)
 
 

@@ -299,7 +299,8 @@ def _read_landmarks(dataset: Dataset, row: int, text: str) -> None:
     triples = fields[-3 * len(slots) :]
     if not set(triples[::3]) <= set(_VISIBILITIES):
         raise RowError(_("A landmark's visibility should be 0, 1 or 2"))
-    points = [tuple(map(values.parse_number, triples[at + 1 : at + 3])) for at in range(0, len(triples), 3)]
+    pairs = zip(triples[1::3], triples[2::3], strict=True)
+    points = [(values.parse_number(x), values.parse_number(y)) for x, y in pairs]
     dataset.visibility[row] = Visibility.ABSENT
     for slot, code, point in zip(slots, triples[::3], points, strict=True):
         if _VISIBILITIES[code] != Visibility.ABSENT and any(point):

@@ -19,13 +19,13 @@ import numpy as np
 
 from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, matching_heading, named_role
+from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, named_role
 from fashion_browser.datasets.formats.sheet.read import read_table, samples_of
-from fashion_browser.datasets.options import REGIONS, ColumnGuess, Guesses
+from fashion_browser.datasets.options import REGIONS, ColumnGuess, Guesses, roles_by_heading
 from fashion_browser.datasets.outline import (
     MOST_MASK_PIXELS,
     Outline,
-    outline_error,
+    OutlineError,
     parse_outline,
     turned_box,
 )
@@ -33,18 +33,7 @@ from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, owner_
 from fashion_browser.datasets.reading.frames import UNIT_SIZE
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
 from fashion_browser.datasets.reading.source import Source, line_of, read_json, start_of
-from fashion_browser.datasets.values import (
-    Fields,
-    Outcome,
-    RowError,
-    Size,
-    fields_of,
-    label_key,
-    list_of,
-    parse_number,
-    records_in,
-    text_of,
-)
+from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, label_key, list_of, text_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
@@ -177,7 +166,7 @@ def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], d
     for file in source.files:
         is_json = file.suffix.lower() == ".json"
         if is_json:
-            records = [(line_of(record), record) for record in records_in(list_of(read_json(file)))]
+            records = [(line_of(record), record) for record in values.records_in(list_of(read_json(file)))]
         else:
             table = read_table(file, builder.options.encoding)
             builder.notes += table.notes
@@ -235,9 +224,9 @@ def _full_task(file: Path, line: int | None, record: Fields) -> _Task:
     if isinstance(record.get("task"), dict):  # Cloud storage has the task inside its labels.
         record = record["task"] | {"annotations": [record]}
     data = fields_of(record.get("data"))
-    attempts = records_in(record.get("annotations") or record.get("completions"))
+    attempts = values.records_in(record.get("annotations") or record.get("completions"))
     done = [attempt for attempt in attempts if not (attempt.get("was_cancelled") or attempt.get("skipped"))]
-    chosen = sorted(done or records_in(record.get("predictions")) or [{}], key=_recency)[-1]
+    chosen = sorted(done or values.records_in(record.get("predictions")) or [{}], key=_recency)[-1]
     results = [
         _Result(
             text_of(result.get("from_name") or result.get("type")),
@@ -245,7 +234,7 @@ def _full_task(file: Path, line: int | None, record: Fields) -> _Task:
             text_of(result.get("id")),
             text_of(result.get("parentID")),
         )
-        for result in records_in(chosen.get("result"))
+        for result in values.records_in(chosen.get("result"))
         if isinstance(result.get("value"), dict)
     ]
     by_model = bool(results and not done)
@@ -345,7 +334,7 @@ def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
         task.data = {name: text for name, text in task.data.items() if name not in answers}
     single = {name: [*chain(*lists)] for name, lists in answers.items() if max(map(len, lists)) == 1}
     roles |= {name: "attribute" if name in single else "tags" for name in answers}
-    chosen = {heading: role for name, role in chosen.items() if (heading := matching_heading(name, [*roles]))}
+    chosen = roles_by_heading(chosen, list(roles))
     if "category" not in chosen.values():
         likely = [name for key in _CATEGORY_NAMES for name in single if label_key(name) == key]
         if not any(result.labels for result in results if not result.is_point):
@@ -426,7 +415,7 @@ def _put_points(builder: DatasetBuilder, rows: dict[object, Row], points: list[l
     named, keys = defaultdict(list), list(rows)
     for about in points:
         try:
-            x, y = (parse_number(about[0].value.get(axis)) / 100 for axis in "xy")
+            x, y = (values.parse_number(about[0].value.get(axis)) / 100 for axis in "xy")
             key = about[0].parent if about[0].parent in rows else keys[owner_of(x, y, list(rows.values()))]
             named[key].append((next((label for result in about for label in result.labels), ""), x, y))
         except RowError as error:
@@ -464,20 +453,20 @@ def _put_shape(row: Row, value: Fields) -> None:
         outline = parse_outline([value["points"]])
         row.outline = outline and Outline.of_polygons(shape / 100 for shape in outline.shapes)
     else:
-        x, y = parse_number(value.get("x")), parse_number(value.get("y"))
+        x, y = values.parse_number(value.get("x")), values.parse_number(value.get("y"))
         if "radiusX" in value:
-            across, down = parse_number(value["radiusX"]), parse_number(value.get("radiusY"))
+            across, down = values.parse_number(value["radiusX"]), values.parse_number(value.get("radiusY"))
             box = values.parse_box((x - across, y - down, x + across, y + down))
         else:
             box = values.parse_box((x, y, value.get("width"), value.get("height")), sized=True)
         if box:  # It turns about x and y, in pixels.
             across, down = size or (1, 1)
-            degrees = parse_number(value.get("rotation") or 0)
+            degrees = values.parse_number(value.get("rotation") or 0)
             turned = turned_box(box.scaled(across, down), degrees, (x * across, y * down))
             row.box = turned.scaled(0.01 / across, 0.01 / down)
 
 
-def _brush(packed: object, size: Size | None) -> Outline:
+def _brush(packed: object, size: values.Size | None) -> Outline:
     """Returns a brush's mask. Its bits are the length, the widths of a value and of runs, and RGBA runs."""
     try:
         bits, position = "".join(f"{byte:08b}" for byte in bytes(list_of(packed))), 0
@@ -497,5 +486,5 @@ def _brush(packed: object, size: Size | None) -> Outline:
             rgba[start : start + count] = take(word) if repeated else [take(word) for _at in range(count)]
             start += count
     except (TypeError, ValueError, OverflowError) as error:
-        raise outline_error() from error
+        raise OutlineError from error
     return Outline.of_mask(rgba[3::4].reshape(height, width) > 127, 0, 0, (width, height))

@@ -17,13 +17,7 @@ from PIL import Image
 
 from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Crowd, Dataset
-from fashion_browser.datasets.outline import (
-    MOST_MASK_PIXELS,
-    Outline,
-    ellipse_corners,
-    outline_error,
-    parse_outline,
-)
+from fashion_browser.datasets.outline import MOST_MASK_PIXELS, Outline, OutlineError, parse_outline
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, is_label, owner_of
 from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
 from fashion_browser.datasets.reading.source import (
@@ -215,7 +209,7 @@ def _outline(shape: Fields, size: Size | None) -> Outline:
         outline = parse_outline([corners])
     elif _type(shape) == "circle" and len(corners) == 2:  # Its centre, and a point on it.
         radius = math.dist(*corners)
-        outline = parse_outline([ellipse_corners(corners[0, 0], corners[0, 1], radius, radius)])
+        outline = Outline.of_ellipse(corners[0, 0], corners[0, 1], radius, radius)
     elif _type(shape) == "mask":  # A PNG that covers the box between its two points.
         x, y = corners.min(axis=0).clip(0).astype(int).tolist()
         with suppress(OSError, ValueError, TypeError, Image.DecompressionBombError):
@@ -225,7 +219,7 @@ def _outline(shape: Fields, size: Size | None) -> Outline:
             if width * height <= MOST_MASK_PIXELS and mask.any():
                 outline = Outline.of_mask(mask, x, y, (width, height))
     if not outline:
-        raise outline_error()
+        raise OutlineError
     return outline
 
 

@@ -37,14 +37,7 @@ from fashion_browser.datasets.reading.source import (
     subfolders,
 )
 from fashion_browser.datasets.splits import with_splits
-from fashion_browser.datasets.values import (
-    MissingPhotoError,
-    Outcome,
-    RowError,
-    list_of,
-    split_named,
-    text_of,
-)
+from fashion_browser.datasets.values import MissingPhotoError, Outcome, RowError, list_of, split_named
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of, standard_split
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import fold_name
@@ -241,10 +234,10 @@ class _Config:
         file = self.root / _NOTES_FILE
         notes = values.fields_of(read_json(file)) if b'"categories"' in start_of(file) else {}
         categories = values.records_in(notes.get("categories"))
-        noted = _by_number({text_of(category.get("id")): category for category in categories})
+        noted = _by_number({values.text_of(category.get("id")): category for category in categories})
         for number, category in noted.items():
             self.point_names[number] = tuple(map(str, list_of(category.get("keypoints") or [])))
-        noted_names = {number: text_of(category.get("name")) for number, category in noted.items()}
+        noted_names = {number: values.text_of(category.get("name")) for number, category in noted.items()}
         return noted_names if sorted(noted_names.values()) == sorted(names.values()) else names
 
     def _yaml_places(self, follow_path: bool) -> Iterator[_SplitPlace]:
@@ -760,7 +753,10 @@ def _write_class_lists(names: dict[int, str], config: _Config, output: Output) -
         output.write_lines(Path(settings.name), text.splitlines())
     if config.point_names:
         notes = read_json(root / _NOTES_FILE)
-        noted = {text_of(category.get("id")): category for category in values.records_in(notes["categories"])}
+        noted = {
+            values.text_of(category.get("id")): category
+            for category in values.records_in(notes["categories"])
+        }
         notes["categories"] = [
             noted.get(str(number), {}) | {"id": number, "name": name} for number, name in names.items()
         ]

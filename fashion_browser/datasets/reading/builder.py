@@ -221,13 +221,16 @@ class DatasetBuilder:
         for name, value in attributes.items():
             group, colon, flag = name.partition(":")
             if not is_label(name, value):
-                self.unread |= dict.fromkeys([name] * bool(value))
+                self.unread |= {name: None} if value else {}
             elif isinstance(value, bool) or (colon and value == "__undefined__"):
                 group, flag = (group, flag) if colon and flag.strip() else (FLAG_GROUP, name)
                 self.declare(group, [flag])
                 present, unknown = row.answers.get(group, Answer())
-                doubtful = isinstance(value, str)
-                row.answers[group] = Answer(present + (flag,) * (value is True), unknown + (flag,) * doubtful)
+                if value is True:
+                    present += (flag,)
+                elif value is not False:
+                    unknown += (flag,)
+                row.answers[group] = Answer(present, unknown)
             elif isinstance(value, list) or value == "NA" or not values.is_blank(value):
                 self.declare(name, (), exclusive=isinstance(value, str))
                 row.answers[name] = Answer(tuple(filter(str.strip, map(str, values.list_of(value)))))

@@ -8,13 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import (
-    Dataset,
-    Keypoints,
-    SourceFrame,
-    clear_coordinates,
-    without_annotations,
-)
+from fashion_browser.datasets.dataset import Dataset, SourceFrame, clear_coordinates, without_annotations
 from fashion_browser.datasets.options import Frame
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.values import Outcome, Size
@@ -44,7 +38,7 @@ def transform_coordinates(
             outlines[row] = _moved_outline(outline, frames[path], row_moves[row], back)
         if points:
             moved = _moved_points(points.points[:, :2], row_moves[row])
-            keypoints[row] = Keypoints(points.names, np.c_[moved, points.points[:, 2]])
+            keypoints[row] = points._replace(points=np.c_[moved, points.points[:, 2]])
     for path in crowds.keys() & frames.keys():
         move = moves[frames[path]]
         crowds[path] = tuple(

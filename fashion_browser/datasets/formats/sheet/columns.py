@@ -7,25 +7,15 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from fashion_browser.datasets.answers import SEPARATORS, code_words
-from fashion_browser.datasets.options import ROLES, role_title
+from fashion_browser.datasets import values
+from fashion_browser.datasets.answers import SEPARATORS, YES, code_words, is_flag_column
+from fashion_browser.datasets.options import ROLES, role_title, roles_by_heading
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
-from fashion_browser.datasets.values import (
-    RowError,
-    garment_likeness,
-    is_blank,
-    parse_number,
-    split_named,
-    tidy,
-    words_of,
-)
+from fashion_browser.datasets.values import RowError, garment_likeness, is_blank, split_named, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
-
-YES = ("true", "yes", "1", "y", "x", "✓", "✔", "1.0", "vrai", "oui", "wahr", "ja", "sí", "да", "是")
-NO = ("false", "no", "0", "n", "-1", "0.0", "faux", "non", "falsch", "nein", "нет", "否")
 
 # Headings in lower case, without spaces or punctuation. Where several match, the earliest here wins.
 _HEADINGS = {
@@ -106,7 +96,7 @@ class Column:
 
     def __init__(self, heading: str, cells: Sequence[str]) -> None:
         self.heading, self.cells = heading, cells
-        self.words = " ".join(words_of(heading))
+        self.words = " ".join(values.words_of(heading))
         # Of "colour_code", the subject is colour.
         self.subject = _NAME_WORDS.sub("", _CODE_WORDS.sub("", self.words)).split()
         self.named_role, self.rank = named_role(heading), _NAMED.get(squashed(heading), ("", 99))[1]
@@ -149,6 +139,11 @@ class Column:
         return self.share(is_photo_name) > 0.5
 
     @property
+    def has_long_values(self) -> bool:
+        """Whether the values are too long to equal a photo's name by chance."""
+        return self.share(lambda value: len(value) > 4) > 0.5
+
+    @property
     def is_flag(self) -> bool:
         return is_flag_column(self.counts)
 
@@ -171,9 +166,8 @@ class Column:
     @property
     def is_row_number(self) -> bool:
         numbers = [int(value) for value in self.counts if value.isdecimal() and len(value) < 8]
-        return len(numbers) == len(self.cells) and numbers in (
-            list(range(start, start + len(numbers))) for start in (0, 1)
-        )
+        count = len(self.cells)
+        return numbers in (list(range(count)), list(range(1, count + 1)))
 
     @property
     def holds_shapes(self) -> bool:
@@ -199,36 +193,20 @@ def squashed(heading: str) -> str:
     return re.sub(r"[\W_]+", "", tidy(heading).casefold())
 
 
-def is_flag_column(values: Iterable[str]) -> bool:
-    words = {value.strip().casefold() for value in set(values) if not is_blank(value)}
-    return bool(words) and words <= {*YES, *NO}
-
-
-def box_fields(cell: str) -> list[str]:
-    """Returns the numbers of a box in one cell, where a comma may be a separator or a decimal mark."""
-    fields = re.findall(r"[^\s,;\[\]()]+", cell)
-    return fields if len(fields) == 4 else re.findall(r"[^\s;\[\]()]+", cell)
-
-
-def matching_heading(name: str, headings: Sequence[str]) -> str | None:
-    """Returns the heading that a user means by this name, whatever its case and spaces."""
-    alike = (heading for heading in headings if tidy(heading).casefold() == tidy(name).casefold())
-    return name if name in headings else next(alike, None)
-
-
 def guess_roles(
     cells: Mapping[str, Sequence[str]], chosen: Mapping[str, str], finder: PhotoFinder
 ) -> dict[str, str]:
     """Returns a role for each heading. The `chosen` roles stand, and no guess competes with them."""
-    columns = {heading: Column(heading, values) for heading, values in cells.items()}
+    columns = {heading: Column(heading, texts) for heading, texts in cells.items()}
     headings = list(columns)
-    roles = {heading: role for name, role in chosen.items() if (heading := matching_heading(name, headings))}
+    roles = roles_by_heading(chosen, headings)
     _check_chosen(roles, columns)
     settled = set(roles)
+    by_rank = sorted(columns.values(), key=lambda column: column.rank)
 
     def free() -> list[Column]:
         """Returns the columns with no role yet, those with the likeliest headings first."""
-        return sorted((column for h, column in columns.items() if h not in roles), key=lambda c: c.rank)
+        return [column for column in by_rank if column.heading not in roles]
 
     def give(role: str, candidates: Iterable[Column]) -> None:
         if role in _REPEATABLE or role not in roles.values():
@@ -252,7 +230,7 @@ def guess_roles(
     items = [column for column in free() if column.named_role == "item" and not _is_description(column)]
     items += [column for column in free() if photo and _starts_photo_names(column, photo)]
     # A code that several rows share keeps colourways together, which one code a row can't.
-    give("item", sorted(items, key=lambda c: c.rank > 1 and len(c.counts) == c.counts.total()))
+    give("item", sorted(items, key=lambda item: item.rank > 1 and len(item.counts) == item.counts.total()))
     give("description", filter(_is_description, free()))
     give("tags", (column for column in free() if column.named_role == "tags"))
     give("attribute", filter(_is_attribute, free()))
@@ -283,17 +261,12 @@ def _photo_candidates(columns: list[Column], finder: PhotoFinder) -> list[Column
     for column in columns:
         # Small numbers match photos by chance, and so do labels: a few photos may be called dress.jpg.
         matches = 0 if column.is_flag else column.matches(finder)
-        if matches >= len(column.counts) / 2 > 0 or (matches and column.is_code and has_long_values(column)):
+        if matches >= len(column.counts) / 2 > 0 or (matches and column.is_code and column.has_long_values):
             merits[column] = matches / (1 + column.is_row_number), bool(_CODE_WORDS.search(column.words))
     products = [column for column in columns if not merits and column.names_products(finder)]
     products.sort(key=lambda column: -len(column.counts))
     named = [column for column in columns if column.named_role == "photo"]  # Its rows will say what is wrong.
     return [*sorted(merits, key=merits.__getitem__, reverse=True), *products, *plain, *named]
-
-
-def has_long_values(column: Column) -> bool:
-    """Returns whether the values are too long to equal a photo's name by chance."""
-    return column.share(lambda value: len(value) > 4) > 0.5
 
 
 def _suits_its_heading(column: Column) -> bool:
@@ -362,12 +335,11 @@ def _starts_photo_names(column: Column, photo: Column) -> bool:
     """Returns whether the column is a product's code, which the names of its few colourways start with."""
     if not column.is_code or not 1 < column.counts.total() / len(column.counts) <= _MOST_COLOURWAYS:
         return False
-    pairs = list(islice(zip(column.cells, photo.cells, strict=True), _SAMPLE))
-    keys = (
-        (code.strip().lstrip("0"), re.split(r"[/\\]", name.strip())[-1].lstrip("0")) for code, name in pairs
-    )
-    starts = sum(len(code) > 2 and name.casefold().startswith(code.casefold()) for code, name in keys)
-    return starts > 0.9 * len(pairs) and not column.is_bookkeeping
+    codes = [code.strip().lstrip("0") for code in column.cells[:_SAMPLE]]
+    names = (re.split(r"[/\\]", name.strip())[-1].lstrip("0") for name in photo.cells)
+    pairs = zip(codes, names, strict=False)
+    starts = sum(len(code) > 2 and name.casefold().startswith(code.casefold()) for code, name in pairs)
+    return starts > 0.9 * len(codes) and not column.is_bookkeeping
 
 
 def _is_prose(text: str) -> bool:
@@ -438,14 +410,14 @@ def _holds_boxes(starts: Sequence[str], ends: Sequence[str], sizes: Sequence[str
     fitting = []
     for texts in islice(zip(starts, ends, sizes, strict=True), _SAMPLE):
         with suppress(RowError):
-            start, end, size = map(parse_number, texts)
+            start, end, size = map(values.parse_number, texts)
             fitting.append(end <= size + 1 and (size > end - start + 1 or not start))
     return sum(fitting) > 0.8 * len(fitting)
 
 
 def _cant_be_corners(cell: str) -> bool:
     with suppress(ValueError):
-        x, y, third, fourth = map(parse_number, box_fields(cell))
+        x, y, third, fourth = map(values.parse_number, values.box_fields(cell))
         return 0 < third <= x or 0 < fourth <= y
     return False
 
@@ -489,32 +461,3 @@ def _shop_roles(guesses: dict[str, str], settled: set[str], columns: Mapping[str
             if role not in roles.values() and not kinds <= _VARIATION_TYPES:
                 roles[column.heading] = role
     return roles
-
-
-def shop_products(cells: Mapping[str, Sequence[str]], item: str | None) -> list[tuple[int, str]]:
-    """Returns each row's product, as its first row and its name. A parent is named by SKU or as id:12."""
-    by_word = {squashed(heading): [value.strip() for value in values] for heading, values in cells.items()}
-    blank = [""] * len(next(iter(by_word.values())))
-    ids, items = by_word.get("id", blank), by_word[squashed(item)] if item else blank
-    parents = by_word.get("parent", by_word.get("parentsku", blank))
-    names = [name or number for name, number in zip(items, ids, strict=True)]
-    firsts: dict[str, int] = {}
-    for row, (name, number) in enumerate(zip(names, ids, strict=True)):
-        firsts.setdefault(name, row)
-        firsts.setdefault(f"id:{number}", row)
-    products: list[tuple[int, str]] = []
-    for row, (name, parent) in enumerate(zip(names, parents, strict=True)):
-        if parent:
-            products.append((firsts[parent], names[firsts[parent]]) if parent in firsts else (row, parent))
-        elif not name and row and "productidnoneditable" in by_word:  # Squarespace leaves a variant's blank.
-            products.append(products[-1])
-        else:
-            products.append((firsts[name] if name else row, name))
-    return products
-
-
-def shop_category(text: str) -> str:
-    """Returns the end of the longest path in a cell such as "Sale, Clothing > Dresses"."""
-    has_root = "Default Category/" in text
-    paths = (re.split(r"/" if has_root else r">", path) for path in re.split(r"(?<!\\)[,;]", text))
-    return max(paths, key=len)[-1].replace("\\,", ",").strip()

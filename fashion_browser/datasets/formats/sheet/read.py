@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, repeat
@@ -10,30 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import FLAG_GROUP, NOTHING, SEPARATORS, Answer, code_words, read_list
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.sheet.columns import (
+from fashion_browser.datasets.answers import (
+    FLAG_GROUP,
     NO,
+    NOTHING,
     YES,
-    Column,
-    box_fields,
-    group_name,
-    guess_roles,
-    has_long_values,
+    Answer,
+    code_words,
     is_flag_column,
-    is_shop,
-    matching_heading,
-    shop_category,
-    shop_products,
+    read_list,
 )
-from fashion_browser.datasets.formats.sheet.table import (
-    FormattedNumber,
-    SheetTable,
-    read_json_array,
-    read_text_file,
-)
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.formats.sheet.columns import Column, group_name, guess_roles, is_shop, squashed
+from fashion_browser.datasets.formats.sheet.table import FormattedNumber, SheetTable, read_text_file
 from fashion_browser.datasets.formats.sheet.workbook import read_workbook
-from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
+from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions, roles_by_heading
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, Row
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
 from fashion_browser.datasets.reading.source import Source
@@ -70,8 +60,6 @@ def read_table(
     """Reads any kind of sheet. A `preview` has only the start of a large one."""
     if path.suffix.lower() in (".xlsx", ".xlsm") and path.stat().st_size:
         return read_workbook(path, finder or PhotoFinder(path.parent), preview)
-    if path.suffix.lower() == ".json":
-        return read_json_array(path)
     return read_text_file(path, encoding, preview)
 
 
@@ -81,12 +69,12 @@ def merit(path: Path, options: ReadOptions, finder: PhotoFinder) -> SheetMerit |
     if _CHANGE_LIST_HEADINGS & set(map(str.lower, table.headings)):
         return None
     roles = guess_roles(table.columns, options.roles, finder)
-    chosen = {matching_heading(name, table.headings) for name in options.roles} - {None}
+    chosen = roles_by_heading(options.roles, table.headings)
     has_labels = bool(set(roles.values()) - {"photo", "more_photos", "other"})
     for column in (Column(name, table.columns[name]) for name, role in roles.items() if role == "photo"):
         plain = column.heading in chosen or column.named_role == "photo" or column.has_file_names
         enough = min(finder.photo_count / 2, _MATCHES_BEYOND_CHANCE) if not plain else 0
-        if plain or has_long_values(column) or column.matches(finder) >= enough:
+        if plain or column.has_long_values or column.matches(finder) >= enough:
             return SheetMerit(len(chosen), has_labels, plain)
     return None
 
@@ -162,7 +150,9 @@ def _photo_column(layout: "Layout", file: Path, finder: PhotoFinder) -> Column:
 
 def _layout_notes(layout: "Layout", options: ReadOptions) -> list[str]:
     """Returns what the user should know of the guesses, and of the cells that aren't read."""
-    notes = [_("This is read as a shop's export: each photo has its product's labels.")] * layout.is_shop
+    notes = []
+    if layout.is_shop:
+        notes.append(_("This is read as a shop's export: each photo has its product's labels."))
     for column in layout.groups.values():
         heading = layout.headings[column]
         blanks = {value.strip() for value in set(layout.table.columns[heading]) if is_blank(value)}
@@ -171,7 +161,7 @@ def _layout_notes(layout: "Layout", options: ReadOptions) -> list[str]:
                 "In the column “{heading}”, {words} means “not labelled”; put a word in quotes to keep it."
             )
             notes.append(note.format(heading=heading, words=listed(sorted(words))))
-    chosen = {matching_heading(name, layout.headings) for name in options.roles}
+    chosen = roles_by_heading(options.roles, layout.headings)
     guessed = {heading: role for heading, role in layout.roles.items() if heading not in chosen}
     for heading, role in guessed.items():
         if role == "box_xywh":
@@ -315,7 +305,9 @@ class Layout:
         cells = self.cells(record)
         row.category = builder.attempt(row, Outcome.NO_LABEL, self._category, cells) or ""
         item = self._products.get(record) or self.cell(cells, "item")
-        row.item = ("" if is_blank(item) else tidy(item)) or self.cell(cells, "photo") * by_product
+        row.item = "" if is_blank(item) else tidy(item)
+        if by_product and not row.item:
+            row.item = self.cell(cells, "photo")
         row.answers = self._answers(cells)
         row.columns = {heading: cells[column].strip() for heading, column in self.text_columns.items()}
         row.model_labelled = self.cell(cells, "model_labelled").casefold() in YES
@@ -332,7 +324,7 @@ class Layout:
         if len(ticked) > 1:
             raise RowError(_("The row has several categories: {names}").format(names=listed(ticked)))
         text = "".join(ticked) or self.cell(cells, "category")
-        return shop_category(text) if self.is_shop else text
+        return _shop_category(text) if self.is_shop else text
 
     def _answers(self, cells: Sequence[str]) -> dict[str, Answer]:
         answers = {}
@@ -346,22 +338,15 @@ class Layout:
             answers[self.flag_group.name] = Answer(tuple(present), tuple(unknown))
         return answers
 
-    def separator(self, column: int) -> str:
-        """Returns what this column puts between names, or else what the sheet's other lists do."""
-        for columns in ([column], self.groups.values()):
-            cells = (cell for index in columns if index < len(self._cells) for cell in self._cells[index])
-            if used := Counter(mark for cell in cells for mark in re.findall(rf" ?[{SEPARATORS}] ?", cell)):
-                return used.most_common(1)[0][0]
-        return "; "
-
     def _inherit_from_products(self) -> None:
         inheriting = [*self.with_role("category", "split", "description"), *self.groups.values()]
         item = self.headings[self.columns["item"]] if "item" in self.columns else None
         records, cells = list(self.table.body), self._cells
-        for row, (first, name) in enumerate(shop_products(self.table.columns, item)):
+        for row, (first, name) in enumerate(_shop_products(self.table.columns, item)):
             self._products[records[row]] = name
-            blank = (at for at in inheriting if not cells[at][row].strip() and cells[at][first].strip())
-            self.inherited |= {(records[row], column): records[first] for column in blank}
+            for column in inheriting:
+                if not cells[column][row].strip() and cells[column][first].strip():
+                    self.inherited[records[row], column] = records[first]
 
 
 class _Coordinates:
@@ -377,7 +362,9 @@ class _Coordinates:
         # Columns of only 0 and 1 say "visible or not", where COCO's 1 would be "hidden".
         self.visible_or_not = "1" in self._codes and self._codes <= {"0", "1"}
         self._visibilities = _VISIBILITY_WORDS | ({"1": Visibility.VISIBLE} if self.visible_or_not else {})
-        self._slots = [at for at, name in enumerate(LANDMARKS) if {f"{name}_x", f"{name}_y"} & columns.keys()]
+        self._slots = [
+            slot for slot, name in enumerate(LANDMARKS) if f"{name}_x" in columns or f"{name}_y" in columns
+        ]
 
     def photo_size(self, cells: Sequence[str]) -> tuple[float, float] | None:
         if "photo_width" not in self._columns:
@@ -394,7 +381,7 @@ class _Coordinates:
     def box(self, cells: Sequence[str]) -> Box | None:
         for role in ("box", "box_xywh"):
             if not is_blank(text := self._text(cells, role)) and text != NOTHING:
-                return values.parse_box(box_fields(text), sized=role == "box_xywh")
+                return values.parse_box(values.box_fields(text), sized=role == "box_xywh")
         sized = "x2" not in self._columns
         roles = ("x1", "y1", "width", "height") if sized else ("x1", "y1", "x2", "y2")
         fields = [text for role in roles if not is_blank(text := self._text(cells, role))]
@@ -414,7 +401,7 @@ class _Coordinates:
             if visibility == Visibility.ABSENT:
                 points[slot] = (math.nan, math.nan, visibility)
             elif is_blank(x) and is_blank(y):
-                empty += [slot] * (f"{name}_visibility" not in self._columns)
+                empty += [] if f"{name}_visibility" in self._columns else [slot]
             elif is_blank(x) or is_blank(y):
                 raise RowError(_("{landmark} has only one of x and y").format(landmark=name))
             elif any(point := (values.parse_number(x), values.parse_number(y))) or not is_blank(word):
@@ -437,3 +424,32 @@ def _thousands_mark(numbers: Iterable[str]) -> str:
     """Returns the mark between thousands, which shows from the decimal mark of the sheet's other numbers."""
     decimals = {found[1] for number in numbers if (found := re.search(r"([.,])\d\d?\s*$", number))}
     return {".": ",", ",": "."}[decimals.pop()] if len(decimals) == 1 else ""
+
+
+def _shop_products(cells: Mapping[str, Sequence[str]], item: str | None) -> list[tuple[int, str]]:
+    """Returns each row's product, as its first row and its name. A parent is named by SKU or as id:12."""
+    by_word = {squashed(heading): [value.strip() for value in texts] for heading, texts in cells.items()}
+    blank = [""] * len(next(iter(by_word.values())))
+    ids, items = by_word.get("id", blank), by_word[squashed(item)] if item else blank
+    parents = by_word.get("parent", by_word.get("parentsku", blank))
+    names = [name or number for name, number in zip(items, ids, strict=True)]
+    firsts: dict[str, int] = {}
+    for row, (name, number) in enumerate(zip(names, ids, strict=True)):
+        firsts.setdefault(name, row)
+        firsts.setdefault(f"id:{number}", row)
+    products: list[tuple[int, str]] = []
+    for row, (name, parent) in enumerate(zip(names, parents, strict=True)):
+        if parent:
+            products.append((firsts[parent], names[firsts[parent]]) if parent in firsts else (row, parent))
+        elif not name and row and "productidnoneditable" in by_word:  # Squarespace leaves a variant's blank.
+            products.append(products[-1])
+        else:
+            products.append((firsts[name] if name else row, name))
+    return products
+
+
+def _shop_category(text: str) -> str:
+    """Returns the end of the longest path in a cell such as "Sale, Clothing > Dresses"."""
+    has_root = "Default Category/" in text
+    paths = (re.split(r"/" if has_root else r">", path) for path in re.split(r"(?<!\\)[,;]", text))
+    return max(paths, key=len)[-1].replace("\\,", ",").strip()

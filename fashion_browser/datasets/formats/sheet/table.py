@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import NOTHING, names_text, read_list
-from fashion_browser.datasets.formats.sheet.columns import YES, box_fields, is_flag_column, named_role
+from fashion_browser.datasets.answers import NOTHING, YES, is_flag_column, names_text, read_list
+from fashion_browser.datasets.formats.sheet.columns import named_role
 from fashion_browser.datasets.options import ENCODINGS
 from fashion_browser.datasets.reading.photos import is_photo_name
 from fashion_browser.datasets.reading.source import decode, line_of, read_json, start_of
-from fashion_browser.datasets.tables import csv_line, unguarded
+from fashion_browser.datasets.tables import csv_line, unguarded, write_table
 from fashion_browser.datasets.values import Outcome, Problem, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
@@ -119,7 +119,10 @@ def find_header(rows: list[list[str]]) -> HeaderGuess:
 
 
 def read_text_file(path: Path, encoding: str | None, preview: bool) -> SheetTable:
-    """Reads CSV, TSV or JSON Lines. A `preview` has only the start of a large file."""
+    """Reads CSV, TSV, JSON or JSON Lines. A `preview` has only the start of a large file."""
+    if path.suffix.lower() == ".json":
+        records = values.list_of(read_json(path))
+        return _json_table(path, records, [line_of(record) or 0 for record in records])
     with path.open("rb") as file:
         data = file.read(_PREVIEW_BYTES if preview else -1) + file.readline(_PREVIEW_BYTES)
         data += file.read(len(data) % 2 if b"\0" in data else 0)  # UTF-16's newline has a second byte.
@@ -130,7 +133,7 @@ def read_text_file(path: Path, encoding: str | None, preview: bool) -> SheetTabl
     lines = list(io.StringIO(text.replace("\0", "").rstrip("\x1a"), newline=""))
     note = _("{name} is read as {encoding}; if its names look wrong, choose another encoding.")
     is_guess = encoding is None and not used.startswith("utf")
-    notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess
+    notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] if is_guess else []
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
         objects: list[object] = [_json_object(line) if line.strip() else {} for line in lines]
         table = _json_table(path, objects, range(1, len(lines) + 1))
@@ -163,10 +166,22 @@ def _csv_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]
             start += 1
 
 
-def save_text_file(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
+def save_table(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
+    """Saves the edited rows of a table that is new, or was read from a text file."""
+    if out.suffix.lower() in JSON_LINES_SUFFIXES:
+        _save_json_lines(out, table, rows, width)
+    elif table.text:
+        _save_csv(out, table, rows, width)
+    else:
+        write_table(out, (row.filled(table, width) for row in rows))
+
+
+def _save_csv(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
     """Saves a CSV or TSV as its source was. An unedited line is copied, unless the sheet gained columns."""
     newline = _newline_of(table)
-    ends, wider, texts = [*table.lines[1:], len(table.text) + 1], width > max(map(len, table.rows)), []
+    ends = [*table.lines[1:], len(table.text) + 1]
+    wider = width > max(map(len, table.rows))
+    texts = []
     for row in rows:
         in_body = row.record is not None and row.record > table.header and any(table.rows[row.record])
         if row.record is None or row.cells or (wider and in_body):
@@ -192,11 +207,6 @@ def is_json_array(path: Path) -> bool:
     """Returns whether a file is a list of objects, other than a detector's results for a COCO dataset."""
     start = start_of(path)
     return bool(re.match(rb"[^\w{]*\[\s*\{", start)) and not (b'"image_id"' in start and b'"score"' in start)
-
-
-def read_json_array(path: Path) -> SheetTable:
-    objects = values.list_of(read_json(path))
-    return _json_table(path, objects, [line_of(record) or 0 for record in objects])
 
 
 def _json_table(path: Path, objects: list[object], lines: Sequence[int]) -> SheetTable:
@@ -235,7 +245,7 @@ def _json_cell(value: object) -> str:
     )
 
 
-def save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
+def _save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
     """Saves JSON Lines. An unedited line is copied, and an edited value keeps the type of its field."""
     keys, newline = list(map(str, rows[0].filled(table, width))), _newline_of(table) if table.text else "\n"
     records = (_flattened(_json_object(line)) for line in reversed(table.text))
@@ -265,6 +275,6 @@ def _json_value(cell: object, example: object) -> object:
         if isinstance(example, int | float):
             return json.loads(cell)
         if isinstance(example, list) and not isinstance(example[0], str):
-            return json.loads(cell if cell[0] == "[" else f"[{','.join(box_fields(cell))}]")
+            return json.loads(cell if cell[0] == "[" else f"[{','.join(values.box_fields(cell))}]")
     answer = read_list(cell) if isinstance(example, list) else None
     return list(answer.present) if answer and not answer.unknown else cell

@@ -2,43 +2,46 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress, count
 from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.answers import FLAG_GROUP, answer_of, code_words, list_text
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.formats.sheet.columns import is_flag_column
-from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read_layouts
-from fashion_browser.datasets.formats.sheet.table import (
-    JSON_LINES_SUFFIXES,
-    EditedRow,
-    SheetTable,
-    save_json_lines,
-    save_text_file,
+from fashion_browser.datasets.answers import (
+    FLAG_GROUP,
+    SEPARATORS,
+    answer_of,
+    code_words,
+    is_flag_column,
+    list_text,
 )
-from fashion_browser.datasets.formats.sheet.workbook_editor import save_workbook
+from fashion_browser.datasets.dataset import UNKNOWN
+from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read_layouts
+from fashion_browser.datasets.formats.sheet.table import EditedRow, SheetTable, save_table
+from fashion_browser.datasets.formats.sheet.workbook import save_workbook
 from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.photos import plain_name
-from fashion_browser.datasets.tables import write_table
 from fashion_browser.datasets.values import format_number, label_key, rounded, tidy
 from fashion_browser.datasets.writing import Output, Revision, has_meaningful_ids
-from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
 
 _Cells = dict[int, object]  # By column.
+_MOST_FLAG_COLUMNS = 60
 _PHOTO_ROLES = {"photo", "more_photos", "photo_width", "photo_height"}
 _PHOTO_ROLES |= {"split", "item", "description", "other"}
 
 
 class _SheetEditor:
-    """Collects one sheet's edits by the dataset's row, since several of those can share a line."""
+    """Collects one file's edits by the dataset's row, since several of those can share a line."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, revision: Revision, file: int) -> None:
         self.layout, self._table = layout, layout.table
-        self.groups = {group.name: column for group, column in self.layout.groups.items()}
+        self._revision, self._dataset = revision, revision.dataset
+        self._in_file = revision.records[:, 0] == file
+        self._groups = {group.name: column for group, column in layout.groups.items()}
         self.added_roles: dict[str, str] = {}
         self.edits: dict[int, _Cells] = defaultdict(dict)
         self._headings: _Cells = {}
@@ -63,11 +66,34 @@ class _SheetEditor:
         self._width += 1
         return self._width - 1
 
-    def put(self, row: int, column: int, value: object) -> None:
-        self.edits[row][column] = value
-
-    def put_number(self, row: int, role: str, number: float) -> None:
-        self.put(row, self.column(role), "" if math.isnan(number) else rounded(number))
+    def put_changes(self) -> None:
+        """Sets the cells of every label that changed in this file's rows."""
+        dataset, changed = self._dataset, self._revision.changed
+        self._put_categories()
+        for row in self._rows(changed.splits):
+            if "split" in self.layout.columns or self._revision.moves_to(row) is None:
+                self._put(row, "split", dataset.splits[row])
+        for row in self._rows(changed.items):
+            self._put(row, "item", dataset.items[row])
+        for index, mask in enumerate(changed.groups):
+            if edited := self._rows(mask):
+                self._put_group(index, edited)
+        for row in self._rows(changed.boxes):
+            self._put_box(row, dataset.boxes[row])
+        if edited := self._rows(changed.landmarks):
+            self._put_landmarks(edited)
+        for row in self._rows(changed.model_labelled):
+            self._put(row, "model_labelled", "yes" if dataset.model_labelled[row] else "")
+        if "annotation_id" in self.layout.columns or has_meaningful_ids(dataset):
+            for row in self._rows(self._revision.records[:, 2] == UNKNOWN):
+                self._put(row, "annotation_id", dataset.ids[row] if changed.labels[row] else "")
+        for heading, mask in changed.columns.items():
+            if edited := self._rows(mask):
+                if (column := self.layout.text_columns.get(heading)) is None:
+                    role = "description" if heading in dataset.description_columns else "other"
+                    column = self.add(heading, role)
+                for row in edited:
+                    self.edits[row][column] = dataset.columns[heading][row]
 
     def keep(self, row: int, record: int, place: int, new: bool) -> None:
         """Keeps the photo at `place` in a record. A `new` annotation copies the row without its labels."""
@@ -101,14 +127,98 @@ class _SheetEditor:
         lines = [line for record in range(len(self._table.rows)) for line in self._lines(record)]
         lines += self._appended
         self._keep_inherited(lines)
-        if out.suffix.lower() in JSON_LINES_SUFFIXES:
-            save_json_lines(out, self._table, lines, self._width)
-        elif source is None:
-            write_table(out, (line.filled(self._table, self._width) for line in lines))
-        elif self._table.worksheet:
+        if source and self._table.worksheet:
             save_workbook(out, source, self._table, lines)
         else:
-            save_text_file(out, self._table, lines, self._width)
+            save_table(out, self._table, lines, self._width)
+
+    def _rows(self, mask: np.ndarray | bool = True) -> list[int]:
+        return np.flatnonzero(self._in_file & mask).tolist()
+
+    def _put(self, row: int, role: str, value: object) -> None:
+        self.edits[row][self.column(role)] = value
+
+    def _put_numbers(self, row: int, roles: Sequence[str], numbers: np.ndarray) -> None:
+        for role, number in zip(roles, numbers, strict=True):
+            self._put(row, role, "" if math.isnan(number) else rounded(number))
+
+    def _put_categories(self) -> None:
+        one_hot = self.layout.class_flags
+        for row in self._rows(self._revision.changed.categories):
+            category = self._dataset.category(row)
+            if not one_hot:
+                self._put(row, "category", category.replace(",", "\\,") if self.layout.is_shop else category)
+            elif category and label_key(category) not in map(label_key, one_hot):
+                added = next(iter(one_hot.values()))._replace(column=self.add(category, "category"))
+                one_hot[category] = added
+                for other in self._rows():
+                    self.edits[other][added.column] = added.no
+            for name, flag in one_hot.items():
+                self.edits[row][flag.column] = flag.yes if label_key(name) == label_key(category) else flag.no
+
+    def _put_group(self, index: int, edited: list[int]) -> None:
+        """Writes one group of attributes: a column of yes and no for each value, or else one of names."""
+        dataset, group = self._dataset, self._dataset.schema.groups[index]
+        states = dataset.attributes[:, dataset.schema.group_columns[index]]
+        if self._takes_flags(group, states):
+            for value, name in enumerate(group.values):
+                flag = self.layout.flags.get(name)
+                column, yes, no = flag or FlagColumn(self.add(f"attribute:{name}", "attribute"), "yes", "no")
+                for row in edited if flag else self._rows():
+                    self.edits[row][column] = {1: yes, 0: no, UNKNOWN: "?"}[states[row, value]]
+            return
+        used = list(compress(group.values, states.max(axis=0) == 1))
+        if group.name not in self._groups:
+            # A column of attributes that only says yes or no would be read as one flag.
+            role = "attribute" if group.exclusive and not is_flag_column(used) else "tags"
+            heading = role if group.name == role == "tags" else f"{role}:{group.name}"
+            self._groups[group.name] = self.add(heading, role)
+        column = self._groups[group.name]
+        separator, words = self._separator(column), code_words(used)
+        for row in edited:
+            self.edits[row][column] = list_text(answer_of(dataset, row, index), separator, words)
+
+    def _takes_flags(self, group: AttributeGroup, states: np.ndarray) -> bool:
+        if self.layout.flags:
+            return group.name == self.layout.flag_group.name
+        fitting = group.name == FLAG_GROUP and not group.exclusive and len(group.values) <= _MOST_FLAG_COLUMNS
+        # A column with no yes or no in it wouldn't be recognised.
+        return fitting and group.name not in self._groups and bool((states != UNKNOWN).any(axis=0).all())
+
+    def _separator(self, column: int) -> str:
+        """Returns what this column puts between names, or else what the sheet's other lists do."""
+        by_column = dict(enumerate(self._table.columns.values()))
+        for columns in ([column], self.layout.groups.values()):
+            cells = (cell for index in columns for cell in by_column.get(index, ()))
+            if used := Counter(mark for cell in cells for mark in re.findall(rf" ?[{SEPARATORS}] ?", cell)):
+                return used.most_common(1)[0][0]
+        return "; "
+
+    def _put_box(self, row: int, box: np.ndarray) -> None:
+        columns = self.layout.columns
+        sized = "box_xywh" in columns or ("width" in columns and not {"x2", "box"} & columns.keys())
+        numbers = np.append(box[:2], box[2:] - box[:2]) if sized else box
+        if (column := columns.get("box", columns.get("box_xywh"))) is not None:
+            self.edits[row][column] = "" if np.isnan(box).any() else ", ".join(map(format_number, numbers))
+        else:
+            roles = ("x1", "y1", "width", "height") if sized else ("x1", "y1", "x2", "y2")
+            self._put_numbers(row, roles, numbers)
+
+    def _put_landmarks(self, edited: list[int]) -> None:
+        dataset, layout, shown = self._dataset, self.layout, self._dataset.visibility[self._in_file]
+        hidden = bool((shown == Visibility.HIDDEN).any())
+        words, needs_column = layout.coordinates.visibility_words(hidden), _needs_visibility(shown)
+        for slot, name in enumerate(LANDMARKS):
+            if f"{name}_x" not in layout.columns and (shown[:, slot] == Visibility.UNKNOWN).all():
+                continue
+            for row in edited:
+                self._put_numbers(row, (f"{name}_x", f"{name}_y"), dataset.landmarks[row, slot])
+            exists = (role := f"{name}_visibility") in layout.columns
+            if exists or needs_column[slot]:
+                # Beside the word "hidden", a 1 would no longer mean visible.
+                as_before = exists and not (hidden and layout.coordinates.visible_or_not)
+                for row in edited if as_before else self._rows():
+                    self._put(row, role, words.get(dataset.visibility[row, slot], ""))
 
     def _columns(self) -> dict[str, int]:
         existing = {heading: column for column, heading in enumerate(self.layout.headings)}
@@ -129,12 +239,14 @@ class _SheetEditor:
         if self.layout.is_shop:  # Its variants name the product's photos again.
             read = {place for place, _ in self._kept.get(record, ())}
             plain = [plain_name(name) for _column, name in photos]
-            names = self._gone_names | {name for at, name in enumerate(plain) if at in leaving}
-            leaving |= {at for at, name in enumerate(plain) if name in names} - read
+            names = self._gone_names | {name for index, name in enumerate(plain) if index in leaving}
+            leaving |= {index for index, name in enumerate(plain) if name in names} - read
         staying = set(range(max(len(photos), 1))) - leaving
         groups[:1] = [(staying, groups[0][1] if groups else {})] if staying or self.layout.is_shop else []
         groups += [({place}, cells) for place, cells in self._copies.get(record, ())]
-        return [EditedRow(record, cells | self._naming(record, photos, places)) for places, cells in groups]
+        return [
+            EditedRow(record, cells | self._photo_cells(record, photos, places)) for places, cells in groups
+        ]
 
     @cached_property
     def _gone_names(self) -> set[str]:
@@ -142,12 +254,13 @@ class _SheetEditor:
         gone = (photos[record][place] for record in photos if photos[record] for place in self._gone[record])
         return {plain_name(name) for _column, name in gone}
 
-    def _naming(self, record: int, photos: list[tuple[int, str]], places: set[int]) -> _Cells:
+    def _photo_cells(self, record: int, photos: list[tuple[int, str]], places: set[int]) -> _Cells:
         """Returns the cells that change if a row names only some of its photos."""
         cells: _Cells = {}
-        for column in {column for at, (column, _) in enumerate(photos) if at not in places}:
+        kept = [photo for place, photo in enumerate(photos) if place in places]
+        for column in {column for place, (column, _name) in enumerate(photos) if place not in places}:
             between = re.search(r"[;,|\n] ?| ", self._table.rows[record][column].partition(photos[0][1])[2])
-            names = (name for at, (origin, name) in enumerate(photos) if origin == column and at in places)
+            names = (name for origin, name in kept if origin == column)
             cells[column] = (between[0] if between else "\n").join(names)
         return cells
 
@@ -162,9 +275,6 @@ class _SheetEditor:
                     line.cells.update({column: wanted or "?"} if wanted != now else {})
 
 
-_MOST_FLAG_COLUMNS = 60
-
-
 def write_sheet(revision: Revision, output: Output) -> None:
     dataset, sources = revision.dataset, revision.source.files if revision.source else ()
     records = revision.records.tolist()
@@ -176,10 +286,11 @@ def write_sheet(revision: Revision, output: Output) -> None:
         records = [(0, row + 1, 0) for row in range(len(dataset))]
     for _file in revision.files[len(layouts) :]:
         layouts.append(Layout(_table([layouts[0].headings]), layouts[0].roles))
-    editors = list(map(_SheetEditor, layouts))
-    for index, editor in enumerate(editors):
-        _edit(editor, revision, revision.records[:, 0] == index)
-    places = {(*r[:2], path): r[2] for r, path in zip(records, dataset.paths, strict=True) if r[2] != UNKNOWN}
+    editors = [_SheetEditor(layout, revision, file) for file, layout in enumerate(layouts)]
+    for editor in editors:
+        editor.put_changes()
+    pairs = zip(records, dataset.paths, strict=True)
+    places = {(file, record, path): place for (file, record, place), path in pairs if place != UNKNOWN}
     for row, (file, record, place) in enumerate(records):
         if (target := revision.moves_to(row)) is None:
             editors[file].keep(row, record, places[file, record, dataset.paths[row]], new=place == UNKNOWN)
@@ -196,123 +307,6 @@ def write_sheet(revision: Revision, output: Output) -> None:
 
 def _table(rows: list[list[str]]) -> SheetTable:
     return SheetTable(rows, range(1, len(rows) + 1), header=0)
-
-
-def _edit(editor: _SheetEditor, revision: Revision, in_file: np.ndarray) -> None:
-    dataset, changed = revision.dataset, revision.changed
-
-    def rows(mask: np.ndarray | bool = True) -> list[int]:
-        return np.flatnonzero(in_file & mask).tolist()
-
-    _put_categories(editor, dataset, rows(changed.categories), rows())
-    for row in rows(changed.splits):
-        if "split" in editor.layout.columns or revision.moves_to(row) is None:
-            editor.put(row, editor.column("split"), dataset.splits[row])
-    for row in rows(changed.items):
-        editor.put(row, editor.column("item"), dataset.items[row])
-    for index in range(len(dataset.schema.groups)):
-        if _has_flag_columns(editor, dataset, index):
-            _put_flags(editor, dataset, index, rows(changed.groups[index]), rows())
-        elif edited := rows(changed.groups[index]):
-            _put_lists(editor, dataset, index, edited)
-    for row in rows(changed.boxes):
-        _put_box(editor, row, dataset.boxes[row])
-    _put_landmarks(editor, dataset, rows(changed.landmarks), rows())
-    for row in rows(changed.model_labelled):
-        editor.put(row, editor.column("model_labelled"), "yes" * bool(dataset.model_labelled[row]))
-    numbered = "annotation_id" in editor.layout.columns or has_meaningful_ids(dataset)
-    for row in rows(revision.records[:, 2] == UNKNOWN) if numbered else ():
-        editor.put(row, editor.column("annotation_id"), dataset.ids[row] if changed.labels[row] else "")
-    for heading, mask in changed.columns.items():
-        if edited := rows(mask):
-            column = editor.layout.text_columns.get(heading)
-            role = "description" if heading in dataset.description_columns else "other"
-            column = editor.add(heading, role) if column is None else column
-            for row in edited:
-                editor.put(row, column, dataset.columns[heading][row])
-
-
-def _put_categories(editor: _SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
-    one_hot = editor.layout.class_flags
-    for row in edited:
-        category = dataset.category(row)
-        if not one_hot:
-            text = category.replace(",", "\\,") if editor.layout.is_shop else category
-            editor.put(row, editor.column("category"), text)
-            continue
-        if category and label_key(category) not in map(label_key, one_hot):
-            one_hot[category] = next(iter(one_hot.values()))._replace(column=editor.add(category, "category"))
-            for other in every:
-                editor.put(other, one_hot[category].column, one_hot[category].no)
-        for name, flag in one_hot.items():
-            editor.put(row, flag.column, flag.yes if label_key(name) == label_key(category) else flag.no)
-
-
-def _put_lists(editor: _SheetEditor, dataset: Dataset, index: int, edited: list[int]) -> None:
-    group, states = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
-    used = list(compress(group.values, states.max(axis=0) == 1))
-    if group.name not in editor.groups:
-        # A column of attributes that only says yes or no would be read as one flag.
-        role = "attribute" if group.exclusive and not is_flag_column(used) else "tags"
-        heading = role if group.name == role == "tags" else f"{role}:{group.name}"
-        editor.groups[group.name] = editor.add(heading, role)
-    column, words = editor.groups[group.name], code_words(used)
-    separator = editor.layout.separator(column)
-    for row in edited:
-        editor.put(row, column, list_text(answer_of(dataset, row, index), separator, words))
-
-
-def _has_flag_columns(editor: _SheetEditor, dataset: Dataset, index: int) -> bool:
-    group, states = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
-    if editor.layout.flags:
-        return group.name == editor.layout.flag_group.name
-    fitting = group.name == FLAG_GROUP and not group.exclusive and len(group.values) <= _MOST_FLAG_COLUMNS
-    # A column with no yes or no in it wouldn't be recognised.
-    return fitting and group.name not in editor.groups and bool((states != UNKNOWN).any(axis=0).all())
-
-
-def _put_flags(
-    editor: _SheetEditor, dataset: Dataset, group: int, edited: list[int], every: list[int]
-) -> None:
-    states = dataset.attributes[:, dataset.schema.group_columns[group]]
-    for index, name in enumerate(dataset.schema.groups[group].values if edited else ()):
-        present = editor.layout.flags.get(name)
-        column, yes, no = present or FlagColumn(editor.add(f"attribute:{name}", "attribute"), "yes", "no")
-        for row in edited if present else every:
-            editor.put(row, column, {1: yes, 0: no, UNKNOWN: "?"}[states[row, index]])
-
-
-def _put_box(editor: _SheetEditor, row: int, box: np.ndarray) -> None:
-    columns, numbers = editor.layout.columns, box.copy()
-    sized = "box_xywh" in columns or ("width" in columns and not {"x2", "box"} & columns.keys())
-    if sized:
-        numbers[2:] -= box[:2]
-    if (column := columns.get("box", columns.get("box_xywh"))) is not None:
-        editor.put(row, column, "" if np.isnan(box).any() else ", ".join(map(format_number, numbers)))
-        return
-    roles = ("x1", "y1", "width", "height") if sized else ("x1", "y1", "x2", "y2")
-    for role, number in zip(roles, numbers, strict=True):
-        editor.put_number(row, role, number)
-
-
-def _put_landmarks(editor: _SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
-    if not edited:
-        return
-    layout, shown = editor.layout, dataset.visibility[every]
-    hidden = bool((shown == Visibility.HIDDEN).any())
-    words, needs_column = layout.coordinates.visibility_words(hidden), _needs_visibility(shown)
-    for slot, name in enumerate(LANDMARKS):
-        if f"{name}_x" not in layout.columns and (shown[:, slot] == Visibility.UNKNOWN).all():
-            continue
-        for row in edited:
-            for axis, number in zip("xy", dataset.landmarks[row, slot], strict=True):
-                editor.put_number(row, f"{name}_{axis}", number)
-        exists = (role := f"{name}_visibility") in layout.columns
-        if exists or needs_column[slot]:
-            # Beside the word "hidden", a 1 would no longer mean visible.
-            as_before = exists and not (hidden and layout.coordinates.visible_or_not)
-            for row in edited if as_before else every:
-                editor.put(row, editor.column(role), words.get(dataset.visibility[row, slot], ""))
 
 
 def _needs_visibility(shown: np.ndarray) -> np.ndarray:
