@@ -124,9 +124,6 @@ class SearchWindow(QWidget):
         path = self.results.hits[index].path
         OriginalDialog(self, self._workers, path, self.results.picture(index)).open()
 
-    def _find_similar(self, index: int) -> None:
-        self._set_photo(self.results.picture(index), self.results.hits[index].path.name)
-
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_paths(event.mimeData()):
             accept_as_copy(event)
@@ -142,7 +139,8 @@ class SearchWindow(QWidget):
 
     def _show(self, uri: str, total: int, results: HitSource) -> None:
         self.setWindowTitle(_("Shared archive: {uri}").format(uri=uri))
-        self._set_results(results)
+        self.results = results
+        self.grid.set_source(results)
         text = (
             _("Showing {count:,} of {photos}. Double-click one to open it, or right-click to find similar.")
             if len(results)
@@ -150,12 +148,9 @@ class SearchWindow(QWidget):
         )
         self.status.say(text.format(count=len(results), photos=photo_count(total)))
 
-    def _set_results(self, results: HitSource) -> None:
-        self.results = results
-        self.grid.set_source(results)
-
     def _fail(self, error: Exception) -> None:
-        self._set_results(HitSource([], {}))
+        self.results = HitSource([], {})
+        self.grid.set_source(self.results)
         self._progress.finish()
         self._get_backbone.setVisible(isinstance(error, BackboneMissingError))
         self.status.say(sentence_for(error), "danger")
@@ -173,9 +168,10 @@ class SearchWindow(QWidget):
 
     def _show_menu(self, point: QPoint) -> None:
         if (index := self.grid.current) is not None:
+            picture, name = self.results.picture(index), self.results.hits[index].path.name
             menu = context_menu(self)
             menu.addAction(_("Open"), lambda: self.open_original(index))
-            menu.addAction(_("Find similar"), lambda: self._find_similar(index))
+            menu.addAction(_("Find similar"), partial(self._set_photo, picture, name))
             menu.popup(point)
 
     def _set_photo(self, photo: Path | bytes | None, name: str = "") -> None:

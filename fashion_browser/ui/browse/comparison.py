@@ -21,7 +21,7 @@ from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
-from fashion_browser.ui.browse.state import BrowseState
+from fashion_browser.ui.browse.state import COMPARE, BrowseState
 from fashion_browser.ui.browse.tiles import PieceTiles
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
@@ -188,7 +188,8 @@ class ComparePage(CentralView):
         self._worker = browse.app.worker(self)
         self._listing: Task | None = None
         self._sides: dict[str, Side] = {}
-        self._keys = ["", ""]  # Of the two chosen sides.
+        self._settings = browse.view_settings.setdefault(COMPARE, {})
+        self._keys = [*self._settings.get("sides", ()), "", ""][:2]  # Of the two chosen sides.
         self.choices = [self._side_box(_("First")), self._side_box(_("Second"))]
         self.sheet, self.progress = SheetView(self._library), widgets.ProgressStrip()
         self.progress.setContentsMargins(24, 4, 24, 4)
@@ -215,12 +216,6 @@ class ComparePage(CentralView):
         if self._listing:
             self._listing.cancel()
         self._listing = self._worker.queue(lambda _task: comparing.all_sides(self._library), self._show_sides)
-
-    def save_state(self) -> dict[str, list[str]]:
-        return {"sides": self._keys}
-
-    def restore_state(self, saved: dict[str, list[str]]) -> None:
-        self._keys = [*saved.get("sides", ()), "", ""][:2]
 
     def shut_down(self) -> None:
         self.sheet.loader.close()
@@ -249,7 +244,7 @@ class ComparePage(CentralView):
         self._compare()
 
     def choose(self, keys: list[str]) -> None:
-        self._keys = keys
+        self._keys = self._settings["sides"] = keys
         self._show(None)
         self._compare()
 

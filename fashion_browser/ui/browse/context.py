@@ -310,12 +310,6 @@ class CentralView(QWidget):
     def refresh(self) -> None:
         """Called when the library changes while the view shows."""
 
-    def save_state(self) -> dict[str, Any]:
-        return {}
-
-    def restore_state(self, saved: dict[str, Any]) -> None:
-        """Called once, before the view shows. Any key may be missing."""
-
     def shut_down(self) -> None:
         """Ends the view's threads."""
 
@@ -334,7 +328,7 @@ class BrowseContext(QObject):
         self.app = app
         self.library = app.library
         self.page = page
-        self.layers = QStackedLayout(page)
+        self.layers = QStackedLayout(page)  # The page's columns, and perhaps a widget that covers them.
         self.navigator = Navigator(self)
         self.selection = PhotoSelection(self)
         self.photo = ViewedPhoto(app, self)  # The query, or else the selected photo.
@@ -343,6 +337,7 @@ class BrowseContext(QObject):
         self.exports = ExportBar(app, self.commands)
         self.overview = describe.LibraryOverview()
         self.counts = Counts(0, {}, {}, {}, {}, {})  # How many photos each filter would show.
+        self.view_settings: dict[str, dict[str, Any]] = {}  # By view. They are kept for the next run.
         self.canvas_board: int | None = None  # The board that the canvas showed last.
         self.menu_tag: str | None = None  # The user's tag whose context menu is open.
         self._overview_reader, self._counter = app.worker(self), app.worker(self)

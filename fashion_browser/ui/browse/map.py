@@ -1,7 +1,6 @@
 """The Map view: pieces as dots from afar and as thumbnails up close, with a lasso."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from PIL import ImageColor
@@ -16,7 +15,7 @@ from fashion_browser.library.query import Filters
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
-from fashion_browser.ui.browse.state import GRID, BrowseState
+from fashion_browser.ui.browse.state import GRID, MAP, BrowseState
 from fashion_browser.ui.browse.tiles import PieceTiles
 from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
@@ -221,6 +220,9 @@ class MapPage(CentralView):
         self.view, self._empty = MapView(), widgets.EmptyState("map-trifold", "")
         titles: dict[str, str] = {by: _(title) for by, title in _COLOURINGS.items()}
         self.colour_by = widgets.choice_box(_("Colour by"), titles)
+        self._settings = browse.view_settings.setdefault(MAP, {})
+        if self._settings.get("colour_by") in titles:
+            widgets.choose(self.colour_by, self._settings["colour_by"])
         self.lasso = button(_("Lasso"), self._toggle_lasso, "quiet", "selection")
         self.lasso.setCheckable(True)
         self.progress = widgets.ProgressStrip()
@@ -252,12 +254,6 @@ class MapPage(CentralView):
         self._layout_worker.queue(lambda _task: mapping.forget_layout(self._library))
         self._filters = None
         self._lay_out(self._browse.state.filters)
-
-    def save_state(self) -> dict[str, Any]:
-        return {"colour_by": self.colour_by.currentData()}
-
-    def restore_state(self, saved: dict[str, Any]) -> None:
-        widgets.choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
 
     def shut_down(self) -> None:
         self.view.shut_down()
@@ -303,8 +299,8 @@ class MapPage(CentralView):
         self._stack.setCurrentWidget(self._empty)
 
     def _recolour(self) -> None:
+        by = self._settings["colour_by"] = self.colour_by.currentData()
         if archive_map := self.map:
-            by = self.colour_by.currentData()
             self._worker.latest(
                 lambda _task: archive_map.colouring(by), lambda colouring: self.view.set_groups(*colouring)
             )

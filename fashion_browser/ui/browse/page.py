@@ -122,13 +122,12 @@ class BrowsePage(Page):
         ]
 
     def save_state(self) -> dict[str, Any]:
-        views = {name: view.save_state() for name, view in self.view_stack.built.items()}
         return {
             "place": state.state_to_json(self.navigator.state),
             "top_row": self.navigator.top_row,
             "thumbnail_size": self.results.grid.thumbnail_size,
             "overlay": self.panel.overlay.save_state(),
-            "views": self.view_stack.saved | views,
+            "views": self.browse.view_settings,
             "splitters": [splitter.saveState().toBase64().toStdString() for splitter in self._splitters],
         }
 
@@ -136,7 +135,7 @@ class BrowsePage(Page):
         grid = self.results.grid
         grid.set_thumbnail_size(saved.get("thumbnail_size", grid.thumbnail_size))
         self.panel.overlay.restore_state(saved.get("overlay", {}))
-        self.view_stack.saved = saved.get("views", {})
+        self.browse.view_settings = saved.get("views", {})
         for splitter, sizes in zip(self._splitters, saved.get("splitters", ()), strict=False):
             splitter.restoreState(QByteArray.fromBase64(sizes.encode()))
         self.navigator.jump(state.state_from_json(saved.get("place", {})), saved.get("top_row", 0))
@@ -237,7 +236,6 @@ class ViewStack(QStackedWidget):
         self._browse = browse
         self._canvas = canvas
         self.built: dict[str, CentralView] = {GRID: results}
-        self.saved: dict[str, Any] = {}  # Each view's state from the last run.
         self.addWidget(results)
         commands = browse.commands
         commands.add("view/views", *map(self._command, (*PHOTO_VIEWS, COMPARE)))
@@ -265,9 +263,8 @@ class ViewStack(QStackedWidget):
     def _current(self) -> CentralView:
         name = self._browse.view
         if name not in self.built:
-            view = self.built[name] = self._build(name)
-            self.addWidget(view)
-            view.restore_state(self.saved.get(name, {}))
+            self.built[name] = self._build(name)
+            self.addWidget(self.built[name])
         return self.built[name]
 
     def _build(self, name: str) -> CentralView:

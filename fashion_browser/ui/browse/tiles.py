@@ -26,12 +26,12 @@ from fashion_browser.wording import describe_size, label_text, label_title, perc
 # A tile much larger than the stored thumbnail is worth decoding the original for.
 _LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
 _LARGEST_DECODED = 2400
-_PART_ZOOM = 3
-_MAX_TRIMMED = 0.08
+_PART_ZOOM = 3  # For a part's close-up, the photo is loaded at this many times the tile's size.
+_MAX_TRIMMED = 0.08  # The share of a photo that may be cut off to fill a tile.
 _PIECE_MARGIN = 0.1
 _WHOLE = Box(0, 0, 1, 1)
-_FILLS_THE_PHOTO = 0.6
-_SHADE = 56
+_FILLS_THE_PHOTO = 0.6  # A piece with this share of its photo needs no outline.
+_SHADE_OPACITY = 56
 
 
 class Tile(NamedTuple):
@@ -221,7 +221,7 @@ def _outline_piece(image: QImage, piece: Box, window: Box) -> None:
     outline.addRect(rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down))
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        shade_outside(painter, outline, QRectF(image.rect()), _SHADE)
+        shade_outside(painter, outline, QRectF(image.rect()), _SHADE_OPACITY)
         paint_outline(painter, outline)
 
 

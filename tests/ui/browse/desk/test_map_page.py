@@ -69,6 +69,10 @@ def test_the_dots_are_coloured_by_choice(browser, photos):
     assert "Blue" in legends["colour"]
     assert set() < legends["category"] <= {label_text(record.category) for record in browser.records}
 
+    choose(page.colour_by, "season")
+    browser.restart()
+    assert browser.page.view_stack.currentWidget().colour_by.currentData() == "season"
+
 
 def test_a_double_click_searches_for_the_piece(browser):
     page = open_map(browser)
