@@ -1,24 +1,50 @@
-"""Keeps a library up to date from a background thread, for the window."""
+"""Keeps a library up to date for the window: watches its folders, and indexes on a thread of its own."""
 
 import logging
+import os
+import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
 from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
+from fashion_browser.imaging.companions import is_sorting_folder
+from fashion_browser.imaging.scan import is_library_name
 from fashion_browser.library.indexing import IndexRun
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
-from fashion_browser.library.scan.watching import ScanSchedule
-from fashion_browser.library.storage.paths import stored_path
+from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.paths import (
+    SEPARATOR,
+    as_path,
+    is_online,
+    is_within,
+    reaches,
+    stored_path,
+)
 from fashion_browser.translation import _
 from fashion_browser.workers import lower_thread_priority
 
 _LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.
 _CHANGE_SECONDS = 1.0
+DRIVE_SECONDS = 3.0
+_RESCAN_SECONDS = 15 * 60  # Network drives report no changes.
+QUIET_SECONDS = 1.0  # A copy in progress sends a stream of events.
+_LONGEST_WAIT_SECONDS = 15.0
+# The systems drop events when their queues overflow, and watchdog doesn't say so. This many may do it.
+FLOOD = 2000 if sys.platform == "linux" else 200
+_CHANGES: list[type[events.FileSystemEvent]] = [
+    *(events.FileCreatedEvent, events.FileDeletedEvent, events.FileModifiedEvent, events.FileMovedEvent),
+    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
+]
 
 
 def _ignore(*arguments: object) -> None:
@@ -48,8 +74,10 @@ class Indexer:
         # Requests, guarded by the signal.
         self._to_add: list[Path] = []
         self._to_scan: set[bytes] = set()
-        self._rescan = self._update = self._replan = self._busy = False
-        self._paused = self._cancelled = self._closing = False
+        self._rescan = False  # Every folder is to be scanned.
+        self._update = False  # Photos are to be analysed.
+        self._replan = False  # What is being analysed has to be listed again.
+        self._busy = self._paused = self._cancelled = self._closing = False
         self._preferred: Path | None = None
         # Only the thread uses these.
         self._index_run: IndexRun | None = None
@@ -66,11 +94,15 @@ class Indexer:
 
     def refresh(self) -> None:
         """Scans and updates everything. Call it after a change of model or folders, or a download."""
-        self._request(_rescan=True, _update=True, _replan=True, _cancelled=False)
+        with self._request():
+            self._rescan = self._update = self._replan = True
+            self._cancelled = False
 
     def add(self, folder: Path) -> None:
-        with self._signal:
-            self._request(_to_add=[*self._to_add, folder], _update=True, _replan=True, _cancelled=False)
+        with self._request():
+            self._to_add.append(folder)
+            self._update = self._replan = True
+            self._cancelled = False
 
     def prefer(self, folder: Path | None) -> None:
         """Has this folder, the one in view, analysed first."""
@@ -80,18 +112,21 @@ class Indexer:
 
     def pause(self) -> None:
         """Stops analysing. Folders are still scanned, so that new photos show."""
-        self._request(_paused=True, _replan=True)
+        with self._request():
+            self._paused = self._replan = True
 
     def resume(self) -> None:
-        with self._signal:
-            rescan = self._rescan or self._cancelled
-            self._request(_paused=False, _update=True, _rescan=rescan, _cancelled=False)
+        with self._request():
+            self._rescan |= self._cancelled
+            self._update = True
+            self._paused = self._cancelled = False
 
     def cancel(self) -> None:
         """Stops until the next `add`, `refresh` or `resume`. What is done is kept."""
-        self._request(
-            _cancelled=True, _paused=False, _rescan=False, _update=False, _to_add=[], _to_scan=set()
-        )
+        with self._request():
+            self._cancelled = True
+            self._paused = self._rescan = self._update = False
+            self._to_add, self._to_scan = [], set()
 
     def wait(self, timeout: float | None = None) -> bool:
         """Waits until it is idle or paused. Returns False if the time ran out first."""
@@ -107,9 +142,11 @@ class Indexer:
         if self._thread.is_alive():
             self._thread.join()
 
-    def _request(self, **changes: object) -> None:
+    @contextmanager
+    def _request(self) -> Iterator[None]:
+        """Holds the signal while a request is noted, and then wakes the thread."""
         with self._signal:
-            vars(self).update(changes)
+            yield
             self._busy = True
             self.requests += 1
             if not (self._thread.ident or self._closing):
@@ -121,7 +158,7 @@ class Indexer:
 
     def _run(self) -> None:
         lower_thread_priority()
-        self._schedule = ScanSchedule(self._catalog)
+        self._schedule = _ScanSchedule(self._catalog)
         try:
             while not self._closing:
                 self._step()
@@ -154,8 +191,8 @@ class Indexer:
         with suppress(FashionBrowserError):
             self._announce_change(at_once=self._index_run is not None)
         with self._signal:
-            held, idle, requests = self._paused and self._update, not self._has_work(), self.requests
-        if held:
+            paused, idle, requests = self._paused and self._update, not self._has_work(), self.requests
+        if paused:
             self._set_status(replace(self.status, stage="analysing", seconds_left=None, paused=True))
         elif idle:
             if self._index_run:
@@ -222,3 +259,116 @@ class Indexer:
         if status != self.status:
             self.status = status
             self._on_status(status)
+
+
+class Watcher(events.FileSystemEventHandler):
+    """Collects the folders in which the system reports changes."""
+
+    def __init__(self, library: bytes) -> None:
+        self._library = library
+        self._observer = Observer()
+        self._observer.start()
+        self._watches: dict[bytes, ObservedWatch | None] = {}
+        self._lock = threading.Lock()
+        self._changed: set[bytes] = set()
+        self._first = self._last = 0.0
+        self._events: Counter[bytes] = Counter()  # How many each root has had in this burst.
+
+    def close(self) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+    def watch(self, roots: Iterable[bytes]) -> None:
+        """Watches exactly these. One that the system refuses is left to the periodic rescan."""
+        wanted = set(roots)
+        alive = {emitter.watch for emitter in list(self._observer.emitters) if emitter.is_alive()}
+        dead = {root for root, watch in self._watches.items() if watch and watch not in alive}
+        for root in (self._watches.keys() - wanted) | dead:
+            if watch := self._watches.pop(root):
+                with suppress(OSError, KeyError):
+                    self._observer.unschedule(watch)
+        with self._lock:
+            self._changed |= dead & wanted
+        for root in wanted - self._watches.keys():
+            self._watches[root] = None
+            with suppress(OSError):
+                self._watches[root] = self._observer.schedule(
+                    self, os.fsdecode(root), recursive=True, event_filter=_CHANGES
+                )
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        for path in map(os.fsencode, filter(None, (event.src_path, event.dest_path))):
+            roots = [root for root in list(self._watches) if is_within(path, root)]
+            if not roots or self._is_library_file(path):
+                continue
+            with self._lock:
+                now = time.monotonic()
+                if not self._changed and now > self._first + _LONGEST_WAIT_SECONDS:
+                    self._events.clear()
+                    self._first = now
+                self._events.update(roots)
+                changed = {root for root in roots if self._events[root] >= FLOOD}
+                if any(reaches(root, path) for root in roots):
+                    folder = path if path in roots else path.rpartition(SEPARATOR)[0]
+                    # The other file of each shot in a `RAW` or `JPG` folder lies outside it.
+                    paired = folder not in roots and is_sorting_folder(as_path(folder).name)
+                    changed.add(folder.rpartition(SEPARATOR)[0] if paired else folder)
+                if changed:
+                    self._first, self._last = self._first if self._changed else now, now
+                    self._changed |= changed
+
+    def _is_library_file(self, path: bytes) -> bool:
+        inside = path.removeprefix(self._library).lstrip(SEPARATOR).partition(SEPARATOR)[0]
+        return is_within(path, self._library) and is_library_name(os.fsdecode(inside))
+
+    def changed_folders(self) -> set[bytes]:
+        """Returns the folders changed since the last call, once the changes have stopped."""
+        with self._lock:
+            if time.monotonic() < min(self._last + QUIET_SECONDS, self._first + _LONGEST_WAIT_SECONDS):
+                return set()
+            changed, self._changed = self._changed, set()
+            if changed:
+                self._events.clear()
+            return changed
+
+
+class _ScanSchedule:
+    """Says when a folder needs a scan: it has changed, its drive has come or gone, or it has been a while."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._watcher = Watcher(stored_path(catalog.folder))
+        self._online: dict[bytes, bool] = {}
+        self._next_drive_check, self._next_rescan = 0.0, time.monotonic() + _RESCAN_SECONDS
+
+    def close(self) -> None:
+        self._watcher.close()
+
+    def due(self) -> set[bytes]:
+        """Returns the folders to scan now."""
+        tops = {top for path in self._watcher.changed_folders() if (top := self._scan_top(path))}
+        if time.monotonic() >= self._next_drive_check:
+            self._next_drive_check = time.monotonic() + DRIVE_SECONDS
+            tops |= self.watch()
+        if time.monotonic() >= self._next_rescan:
+            self._next_rescan = time.monotonic() + _RESCAN_SECONDS
+            tops |= set(self._catalog.roots())
+        return tops
+
+    def watch(self) -> set[bytes]:
+        """Watches the roots, and returns those that were plugged in or unplugged since the last call."""
+        online = {root: is_online(root) for root in self._catalog.roots()}
+        flipped = {root for root, now in online.items() if self._online.get(root, now) != now}
+        self._online = online
+        self._watcher.watch(root for root, now in online.items() if now)
+        return flipped
+
+    def _scan_top(self, path: bytes) -> bytes | None:
+        """Returns the nearest folder from which a scan gives what a scan of the root would."""
+        root = self._catalog.root_of(path)
+        if root is None or not reaches(root, path):
+            return None
+        database, known = self._catalog.database, "SELECT 1 FROM folders WHERE path = ?"
+        while len(path) > len(root) and not (as_path(path).is_dir() and database.rows(known, path)):
+            path = path.rpartition(SEPARATOR)[0]
+        return max(path, root, key=len)

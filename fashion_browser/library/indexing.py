@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.errors import ModelError, PhotoError
-from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
+from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo, make_thumbnail
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.imaging.scan import ScannedPhoto, require_folder, scan
@@ -19,20 +19,21 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library import tagging
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.store import Cluster
-from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.listing.data import LibraryData
+from fashion_browser.library.listing.snapshot import LibrarySnapshot
 from fashion_browser.library.model_switch import note_library
 from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, SkippedFile, Unused
 from fashion_browser.library.scan.scanner import scan_folders
-from fashion_browser.library.storage.cache_files import file_size
+from fashion_browser.library.storage.cache_files import file_size, unused_caches
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Database, chunks
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER
+from fashion_browser.library.storage.migrations import photos_with_work_sql
 from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.photo_rows import CatalogPhoto
 from fashion_browser.library.storage.regions import pieces_version
-from fashion_browser.library.storage.work_tables import photos_with_work
-from fashion_browser.library.stores import Stores
-from fashion_browser.library.tagging import PendingPhoto, tagged_photos
+from fashion_browser.library.tagging import tagged_photos
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.workers import on_all_cores
 
@@ -50,16 +51,16 @@ class _AnalysedFile(NamedTuple):
     metadata: Metadata
 
 
-_Results = list[tuple[PendingPhoto, _AnalysedFile | str]]  # A text is the code of a failure.
+_Results = list[tuple[CatalogPhoto, _AnalysedFile | str]]  # A text is the code of a failure.
 
 
 class IndexRun:
     """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
 
     def __init__(
-        self, stores: Stores, analyses: Analyses, on_status: OnStatus, cluster: Cluster | None
+        self, data: LibraryData, analyses: Analyses, on_status: OnStatus, cluster: Cluster | None
     ) -> None:
-        self._stores, self._analyses, self.on_status, self._cluster = stores, analyses, on_status, cluster
+        self._data, self._analyses, self.on_status, self._cluster = data, analyses, on_status, cluster
         self.report = IndexReport()
         self._scanned: list[Path] = []
         self._failed: set[int] = set()
@@ -69,19 +70,19 @@ class IndexRun:
 
     def scan(self, tops: Sequence[bytes]) -> None:
         try:
-            scan_folders(self._stores.catalog, tops, self.report, self._on_seen)
+            scan_folders(self._data.catalog, tops, self.report, self._on_seen)
         finally:
             self.report.drop_repeats()  # A run may scan a folder more than once.
         self._scanned += map(as_path, tops)
 
     def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:
         """Retags, then analyses: only `within` these folders, if any, and starting in the folder `first`."""
-        note_library(self._stores.catalog.database.path.parent)
-        self._stores.features.rows.check_once()
+        note_library(self._data.catalog.folder)
+        self._data.features.rows.check_once()
         self.retag(model)
-        self._analyses.store_drawn(model)
+        self._analyses.store_drawn_pieces(model=model)
         self._analyse(model, self._to_analyse(model, within, first))
-        self._analyses.store_drawn(model)
+        self._analyses.store_drawn_pieces(model=model)
 
     def _on_seen(self, seen: int) -> None:
         if time.monotonic() >= self._next_status:
@@ -90,8 +91,8 @@ class IndexRun:
 
     def retag(self, model: Model) -> None:
         """Gives this model's tags to the photos that another one tagged, from their stored vectors."""
-        ids, hashes = _to_retag(self._stores, model)
-        clock, rows, catalog = TimeLeft(), self._stores.features.rows, self._stores.catalog
+        ids, hashes = _to_retag(self._data, model)
+        clock, rows, catalog = TimeLeft(), self._data.features.rows, self._data.catalog
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
             done = int(batch[0])
             self.on_status(IndexStatus("retagging", done, len(ids), clock.update(done, len(ids))))
@@ -100,9 +101,9 @@ class IndexRun:
             tagged = tagged_photos(model, rows.get_many(model, list(wanted)))
             wholes = rows.get_many(model, list(wanted - tagged.keys()), complete=False)
             rows.forget(model, wanted - tagged.keys() - wholes.keys())
-            waiting = {photo: wholes[x] for photo, x in photos.items() if x in wholes}
-            retagged = {photo: tagged[x] for photo, x in photos.items() if x in tagged}
-            retagged |= tagging.with_earlier_pieces(catalog.database, rows, model, waiting)
+            waiting = {photo: wholes[key] for photo, key in photos.items() if key in wholes}
+            retagged = {photo: tagged[key] for photo, key in photos.items() if key in tagged}
+            retagged |= tagging.tagged_with_earlier_pieces(catalog.database, rows, model, waiting)
             tagging.save_retagged(catalog, model, retagged)
             self._count_updated(ids[batch].tolist())
 
@@ -112,9 +113,9 @@ class IndexRun:
         self.report.updated = len(self._updated)
 
     def _to_analyse(self, model: Model, within: Sequence[Path], first: Path | None) -> np.ndarray:
-        snapshot = self._stores.snapshots.current()
+        snapshot = self._data.snapshots.current()
         state, failed = snapshot.photos["state"], list(self._failed)
-        pending = (state == State.PRESENT) & _unanalysed(self._stores, snapshot, model)
+        pending = (state == State.PRESENT) & _unanalysed(self._data, snapshot, model)
         # What failed before this run is tried again, since the cause may have been a lock or a permission.
         pending |= (state == State.FAILED) & snapshot.in_folders(self._scanned)
         pending[failed] &= state[failed] != State.FAILED
@@ -131,11 +132,13 @@ class IndexRun:
         threads = self._cluster.photos_at_once if self._cluster else None
         self.on_status(IndexStatus("analysing", self._done, total))
         clock = TimeLeft()  # It starts at the first result, which also waited for the backbone to load.
+        database = self._data.catalog.database
+        photos = (row for some in chunks(ids, 256) for row in tagging.pending_photos(database, some.tolist()))
         try:
-            work = on_all_cores(lambda photo: (photo, self._read(model, photo)), self._pending(ids), threads)
+            work = on_all_cores(lambda photo: (photo, self._read(model, photo)), photos, threads)
             with closing(work) as results:
                 for photo, result in results:
-                    if isinstance(result, str) and not os.path.lexists(as_path(photo.folder, photo.name)):
+                    if isinstance(result, str) and not os.path.lexists(photo.path):
                         vanished.add(photo.folder)
                     else:
                         batch.append((photo, result))
@@ -149,19 +152,15 @@ class IndexRun:
             self._save(model, batch)
         if vanished:  # They were deleted, moved or unplugged, and a scan can tell which.
             rescan = IndexReport()
-            roots = {root for folder in vanished if (root := self._stores.catalog.root_of(folder))}
-            scan_folders(self._stores.catalog, list(roots), rescan, self._on_seen)
+            roots = {root for folder in vanished if (root := self._data.catalog.root_of(folder))}
+            scan_folders(self._data.catalog, roots, rescan, self._on_seen)
             self.report.missing += rescan.missing
             self.report.offline += rescan.offline
             self.report.drop_repeats()
 
-    def _pending(self, ids: np.ndarray) -> Iterator[PendingPhoto]:
-        for batch in chunks(ids, 256):
-            yield from tagging.pending_photos(self._stores.catalog.database, batch.tolist())
-
-    def _read(self, model: Model, photo: PendingPhoto) -> _AnalysedFile | str:
-        path, thumbnails = as_path(photo.folder, photo.name), self._stores.thumbnails
-        content_hash, features, error = self._stores.features.read(
+    def _read(self, model: Model, photo: CatalogPhoto) -> _AnalysedFile | str:
+        path, thumbnails = photo.path, self._data.thumbnails
+        content_hash, features, error = self._data.features.read(
             model, path, thumbnails=thumbnails, cluster=self._cluster
         )
         if features is None:
@@ -169,7 +168,7 @@ class IndexRun:
         # Where its features came from a dataset it has no thumbnail, and it may go offline unseen.
         if not thumbnails.get(content_hash):
             with suppress(PhotoError):
-                thumbnails.make(content_hash, load_photo(path))
+                thumbnails.put(content_hash, make_thumbnail(load_photo(path)))
         return _AnalysedFile(content_hash, features, read_metadata(path))
 
     def _save(self, model: Model, batch: _Results) -> None:
@@ -180,36 +179,37 @@ class IndexRun:
         tagged = tagged_photos(model, {result.content_hash: result.features for result in done.values()})
         photos = {photo: tagged[result.content_hash] for photo, result in done.items()}
         metadata = {photo.id: result.metadata for photo, result in done.items()}
-        tagging.save_analysed(self._stores.catalog, model, photos, metadata, failed)
-        self._analyses.store_drawn(model, [photo.id for photo in photos])
+        tagging.save_analysed(self._data.catalog, model, photos, metadata, failed)
+        self._analyses.store_drawn_pieces([photo.id for photo in photos], model)
         self._failed.update(failed)
         for photo, result in batch:
             if isinstance(result, str):
-                self.report.failed.append(SkippedFile(as_path(photo.folder, photo.name), reason_for(result)))
-            elif not photo.content_hash:
+                self.report.failed.append(SkippedFile(photo.path, reason_for(result)))
+            elif not photo.last_analysed_hash:
                 self.report.added += 1
-            elif photo.content_hash != result.content_hash:
+            elif photo.last_analysed_hash != result.content_hash:
                 self.report.changed += 1
-            elif photo.tagger:
+            elif photo.model_id:
                 self._count_updated([photo.id])
             else:
                 self.report.unchanged += 1
 
 
-def _unanalysed(stores: Stores, snapshot: Snapshot, model: Model) -> np.ndarray:
+def _unanalysed(data: LibraryData, snapshot: LibrarySnapshot, model: Model) -> np.ndarray:
     """Returns a mask of the photos that lack this model's features or pieces."""
     other_pieces = snapshot.photos["pieces_version"] != pieces_version(model)
-    return (stores.snapshots.analysed_hashes(snapshot, model) == 0) | other_pieces
+    return (data.snapshots.analysed_hashes(snapshot, model) == 0) | other_pieces
 
 
-def _to_retag(stores: Stores, model: Model) -> tuple[np.ndarray, np.ndarray]:
+def _to_retag(data: LibraryData, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Returns the ids and hashes of the photos that this model can bring up to date from what is stored."""
-    snapshot = stores.snapshots.current()
-    hashes = stores.snapshots.analysed_hashes(snapshot, model)
+    snapshot = data.snapshots.current()
+    hashes = data.snapshots.analysed_hashes(snapshot, model)
     stored = snapshot.listed & (hashes != 0)
-    stale = stored & (snapshot.photos["tagger"] != tagging.tagger_id(stores.catalog.database, model))
-    if len(ids := np.flatnonzero(stored & ~stale & _unanalysed(stores, snapshot, model))):
-        stale[ids] = stores.features.rows.has(model, hashes[ids], complete=True)
+    model_id = data.catalog.database.value("SELECT id FROM models WHERE tags_key = ?", model.tags_key) or 0
+    stale = stored & (snapshot.photos["model"] != model_id)
+    if len(ids := np.flatnonzero(stored & ~stale & _unanalysed(data, snapshot, model))):
+        stale[ids] = data.features.rows.has(model, hashes[ids], complete=True)
     return np.flatnonzero(stale), hashes[stale]
 
 
@@ -221,27 +221,28 @@ _USUAL_VECTOR_SIZE = 2_200
 _RETAG_SECONDS = 0.0005
 
 
-def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: Progress) -> Estimate:
+def indexing_cost(data: LibraryData, folder: Path, progress: Progress) -> Estimate:
     require_folder(folder)
-    found = 0
+    model, found = data.model, 0
     for item in scan(folder):
         found += isinstance(item, ScannedPhoto)
         progress(found, 0)
-    snapshot = stores.snapshots.current()
-    lacking = _unanalysed(stores, snapshot, model) if model else snapshot.photos["content_hash"] == 0
+    snapshot = data.snapshots.current()
+    lacking = _unanalysed(data, snapshot, model) if model else snapshot.photos["content_hash"] == 0
     done = (snapshot.listed & ~lacking) | (snapshot.photos["state"] == State.FAILED)
     photos = max(found - int(np.count_nonzero(done & snapshot.in_folders([folder]))), 0)
-    seconds = photos * stores.features.seconds_a_photo(model) if model and photos else 0
+    seconds = photos * data.features.seconds_a_photo(model) if model and photos else 0
     size = _features_size(model) + _CATALOG_AND_FINGERPRINT + TYPICAL_THUMBNAIL_SIZE
-    return Estimate(photos, seconds, photos * size, shutil.disk_usage(stores.catalog.folder).free)
+    return Estimate(photos, seconds, photos * size, shutil.disk_usage(data.catalog.folder).free)
 
 
-def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estimate:
-    snapshot = stores.snapshots.current()
+def switching_cost(data: LibraryData, other: Model) -> Estimate:
+    snapshot = data.snapshots.current()
     hashes = snapshot.photos["content_hash"][snapshot.listed]
-    photos = int(np.count_nonzero(~stores.features.rows.has(other, hashes, complete=True)))
-    to_retag = len(_to_retag(stores, other)[0])
-    now, then = ({CATEGORY: x.categories, ATTRIBUTE: x.attributes} for x in (snapshot.schema, other.schema))
+    photos = int(np.count_nonzero(~data.features.rows.has(other, hashes, complete=True)))
+    to_retag = len(_to_retag(data, other)[0])
+    now = {CATEGORY: snapshot.schema.categories, ATTRIBUTE: snapshot.schema.attributes}
+    then = {CATEGORY: other.schema.categories, ATTRIBUTE: other.schema.attributes}
     lost_tags = [
         name
         for label, (kind, name) in snapshot.in_use.items()
@@ -249,12 +250,12 @@ def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estima
         and name not in then[kind]
         and (name in now[kind] or FROM_USER not in snapshot.regions.with_label(label).scores)
     ]
-    searches = active.spaces.names if active else ()
+    searches = data.model.spaces.names if data.model else ()
     return Estimate(
         to_analyse=photos,
-        seconds=(photos and photos * stores.features.seconds_a_photo(other)) + to_retag * _RETAG_SECONDS,
+        seconds=(photos and photos * data.features.seconds_a_photo(other)) + to_retag * _RETAG_SECONDS,
         disk_bytes=photos * _features_size(other),
-        free_bytes=shutil.disk_usage(stores.catalog.folder).free,
+        free_bytes=shutil.disk_usage(data.catalog.folder).free,
         to_retag=to_retag,
         lost_tags=tuple(sorted(lost_tags)),
         lost_searches=tuple(space for space in searches if space not in other.spaces.names),
@@ -271,20 +272,12 @@ def _features_size(model: Model | None) -> int:
 _SWEEP_STEPS = 3
 
 
-def sweep(
-    stores: Stores,
-    unused_caches: Callable[..., list[Path]],
-    active: Model,
-    progress: Progress,
-    *,
-    other_models: bool,
-    drop: bool,
-) -> Unused:
+def sweep(data: LibraryData, progress: Progress, *, other_models: bool, drop: bool) -> Unused:
     """Measures, and with `drop` deletes, the features, thumbnails and indexes that nothing needs.
 
     With `other_models`, that includes what switching back to a model that is still there would use.
     """
-    catalog, features = stores.catalog.database, stores.features.rows
+    catalog, features, active = data.catalog.database, data.features.rows, data.required_model()
     progress(0, _SWEEP_STEPS)
     needed, gone = _catalog_hashes(catalog)
     needed |= {
@@ -294,17 +287,14 @@ def sweep(
     }
     progress(1, _SWEEP_STEPS)
     models = [active, *_earlier_models(catalog, active, in_use_only=other_models)]
-    snapshot = stores.snapshots.current()
+    snapshot = data.snapshots.current()
     # A photo shows an earlier head's pieces until it is analysed again, which an offline one can't be.
     waiting = snapshot.listed & ~np.isin(snapshot.photos["pieces_version"], (0, pieces_version(active)))
     with_earlier = set(snapshot.photos["content_hash"][waiting].tolist())
-    rows = [
-        x
-        for x in features.unused(models, needed)
-        if x.table != "pieces" or x.content_hash not in with_earlier
-    ]
-    files = [path for content_hash, path in stores.thumbnails.files() if content_hash not in needed]
-    files += unused_caches(*models)
+    rows = features.unused(models, needed)
+    rows = [row for row in rows if row.table != "pieces" or row.content_hash not in with_earlier]
+    files = [path for content_hash, path in data.thumbnails.files() if content_hash not in needed]
+    files += unused_caches(data.catalog.folder, *(model.search_key for model in models))
     size = sum(row.size for row in rows) + sum(map(file_size, files))
     progress(2, _SWEEP_STEPS)
     if drop and size:
@@ -318,20 +308,20 @@ def sweep(
 def _catalog_hashes(catalog: Database) -> tuple[set[int], set[int]]:
     """Returns the pictures that the library shows or a person's work is on, and those that have gone."""
     with catalog.reading() as connection:
-        is_needed = f"state != {State.GONE} OR id IN ({photos_with_work(connection)})"
-        rows = connection.execute(f"SELECT content, identity, {is_needed} FROM photos").fetchall()
-        reviewed = connection.execute(
+        is_needed = f"state != {State.GONE} OR id IN ({photos_with_work_sql(connection)})"
+        rows = connection.rows(f"SELECT content, identity, {is_needed} FROM photos")
+        reviewed = connection.column(
             "SELECT DISTINCT json_extract(value, '$.photo.content') "
             "FROM label_edits, json_each(entry, '$.targets') WHERE json_valid(entry)"
-        ).fetchall()
+        )
     kept = {content_hash for *hashes, needed in rows if needed for content_hash in hashes}
-    kept.update(content_hash for (content_hash,) in reviewed)
+    kept.update(reviewed)
     return kept, {content_hash for content_hash, _identity, needed in rows if not needed}
 
 
 def _earlier_models(catalog: Database, active: Model, *, in_use_only: bool) -> Iterator[Model]:
     """Opens the models that have tagged the library, or only those whose tags some listed photo still has."""
     in_use = f"WHERE id IN (SELECT model FROM photos WHERE state <= {State.OFFLINE})" if in_use_only else ""
-    for (folder,) in catalog.rows(f"SELECT DISTINCT folder FROM models {in_use}"):
+    for folder in catalog.column(f"SELECT DISTINCT folder FROM models {in_use}"):
         with suppress(ModelError):
             yield Model(as_path(folder), active.backbone_dir)

@@ -38,9 +38,13 @@ def _label_scores(model: Model, stored: np.ndarray) -> tuple[np.ndarray, np.ndar
         return np.zeros((len(stored), 0), np.float32), np.zeros((len(stored), 0), np.float32)
     predictions, labels = model.predict(stored), labels_of(model.schema)
     scores = np.hstack([predictions.categories, predictions.attributes])
-    categories = [at for at, x in enumerate(labels) if x.kind == CATEGORY or meanings.is_category(x.name)]
-    of_categories, names = scores[:, categories], [labels[at].name for at in categories]
-    covers = np.array([[name in meanings.with_narrower(x) for x in names] for name in names], np.float32)
+    categories = [
+        column for column, (kind, name) in enumerate(labels) if kind == CATEGORY or meanings.is_category(name)
+    ]
+    of_categories, names = scores[:, categories], [labels[column].name for column in categories]
+    covers = np.array(
+        [[name in meanings.with_narrower(broad) for broad in names] for name in names], np.float32
+    )
     scores[:, categories] = (of_categories @ covers).clip(max=1)
     return of_categories, scores
 
@@ -62,8 +66,8 @@ class Sample:
         cls, model: Model, wholes: np.ndarray, pieces: np.ndarray, kinds: np.ndarray, owners: np.ndarray
     ) -> Sample:
         """Makes a sample from stored vectors. `kinds` are positions in PIECE_KINDS, or -1 for none."""
-        alone = np.bincount(owners)[owners] == 1  # Such a piece is tagged by its whole photo.
-        categories, labels = _label_scores(model, np.where(alone[:, None], wholes[owners], pieces))
+        is_only_piece = np.bincount(owners)[owners] == 1  # Such a piece is tagged by its whole photo.
+        categories, labels = _label_scores(model, np.where(is_only_piece[:, None], wholes[owners], pieces))
         blocks = [
             _weighted(model.card.layout, pieces),
             (kinds[:, None] == np.arange(len(PIECE_KINDS))) * np.float32(_KIND**0.5),
@@ -146,7 +150,7 @@ class Learner:
         spread = sample.vectors(random.permutation(len(sample.owners))[:_UNASKED]) - sample.mean
         self._look_variance = _LOOK_VARIANCE / max(np.square(spread).sum(axis=1).mean(), 1e-6)
         self._unasked = np.setdiff1d(np.arange(len(sample)), list(answers))
-        yes, no = ([position for position, said in answers.items() if said == side] for side in (True, False))
+        yes, no = ([photo for photo, answer in answers.items() if answer == side] for side in (True, False))
         sides = [random.permutation(side)[:_MOST_ANSWERS] for side in (yes, no)]
         sides.append(random.permutation(self._unasked)[:_UNASKED])
         photos, counts = np.concatenate(sides).astype(int), [len(side) for side in sides]
@@ -221,7 +225,9 @@ class Learner:
 
         labels, direction = self._sample.labels, np.zeros_like(self._words)
         usual = labels.mean(axis=0).clip(1e-3, 0.98)
-        of_yeses, of_noes = (_LABEL_RIGHT * labels[x] + (1 - _LABEL_RIGHT) * usual for x in (yeses, noes))
+        of_yeses, of_noes = (
+            _LABEL_RIGHT * labels[rows] + (1 - _LABEL_RIGHT) * usual for rows in (yeses, noes)
+        )
         evidence = np.log(of_yeses / usual).sum(axis=0) + np.log((1 - of_noes) / (1 - usual)).sum(axis=0)
         # Halved, since examples are chosen alike and so aren't independent.
         chances = softmax(np.append(evidence / 2, np.log(_NO_LABEL_ODDS)))[:-1]

@@ -1,47 +1,52 @@
-"""The library: one folder's catalog, features and indexes, and all that can be done with them."""
+"""The library: one folder's catalog, features and indexes, and all that can be done with them.
+
+For a dropped photo, `analyses.py` gives its pieces and tags, and `search/searcher.py` its neighbours.
+"""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
-from fashion_browser.errors import LibraryError, ModelError
+from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.edits.boards import Boards, Canvases
-from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
-from fashion_browser.library.edits.outlines import Outlines
+from fashion_browser.library.edits.pieces import Corrections, Outlines
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.features.store import Cluster
+from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.photos import Photos, Pieces
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
-from fashion_browser.library.scan.folders import Folders
-from fashion_browser.library.scan.inbox import Inbox
+from fashion_browser.library.scan.folders import Folders, Inbox
+from fashion_browser.library.scan.heirs import WaitingWork
 from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.scan.waiting import WaitingWork
-from fashion_browser.library.storage import database, migrations
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
-from fashion_browser.library.storage.database import SIGNS_OF_DAMAGE, Ids, LibraryDamagedError, chunks
-from fashion_browser.library.storage.labels import Labels
-from fashion_browser.library.storage.metadata_rows import parent_tags
+from fashion_browser.library.storage.catalog import latest_revision
+from fashion_browser.library.storage.database import (
+    BACKUPS,
+    SIGNS_OF_DAMAGE,
+    LibraryDamagedError,
+    chunks,
+    copy_database,
+)
+from fashion_browser.library.storage.migrations import CATALOG_FILE
 from fashion_browser.library.storage.paths import stored_path
+from fashion_browser.library.storage.photo_rows import parent_tags
 from fashion_browser.library.storage.regions import update_shown
-from fashion_browser.library.stores import Stores
 from fashion_browser.library.teaching import Teaching
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.translation import _
 
 if TYPE_CHECKING:
     from fashion_browser.inference.analysis import Analysis
@@ -60,32 +65,29 @@ class Library:
 
     def __init__(self, folder: Path, model: Model | None = None) -> None:
         self.folder = folder.absolute()
-        self.stores = stores = Stores(self.folder)  # Not part of the documented interface.
-        self.features = stores.features
-        self.photos = Photos(stores.snapshots, stores.thumbnails)
-        self.pieces = Pieces(stores.snapshots, self.required_model)
-        self.folders = Folders(stores)
+        self.stores = data = LibraryData(self.folder)  # Not part of the documented interface.
+        catalog, database = data.catalog, data.catalog.database
+        self.features = data.features
+        self.photos = Photos(data)
+        self.pieces = Pieces(data)
+        self.folders = Folders(data)
         if sys.platform == "darwin":
             self.folders.respell_roots()
-        self.pictures = Pictures(stores.catalog)
-        self.label_logs = LabelLogs(stores.catalog)
-        self.history = History(stores.catalog, self.pictures.remember)
-        catalog_file = stores.catalog.database
-        self.tags = Tags(stores, self.photos, self.history, self._store_drawn)
-        self.boards = Boards(catalog_file, self.photos, self.history)
-        self.stars = Stars(catalog_file, self.history)
-        self.notes = Notes(catalog_file, self.history)
-        self.corrections = Corrections(catalog_file, self.history, self._store_drawn)
-        self.outlines = Outlines(catalog_file, self.history)
-        self.canvases = Canvases(catalog_file, self.history)
-        self.searches = SavedSearches(catalog_file, self.photos, self.history)
-        self.kept_aside = WaitingWork(stores.catalog, self.history)
-        self.inbox = Inbox(stores.catalog, self.folders, self.photos)
-        self._analyses = Analyses(stores, self.photos)
-        self.teaching = Teaching(
-            stores, self.pieces, self.tags, self.history, self.required_model, self.search
-        )
-        self.model: Model | None = None
+        self._analyses = Analyses(data, self.photos)
+        self.pictures = Pictures(catalog)
+        self.label_logs = LabelLogs(catalog)
+        self.history = History(catalog, self.pictures.remember)
+        self.tags = Tags(data, self.photos, self.history, self._analyses)
+        self.boards = Boards(database, self.photos, self.history)
+        self.stars = Stars(database, self.history)
+        self.notes = Notes(database, self.history)
+        self.corrections = Corrections(database, self.history, self._analyses)
+        self.outlines = Outlines(database, self.history)
+        self.canvases = Canvases(database, self.history)
+        self.searches = SavedSearches(database, self.photos, self.history)
+        self.kept_aside = WaitingWork(catalog, self.history)
+        self.inbox = Inbox(catalog, self.folders, self.photos)
+        self.teaching = Teaching(data, self.pieces, self.tags, self.history, self.search)
         if model:
             self.use_model(model)
 
@@ -98,7 +100,7 @@ class Library:
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return (folder / migrations.CATALOG_FILE).is_file() or (folder / database.BACKUPS).is_dir()
+        return (folder / CATALOG_FILE).is_file() or (folder / BACKUPS).is_dir()
 
     def close(self) -> None:
         self.stores.close()
@@ -114,34 +116,41 @@ class Library:
 
     def damage_behind(self, error: BaseException) -> LibraryDamagedError | None:
         """Returns the damage, if any, that explains an unexpected error. It may read the whole catalog."""
-        path = self.folder / migrations.CATALOG_FILE
+        path = self.folder / CATALOG_FILE
         with suppress(OSError, LibraryError):
             if isinstance(error, SIGNS_OF_DAMAGE) and not _is_readable(path):
                 return LibraryDamagedError(path)
         return None
+
+    @property
+    def model(self) -> Model | None:
+        return self.stores.model
+
+    def required_model(self) -> Model:
+        return self.stores.required_model()
 
     def use_model(self, model: Model) -> None:
         """Switches model. Photos keep their tags, and stay searchable, until indexing reaches them."""
         models = self._searcher.models  # Made now, and so before threads can race to make it.
         if self.model and self.model.features_key != model.features_key:
             models.previous = self.model
-        self.model = model
+        self.stores.model = model
         self.stores.snapshots.schema = model.schema
 
     def revision(self) -> int:
         """Returns a number that differs whenever photos, tags or boards have changed, in any process."""
-        return self.stores.catalog.revision()
+        return latest_revision(self.stores.catalog.database)[0]
 
     def estimate(self, folder: Path, progress: Progress = no_progress) -> Estimate:
         """Walks a folder to estimate what indexing it costs. Progress counts photos, with a total of 0."""
         from fashion_browser.library.indexing import indexing_cost
 
-        return indexing_cost(self.stores, self.model, folder, progress)
+        return indexing_cost(self.stores, folder, progress)
 
     def switch_cost(self, model: Model) -> Estimate:
         from fashion_browser.library.indexing import switching_cost
 
-        return switching_cost(self.stores, self.model, model)
+        return switching_cost(self.stores, model)
 
     def index(
         self, folders: Sequence[Path] = (), on_status: OnStatus | None = None, cluster: Cluster | None = None
@@ -178,8 +187,8 @@ class Library:
     def analyze(self, source: Source, box: Box | None = None) -> Analysis:
         """Analyses a photo from its stored features or, with none, ahead of any background work."""
         if box is None and (photo := self.photos.id_of(source)):
-            self._store_drawn([photo])  # Undo may have brought back a box that has no vector any more.
-        return self._analyses.of(self.required_model(), source, box)
+            self._analyses.store_drawn_pieces([photo])  # Undo may have brought one back without its vector.
+        return self._analyses.analyze(self.required_model(), source, box)
 
     def search(
         self,
@@ -190,16 +199,12 @@ class Library:
         fold_duplicates: bool = False,
     ) -> Results:
         """Returns the k best photos that pass the filters. With `exact`, it reads every stored vector."""
-        model = self._searcher.model_for(self.required_model(), query)
-        if model is not self.model:
-            query = replace(query, analysis=None)
-        search = partial(self._searcher.run, model, query, filters, k, exact, fold_duplicates)
-        results = search()
-        return search() if self._analyses.mend(model) else results
+        return self._searcher.search(query, filters, k, exact, fold_duplicates)
 
     def prepare_search(self, space: str | None = None) -> None:
         """Loads or builds an index ahead of the first search: by default, the one for a photo."""
-        self._searcher.prepare(self.required_model(), space)
+        model = self._searcher.models.most_complete(self.required_model())
+        self._searcher.indexes.load(model, space or model.spaces.for_pieces)
 
     def compare(self, first: Analysis, second: Analysis) -> Comparison:
         from fashion_browser.library.search.searcher import compare
@@ -213,29 +218,18 @@ class Library:
 
     def unused(self, *, other_models: bool = False) -> Unused:
         """Returns what `drop_unused` would free."""
-        return self._sweep(no_progress, other_models=other_models, drop=False)
+        from fashion_browser.library.indexing import sweep
+
+        return sweep(self.stores, no_progress, other_models=other_models, drop=False)
 
     def drop_unused(self, progress: Progress = no_progress, *, other_models: bool = False) -> Unused:
         """Frees what no photo or model needs. With `other_models`, also what switching back would use."""
-        return self._sweep(progress, other_models=other_models, drop=True)
+        from fashion_browser.library.indexing import sweep
+
+        return sweep(self.stores, progress, other_models=other_models, drop=True)
 
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)
-
-    def required_model(self) -> Model:
-        if self.model is None:
-            raise ModelError(_("No model is in use; choose one first."))
-        return self.model
-
-    def _sweep(self, progress: Progress, *, other_models: bool, drop: bool) -> Unused:
-        from fashion_browser.library.indexing import sweep
-
-        model, caches = self.required_model(), self._searcher.indexes.unused
-        return sweep(self.stores, caches, model, progress, other_models=other_models, drop=drop)
-
-    def _store_drawn(self, photos: Ids) -> None:
-        if self.model and self.model.backbone.can_run:
-            self._analyses.store_drawn(self.model, photos)
 
 
 def recover(folder: Path) -> str:
@@ -250,10 +244,10 @@ def _is_readable(catalog: Path) -> bool:
     """Reads all of a copy of a catalog, since SQLite can't tell a garbled value from a true one."""
     with TemporaryDirectory() as scratch:
         try:
-            database.copy_database(catalog, Path(scratch, migrations.CATALOG_FILE))
+            copy_database(catalog, Path(scratch, CATALOG_FILE))
             with closing(Library(Path(scratch))) as library:
                 # A backup with one stray row is still better than none.
-                is_backup = catalog.name != migrations.CATALOG_FILE
+                is_backup = catalog.name != CATALOG_FILE
                 if not is_backup and has_dangling_rows(library.stores.catalog.database):
                     return False
                 _read_all(library)
@@ -265,8 +259,8 @@ def _is_readable(catalog: Path) -> bool:
 def _read_all(library: Library) -> None:
     catalog, photos = library.stores.catalog, library.photos
     with catalog.changing() as change:  # This parses every photo's labels and corrections.
-        every_id = [photo for (photo,) in change.connection.execute("SELECT id FROM photos")]
-        update_shown(change, Labels(change.connection), every_id)
+        every_id = change.connection.column("SELECT id FROM photos")
+        update_shown(change, every_id)
         parent_tags(change.connection, every_id)
     photos.counts()
     photos.skipped()

@@ -108,9 +108,7 @@ class Results:
     named: int = 0  # The first so many matched by file name, folder name or the user's tag.
     folded: dict[int, list[int]] = field(default_factory=dict)  # Copies hidden behind a result, by its id.
     pieces: tuple[PieceRecord | None, ...] = ()  # What matched in each photo; None where the whole did.
-    labelled: dict[str, int] = field(
-        default_factory=dict
-    )  # For each word that is a label, the pieces that have it.
+    labelled: dict[str, int] = field(default_factory=dict)  # The pieces that have each label asked for.
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Token:
         return self.word.role
 
 
-def tokenise(text: str) -> tuple[str, list[Token]]:
+def _tokenise(text: str) -> tuple[str, list[Token]]:
     """Returns the language and the tokens. English words are known in every language, as in the trade."""
     scripts = ("ja",) if _KANA.search(text) else ("zh", "ja") if _HAN.search(text) else None
     languages = scripts or [language for language in LANGUAGES if language not in ("zh", "ja")]
@@ -76,20 +76,22 @@ def _fit(text: str, language: str) -> tuple[int, bool]:
 
 
 def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:
-    plain, at = folded(text), 0
+    plain, index = folded(text), 0
     tokens: list[Token] = []
-    while at < len(text):
-        if token := _known(plain, at, language, forms):
+    while index < len(text):
+        if token := _known(plain, index, language, forms):
             tokens.append(token)
-        elif text[at] in _QUOTES:
-            tokens.append(Token(at, at + 1, Word(QUOTE)))
-        elif text[at] == "-" and not text[at - 1 : at].strip() and text[at + 1 : at + 2].strip():
-            tokens.append(Token(at, at + 1, Word(MINUS)))
-        elif text[at] != " " and tokens and tokens[-1].end == at and tokens[-1].word is UNKNOWN:
+        elif text[index] in _QUOTES:
+            tokens.append(Token(index, index + 1, Word(QUOTE)))
+        elif (
+            text[index] == "-" and not text[index - 1 : index].strip() and text[index + 1 : index + 2].strip()
+        ):
+            tokens.append(Token(index, index + 1, Word(MINUS)))
+        elif text[index] != " " and tokens and tokens[-1].end == index and tokens[-1].word is UNKNOWN:
             tokens[-1].end += 1
-        elif unicodedata.category(text[at])[0] not in "PZC":
-            tokens.append(Token(at, at + 1, UNKNOWN))
-        at = token.end if token else at + 1
+        elif unicodedata.category(text[index])[0] not in "PZC":
+            tokens.append(Token(index, index + 1, UNKNOWN))
+        index = token.end if token else index + 1
     return tokens
 
 
@@ -111,15 +113,17 @@ def _known(plain: str, start: int, language: str, forms: dict[str, Word]) -> Tok
     return None
 
 
-def _joined(plain: str, at: int) -> bool:
+def _joined(plain: str, index: int) -> bool:
     """Returns whether a cut here would fall inside a word."""
-    return 0 < at < len(plain) and all(c.isalnum() and not is_ideograph(c) for c in plain[at - 1 : at + 1])
+    return 0 < index < len(plain) and all(
+        c.isalnum() and not is_ideograph(c) for c in plain[index - 1 : index + 1]
+    )
 
 
 _BREAKS = (AND, WITH, OR, NOT, NOT_AFTER, MINUS, QUOTE)
 
 
-def parse(text: str, tokens: list[Token], language: str) -> None:
+def _parse(text: str, tokens: list[Token], language: str) -> None:
     """Sets each token's `negation` and `garment`."""
     noun_first = language in NOUN_FIRST
     _plain_words(text, [token for token in tokens if token.role != FILLER], noun_first)
@@ -275,8 +279,8 @@ def read_sentence(typed: str) -> Sentence:
     text = " ".join(unicodedata.normalize("NFKC", typed).split())
     if not 0 < len(text) <= LONGEST_SEARCH:
         return Sentence(text, ENGLISH, ())
-    language, tokens = tokenise(text)
-    parse(text, tokens, language)
+    language, tokens = _tokenise(text)
+    _parse(text, tokens, language)
     runs = _runs(tokens) or [[Token(0, len(text), UNKNOWN)]]
     phrases = tuple(map(_Rewriter(text, tokens, runs).phrase, runs))
     return Sentence(text, language, phrases, adds=any(token.role == WITH for token in tokens[:1]))
@@ -320,7 +324,9 @@ class _Rewriter:
             # The rest of "not black or white" is spelt out, each with its minus.
             units = [self._unit(other) for other in self.runs if other[0].negation == first.negation]
             others = [
-                self._minus(unit) for at, unit in enumerate(units) if unit not in (together, *units[:at])
+                self._minus(unit)
+                for count, unit in enumerate(units)
+                if unit not in (together, *units[:count])
             ]
             kept = [] if excluded else [self._minus([other for other in together if other is not run])]
             removed = self._replaced(*first.negation, *others, *kept)

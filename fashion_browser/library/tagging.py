@@ -6,7 +6,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,28 +15,15 @@ from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
-from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
+from fashion_browser.library.records import PieceRef
+from fashion_browser.library.storage import photo_rows, regions
+from fashion_browser.library.storage.catalog import Catalog, Change, State
+from fashion_browser.library.storage.database import IN_LIST, Database, Ids, Queryable
 from fashion_browser.library.storage.feature_rows import FeatureRows, PhotoFeatures, found_key
-from fashion_browser.library.storage.labels import (
-    COLOUR,
-    Label,
-    Labels,
-    Scores,
-    labels_of,
-)
-from fashion_browser.library.storage.metadata_rows import set_metadata
-from fashion_browser.library.storage.regions import (
-    WHOLE_BOX,
-    Region,
-    Role,
-    pieces_version,
-    predicted_pieces,
-    save_predicted,
-    searches_following,
-    update_shown,
-)
-from fashion_browser.library.storage.verdicts import main_garment
+from fashion_browser.library.storage.labels import COLOUR, Label, Labels, Scores, labels_of
+from fashion_browser.library.storage.photo_rows import CatalogPhoto
+from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
+from fashion_browser.library.storage.verdicts import main_garment, match_pieces
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -54,9 +40,8 @@ class TaggedPhoto(NamedTuple):
 
 def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, TaggedPhoto]:
     """Tags photos, by content hash."""
-    identified = dict(
-        zip(photos, model.identified([photo.features for photo in photos.values()]), strict=True)
-    )
+    all_features = model.identified([photo.features for photo in photos.values()])
+    identified = dict(zip(photos, all_features, strict=True))
     found = {
         found_key(model, content_hash, position): piece
         for content_hash, features in identified.items()
@@ -65,9 +50,9 @@ def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, T
     all_pieces = iter(tagged_pieces(model, found, Role.FOUND))
     # Where pieces were learned, a photo has its main garment's labels, so filters agree with its caption.
     by_pieces = model.card.vocabulary or model.card.finding
-    judged_whole = {x: photo.vector for x, photo in identified.items() if not (by_pieces and photo.pieces)}
-    of_wholes = dict(zip(judged_whole, predicted_labels(model, list(judged_whole.values())), strict=True))
-    version, tagged = pieces_version(model), {}
+    wholes = {key: photo.vector for key, photo in identified.items() if not (by_pieces and photo.pieces)}
+    of_wholes = dict(zip(wholes, predicted_labels(model, list(wholes.values())), strict=True))
+    version, tagged = regions.pieces_version(model), {}
     for content_hash, features in identified.items():
         pieces = [next(all_pieces) for _ in features.pieces]
         if (scores := of_wholes.get(content_hash)) is None:
@@ -82,7 +67,7 @@ def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, T
     return tagged
 
 
-def with_earlier_pieces(
+def tagged_with_earlier_pieces(
     database: Database, rows: FeatureRows, model: Model, photos: dict[int, PhotoFeatures]
 ) -> dict[int, TaggedPhoto]:
     """Tags photos, by id, whose pieces the model is yet to look for. They keep those of an earlier head.
@@ -90,50 +75,45 @@ def with_earlier_pieces(
     That head's vectors serve this model too, if the two share a `features_key`.
     """
     with database.reading() as connection:
-        earlier = predicted_pieces(connection, list(photos))
-        stamps = connection.execute(
+        earlier = regions.predicted_pieces(connection, list(photos))
+        sql = (
             "SELECT photos.id, content, pieces_version * (features_key = ?) FROM photos "
-            f"JOIN models ON models.id = model WHERE photos.id {IN_LIST}",
-            (model.features_key, listed(photos)),
-        ).fetchall()
-    stored = rows.drawn(model, [x.key for photo, _hash, version in stamps if version for x in earlier[photo]])
-    versions, found = {}, {}
+            f"JOIN models ON models.id = model WHERE photos.id {IN_LIST}"
+        )
+        stamps = connection.rows(sql, model.features_key, photos)
+    usable = (piece.key for photo, _hash, version in stamps if version for piece in earlier[photo])
+    stored = rows.drawn(model, usable)
+    # They go by id, since copies of one picture may have been left with different pieces.
+    versions, found, with_pieces = {}, {}, {}
     for photo, _hash, version in stamps:
         keys = [piece.key for piece in earlier[photo] if piece.role == Role.FOUND]
         versions[photo] = version if stored.keys() >= set(keys) else 0
         found[photo] = keys if versions[photo] else []
-    # They go by id, since copies of one picture may have been left with different pieces.
-    tagged = tagged_photos(
-        model, {x: _with_pieces(photos[x], [stored[key] for key in found[x]]) for x in found}
-    )
+        # The classes that another model found them as are positions among its categories, so they go.
+        pieces = tuple(replace(stored[key], classes=None) for key in found[photo])
+        with_pieces[photo] = photos[photo]._replace(features=replace(photos[photo].features, pieces=pieces))
+    tagged = tagged_photos(model, with_pieces)
     for photo, content_hash, _version in stamps:
         keyed = zip(tagged[photo].regions, [content_hash, *found[photo]], strict=False)
-        regions = [region._replace(key=key) for region, key in keyed]
-        drawn = [x for x in earlier[photo] if versions[photo] and x.role == Role.DRAWN and x.key in stored]
-        pieces = {x.key: replace(stored[x.key], **x.ref._asdict()) for x in drawn}
-        regions += tagged_pieces(model, pieces, Role.DRAWN)
-        tagged[photo] = TaggedPhoto(content_hash, *photos[photo][1:], versions[photo], regions)
+        drawn = {
+            piece.key: replace(stored[piece.key], **piece.ref._asdict())
+            for piece in earlier[photo]
+            if versions[photo] and piece.role == Role.DRAWN and piece.key in stored
+        }
+        kept = [region._replace(key=key) for region, key in keyed] + tagged_pieces(model, drawn, Role.DRAWN)
+        tagged[photo] = TaggedPhoto(content_hash, *photos[photo][1:], versions[photo], kept)
     return tagged
-
-
-def _with_pieces(photo: PhotoFeatures, pieces: Sequence[PieceFeatures]) -> PhotoFeatures:
-    """The classes that another model found them as are positions among its categories, so they go."""
-    unnamed = tuple(replace(piece, classes=None) for piece in pieces)
-    return photo._replace(features=replace(photo.features, pieces=unnamed))
 
 
 def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:
     """Tags pieces, which are given by the keys of their stored features."""
-    vectors, kinds = (
-        [piece.tag_vector for piece in pieces.values()],
-        [piece.kind for piece in pieces.values()],
-    )
-    labels = predicted_labels(model, vectors, kinds, [*pieces.values()])
-    regions = []
+    vectors = [piece.tag_vector for piece in pieces.values()]
+    labels = predicted_labels(model, vectors, [piece.kind for piece in pieces.values()], [*pieces.values()])
+    tagged = []
     for (key, piece), scores in zip(pieces.items(), labels, strict=True):
         palette, colours = _colours(piece.features.colours)
-        regions.append(Region(role, piece.kind, piece.box, key, palette, scores | colours))
-    return regions
+        tagged.append(Region(role, piece.kind, piece.box, key, palette, scores | colours))
+    return tagged
 
 
 def predicted_labels(
@@ -142,7 +122,7 @@ def predicted_labels(
     kinds: Kinds | None = None,
     pieces: Sequence[PieceFeatures] = (),
 ) -> list[Scores]:
-    """Returns the labels that hold for each, with its category first."""
+    """Returns the labels that the model gives each vector, with its category first."""
     if not vectors:
         return []
     predictions, schema = model.predict(np.array(vectors), kinds, pieces), model.schema
@@ -150,10 +130,10 @@ def predicted_labels(
     if schema.categories:
         categories[np.arange(len(vectors)), predictions.categories.argmax(axis=1)] = predictions.categorised
     labels = labels_of(schema)
-    holding = np.hstack([categories, predictions.shown])
-    percents = np.rint(100 * np.hstack([predictions.categories, predictions.attributes])[holding])
+    shown = np.hstack([categories, predictions.shown])
+    percents = np.rint(100 * np.hstack([predictions.categories, predictions.attributes])[shown])
     scores: list[Scores] = [{} for _ in vectors]
-    for (row, column), percent in zip(np.argwhere(holding).tolist(), percents.tolist(), strict=True):
+    for (row, column), percent in zip(np.argwhere(shown).tolist(), percents.tolist(), strict=True):
         scores[row][labels[column]] = int(percent)
     return scores
 
@@ -165,13 +145,14 @@ def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> Non
     garment's own category, or its own value of that one-of-N group.
     """
     learned = model.card.labels
-    missing = {*learned.categories, *learned.attributes} - {x.name for piece in pieces for x in piece.labels}
+    on_pieces = {label.name for piece in pieces for label in piece.labels}
+    missing = {*learned.categories, *learned.attributes} - on_pieces
     if lacking := {label: score for label, score in whole.items() if label.name in missing}:
-        garment_type = model.schema.garment_types.get(next(iter(whole)).name)
-        described = max(pieces, key=lambda x: (x.kind in CLOTHES, CLOTHES.get(x.kind or "") == garment_type))
+        worn = model.schema.garment_types.get(next(iter(whole)).name)
+        described = max(pieces, key=lambda row: (row.kind in CLOTHES, CLOTHES.get(row.ref.kind) == worn))
         choices = [learned.categories, *(group.values for group in learned.groups if group.exclusive)]
-        rivals = {name for names in choices if any(x.name in names for x in lacking) for name in names}
-        for label in [x for x in described.labels if x.kind != COLOUR and x.name in rivals]:
+        rivals = {name for names in choices if any(new.name in names for new in lacking) for name in names}
+        for label in [old for old in described.labels if old.kind != COLOUR and old.name in rivals]:
             del described.labels[label]
         described.labels.update(lacking)
 
@@ -179,47 +160,29 @@ def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> Non
 @lru_cache(16_384)
 def _colours(colours: tuple[Colour, ...]) -> tuple[int, Scores]:
     """Returns the packed palette, and the colour families as labels, each scored by its share."""
-    families = swatches.families(colours)
-    return swatches.pack(colours), {
-        Label(COLOUR, name): round(100 * share) for name, share in families.items()
-    }
+    families = {Label(COLOUR, name): round(100 * share) for name, share in swatches.families(colours).items()}
+    return swatches.pack(colours), families
 
 
-class PendingPhoto(NamedTuple):
-    """A photo's row, as it was when its analysis began."""
-
-    id: int
-    folder: bytes
-    name: bytes
-    stamps: tuple[int, ...]  # They differ once a scan has seen another file there.
-    content_hash: int  # What it was when last analysed, or 0 for a new photo.
-    tagger: int
-
-
-def pending_photos(database: Database, ids: Ids) -> list[PendingPhoto]:
-    """Returns the photos in the order of `ids`, without those that have gone."""
-    with database.connection() as connection:
-        photos = _read_photos(connection, ids)
+def pending_photos(catalog: Queryable, ids: Ids) -> list[CatalogPhoto]:
+    """Returns the photos' rows in the order of `ids`, without those that have gone."""
+    photos = {photo.id: photo for photo in photo_rows.by_ids(catalog, ids) if photo.state != State.GONE}
     return [photos[photo] for photo in ids if photo in photos]
 
 
 def save_analysed(
     catalog: Catalog,
     model: Model,
-    photos: dict[PendingPhoto, TaggedPhoto],
+    photos: dict[CatalogPhoto, TaggedPhoto],
     metadata: dict[int, Metadata],
     failed: dict[int, str],
 ) -> None:
     """Saves new analyses and failures, but for photos that another process has meanwhile seen change."""
     with catalog.changing() as change:
-        now = _read_photos(change.connection, [photo.id for photo in photos])
-        kept = {
-            before.id: tagged
-            for before, tagged in photos.items()
-            if before.id in now and now[before.id].stamps == before.stamps
-        }
+        now = {row.file_version for row in pending_photos(change.connection, [row.id for row in photos])}
+        kept = {row.id: tagged for row, tagged in photos.items() if row.file_version in now}
         _save(change, model, kept)
-        set_metadata(change, {photo: metadata[photo] for photo in metadata if photo in kept})
+        photo_rows.set_metadata(change, {photo: metadata[photo] for photo in metadata if photo in kept})
         change.connection.executemany(
             f"UPDATE photos SET state = {State.FAILED}, error = ?, revision = ? "
             f"WHERE id = ? AND state != {State.GONE}",
@@ -230,46 +193,47 @@ def save_analysed(
 def save_retagged(catalog: Catalog, model: Model, photos: dict[int, TaggedPhoto]) -> None:
     """Saves new labels for the photos, by id, whose files are still the ones that were analysed."""
     with catalog.changing() as change:
-        now = _read_photos(change.connection, list(photos)).values()
-        same = [row.id for row in now if row.tagger and row.content_hash == photos[row.id].content_hash]
+        now = pending_photos(change.connection, sorted(photos))
+        same = [row.id for row in now if row.model_id and row.analysed_hash == photos[row.id].content_hash]
         _save(change, model, {photo: photos[photo] for photo in same})
-
-
-def tagger_id(database: Database, model: Model) -> int:
-    """Returns what `photos.model` holds where this model did the tagging, or 0 if it never has."""
-    return database.value("SELECT id FROM models WHERE tags_key = ?", model.tags_key) or 0
-
-
-def tagger_of(database: Database, tagger: int) -> tuple[str, Path]:
-    """Returns the `features_key` and the folder of the model with this id."""
-    key, folder = database.rows("SELECT features_key, folder FROM models WHERE id = ?", tagger)[0]
-    return key, Path(os.fsdecode(folder))
-
-
-def _read_photos(connection: Connection, ids: Ids) -> dict[int, PendingPhoto]:
-    rows = connection.execute(
-        f"SELECT photos.id, path, name, content, model, size, mtime_ns, inode FROM {WITH_FOLDERS} "
-        f"WHERE photos.id {IN_LIST} AND state != {State.GONE}",
-        (listed(ids),),
-    )
-    return {
-        photo: PendingPhoto(photo, folder, name, tuple(stamps), content_hash, tagger)
-        for photo, folder, name, content_hash, tagger, *stamps in rows
-    }
 
 
 def _save(change: Change, model: Model, photos: dict[int, TaggedPhoto]) -> None:
     connection, labels = change.connection, Labels(change.connection)
-    ((tagger,),) = connection.execute(
+    sql = (
         "INSERT INTO models (tags_key, features_key, folder) VALUES (?, ?, ?) "
-        "ON CONFLICT (tags_key) DO UPDATE SET folder = excluded.folder RETURNING id",
-        (model.tags_key, model.features_key, os.fsencode(model.folder)),
+        "ON CONFLICT (tags_key) DO UPDATE SET folder = excluded.folder RETURNING id"
     )
+    model_id = connection.value(sql, model.tags_key, model.features_key, os.fsencode(model.folder))
     connection.executemany(
         f"UPDATE photos SET state = iif(state = {State.FAILED}, {State.PRESENT}, state), error = NULL, "
         "model = ?, content = ?, width = ?, height = ?, pieces_version = ? WHERE id = ?",
-        [(tagger, *tagged[:-1], photo) for photo, tagged in photos.items()],
+        [(model_id, *tagged[:-1], photo) for photo, tagged in photos.items()],
     )
-    with searches_following(connection, labels, list(photos)):
-        save_predicted(connection, labels, {photo: tagged.regions for photo, tagged in photos.items()})
-        update_shown(change, labels, list(photos))
+    # A saved search names its piece by kind, or by position where there are two of that kind.
+    sql = (
+        f"SELECT id, photo, json_extract(query, '$.piece') FROM saved_searches WHERE photo {IN_LIST} "
+        "AND iif(json_valid(query), json_extract(query, '$.piece'), NULL) IS NOT NULL"
+    )
+    searches = [
+        (search, photo, choice, regions.shown_pieces(connection, labels, photo))
+        for search, photo, choice in connection.rows(sql, photos)
+    ]
+    regions.save_predicted(connection, labels, {photo: tagged.regions for photo, tagged in photos.items()})
+    regions.update_shown(change, list(photos))
+    for search, photo, choice, before in searches:
+        followed = _follow_piece(choice, before, regions.shown_pieces(connection, labels, photo))
+        if followed != choice:
+            sql = "UPDATE saved_searches SET query = json_set(query, '$.piece', ?) WHERE id = ?"
+            connection.run(sql, followed, search)
+
+
+def _follow_piece(choice: int | str, before: list[PieceRef], after: list[PieceRef]) -> int | str:
+    """Returns the kind or position that names, among a photo's new pieces, the one that was chosen before."""
+    meant = next((piece for position, piece in enumerate(before) if choice in (position, piece.kind)), None)
+    if meant is None or not after:
+        return choice
+    if (position := match_pieces(after, [meant])[meant]) is None:
+        return meant.kind
+    kind = after[position].kind
+    return position if any(piece.kind == kind for piece in after[:position]) else kind

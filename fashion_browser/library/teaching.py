@@ -4,11 +4,9 @@ What lasts is the person's answers, which are ordinary tags and removals, so Und
 is a cache, and is fitted to them again under any new model.
 """
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,26 +14,24 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.learner import Learner, Sample, TaughtClassifier
+from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.photos import Pieces, PieceTable
 from fashion_browser.library.query import Query, Results
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.library.storage.catalog import State, latest_revision
-from fashion_browser.library.storage.database import Connection, Database, Ids, chunks, parse_integers
+from fashion_browser.library.storage.database import Database, Ids, chunks
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, photos_with_keyword
 from fashion_browser.library.storage.regions import restored_piece, update_shown
-from fashion_browser.library.storage.work_rows import Edit
-from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
-if TYPE_CHECKING:
-    from fashion_browser.inference.model import Model
-
 # In a larger library, a lesson holds the photos answered for, those like the examples, and so many others.
-HELD = 2000
+LESSON_SIZE = 2000
 _SEARCHED_EXAMPLES = 5
 _READ_AT_ONCE = 1000
 _MORE_ANSWERS = 0.2  # The share by which they may grow or shrink before a tag is learned again unasked.
+
+Search = Callable[[Query], Results]
 
 
 class Guess(NamedTuple):
@@ -60,7 +56,7 @@ class _SampleReader:
         self._table, self.model, self.hashes = table, table.gallery.model, table.gallery.hashes
         self.photos = np.unique(table.photos)
         self._wholes = np.zeros(len(self.hashes), np.int64)
-        wholes = np.flatnonzero(table.gallery.among("photos"))
+        wholes = np.flatnonzero(table.gallery.searchable["photos"])
         self._wholes[table.gallery.photo_of[wholes]] = wholes
 
     def readable(self, photos: Ids) -> np.ndarray:
@@ -83,18 +79,13 @@ class _SampleReader:
 
 
 class Lesson:
-    """Rounds of guesses at one tag. `similar` gives the photos that are like an example, or like words."""
+    """Rounds of guesses at one tag."""
 
-    def __init__(
-        self,
-        database: Database,
-        reader: _SampleReader,
-        label: Label,
-        similar: Callable[[int | str], np.ndarray],
-    ) -> None:
+    def __init__(self, database: Database, reader: _SampleReader, label: Label, search: Search) -> None:
         self._database, self._reader, self.label = database, reader, label
         model, random, answers = reader.model, np.random.default_rng(0), _answers(database, label)
-        yes, no = (reader.readable([x for x in answers if answers[x] == side]) for side in (True, False))
+        yes = reader.readable([photo for photo in answers if answers[photo]])
+        no = reader.readable([photo for photo in answers if not answers[photo]])
         reads_words = model.has_text and not model.needs_download
         if not len(reader.photos):
             raise LibraryError(_("No photo has been analysed yet; let indexing finish first."))
@@ -102,10 +93,11 @@ class Lesson:
             message = _("No analysed photo is tagged “{name}”; tag about five that show it first.")
             raise LibraryError(message.format(name=label.name))
         self._words = model.encode_words(label.name.replace("_", " ")) if reads_words else None
-        held = [random.permutation(photos)[:HELD] for photos in (yes, no, reader.photos)]
-        if len(reader.photos) > HELD:
-            held += map(similar, [*held[0][:_SEARCHED_EXAMPLES].tolist(), *[label.name] * reads_words])
-        self._photos = reader.readable(np.concatenate(held))
+        chosen = [random.permutation(photos)[:LESSON_SIZE] for photos in (yes, no, reader.photos)]
+        if len(reader.photos) > LESSON_SIZE:
+            chosen += [search(Query(example)).ids for example in chosen[0][:_SEARCHED_EXAMPLES].tolist()]
+            chosen += [search(Query(words=label.name)).ids] if reads_words else []
+        self._photos = reader.readable(np.concatenate(chosen))
         self._sample = reader.read(self._photos)
         self._rows: dict[tuple[int, PieceRef], int] = {}
         self.yeses = self.noes = 0
@@ -113,19 +105,20 @@ class Lesson:
     def learn(self) -> Learner:
         """Learns from the answers as they stand now."""
         answers, pieces = _answers(self._database, self.label), _meant_pieces(self._database, self.label)
-        positions = {photo: at for at, photo in enumerate(self._photos.tolist()) if photo in answers}
-        self.yeses = sum(answers[photo] for photo in positions)
-        self.noes = len(positions) - self.yeses
-        meant = {at: self._row(at, pieces[photo]) for photo, at in positions.items() if photo in pieces}
-        return Learner(self._sample, self._words, {at: answers[x] for x, at in positions.items()}, meant)
+        photos = {position: photo for position, photo in enumerate(self._photos.tolist()) if photo in answers}
+        by_position = {position: answers[photo] for position, photo in photos.items()}
+        self.yeses = sum(by_position.values())
+        self.noes = len(photos) - self.yeses
+        meant = {place: self._row(place, pieces[photo]) for place, photo in photos.items() if photo in pieces}
+        return Learner(self._sample, self._words, by_position, meant)
 
     def ask(self, count: int, skipped: Collection[int] = ()) -> list[Guess]:
         """Returns the guesses whose answers would teach it most, the likeliest first."""
         learner, guesses = self.learn(), []
         passed_over = np.flatnonzero(np.isin(self._photos, list(skipped))).tolist()
-        for at in learner.questions(count, passed_over).tolist():
-            photo, row = int(self._photos[at]), learner.rows[at] - self._sample.firsts[at]
-            guesses.append(Guess(photo, self._reader.pieces(photo)[row], float(learner.chances[at])))
+        for place in learner.questions(count, passed_over).tolist():
+            photo, row = int(self._photos[place]), learner.rows[place] - self._sample.firsts[place]
+            guesses.append(Guess(photo, self._reader.pieces(photo)[row], float(learner.chances[place])))
         return sorted(guesses, key=lambda guess: -guess.chance)
 
     def _row(self, position: int, meant: PieceRef) -> int:
@@ -141,22 +134,16 @@ class Lesson:
 
 class Teaching:
     def __init__(
-        self,
-        stores: Stores,
-        pieces: Pieces,
-        tags: Tags,
-        history: History,
-        model: Callable[[], Model],
-        search: Callable[[Query], Results],
+        self, data: LibraryData, pieces: Pieces, tags: Tags, history: History, search: Search
     ) -> None:
-        self._catalog, self._pieces, self._tags, self._history = stores.catalog, pieces, tags, history
-        self._database, self._model, self._search = stores.catalog.database, model, search
+        self._data, self._database = data, data.catalog.database
+        self._pieces, self._tags, self._history, self._search = pieces, tags, history, search
 
     def names(self) -> list[str]:
         return [tag.name for tag in self._taught()]
 
     def lesson(self, name: str) -> Lesson:
-        return self._lesson(self._reader(), self._tags.own(name))
+        return Lesson(self._database, _SampleReader(self._pieces.table()), self._tags.own(name), self._search)
 
     def answer(self, name: str, answers: Sequence[tuple[Guess, bool]]) -> None:
         pieces = [guess.piece for guess, right in answers if right]
@@ -166,8 +153,8 @@ class Teaching:
         """Returns chances by id, likeliest first, among the photos that nobody has answered for."""
         from scipy.special import expit
 
-        reader, label = self._reader(), self._tags.own(name)
-        classifier = self._lesson(reader, label).learn().classifier
+        reader, label = _SampleReader(self._pieces.table()), self._tags.own(name)
+        classifier = Lesson(self._database, reader, label, self._search).learn().classifier
         photos = np.setdiff1d(reader.photos, list(_answers(self._database, label)))
         batches = [logits[0] for _batch, logits in _batch_logits(reader, photos, [classifier], progress)]
         logits = np.concatenate([np.zeros(0), *batches])
@@ -185,19 +172,15 @@ class Teaching:
         if not any(_answers(self._database, label).values()):
             message = _("No photo is tagged “{name}”; tag about five that show it first.")
             raise LibraryError(message.format(name=name))
-
-        def plan(connection: Connection) -> Edit:
-            return {"taught_tags": {(Labels(connection).id(label),): (latest_revision(connection)[0],)}}
-
-        self._history.edit(_("Teach “{name}”").format(name=label.name), plan)
+        with self._history.editing(_("Teach “{name}”").format(name=label.name)) as (connection, edit):
+            edit["taught_tags"] = {(Labels(connection).id(label),): (latest_revision(connection)[0],)}
 
     def forget(self, name: str) -> None:
         """Stops predicting the tag. The photos that a person tagged keep it."""
         label = self._tags.own(name)
-        self._history.edit(
-            _("Stop predicting “{name}”").format(name=label.name),
-            lambda connection: {"taught_tags": {(Labels(connection).find(label),): None}},
-        )
+        title = _("Stop predicting “{name}”").format(name=label.name)
+        with self._history.editing(title) as (connection, edit):
+            edit["taught_tags"] = {(Labels(connection).find(label),): None}
 
     def is_outdated(self) -> bool:
         return any(tag.key != self._key(tag) for tag in self._taught())
@@ -206,12 +189,12 @@ class Teaching:
         """Learns the tags that need it, and guesses for the photos that need it."""
         if not (tags := self._taught()):
             return
-        reader = self._reader()
+        reader = _SampleReader(self._pieces.table())
         learned = {tag.label: weights for tag in tags if (weights := self._weights(reader, tag))}
         # A photo is stamped with the classifiers that its guesses are from.
         stamp = zlib.crc32(b"".join(b"%d%b" % pair for pair in learned.items())) + 1
-        sql = f"SELECT group_concat(id, ' ') FROM photos WHERE guess_key != ? AND state <= {State.OFFLINE}"
-        photos = reader.readable(parse_integers(self._database.value(sql, stamp)))
+        sql = f"SELECT id FROM photos WHERE guess_key != ? AND state <= {State.OFFLINE}"
+        photos = reader.readable(self._database.ids(sql, stamp))
         labels = np.array(list(learned), int)
         classifiers = list(map(TaughtClassifier.restore, learned.values()))
         sql = "UPDATE photos SET guessed = ?, guess_key = ? WHERE id = ? AND content = ? AND model != 0"
@@ -220,9 +203,9 @@ class Teaching:
                 (as_text(labels[by_tag > 0].tolist()), stamp, photo, int(reader.hashes[photo]))
                 for photo, by_tag in zip(batch.tolist(), logits.T, strict=True)
             ]
-            with self._catalog.changing() as change:
+            with self._data.catalog.changing() as change:
                 change.connection.executemany(sql, rows)
-                update_shown(change, Labels(change.connection), batch)
+                update_shown(change, batch)
 
     def _taught(self) -> list[_TaughtTag]:
         rows = self._database.rows(
@@ -239,38 +222,31 @@ class Teaching:
         if tag.key == self._key(tag) and abs(len(usable) - before) <= _MORE_ANSWERS * before:
             return tag.weights
         has_example = any(answers[photo] for photo in usable)
-        weights = bytes(self._lesson(reader, label).learn().classifier) if has_example else None
+        lesson = Lesson(self._database, reader, label, self._search) if has_example else None
+        weights = bytes(lesson.learn().classifier) if lesson else None
         with self._database.writing() as connection:
             row = tag.label, self._key(tag), len(usable), weights
             connection.execute("REPLACE INTO classifiers VALUES (?, ?, ?, ?)", row)
         return weights
 
-    def _lesson(self, reader: _SampleReader, label: Label) -> Lesson:
-        def similar(example: int | str) -> np.ndarray:
-            return self._search(Query(words=example) if isinstance(example, str) else Query(example)).ids
-
-        return Lesson(self._database, reader, label, similar)
-
-    def _reader(self) -> _SampleReader:
-        return _SampleReader(self._pieces.table())
-
     def _key(self, tag: _TaughtTag) -> str:
-        return f"{tag.lesson} {self._model().tags_key} {self._model().pieces_key}"
+        model = self._data.required_model()
+        return f"{tag.lesson} {model.tags_key} {model.pieces_key}"
 
 
 def _answers(database: Database, label: Label) -> dict[int, bool]:
     """Returns the person's answers by photo. A file's keyword is a yes, unless they removed it."""
     with database.reading() as connection:
         label_id = Labels(connection).find(label) or 0
-        verdicts = connection.execute("SELECT photo, present FROM user_tags WHERE label = ?", (label_id,))
-        answers = {photo: bool(present) for photo, present in verdicts}
+        rows = connection.run("SELECT photo, present FROM user_tags WHERE label = ?", label_id)
+        answers = {photo: bool(present) for photo, present in rows}
         return dict.fromkeys(photos_with_keyword(connection, label_id), True) | answers
 
 
 def _meant_pieces(database: Database, label: Label) -> dict[int, PieceRef]:
     with database.reading() as connection:
         sql = "SELECT photo, piece FROM tagged_pieces WHERE label = ?"
-        rows = connection.execute(sql, (Labels(connection).find(label),))
+        rows = connection.run(sql, Labels(connection).find(label))
         return {photo: restored_piece(piece) for photo, piece in rows}
 
 

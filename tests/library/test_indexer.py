@@ -5,7 +5,6 @@ import pytest
 from fashion_browser.library import indexer as indexer_module
 from fashion_browser.library.indexer import Indexer
 from fashion_browser.library.library import Library
-from fashion_browser.library.scan import watching
 from tests.library.helpers import blotches, garment, own_tags, put, with_other_labels
 
 
@@ -32,8 +31,8 @@ class Listener:
 
 @pytest.fixture
 def listener(empty_library, monkeypatch):
-    monkeypatch.setattr(watching, "QUIET_SECONDS", 0.05)
-    monkeypatch.setattr(watching, "DRIVE_SECONDS", 0.02)
+    monkeypatch.setattr(indexer_module, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(indexer_module, "DRIVE_SECONDS", 0.02)
     for name in ("_LOOK_SECONDS", "_CHANGE_SECONDS"):
         monkeypatch.setattr(indexer_module, name, 0.02)
     listener = Listener(empty_library)

@@ -10,7 +10,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage.labels import Label
-from fashion_browser.library.storage.verdicts import Work, shown_pieces
+from fashion_browser.library.storage.verdicts import UserEdits, edited_pieces
 from tests.library.helpers import put
 from tests.library.outfits import VocabularyModel, outfit
 
@@ -49,14 +49,14 @@ def moved(piece, kind=None):
     ],
 )
 def test_corrections_meet_the_pieces_that_it_finds(corrections, found, shown):
-    work = Work([Correction(*pair) for pair in corrections], {}, {})
-    assert [piece.ref for piece in shown_pieces(found, work)] == shown
+    edits = UserEdits([Correction(*pair) for pair in corrections], {}, {})
+    assert [piece.ref for piece in edited_pieces(found, edits)] == shown
 
 
 def test_a_pieces_labels_follow_it_into_another_box():
-    said = {Label("attribute", "leather"): True}
-    (piece,) = shown_pieces([STRAPPED_BAG], Work([], {}, {BAG: said}))
-    assert (piece.ref, piece.said) == (STRAPPED_BAG, said)
+    overrides = {Label("attribute", "leather"): True}
+    (piece,) = edited_pieces([STRAPPED_BAG], UserEdits([], {}, {BAG: overrides}))
+    assert (piece.ref, piece.overrides) == (STRAPPED_BAG, overrides)
 
 
 class LaterModel(VocabularyModel):

@@ -1,1 +1,1 @@
-"""A person's work: tags, boards and label edits, with undo."""
+"""A person's work: tags, stars, notes, boards, saved searches and edits of pieces and labels, with undo."""

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,14 +11,22 @@ from pydantic import TypeAdapter
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
-from fashion_browser.library.edits.history import History, checked_name, require_free_name
+from fashion_browser.library.edits.history import (
+    Editing,
+    History,
+    Rows,
+    checked_name,
+    existing_photos,
+    next_id,
+    require_free_name,
+    rows_of,
+)
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRef
-from fashion_browser.library.storage import work_rows
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import Connection, Database, Ids
-from fashion_browser.library.storage.work_rows import Edit, Rows, rows_of
+from fashion_browser.library.storage.database import Connection, Database, Ids, Queryable
+from fashion_browser.library.storage.migrations import work_tables
 from fashion_browser.translation import _
 
 Shape = Literal["photo", "note", "heading", "swatch"]
@@ -40,84 +47,74 @@ class Boards:
         return self._photos.ids(Filters(board=board), "added")
 
     def create(self, name: str, ids: Ids = ()) -> Board:
-        name, board = checked_name(name), 0
-
-        def plan(connection: Connection) -> Edit:
-            nonlocal board
-            board = work_rows.next_id(connection, "boards")
-            return _naming(board, name, connection) | _appending(board, ids, connection)
-
-        self._history.edit(_("New board “{name}”").format(name=name), plan, ids)
+        name = checked_name(name)
+        with self._history.editing(_("New board “{name}”").format(name=name), ids) as (connection, edit):
+            board = next_id(connection, "boards")
+            edit["boards"] = _name_row(connection, board, name)
+            edit["board_photos"] = _appended_rows(connection, board, ids)
         return Board(board, name, len(self.photos(board)))
 
     def rename(self, board: int, name: str) -> None:
-        self._name(board)
-        self._history.edit(_("Rename board"), partial(_naming, board, checked_name(name)))
+        _name_of(self._database, board)
+        with self._history.editing(_("Rename board")) as (connection, edit):
+            edit["boards"] = _name_row(connection, board, checked_name(name))
 
     def delete(self, board: int) -> None:
-        self._history.edit(
-            _("Delete board “{name}”").format(name=self._name(board)),
-            lambda connection: {"boards": {(board,): None}, **work_rows.removal(connection, "board", board)},
-        )
+        with self._editing(_("Delete board “{name}”"), board) as (connection, edit):
+            edit["boards"] = {(board,): None}
+            for table in work_tables(connection, "board"):
+                edit[table.name] = dict.fromkeys(rows_of(connection, table, "board", [board]))
 
     def add(self, board: int, ids: Ids) -> None:
-        label = _("Add to “{name}”").format(name=self._name(board))
-        self._history.edit(label, partial(_appending, board, ids), ids)
+        with self._editing(_("Add to “{name}”"), board, ids) as (connection, edit):
+            edit["board_photos"] = _appended_rows(connection, board, ids)
 
     def remove(self, board: int, ids: Ids) -> None:
-        def plan(connection: Connection) -> Edit:
+        with self._editing(_("Remove from “{name}”"), board) as (connection, edit):
             items = rows_of(connection, "canvas_items", "photo", ids)
-            return {
-                "board_photos": {(board, int(photo)): None for photo in ids},
-                "canvas_items": {key: None for key in items if key[0] == board},
-            }
-
-        self._history.edit(_("Remove from “{name}”").format(name=self._name(board)), plan)
+            edit["board_photos"] = {(board, int(photo)): None for photo in ids}
+            edit["canvas_items"] = {key: None for key in items if key[0] == board}
 
     def reorder(self, board: int, ids: Ids, before: int | None = None) -> None:
         """Moves photos, in the order given, in front of the photo `before`, or else to the end."""
-
-        def plan(connection: Connection) -> Edit:
+        with self._editing(_("Reorder “{name}”"), board) as (connection, edit):
             positions = _positions(connection, board)
             moved = dict.fromkeys(photo for photo in map(int, ids) if photo in positions)
             order = list(positions)
             cut = order.index(before) if before in positions else len(order)
-            head, tail = ([x for x in part if x not in moved] for part in (order[:cut], order[cut:]))
-            if (wanted := [*head, *moved, *tail]) == order:
-                return {}
-            return {"board_photos": {(board, photo): (position,) for position, photo in enumerate(wanted, 1)}}
+            head = [photo for photo in order[:cut] if photo not in moved]
+            tail = [photo for photo in order[cut:] if photo not in moved]
+            if (wanted := [*head, *moved, *tail]) != order:
+                edit["board_photos"] = {(board, photo): (place,) for place, photo in enumerate(wanted, 1)}
 
-        self._history.edit(_("Reorder “{name}”").format(name=self._name(board)), plan)
-
-    def _name(self, board: int) -> str:
-        with self._database.connection() as connection:
-            return _name_of(connection, board)
+    def _editing(self, label: str, board: int, ids: Ids = ()) -> Editing:
+        return self._history.editing(label.format(name=_name_of(self._database, board)), ids)
 
 
-def _positions(connection: Connection, board: int) -> dict[int, int]:
+def _positions(catalog: Queryable, board: int) -> dict[int, int]:
     """Returns each photo's position, in the board's order. Missing photos keep theirs."""
     sql = "SELECT photo, position FROM board_photos WHERE board = ? ORDER BY position"
-    return dict(connection.execute(sql, (board,)))
+    return dict(catalog.rows(sql, board))
 
 
-def _name_of(connection: Connection, board: int) -> str:
-    if name := work_rows.names_in(connection, "boards").get(board):
+def _name_of(catalog: Queryable, board: int) -> str:
+    if name := dict(catalog.rows("SELECT id, name FROM boards")).get(board):
         return name
     raise LibraryError(_("That board has been deleted; choose another."))
 
 
-def _appending(board: int, ids: Ids, connection: Connection) -> Edit:
-    """Returns the edit that adds photos at the end. Those already on the board keep their positions."""
+def _appended_rows(connection: Connection, board: int, ids: Ids) -> Rows:
+    """Returns the rows that add photos at the end. Those already on the board keep their positions."""
     positions = _positions(connection, board)
-    new = [photo for photo in work_rows.existing_photos(connection, ids) if photo not in positions]
+    new = [photo for photo in existing_photos(connection, ids) if photo not in positions]
     first = max(positions.values(), default=0) + 1
-    return {"board_photos": {(board, photo): (position,) for position, photo in enumerate(new, first)}}
+    return {(board, photo): (position,) for position, photo in enumerate(new, first)}
 
 
-def _naming(board: int, name: str, connection: Connection) -> Edit:
+def _name_row(connection: Connection, board: int, name: str) -> Rows:
     refusal = _("There is already a board called “{name}”; choose another name.")
     require_free_name(connection, "boards", board, name, refusal)
-    return {"boards": {(board,): (name,)}}
+    return {(board,): (name,)}
 
 
 def new_item_id() -> int:
@@ -163,9 +160,8 @@ class Canvases:
 
     def read(self, board: int) -> tuple[list[CanvasItem], list[int]]:
         """Returns the items from the bottom up, and the board's photos, even missing, that have none."""
-        with self._database.connection() as connection:
-            photos = _positions(connection, board)
-            rows = rows_of(connection, "canvas_items", "board", [board])
+        photos = _positions(self._database, board)
+        rows = rows_of(self._database, "canvas_items", "board", [board])
         items = [
             CanvasItem(**vars(_ITEM_JSON.validate_json(rest)) | {"id": item, "photo": photo})
             for (_board, item), (photo, rest) in rows.items()
@@ -187,17 +183,14 @@ class Canvases:
     ) -> None:
         """Saves and removes items, and saves any new style, as one step, which Undo calls `label`."""
         photos = [item.photo for item in put if item.photo is not None]
-
-        def plan(connection: Connection) -> Edit:
+        with self._history.editing(label, photos) as (connection, edit):
             _name_of(connection, board)
-            rows: dict[tuple, tuple | None] = {(board, item.id): None for item in removed}
+            rows: Rows = {(board, item.id): None for item in removed}
             for item in put:
                 rows[board, item.id] = (item.photo, _ITEM_JSON.dump_json(item, exclude=_IN_COLUMNS).decode())
             items = rows_of(connection, "canvas_items", "board", [board]) | rows
             remaining = {row[0] for row in items.values() if row}
             gone = {(board, item.photo): None for item in removed if item.photo not in (None, *remaining)}
-            appended = _appending(board, photos, connection)["board_photos"]
-            styles: Rows = {(board,): tuple(style)} if style else {}
-            return {"canvas_items": rows, "board_photos": appended | gone, "board_styles": styles}
-
-        self._history.edit(label, plan, photos)
+            edit["canvas_items"] = rows
+            edit["board_photos"] = _appended_rows(connection, board, photos) | gone
+            edit["board_styles"] = {(board,): tuple(style)} if style else {}

@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -14,12 +13,18 @@ from pydantic import TypeAdapter
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.edits.history import History, checked_name, require_free_name
+from fashion_browser.library.edits.history import (
+    Edit,
+    History,
+    Rows,
+    checked_name,
+    next_id,
+    require_free_name,
+)
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.storage.database import Connection, Database
+from fashion_browser.library.storage.database import Connection, Database, Queryable
 from fashion_browser.library.storage.paths import stored_path
-from fashion_browser.library.storage.work_rows import Edit, Rows, next_id
 from fashion_browser.translation import _
 
 _TABLE = "saved_searches"
@@ -38,8 +43,7 @@ class SavedSearches:
         self._database, self._photos, self._history = database, photos, history
 
     def all(self) -> list[SavedSearch]:
-        with self._database.connection() as connection:
-            return sorted(_read_all(connection), key=lambda search: label_key(search.name))
+        return sorted(_read_all(self._database), key=lambda search: label_key(search.name))
 
     def get(self, search_id: int) -> SavedSearch:
         for search in self.all():
@@ -55,51 +59,50 @@ class SavedSearches:
         if query.by_photo and not isinstance(photo, int | np.integer):
             raise LibraryError(_("This photo isn't in the library; keep it first, then save the search."))
         ids = [int(photo)] if isinstance(photo, int | np.integer) else []
-        search = SavedSearch(0, checked_name(name), replace(query, photo=ids[0] if ids else None), filters)
-
-        def plan(connection: Connection) -> Edit:
-            nonlocal search
-            search = replace(search, id=next_id(connection, _TABLE))
-            return _saving(search, connection)
-
-        self._history.edit(_("Save search “{name}”").format(name=search.name), plan, ids)
+        name, query = checked_name(name), replace(query, photo=ids[0] if ids else None)
+        with self._history.editing(_("Save search “{name}”").format(name=name), ids) as (connection, edit):
+            search = SavedSearch(next_id(connection, _TABLE), name, query, filters)
+            edit[_TABLE] = _checked_row(connection, search)
         return search
 
     def rename(self, search_id: int, name: str) -> None:
         renamed = replace(self.get(search_id), name=checked_name(name))
-        self._history.edit(_("Rename search"), partial(_saving, renamed))
+        with self._history.editing(_("Rename search")) as (connection, edit):
+            edit[_TABLE] = _checked_row(connection, renamed)
 
     def delete(self, search_id: int) -> None:
         label = _("Delete search “{name}”").format(name=self.get(search_id).name)
-        self._history.edit(label, lambda connection: {_TABLE: {(search_id,): None}})
+        with self._history.editing(label) as (_connection, edit):
+            edit[_TABLE] = {(search_id,): None}
 
 
-def refiltered(connection: Connection, revise: Callable[[Filters], Filters]) -> Edit:
+def revise_filters(catalog: Queryable, revise: Callable[[Filters], Filters]) -> Edit:
     """Returns the edit that revises every search's filters, as when a tag or a folder is renamed."""
     rows: Rows = {}
-    for search in _read_all(connection):
+    for search in _read_all(catalog):
         if (filters := revise(search.filters)) != search.filters:
             rows |= _as_row(replace(search, filters=filters))
     return {_TABLE: rows} if rows else {}
 
 
-def with_folders_moved(connection: Connection, new_path: Callable[[Path], Path]) -> Edit:
-    return refiltered(connection, lambda x: replace(x, folders=frozenset(map(new_path, x.folders))))
+def move_folders(catalog: Queryable, new_path: Callable[[Path], Path]) -> Edit:
+    """Returns the edit that gives the folders that searches filter by their new paths."""
+    return revise_filters(catalog, lambda old: replace(old, folders=frozenset(map(new_path, old.folders))))
 
 
-def lost_folders(connection: Connection) -> set[Path]:
+def lost_folders(catalog: Queryable) -> set[Path]:
     """Returns the folders that searches filter by, and that are no longer on the disk under that name."""
-    folders = {folder for search in _read_all(connection) for folder in search.filters.folders}
-    return {x for x in folders if not os.path.isdir(x) or stored_path(x) != os.fsencode(x)}  # noqa: PTH112
+    folders = {folder for search in _read_all(catalog) for folder in search.filters.folders}
+    return {path for path in folders if not os.path.isdir(path) or stored_path(path) != os.fsencode(path)}  # noqa: PTH112
 
 
-def following_folders(connection: Connection, moves: Counter[tuple[Path, Path | None]]) -> Edit:
+def follow_lost_folders(catalog: Queryable, moves: Counter[tuple[Path, Path | None]]) -> Edit:
     """Returns the edit that points searches at the places to which most of a lost folder's photos went.
 
     `moves` counts photos by their old folder and their new one, which is None for those that vanished.
     """
     new_paths = {}
-    for folder in lost_folders(connection) if moves else ():
+    for folder in lost_folders(catalog) if moves else ():
         votes: Counter[Path | None] = Counter()
         for (old, new), count in moves.items():
             if old.is_relative_to(folder):
@@ -109,17 +112,17 @@ def following_folders(connection: Connection, moves: Counter[tuple[Path, Path | 
         for new, count in votes.items():
             if new and 2 * count >= votes.total():
                 new_paths[folder] = new
-    return with_folders_moved(connection, lambda folder: new_paths.get(folder, folder)) if new_paths else {}
+    return move_folders(catalog, lambda folder: new_paths.get(folder, folder)) if new_paths else {}
 
 
-def _saving(search: SavedSearch, connection: Connection) -> Edit:
+def _checked_row(connection: Connection, search: SavedSearch) -> Rows:
     refusal = _("There is already a search called “{name}”; choose another name.")
     require_free_name(connection, _TABLE, search.id, search.name, refusal)
-    return {_TABLE: _as_row(search)}
+    return _as_row(search)
 
 
-def _read_all(connection: Connection) -> list[SavedSearch]:
-    rows = connection.execute(f"SELECT id, name, photo, query, filters FROM {_TABLE}")
+def _read_all(catalog: Queryable) -> list[SavedSearch]:
+    rows = catalog.rows(f"SELECT id, name, photo, query, filters FROM {_TABLE}")
     return [
         SavedSearch(key, name, Query(photo, **_from_json(Query, query)), Filters(**_from_json(Filters, rest)))
         for key, name, photo, query, rest in rows
@@ -133,8 +136,8 @@ def _as_row(search: SavedSearch) -> Rows:
 
 def _to_json(value: Query | Filters) -> str:
     """Writes the fields that are set, by their names."""
-    chosen = {x.name: given for x in fields(value) if (given := getattr(value, x.name)) != x.default}
-    return json.dumps(chosen, default=_jsonable)
+    names = [field.name for field in fields(value) if getattr(value, field.name) != field.default]
+    return json.dumps({name: getattr(value, name) for name in names}, default=_jsonable)
 
 
 def _jsonable(value: Any) -> object:
@@ -149,4 +152,4 @@ def _from_json(kind: type, text: str) -> dict[str, Any]:
     hints, values = get_type_hints(kind), json.loads(text)
     # Pydantic refuses a folder's name that isn't valid text.
     folders = {"folders": frozenset(map(Path, values.pop("folders")))} if "folders" in values else {}
-    return folders | {name: TypeAdapter(hints[name]).validate_python(x) for name, x in values.items()}
+    return folders | {name: TypeAdapter(hints[name]).validate_python(cell) for name, cell in values.items()}

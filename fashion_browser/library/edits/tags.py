@@ -1,7 +1,8 @@
 """A person's labels on photos and pieces. They are kept apart from predictions, so no model undoes them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -11,16 +12,18 @@ import numpy as np
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.edits.corrections import label_rows, shown_pieces, take_verdicts
-from fashion_browser.library.edits.history import History, checked_name
-from fashion_browser.library.edits.searches import refiltered
+from fashion_browser.library.analyses import Analyses
+from fashion_browser.library.edits.history import Edit, History, Rows, checked_name, existing_photos, rows_of
+from fashion_browser.library.edits.pieces import label_rows, take_overrides
+from fashion_browser.library.edits.searches import revise_filters
+from fashion_browser.library.listing.data import PHOTOS_AT_ONCE, LibraryData
 from fashion_browser.library.listing.filtering import FILTER_FIELDS
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import PhotoTag, PieceRecord, TagKind, TagSource
-from fashion_browser.library.storage import meanings
+from fashion_browser.library.storage import meanings, regions
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import Connection, Ids, chunks
+from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, chunks, parse_integers
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
@@ -32,23 +35,14 @@ from fashion_browser.library.storage.labels import (
     Label,
     LabelIds,
     Labels,
-    Verdicts,
+    OverridesById,
     by_key,
     labels_of,
     photos_with_keyword,
-    verdicts_of,
 )
-from fashion_browser.library.storage.listing_rows import whole_labels
-from fashion_browser.library.storage.metadata_rows import parent_tags
-from fashion_browser.library.storage.regions import (
-    Role,
-    piece_verdicts_of,
-    shown_regions,
-    stored_piece,
-)
+from fashion_browser.library.storage.photo_rows import parent_tags
+from fashion_browser.library.storage.regions import SHOWN_LABELS, Role, shown_regions, stored_piece
 from fashion_browser.library.storage.verdicts import find_piece, match_pieces, owner, ruled_out_by
-from fashion_browser.library.storage.work_rows import Edit, Rows, existing_photos, rows_of
-from fashion_browser.library.stores import Stores
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text
 
@@ -65,27 +59,26 @@ class Tags:
     """Wherever it takes `ids`, a `PieceRecord` may stand among them.
 
     A category or attribute then concerns just that piece. Any other tag is always about the photo.
-    `analyse` is given each edited photo, to retag a piece whose category has changed its kind.
     """
 
-    def __init__(
-        self, stores: Stores, photos: Photos, history: History, analyse: Callable[[Ids], None]
-    ) -> None:
-        self._snapshots, self._photos, self._history = stores.snapshots, photos, history
-        self._database, self._analyse = stores.catalog.database, analyse
+    def __init__(self, data: LibraryData, photos: Photos, history: History, analyses: Analyses) -> None:
+        self._database, self._snapshots = data.catalog.database, data.snapshots
+        self._photos, self._history, self._analyses = photos, history, analyses
 
     def of(self, ids: Subjects) -> list[PhotoTag]:
         """Returns what is shown now: categories, attributes, then other tags, the commonest first."""
         photos, pieces = _split(ids)
         codes = Counter[int]()
+        sql = f"SELECT group_concat({SHOWN_LABELS}, ' ') FROM regions WHERE photo {IN_LIST} AND number = 0"
         with self._database.reading() as connection:
             labels = Labels(connection)
-            for batch in whole_labels(connection, photos):
-                distinct, first, counts = np.unique(batch, return_index=True, return_counts=True)
+            for batch in chunks(photos, PHOTOS_AT_ONCE):
+                scored = parse_integers((connection.value(sql, batch) or "").strip())
+                distinct, first, counts = np.unique(scored, return_index=True, return_counts=True)
                 codes.update(dict(np.column_stack([distinct, counts])[first.argsort()].tolist()))
-            regions = shown_regions(connection, labels, [piece.photo for piece in pieces])
+            by_photo = shown_regions(connection, labels, [piece.photo for piece in pieces])
         for piece in pieces:
-            shown = regions[piece.photo][1:]
+            shown = by_photo[piece.photo][1:]
             if (position := find_piece([region.ref for region in shown], piece.ref)) is not None:
                 codes.update(labels.encode(shown[position].labels))
         return sorted(_as_tags(codes, labels), key=lambda tag: (_KINDS.index(tag.kind), -tag.photos))
@@ -94,12 +87,12 @@ class Tags:
         """Yields each photo's id, its tags, and the names that the user has removed from it."""
         for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
             with self._database.reading() as connection:
-                labels, verdicts = Labels(connection), verdicts_of(connection, batch)
-                regions = shown_regions(connection, labels, batch)
+                labels, overrides = Labels(connection), regions.photo_overrides(connection, batch)
+                shown = shown_regions(connection, labels, batch)
                 known = set(existing_photos(connection, batch))
             for photo in filter(known.__contains__, batch.tolist()):
-                codes = Counter(code for whole in regions[photo][:1] for code in labels.encode(whole.labels))
-                removed = [labels.by_id[label].name for label, kept in verdicts[photo].items() if not kept]
+                codes = Counter(code for whole in shown[photo][:1] for code in labels.encode(whole.labels))
+                removed = [labels.by_id[label].name for label, kept in overrides[photo].items() if not kept]
                 yield photo, _as_tags(codes, labels), removed
 
     def names(self) -> list[str]:
@@ -118,25 +111,24 @@ class Tags:
         kinds, taught = [kind] if kind else _KINDS, dict(self._database.rows("SELECT * FROM taught_tags"))
         known = by_key([label for label in reversed(of_model) if label.kind in kinds])
 
-        def meant(used: dict[int, Label], given: Iterable[int]) -> Label:
-            first, last = [used[x] for x in given], [used[x] for x in given if x in taught]
-            found = meanings.meant(name, by_key(first[::-1]) | known | by_key(last))
-            return found or next(iter(used.values()), Label(kind or TAG, name))
+        def meant(namesakes: dict[int, Label], given: Collection[int]) -> Label:
+            """`given` are those of the stored namesakes that a person gave, and not only a file."""
+            below_model = by_key(namesakes[label] for label in reversed(list(given)))
+            above_model = by_key(namesakes[label] for label in given if label in taught)
+            found = meanings.meant(name, below_model | known | above_model)
+            return found or next(iter(namesakes.values()), Label(kind or TAG, name))
 
         with self._database.reading() as connection:
-            stored = {
-                x: label for x, label in _spelt_like(Labels(connection), name).items() if label.kind in kinds
-            }
+            stored = _spelt_like(Labels(connection), name, kinds)
         # Seldom does it matter which are in use, and finding out takes longer in a larger library.
         if len(stored) < 2 and (unused := meant({}, ())) == meant(stored, ()) == meant(stored, stored):
             return unused
-        regions = self._snapshots.current().regions
-        used = {x: label for x, label in self._in_use(name).items() if label.kind in kinds}
-        return meant(used, [x for x in used if (regions.with_label(x).scores != FROM_FILE).any()])
+        columns, used = self._snapshots.current().regions, self._in_use(name, kinds)
+        return meant(used, [label for label in used if (columns.with_label(label).scores != FROM_FILE).any()])
 
     def own(self, name: str) -> Label:
         """Does as `label`, but prefers a tag or keyword in use to a model's label of the same name."""
-        return next((x for x in self._in_use(name).values() if x.kind == TAG), None) or self.label(name)
+        return next(iter(self._in_use(name, [TAG]).values()), None) or self.label(name)
 
     def add(
         self, ids: Subjects, name: str, kind: TagKind | None = None, pieces: Iterable[PieceRecord | None] = ()
@@ -146,62 +138,44 @@ class Tags:
         `pieces` are those that the person meant, should the tag be taught.
         """
         label = self.label(name, kind)
-
-        def plan(connection: Connection, labels: Labels) -> Edit:
-            edit = _judged(connection, labels, ids, [self._adding(labels, label)])
-            return edit | _piece_links(labels, label, [*pieces, *_split(ids)[1]])
-
-        self._edit(_("Add “{name}”").format(name=label_text(label.name)), ids, plan)
+        with self._editing(_("Add “{name}”").format(name=label_text(label.name)), ids) as (labels, edit):
+            edit |= _override(labels, ids, self._addition(labels, label))
+            edit["tagged_pieces"] = _meant_piece_rows(labels, label, [*pieces, *_split(ids)[1]])
 
     def answer(self, name: str, answers: dict[int, bool], pieces: Iterable[PieceRecord | None] = ()) -> None:
         """Adds a label to some photos and removes it from others, as one edit."""
         label = self.own(name)
-
-        def plan(connection: Connection, labels: Labels) -> Edit:
-            yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
-            added = _judged(connection, labels, yes, [self._adding(labels, label)])
-            removed = _judged(connection, labels, no, [{labels.id(label): False}])
-            edit = {table: added[table] | removed[table] for table in added}
-            return edit | _piece_links(labels, label, pieces)
-
-        self._edit(_("Answers on “{name}”").format(name=label_text(label.name)), list(answers), plan)
+        title = _("Answers on “{name}”").format(name=label_text(label.name))
+        yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
+        with self._editing(title, list(answers)) as (labels, edit):
+            edit |= _override(labels, yes, self._addition(labels, label))
+            for table, rows in _override(labels, no, {labels.id(label): False}).items():
+                edit[table] |= rows
+            edit["tagged_pieces"] = _meant_piece_rows(labels, label, pieces)
 
     def remove(self, ids: Subjects, name: str, kind: TagKind | None = None) -> None:
         """Removes a label and its narrower ones for good, whatever a model predicts or the file says."""
         label = self.label(name, kind)
-
-        def plan(connection: Connection, labels: Labels) -> Edit:
-            return _judged(connection, labels, ids, [_removing(labels, label, name, kind)])
-
-        self._edit(_("Remove “{name}”").format(name=label_text(label.name)), ids, plan)
+        with self._editing(_("Remove “{name}”").format(name=label_text(label.name)), ids) as (labels, edit):
+            edit |= _override(labels, ids, _removal(labels, label, name, kind))
 
     def replace(self, ids: Subjects, old: str, new: str) -> None:
         """Removes one label and adds another, as one edit. Whatever replaces a category is a category."""
         wrong, label = self.label(old), self.label(new)
         if label.kind == TAG and wrong.kind == CATEGORY:
             label = Label(CATEGORY, label.name)
-
-        def plan(connection: Connection, labels: Labels) -> Edit:
-            steps = [_removing(labels, wrong, old), self._adding(labels, label)]
-            return _judged(connection, labels, ids, steps)
-
         title = _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name))
-        self._edit(title, ids, plan)
+        with self._editing(title, ids) as (labels, edit):
+            edit |= _override(labels, ids, _removal(labels, wrong, old), self._addition(labels, label))
 
     def reset(self, ids: Subjects) -> None:
         """Goes back to what the model predicts and the file says."""
         photos, pieces = _split(ids)
-
-        def plan(connection: Connection, _labels: Labels) -> Edit:
-            edit: Edit = {
-                table: dict.fromkeys(rows_of(connection, table, "photo", photos))
-                for table in ("user_tags", "piece_labels")
-            }
+        with self._editing(_("Reset tags"), ids) as (labels, edit):
+            for table in ("user_tags", "piece_labels"):
+                edit[table] = dict.fromkeys(rows_of(labels.connection, table, "photo", photos))
             for piece in pieces:
-                edit["piece_labels"] |= take_verdicts(connection, piece.photo, piece.ref)[1]
-            return edit
-
-        self._edit(_("Reset tags"), ids, plan)
+                edit["piece_labels"] |= take_overrides(labels.connection, piece.photo, piece.ref)[1]
 
     def rename(self, old: str, new: str) -> int:
         """Renames a label wherever a person or a file gave it, and returns how many photos then have it.
@@ -213,7 +187,8 @@ class Tags:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
         old, new = label_text(source.name), label_text(target.name)
         title = _("Rename “{old}” to “{new}”").format(old=old, new=new)
-        self._history.edit(title, partial(self._renaming, source, target))
+        with self._history.editing(title) as (connection, edit):
+            edit |= self._rename(connection, source, target)
         snapshot = self._snapshots.current()
         tagged = snapshot.photos_showing([snapshot.labels.find(target)])
         return int(np.count_nonzero(tagged & snapshot.listed))
@@ -228,8 +203,10 @@ class Tags:
         ids, rows = self._tagged_photos(), []
         with self._database.connection() as connection:
             parents = parent_tags(connection, ids)  # They only file the keywords, and are no classes.
-        for record, (_photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
-            keywords = [x for x in tags if x.source == "file" and label_key(x.name) not in parents[record.id]]
+        for record, (photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
+            keywords = [
+                tag for tag in tags if tag.source == "file" and label_key(tag.name) not in parents[photo]
+            ]
             given = [tag for tag in tags if tag.source == "user" or tag in keywords]
             category = next((tag.name for tag in given if tag.kind == CATEGORY), None)
             rows.append((record.path, category, [tag.name for tag in given if tag.kind != CATEGORY]))
@@ -243,19 +220,26 @@ class Tags:
         present = snapshot.photos["state"] == State.PRESENT
         return np.flatnonzero(snapshot.photos_with(given & snapshot.wholes) & present)
 
-    def _edit(self, title: str, ids: Subjects, plan: Callable[[Connection, Labels], Edit]) -> None:
+    @contextmanager
+    def _editing(self, title: str, ids: Subjects) -> Iterator[tuple[Labels, Edit]]:
         photos, pieces = _split(ids)
         photos += [piece.photo for piece in pieces]
-        self._history.edit(title, lambda connection: plan(connection, Labels(connection)), photos)
-        self._analyse(photos[:_RETAGGED_AT_AN_EDIT])
+        with self._history.editing(title, photos) as (connection, edit):
+            yield Labels(connection), edit
+        # A piece whose new category has changed its kind is tagged again as that kind.
+        self._analyses.store_drawn_pieces(photos[:_RETAGGED_AT_AN_EDIT])
 
-    def _in_use(self, name: str) -> dict[int, Label]:
+    def _in_use(self, name: str, kinds: Collection[str]) -> dict[int, Label]:
         """Returns the labels in use that are spelt like this, by id."""
         snapshot = self._snapshots.current()
-        return {x: label for x, label in _spelt_like(snapshot.labels, name).items() if x in snapshot.in_use}
+        namesakes = _spelt_like(snapshot.labels, name, kinds)
+        return {label: namesakes[label] for label in namesakes if label in snapshot.in_use}
 
-    def _adding(self, labels: Labels, label: Label) -> Verdicts:
-        """The vocabulary's rivals need no verdicts, unlike the other values of a user's one-of-N group."""
+    def _addition(self, labels: Labels, label: Label) -> OverridesById:
+        """Returns the overrides that add a label, and remove the other values of a user's one-of-N group.
+
+        The vocabulary's rivals are ruled out without any.
+        """
         groups = self._snapshots.schema.groups if label.kind == ATTRIBUTE else ()
         others = [
             labels.id(Label(ATTRIBUTE, value))
@@ -266,33 +250,31 @@ class Tags:
         ]
         return dict.fromkeys(others, False) | {labels.id(label): True}
 
-    def _renaming(self, source: Label, target: Label, connection: Connection) -> Edit:
+    def _rename(self, connection: Connection, source: Label, target: Label) -> Edit:
         labels = Labels(connection)
-        old, new, adding = labels.find(source) or 0, labels.id(target), self._adding(labels, target)
-        judged, on_pieces = (
-            {key[0] for key in rows_of(connection, table, "label", [old])}
-            for table in ("user_tags", "piece_labels")
-        )
+        old, new, addition = labels.find(source) or 0, labels.id(target), self._addition(labels, target)
+        on_photos = set(connection.column("SELECT photo FROM user_tags WHERE label = ?", old))
+        on_pieces = set(connection.column("SELECT photo FROM piece_labels WHERE label = ?", old))
         from_files = set(photos_with_keyword(connection, old))
-        if not (judged or on_pieces or from_files):
+        if not (on_photos or on_pieces or from_files):
             reason = _("No photo has “{name}” from you or from its file; check its spelling.")
             raise LibraryError(reason.format(name=source.name))
-        edit = refiltered(connection, partial(_renamed_in_filters, source, target))
+        edit = revise_filters(connection, partial(_renamed_in_filters, source, target))
         if old == new:  # Only its spelling changes.
             return edit | {"labels": {(old,): tuple(target)}}
 
-        def renamed(before: Verdicts, in_file: bool) -> Verdicts:
+        def renamed(before: OverridesById, in_file: bool) -> OverridesById:
             after = dict(before)
-            after = _applied(labels, after, adding) if after.pop(old, True) else {new: False} | after
+            after = _stacked(labels, after, addition) if after.pop(old, True) else {new: False} | after
             # The file goes on saying the old name, and the model may go on predicting it.
             return after | {old: False} if in_file or (source.kind != TAG and not before[old]) else after
 
         edit["user_tags"], edit["piece_labels"] = {}, {}
-        verdicts = verdicts_of(connection, list(judged | from_files))
-        for photo in judged | from_files:
-            after = renamed(verdicts[photo], photo in from_files)
-            edit["user_tags"] |= _changes((photo,), verdicts[photo], after)
-        for photo, labelled in piece_verdicts_of(connection, list(on_pieces)).items():
+        overrides = regions.photo_overrides(connection, list(on_photos | from_files))
+        for photo in on_photos | from_files:
+            after = renamed(overrides[photo], photo in from_files)
+            edit["user_tags"] |= _changes((photo,), overrides[photo], after)
+        for photo, labelled in regions.piece_overrides(connection, list(on_pieces)).items():
             for piece, before in labelled.items():
                 if old in before:
                     after = renamed(before, False)
@@ -304,9 +286,12 @@ class Tags:
         return edit
 
 
-def _spelt_like(labels: LabelIds, name: str) -> dict[int, Label]:
-    named = {x: labels.by_id[x] for x in labels.named([name])}
-    return {x: label for x, label in named.items() if label_key(label.name) == label_key(name)}
+def _spelt_like(labels: LabelIds, name: str, kinds: Collection[str]) -> dict[int, Label]:
+    return {
+        label_id: label
+        for label_id in labels.named([name])
+        if (label := labels.by_id[label_id]).kind in kinds and label_key(label.name) == label_key(name)
+    }
 
 
 def _split(subjects: Subjects) -> tuple[list[int], list[PieceRecord]]:
@@ -332,82 +317,81 @@ def _as_tags(codes: Counter[int], labels: Labels) -> list[PhotoTag]:
     return tags
 
 
-def _removing(labels: Labels, label: Label, typed: str, kind: str | None = None) -> Verdicts:
-    """Returns the verdicts that remove a label, and any other of the name that was typed."""
-    namesakes = [x for x in labels.named([typed]) if labels.by_id[x].kind in ([kind] if kind else _KINDS)]
+def _removal(labels: Labels, label: Label, typed: str, kind: str | None = None) -> OverridesById:
+    """Returns the overrides that remove a label, and any other of the name that was typed."""
+    kinds = [kind] if kind else _KINDS
+    namesakes = [other for other in labels.named([typed]) if labels.by_id[other].kind in kinds]
     # Even with no such tag yet, it is an answer to teach from.
     itself = [] if namesakes and label.kind == TAG else [labels.id(label)]
     return dict.fromkeys([*namesakes, *itself], False)
 
 
-def _applied(labels: Labels, before: Verdicts, *steps: Verdicts) -> Verdicts:
-    """Returns the verdicts after each of the steps. What a step rules out is no longer added."""
+def _stacked(labels: Labels, overrides: OverridesById, *steps: OverridesById) -> OverridesById:
+    """Returns the overrides after each of the steps. What a step rules out is no longer added."""
     for step in steps:
-        ruled_out = ruled_out_by(labels.said(step))
-        before = {x: kept and not ruled_out(labels.by_id[x]) for x, kept in before.items()} | step
-    return before
+        ruled_out = ruled_out_by(labels.by_label(step))
+        overrides = {old: kept and not ruled_out(labels.by_id[old]) for old, kept in overrides.items()} | step
+    return overrides
 
 
-def _piece_links(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Edit:
-    """Returns the edit that notes which piece of each photo a tag is about."""
-    rows: Rows = {
-        (piece.photo, labels.id(label)): (stored_piece(piece.ref),)
-        for piece in pieces
-        if piece and label.kind == TAG
-    }
-    return {"tagged_pieces": rows}
+def _meant_piece_rows(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Rows:
+    """Returns the rows that note which piece of each photo a tag is about."""
+    if label.kind != TAG:
+        return {}
+    return {(piece.photo, labels.id(label)): (stored_piece(piece.ref),) for piece in pieces if piece}
 
 
-def _judged(connection: Connection, labels: Labels, subjects: Subjects, steps: list[Verdicts]) -> Edit:
-    """Returns the edit that lays the steps' verdicts, in turn, over those on photos and pieces."""
+def _override(labels: Labels, subjects: Subjects, *steps: OverridesById) -> Edit:
+    """Returns the edit that lays the steps' overrides, in turn, over those on photos and pieces."""
     of_tags, of_garments = (
-        [{x: kept for x, kept in step.items() if (labels.by_id[x].kind == TAG) == side} for step in steps]
-        for side in (True, False)
+        [{key: step[key] for key in step if (labels.by_id[key].kind == TAG) == is_tag} for step in steps]
+        for is_tag in (True, False)
     )
-    photos, pieces = _split(subjects)
+    connection, (photos, pieces) = labels.connection, _split(subjects)
     on_photos, on_pieces = Rows(), Rows()
-    verdicts = verdicts_of(connection, [*photos, *(piece.photo for piece in pieces)])
+    overrides = regions.photo_overrides(connection, [*photos, *(piece.photo for piece in pieces)])
     shown = shown_regions(connection, labels, [piece.photo for piece in pieces])
     for piece in pieces:
         photo, refs = piece.photo, [region.ref for region in shown[piece.photo][1:]]
         if find_piece(refs, piece.ref) is None:
             raise LibraryError(_("This photo has no such piece; choose one of its pieces."))
-        before, removal = take_verdicts(connection, photo, piece.ref)
-        on_pieces |= removal | label_rows(photo, piece.ref, _applied(labels, before, *of_garments))
-        on_photos |= _changes((photo,), verdicts[photo], _applied(labels, verdicts[photo], *of_tags))
+        before, removal = take_overrides(connection, photo, piece.ref)
+        on_pieces |= removal | label_rows(photo, piece.ref, _stacked(labels, before, *of_garments))
+        on_photos |= _changes((photo,), overrides[photo], _stacked(labels, overrides[photo], *of_tags))
     for photo in existing_photos(connection, photos):
-        on_photos |= _changes((photo,), verdicts[photo], _applied(labels, verdicts[photo], *steps))
-    # A piece's verdicts outrank its photo's, so those that a newer one on the photo contradicts must go.
-    for photo, labelled in piece_verdicts_of(connection, photos).items():
-        refs = shown_pieces(connection, photo)
+        on_photos |= _changes((photo,), overrides[photo], _stacked(labels, overrides[photo], *steps))
+    # A piece's overrides outrank its photo's, so those that a newer one on the photo contradicts must go.
+    additions = [[labels.by_id[label] for label, added in step.items() if added] for step in steps]
+    for photo, labelled in regions.piece_overrides(connection, photos).items():
+        refs = regions.shown_pieces(connection, labels, photo)
         for ref, position in match_pieces(refs, labelled).items():
             reaching = [
                 step
-                for step in steps
-                if all(owner(refs, labels.by_id[x]) == position for x, added in step.items() if added)
+                for step, added in zip(steps, additions, strict=True)
+                if all(owner(refs, label) == position for label in added)
             ]
-            before, after = labelled[ref], _applied(labels, labelled[ref], *reaching)
-            kept = {x: present for x, present in before.items() if after[x] == present}
+            before, after = labelled[ref], _stacked(labels, labelled[ref], *reaching)
+            kept = {label: present for label, present in before.items() if after[label] == present}
             on_pieces |= _changes((photo, stored_piece(ref)), before, kept)
-    for label in (x for step in steps for x, added in step.items() if added):
-        on_pieces |= _changing_kinds(connection, labels, photos, label)
+    for label_id in (label for step in steps for label, added in step.items() if added):
+        on_pieces |= _kind_changing_rows(labels, photos, label_id)
     return {"user_tags": on_photos, "piece_labels": on_pieces}
 
 
-def _changing_kinds(connection: Connection, labels: Labels, photos: Ids, label_id: int) -> Rows:
+def _kind_changing_rows(labels: Labels, photos: Ids, label_id: int) -> Rows:
     """Returns the rows that give a photo's category to its piece as well, where the kind depends on it."""
     label, rows = labels.by_id[label_id], Rows()
     if label.kind == TAG or not meanings.is_category(label.name):
         return rows
-    for photo, (_whole, *pieces) in shown_regions(connection, labels, photos).items():
-        piece = pieces[owner([x.ref for x in pieces], label)] if pieces else None
+    for photo, (_whole, *pieces) in shown_regions(labels.connection, labels, photos).items():
+        piece = pieces[owner([region.ref for region in pieces], label)] if pieces else None
         if piece and (piece.role == Role.DRAWN or not meanings.fits(label.name, piece.ref.kind)):
             rows |= label_rows(photo, piece.ref, {label_id: True})
     return rows
 
 
-def _changes(subject: tuple, before: Verdicts, after: Verdicts) -> Rows:
-    """Returns the rows that turn one set of verdicts into another. Their keys begin with `subject`."""
+def _changes(subject: tuple, before: OverridesById, after: OverridesById) -> Rows:
+    """Returns the rows that turn one set of overrides into another. Their keys begin with `subject`."""
     changed = (label for label in before | after if before.get(label) != after.get(label))
     return {(*subject, label): (after[label],) if label in after else None for label in changed}
 

@@ -1,4 +1,8 @@
-"""Features for any photo files, computed once and shared by Browse, Review, Train and evaluate."""
+"""Features and thumbnails for any photo files, made once and shared by Browse, Review, Train and evaluate.
+
+A photo's features are all that the model's one expensive pass gives: its vector, landmarks, colours and
+pieces. They are stored by the file's content hash, so a renamed or copied file needs no second pass.
+"""
 
 from __future__ import annotations
 
@@ -18,15 +22,21 @@ from PIL import Image
 
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.garments import Box
-from fashion_browser.imaging.decode import Photo, load_for_analysis, make_thumbnail, read_header
+from fashion_browser.imaging.decode import (
+    THUMBNAIL_SIDE,
+    Photo,
+    load_for_analysis,
+    load_photo,
+    make_thumbnail,
+    read_header,
+)
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.inference.features import Features
 from fashion_browser.library.features.duplicates import fingerprint_of, group_copies
-from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
-from fashion_browser.library.storage import feature_rows
 from fashion_browser.library.storage.feature_rows import (
     FeatureRows,
+    Fingerprint,
     KnownFile,
     PhotoFeatures,
     content_hash_of,
@@ -48,7 +58,7 @@ class BoxError(PhotoError):
 
 
 class Extraction(NamedTuple):
-    fingerprint: feature_rows.Fingerprint
+    fingerprint: Fingerprint
     thumbnail: bytes
     features: PhotoFeatures | None  # None without an extractor.
 
@@ -79,7 +89,7 @@ class FeatureTable:
     def __init__(
         self, rows: FeatureRows, model: Model, boxes: Sequence[Box | None], out: Path | None
     ) -> None:
-        self._rows, self._model, self._boxes = rows, model, boxes
+        self._rows, self._model, self.boxes = rows, model, boxes
         count = len(boxes)
         self.vectors = _matrix(count, model.card.layout.size, out)  # float16; zeros where not ready.
         self.ready = np.zeros(count, bool)
@@ -96,7 +106,7 @@ class FeatureTable:
         self.errors.pop(row, None)
 
     def features(self, row: int) -> Features:
-        stored = self._rows.get(self._model, int(self.content_hashes[row]), self._boxes[row])
+        stored = self._rows.get(self._model, int(self.content_hashes[row]), self.boxes[row])
         if stored is None:
             raise PhotoError(
                 self.errors.get(row) or _("This photo hasn't been analysed yet; try again shortly.")
@@ -105,7 +115,7 @@ class FeatureTable:
 
     def analysis(self, row: int) -> Analysis:
         width, height = self.sizes[row].tolist()
-        return self._model.describe(self.features(row), width, height, self._boxes[row])
+        return self._model.describe(self.features(row), width, height, self.boxes[row])
 
     def analyses(self, rows: Iterable[int]) -> Iterator[Analysis]:
         return map(self.analysis, rows)
@@ -159,11 +169,12 @@ class FeatureStore:
         self, model: Model, paths: Sequence[Path], boxes: Boxes = None, out: Path | None = None
     ) -> FeatureTable:
         """Returns what is known so far, and opens no photo. With `out`, the vectors are a mapped .npy."""
-        box_list = _box_list(boxes, len(paths))
-        table = FeatureTable(self.rows, model, box_list, out)
+        if isinstance(boxes, np.ndarray):
+            boxes = [None if np.isnan(box).any() else Box(*box.tolist()) for box in boxes]
+        table = FeatureTable(self.rows, model, [None] * len(paths) if boxes is None else boxes, out)
         for row, path in enumerate(paths):
             known = self._known(path)
-            if known and (found := self.rows.vector(model, known.content_hash, box_list[row])):
+            if known and (found := self.rows.vector(model, known.content_hash, table.boxes[row])):
                 table.fill(row, known.content_hash, *found)
             elif known and known.error:
                 table.errors[row] = reason_for(known.error)
@@ -179,11 +190,11 @@ class FeatureStore:
     ) -> FeatureTable:
         """Does as `stored`, after computing what is missing. Each photo is kept as soon as it is done."""
         self.rows.check_once()
-        table, box_list = self.stored(model, paths, boxes, out), _box_list(boxes, len(paths))
+        table = self.stored(model, paths, boxes, out)
         missing = np.flatnonzero(~table.ready).tolist()
         done = len(paths) - len(missing)
         progress(done, len(paths))
-        work = on_all_cores(lambda row: self.read(model, paths[row], box_list[row]), missing)
+        work = on_all_cores(lambda row: self.read(model, paths[row], table.boxes[row]), missing)
         with closing(work) as outcomes:
             for row, (content_hash, stored, error) in zip(missing, outcomes, strict=True):
                 if stored:
@@ -202,10 +213,8 @@ class FeatureStore:
             if isinstance(source, Photo):
                 return model.analyze(source, box)
             with suppress(OSError, ValueError):  # The decoder says what is wrong.
-                content_hash = (
-                    self._identify(source)[0] if isinstance(source, Path) else content_hash_of(source)
-                )
-                if stored := self.rows.get(model, content_hash, box):
+                digest = self._identify(source)[0] if isinstance(source, Path) else content_hash_of(source)
+                if stored := self.rows.get(model, digest, box):
                     return model.describe(*stored, box)
             return model.analyze(load_for_analysis(source, box), box)
 
@@ -266,19 +275,20 @@ class FeatureStore:
                     self.rows.note_file(path, status, KnownFile(content_hash, error.code or str(error)))
                 return ReadResult(error=error.code or str(error))
             # Otherwise one picture's features would be kept for good under another's hash.
-            if not is_unchanged(path, status):
+            if not _is_unchanged(path, status):
                 return ReadResult(error=_("This file changed while it was read; try again."))
             if thumbnails:
                 thumbnails.put(content_hash, extraction.thumbnail)
             self.rows.put_fingerprint(content_hash, extraction.fingerprint)
             if model and (stored := extraction.features):
-                self.rows.put(model, {content_hash: stored}, box)
+                self.rows.put(model, content_hash, stored, box)
                 stored = self.rows.get(model, content_hash, box) or stored  # Rounded, as it is kept.
         if known != (content_hash, None):
             self.rows.note_file(path, status, KnownFile(content_hash, None))
         return ReadResult(content_hash, stored)
 
     def _identify(self, path: Path) -> tuple[int, os.stat_result, KnownFile | None]:
+        """Returns a file's content hash, its status, and the note that spared reading it, if there is one."""
         status = _status(path)
         known = self.rows.known_file(path, status)
         return known.content_hash if known else content_hash_of(path), status, known
@@ -300,18 +310,12 @@ class FeatureStore:
             return KnownFile(0, _why_unreadable(path))
 
 
-def is_unchanged(path: Path, before: os.stat_result) -> bool:
+def _is_unchanged(path: Path, before: os.stat_result) -> bool:
     try:
         now = path.stat()
     except OSError:
         return False
     return (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
-
-
-def _box_list(boxes: Boxes, count: int) -> Sequence[Box | None]:
-    if isinstance(boxes, np.ndarray):
-        return [None if np.isnan(box).any() else Box(*box.tolist()) for box in boxes]
-    return [None] * count if boxes is None else boxes
 
 
 def _status(path: Path) -> os.stat_result:
@@ -327,3 +331,54 @@ def _why_unreadable(path: Path) -> str:
     except PhotoError as error:
         return error.code or str(error)
     return _("This file can't be read to its end; check its drive.")
+
+
+class ThumbnailCache:
+    """Thumbnails, named by their pictures' content hashes, so that none can be stale."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "thumbnails"
+
+    def get(self, content_hash: int) -> bytes | None:
+        with suppress(OSError):
+            data = self._path(content_hash).read_bytes()
+            # WebP states its length, which a file cut off by a power cut no longer has.
+            if data[:4] == b"RIFF" and int.from_bytes(data[4:8], "little") + 8 == len(data):
+                return data
+        return None
+
+    def make(self, content_hash: int, path: Path, status: os.stat_result) -> bytes | None:
+        """Makes and keeps a file's thumbnail, unless the file has changed since it had this status."""
+        photo = load_photo(path, THUMBNAIL_SIDE)
+        return self.put(content_hash, make_thumbnail(photo)) if _is_unchanged(path, status) else None
+
+    def put(self, content_hash: int, data: bytes) -> bytes:
+        path = self._path(content_hash)
+        with suppress(OSError):  # It can be made again.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        return data
+
+    def link(self, content_hash: int, others: Iterable[int]) -> None:
+        """Gives other pictures the same thumbnail, at no cost on the disk."""
+        source = self._path(content_hash)
+        for link in map(self._path, others):
+            try:
+                link.hardlink_to(source)
+            except FileNotFoundError:
+                link.parent.mkdir()
+                link.hardlink_to(source)
+
+    def discard(self, content_hash: int) -> None:
+        with suppress(OSError):
+            self._path(content_hash).unlink()
+
+    def files(self) -> Iterator[tuple[int, Path]]:
+        """Yields every thumbnail's content hash and path."""
+        for path in self._folder.glob("*/*.webp"):
+            with suppress(ValueError):
+                yield int(path.stem, 16), path
+
+    def _path(self, content_hash: int) -> Path:
+        name = f"{content_hash:016x}"
+        return self._folder / f"{name[-2:]}/{name}.webp"

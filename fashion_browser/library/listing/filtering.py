@@ -20,7 +20,7 @@ from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.snapshot import PhotoSet, Snapshot
+from fashion_browser.library.listing.snapshot import LibrarySnapshot, PhotoSet, remembered
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, by_key, labels_of
@@ -40,75 +40,82 @@ _NO_CHOICE: Any = frozenset()
 _MOST_STARS = 5
 
 
-class Masks(NamedTuple):
-    photos: np.ndarray
-    garments: np.ndarray  # By region id: among the pieces, and the wholes of photos that have none.
+class Matches(NamedTuple):
+    photos: np.ndarray  # A mask by photo id.
+    garments: np.ndarray  # A mask by region id: of pieces, and of the wholes of photos that have none.
 
 
-def passing(photo_set: PhotoSet, filters: Filters) -> Masks:
+@remembered
+def apply_filters(snapshot: PhotoSet, filters: Filters) -> Matches:
     """Returns the photos that pass the filters, and the garments by which they do."""
-    return photo_set.filtered.get(filters, lambda: _apply(photo_set, filters))
+    photos = snapshot.listed.copy()
+    for mask in _photo_conditions(snapshot, filters):
+        photos &= mask
+    garments = snapshot.of_kinds(filters.kinds) if filters.kinds else snapshot.garments.copy()
+    if filters.categories:
+        garments &= showing(snapshot, CATEGORY, filters.categories)
+    if filters.without:
+        subjects = garments if filters.kinds or filters.categories else None
+        photos &= ~showing_any(snapshot, filters.without, subjects).photos
+    if filters.colours:
+        families = (snapshot.labels.find(Label(COLOUR, name)) for name in filters.colours)
+        garments &= snapshot.regions.showing(families) | _in_shades(snapshot, filters.colours)
+    for names in attribute_alternatives(filters, snapshot.schema):
+        garments &= showing(snapshot, ATTRIBUTE, names)
+    if filters.on_garments:
+        photos &= snapshot.photos_with(garments)
+    return Matches(photos, garments & photos[snapshot.photo_of])
 
 
-def showing_any(photo_set: PhotoSet, names: Collection[str], subjects: np.ndarray | None = None) -> Masks:
+def showing_any(snapshot: PhotoSet, names: Collection[str], subjects: np.ndarray | None = None) -> Matches:
     """Returns what shows any of the names, as a kind, a label or a shade. Exclusions rule these out.
 
     In a photo that has some of the `subjects`, only their colours and attributes count: white trousers
     under a black top are trousers without black.
     """
-    regions, labels = photo_set.regions, photo_set.labels
+    regions, labels = snapshot.regions, snapshot.labels
     by_kind: dict[str, list[int]] = defaultdict(list)
-    for label in (named := labels.named(_found_by(photo_set, names))):
+    for label in (named := labels.named(_found_by(snapshot, names))):
         by_kind[labels.by_id[label].kind].append(label)
     # Denim is a colour only in a library that has no such label.
     shades = [shade for name in names if (shade := colour_name(name)) and not labels.named([name])]
-    of_that_kind = photo_set.of_kinds(map(label_key, names)) | regions.showing(by_kind[CATEGORY])
-    garments = (of_that_kind | regions.showing(named) | _in_shades(photo_set, shades)) & photo_set.garments
+    of_that_kind = snapshot.of_kinds(map(label_key, names)) | regions.showing(by_kind[CATEGORY])
+    garments = (of_that_kind | regions.showing(named) | _in_shades(snapshot, shades)) & snapshot.garments
     counted = garments
     if subjects is not None:
-        counted = garments & (of_that_kind | subjects | ~photo_set.photos_with(subjects)[photo_set.photo_of])
-    return Masks(photo_set.photos_with(counted) | photo_set.photos_showing(by_kind[TAG]), garments)
+        counted = garments & (of_that_kind | subjects | ~snapshot.photos_with(subjects)[snapshot.photo_of])
+    return Matches(snapshot.photos_with(counted) | snapshot.photos_showing(by_kind[TAG]), garments)
 
 
-def showing(photo_set: PhotoSet, kind: str, names: Iterable[str]) -> np.ndarray:
+def showing(snapshot: PhotoSet, kind: str, names: Iterable[str]) -> np.ndarray:
     """Returns a mask of the regions that have any of these categories or attributes, or a narrower one."""
-    labels = (Label(kind, name) for name in _found_by(photo_set, names))
-    return photo_set.regions.showing(map(photo_set.labels.find, labels))
+    labels = (Label(kind, name) for name in _found_by(snapshot, names))
+    return snapshot.regions.showing(map(snapshot.labels.find, labels))
 
 
-def _found_by(photo_set: PhotoSet, names: Iterable[str]) -> set[str]:
-    """A name of the user's own, such as a class "Slim", isn't taken for the vocabulary's synonym."""
-    labels, ids, names = photo_set.labels, vocabulary.labels(), set(names)
-    own = {x for x in names - ids.keys() if any(labels.by_id[at].name not in ids for at in labels.named([x]))}
-    return own | meanings.found_by(names - own)
+def _found_by(snapshot: PhotoSet, names: Iterable[str]) -> set[str]:
+    """Returns the names with their synonyms and narrower labels.
+
+    A name of the user's own, such as a class "Slim", isn't taken for the vocabulary's synonym.
+    """
+    labels, known, names = snapshot.labels, vocabulary.labels(), set(names)
+    custom = {
+        name
+        for name in names - known.keys()
+        if any(labels.by_id[label].name not in known for label in labels.named([name]))
+    }
+    return custom | meanings.found_by(names - custom)
 
 
-def _apply(photo_set: PhotoSet, filters: Filters) -> Masks:
-    photos = photo_set.listed.copy()
-    for mask in _photo_conditions(photo_set, filters):
-        photos &= mask
-    garments = photo_set.of_kinds(filters.kinds) if filters.kinds else photo_set.garments.copy()
-    if filters.categories:
-        garments &= showing(photo_set, CATEGORY, filters.categories)
-    if filters.without:
-        subjects = garments if filters.kinds or filters.categories else None
-        photos &= ~showing_any(photo_set, filters.without, subjects).photos
-    if filters.colours:
-        families = (photo_set.labels.find(Label(COLOUR, name)) for name in filters.colours)
-        garments &= photo_set.regions.showing(families) | _in_shades(photo_set, filters.colours)
-    for names in attribute_alternatives(filters, photo_set.schema):
-        garments &= showing(photo_set, ATTRIBUTE, names)
-    if filters.on_garments:
-        photos &= photo_set.photos_with(garments)
-    return Masks(photos, garments & photos[photo_set.photo_of])
-
-
-def _photo_conditions(photo_set: PhotoSet, filters: Filters) -> Iterator[np.ndarray]:
-    photos = photo_set.photos
-    yield from photo_set.in_collections(filters)
+def _photo_conditions(snapshot: PhotoSet, filters: Filters) -> Iterator[np.ndarray]:
+    photos, labels = snapshot.photos, snapshot.labels
+    if isinstance(snapshot, LibrarySnapshot):
+        if filters.folders:
+            yield snapshot.in_folders(filters.folders)
+        if filters.board is not None:
+            yield photos.mask(snapshot.on_board(filters.board))
     for name in filters.tags:
-        labels = photo_set.labels
-        yield photo_set.photos_showing(x for x in labels.named([name]) if labels.by_id[x].kind == TAG)
+        yield snapshot.photos_showing(tag for tag in labels.named([name]) if labels.by_id[tag].kind == TAG)
     if filters.photos is not None:
         yield photos.mask(np.fromiter(filters.photos, np.int64))
     if filters.stars:
@@ -117,12 +124,12 @@ def _photo_conditions(photo_set: PhotoSet, filters: Filters) -> Iterator[np.ndar
         yield (photos[column] != 0) & (photos[column] >= first) & (photos[column] <= last)  # 0 is no date.
 
 
-def _in_shades(photo_set: PhotoSet, names: Collection[str]) -> np.ndarray:
+def _in_shades(snapshot: PhotoSet, names: Collection[str]) -> np.ndarray:
     """Returns a mask of the regions in the trade's finer colours, which aren't labels as families are."""
-    mask = np.zeros(len(photo_set.regions), bool)
+    mask = np.zeros(len(snapshot.regions), bool)
     for name in names:
         if name not in FAMILIES and colour_name(name) == name:
-            mask |= swatches.holds(photo_set.regions["palette"], name)
+            mask |= swatches.holds(snapshot.regions["palette"], name)
     return mask
 
 
@@ -157,7 +164,7 @@ def _seconds(day: date, hour: time, zone: tzinfo | None) -> int:
     return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())
 
 
-def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
+def count_choices(snapshot: LibrarySnapshot, filters: Filters) -> Counts:
     """Counts the photos that each choice would show.
 
     Where choices add to each other, as categories do, each is counted as if none of them were made.
@@ -165,17 +172,17 @@ def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
     widened = {kind: replace(filters, **{FILTER_FIELDS[kind]: _NO_CHOICE}) for kind in (CATEGORY, COLOUR)}
     counts: dict[str, dict[str, int]] = {kind: {} for kind in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
     for (kind, name), labels in snapshot.implied.items():
-        among = widened.get(kind, filters)
+        others = widened.get(kind, filters)
         if kind == ATTRIBUTE and filters.attributes:
-            among = replace(filters, attributes=filters.attributes - _rivals(name, snapshot.schema) - {name})
-        masks, ids = passing(snapshot, among), snapshot.regions.ids_with(labels)
-        ids = ids[masks.photos[snapshot.photo_of[ids]] if kind == TAG else masks.garments[ids]]
+            others = replace(filters, attributes=filters.attributes - _rivals(name, snapshot.schema) - {name})
+        matches, ids = apply_filters(snapshot, others), snapshot.regions.ids_with(labels)
+        ids = ids[matches.photos[snapshot.photo_of[ids]] if kind == TAG else matches.garments[ids]]
         counts[kind][name] = int(np.count_nonzero(snapshot.photos_with(ids)))
 
     anywhere = snapshot.folder_totals(snapshot.listed)
-    folders = snapshot.folder_totals(passing(snapshot, replace(filters, folders=_NO_CHOICE)).photos)
+    folders = snapshot.folder_totals(apply_filters(snapshot, replace(filters, folders=_NO_CHOICE)).photos)
     return Counts(
-        total=int(np.count_nonzero(passing(snapshot, filters).photos)),
+        total=int(np.count_nonzero(apply_filters(snapshot, filters).photos)),
         **{FILTER_FIELDS[kind]: by_name for kind, by_name in counts.items()},
         folders={path: count for path, count in folders.items() if anywhere[path]},
         kinds=_count_kinds(snapshot, filters),
@@ -183,19 +190,9 @@ def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
     )
 
 
-def least_sure(snapshot: Snapshot, filters: Filters) -> np.ndarray:
-    """Returns each photo's lowest score for a category, among the garments by which it passes."""
-    lowest, garments = np.full(len(snapshot.photos), 255, np.uint8), passing(snapshot, filters).garments
-    for label, (kind, _name) in snapshot.in_use.items():
-        if kind == CATEGORY:
-            ids, scores = snapshot.regions.with_label(label)
-            np.minimum.at(lowest, snapshot.photo_of[ids[garments[ids]]], scores[garments[ids]])
-    return lowest
-
-
-def _count_kinds(snapshot: Snapshot, filters: Filters) -> dict[str, int]:
-    listed = passing(snapshot, NO_FILTERS).garments
-    passed = passing(snapshot, replace(filters, kinds=_NO_CHOICE)).garments
+def _count_kinds(snapshot: LibrarySnapshot, filters: Filters) -> dict[str, int]:
+    listed = apply_filters(snapshot, NO_FILTERS).garments
+    passed = apply_filters(snapshot, replace(filters, kinds=_NO_CHOICE)).garments
     masks = ((kind, snapshot.of_kinds([kind])) for kind in PIECE_KINDS)
     return {
         kind: int(np.count_nonzero(snapshot.photos_with(mask & passed)))
@@ -204,9 +201,9 @@ def _count_kinds(snapshot: Snapshot, filters: Filters) -> dict[str, int]:
     }
 
 
-def _count_stars(snapshot: Snapshot, filters: Filters) -> dict[int, int]:
+def _count_stars(snapshot: LibrarySnapshot, filters: Filters) -> dict[int, int]:
     stars = snapshot.photos["stars"]
-    passed = stars[passing(snapshot, replace(filters, stars=0)).photos]
+    passed = stars[apply_filters(snapshot, replace(filters, stars=0)).photos]
     most = min(stars[snapshot.listed].max(initial=0), _MOST_STARS)
     return {least: int(np.count_nonzero(passed >= least)) for least in range(1, most + 1)}
 

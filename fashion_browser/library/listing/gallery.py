@@ -1,4 +1,4 @@
-"""A gallery: the regions of a set of photos that one model can search, with their stored vectors."""
+"""A gallery is what a query is matched against: a snapshot of photos, with one model's vectors for them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.library.listing.snapshot import Memo, PhotoSet, Snapshot
+from fashion_browser.library.listing.snapshot import LibrarySnapshot, PhotoSet
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import FeatureRows, not_lost
 from fashion_browser.library.storage.labels import labels_of
@@ -19,8 +19,8 @@ from fashion_browser.library.storage.labels import labels_of
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
 
-# Which regions to search. Among "pieces", a photo that has none stands as one.
-Among = Literal["pieces", "photos", "both"]
+# Whether to search pieces, whole photos or both. With "pieces", a photo that has none stands as one.
+Level = Literal["pieces", "photos", "both"]
 
 READ_AT_ONCE = 2048
 
@@ -35,18 +35,23 @@ class SpaceQuery(NamedTuple):
 class Gallery(ABC):
     """Its arrays are indexed by region id. `keys` identify stored vectors, and are 0 where there is none."""
 
-    def __init__(self, photo_set: PhotoSet, model: Model, keys: np.ndarray) -> None:
-        self.photo_set, self.model, self.keys = photo_set, model, keys
-        self.photo_of = photo_set.photo_of
-        self.masks = Memo(40)  # For searches.
+    MEMO_SIZE = 40
+
+    def __init__(self, snapshot: PhotoSet, model: Model, keys: np.ndarray) -> None:
+        self.snapshot, self.model, self.keys = snapshot, model, keys
+        self.photo_of = snapshot.photo_of
+        self.memo: dict = {}  # For the masks of searches.
 
     @abstractmethod
     def read(self, ids: np.ndarray) -> np.ndarray:
         """Returns the regions' stored vectors, with zeros for one that turns out to be damaged."""
 
-    def among(self, among: Among) -> np.ndarray:
-        """Returns a mask of the regions to search."""
-        return self._among[among]
+    @cached_property
+    def searchable(self) -> dict[Level, np.ndarray]:
+        """For each level, a mask of the regions that have a vector."""
+        both, wholes = self.keys != 0, self.snapshot.wholes
+        pieces = self.snapshot.pieces_or_wholes(both & ~wholes) & both
+        return {"pieces": pieces, "photos": both & wholes, "both": both}
 
     def cosines(self, queries: Sequence[SpaceQuery], ids: np.ndarray) -> list[np.ndarray]:
         """Returns, for each query, the regions' inner products with its vectors: (regions, vectors).
@@ -63,12 +68,9 @@ class Gallery(ABC):
 
     def likelihoods(self, labels: Sequence[Sequence[str]], ids: np.ndarray) -> np.ndarray:
         """Returns, for each list of names, how likely the model finds it that each region has one of them."""
-        keys, categories = (
-            [label_key(x.name) for x in labels_of(self.model.schema)],
-            self.model.schema.categories,
-        )
+        keys = [label_key(label.name) for label in labels_of(self.model.schema)]
         columns = np.array([np.isin(keys, list(map(label_key, names))) for names in labels])
-        likelihoods, split = np.zeros((len(labels), len(ids)), np.float32), len(categories)
+        likelihoods, split = np.zeros((len(labels), len(ids)), np.float32), len(self.model.schema.categories)
         for rows in chunks(np.arange(len(ids) if columns.any() else 0), READ_AT_ONCE):
             scores = self._label_scores(ids[rows])
             for named, likelihood in zip(columns, likelihoods, strict=True):
@@ -84,38 +86,39 @@ class Gallery(ABC):
 
     def _label_scores(self, ids: np.ndarray) -> np.ndarray:
         """Returns the regions' scores for every category, and then for every attribute."""
-        kinds = [PIECE_KINDS[kind] if kind >= 0 else None for kind in self.photo_set.regions["kind"][ids]]
+        kinds = [PIECE_KINDS[kind] if kind >= 0 else None for kind in self.snapshot.regions["kind"][ids]]
         predictions = self.model.predict(self.read(self._tagged_from[ids]), kinds)
         return np.hstack([predictions.categories, predictions.attributes]) * predictions.tagged[:, None]
 
     @cached_property
     def _tagged_from(self) -> np.ndarray:
         """The region whose vector gives each one's tags. For a photo's only piece, that is the whole."""
-        wholes, photos = np.flatnonzero(self.photo_set.wholes), len(self.photo_set.photos)
+        wholes, photos = np.flatnonzero(self.snapshot.wholes), len(self.snapshot.photos)
         whole_of = np.zeros(photos, np.int32)
         whole_of[self.photo_of[wholes]] = wholes
-        alone = np.bincount(self.photo_of, minlength=photos)[self.photo_of] == 2
-        return np.where(alone, whole_of[self.photo_of], np.arange(len(alone), dtype=np.int32))
-
-    @cached_property
-    def _among(self) -> dict[str, np.ndarray]:
-        both, wholes = self.keys != 0, self.photo_set.wholes
-        pieces = self.photo_set.pieces_or_wholes(both & ~wholes) & both
-        return {"pieces": pieces, "photos": both & wholes, "both": both}
+        has_one_piece = np.bincount(self.photo_of, minlength=photos)[self.photo_of] == 2
+        return np.where(has_one_piece, whole_of[self.photo_of], np.arange(len(self.keys), dtype=np.int32))
 
 
 class LibraryGallery(Gallery):
     """A library's regions. `hashes` has each photo's content hash, or 0 where the model has no features.
 
-    `taggers` are the ids of the models that share this one's features.
+    `model_ids` are the ids of the models that share this one's features.
     """
 
+    snapshot: LibrarySnapshot
+
     def __init__(
-        self, snapshot: Snapshot, model: Model, rows: FeatureRows, hashes: np.ndarray, taggers: list[int]
+        self,
+        snapshot: LibrarySnapshot,
+        model: Model,
+        rows: FeatureRows,
+        hashes: np.ndarray,
+        model_ids: list[int],
     ) -> None:
-        self.snapshot, self.hashes, self._rows = snapshot, hashes, rows
+        self.hashes, self._rows = hashes, rows
         # Another head's pieces serve until indexing replaces them, unless their features are another model's.
-        same_pieces = np.isin(snapshot.photos["tagger"], taggers) & model.finds_pieces
+        same_pieces = np.isin(snapshot.photos["model"], model_ids) & model.finds_pieces
         usable = (hashes != 0)[snapshot.photo_of] & (snapshot.wholes | same_pieces[snapshot.photo_of])
         keys = snapshot.regions["key"]
         super().__init__(snapshot, model, keys * usable if keys[~usable].any() else keys)
@@ -127,8 +130,8 @@ class LibraryGallery(Gallery):
 class MemoryGallery(Gallery):
     """Regions whose stored vectors are at hand, in the order of their ids, such as a dataset's."""
 
-    def __init__(self, photo_set: PhotoSet, model: Model, stored: Sequence[np.ndarray]) -> None:
-        super().__init__(photo_set, model, photo_set.regions["key"])
+    def __init__(self, snapshot: PhotoSet, model: Model, stored: Sequence[np.ndarray]) -> None:
+        super().__init__(snapshot, model, snapshot.regions["key"])
         self._stored = np.vstack([np.zeros(model.card.layout.size, np.float16), *stored])
         self._projected: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 

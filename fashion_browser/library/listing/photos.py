@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,36 +14,39 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.files import with_true_name
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
-from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.features.store import is_unchanged
-from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.filtering import count_choices, least_sure, passing, with_names
+from fashion_browser.library.listing.data import LibraryData
+from fashion_browser.library.listing.filtering import apply_filters, count_choices, with_names
 from fashion_browser.library.listing.gallery import READ_AT_ONCE, LibraryGallery
-from fashion_browser.library.listing.snapshot import Snapshot
-from fashion_browser.library.listing.snapshots import Snapshots
+from fashion_browser.library.listing.snapshot import LibrarySnapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, PieceRecord, SkippedFile
-from fashion_browser.library.storage import listing_rows, meanings
-from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import Ids, chunks
+from fashion_browser.library.storage import meanings, photo_rows
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
+from fashion_browser.library.storage.database import IN_LIST, Ids, chunks
 from fashion_browser.library.storage.feature_rows import content_hash_of
-from fashion_browser.library.storage.labels import FROM_FILE, TAG, Label, Labels
+from fashion_browser.library.storage.labels import CATEGORY, FROM_FILE, SCORE_BASE, TAG, Label, Labels, as_ids
 from fashion_browser.library.storage.paths import as_path, stored_path
-from fashion_browser.library.storage.regions import Region, shown_regions
+from fashion_browser.library.storage.regions import SHOWN_LABELS, Region, shown_regions
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
-if TYPE_CHECKING:
-    from fashion_browser.inference.model import Model
+_SELECT_RECORDS = (
+    "SELECT photos.id, path, name, size, mtime_ns, content, width, height, model, state, "
+    f"coalesce((SELECT {SHOWN_LABELS} FROM regions WHERE photo = photos.id AND number = 0), ''), "
+    "EXISTS (SELECT 1 FROM user_tags WHERE photo = photos.id) "
+    "OR EXISTS (SELECT 1 FROM piece_labels WHERE photo = photos.id), stars, "
+    "coalesce((SELECT text FROM notes WHERE photo = photos.id), ''), caption "
+    f"FROM {WITH_FOLDERS} WHERE photos.id {IN_LIST}"
+)
 
 
 class Photos:
-    def __init__(self, snapshots: Snapshots, thumbnails: ThumbnailCache) -> None:
-        self._snapshots, self._thumbnails = snapshots, thumbnails
-        self._database = snapshots.catalog.database
-        self._copies: tuple[np.ndarray, list[DuplicateGroup]] = (np.zeros(0), [])
+    def __init__(self, data: LibraryData) -> None:
+        self._data, self._snapshots, self._database = data, data.snapshots, data.catalog.database
+        self._copies: tuple[np.ndarray, list[DuplicateGroup]] = (np.zeros(0), [])  # With the hashes grouped.
 
     def count(self) -> int:
         return int(np.count_nonzero(self._snapshots.current().listed))
@@ -57,7 +59,7 @@ class Photos:
     ) -> np.ndarray:
         """Lists the photos that pass. On a board, "added" is its order. Folding keeps the largest copy."""
         snapshot = self._snapshots.current()
-        photos, passed = snapshot.photos, passing(snapshot, filters).photos
+        photos, passed = snapshot.photos, apply_filters(snapshot, filters).photos
         if fold_duplicates:
             passed = passed.copy()
             for group in self._duplicates(snapshot, filters, no_progress):
@@ -65,7 +67,7 @@ class Photos:
         if sort in ("name", "folder"):
             ids = snapshot.folder_tree.by_name
         elif sort == "added" and filters.board is not None:
-            ids = listing_rows.on_board(self._database, filters.board)
+            ids = snapshot.on_board(filters.board)
         else:
             ids = np.arange(len(passed))[:: -1 if sort == "added" else 1]
         ids = ids[ids < len(passed)]
@@ -82,9 +84,9 @@ class Photos:
             case "taken":  # Where the camera left no date, the file's counts.
                 keys = -np.where(photos["taken"][ids], photos["taken"][ids], photos["mtime"][ids] // 10**9)
             case "colour":
-                keys = swatches.rainbow_order(snapshot.palettes(ids))
+                keys = swatches.rainbow_order(_main_palettes(snapshot)[ids])
             case "confidence":  # The categories that most need checking come first.
-                keys = least_sure(snapshot, filters)[ids]
+                keys = _lowest_confidence(snapshot, filters)[ids]
             case _:
                 return ids
         return ids[np.argsort(keys, kind="stable")]
@@ -95,7 +97,7 @@ class Photos:
         return self._duplicates(self._snapshots.current(), filters, progress)
 
     def records(self, ids: Ids) -> list[PhotoRecord]:
-        records = listing_rows.photo_records(self._database, ids)
+        records = self._records(ids)
         try:
             return [records[int(photo)] for photo in ids]
         except KeyError as error:
@@ -106,12 +108,11 @@ class Photos:
 
     def find(self, path: Path) -> int | None:
         """Returns the id of the photo at a path, under any spelling that its drive accepts."""
-
-        def photo_at(folder: bytes, name: str) -> int | None:
-            return listing_rows.photo_at(self._database, folder, os.fsencode(name))
-
-        as_given = photo_at(os.fsencode(path.absolute().parent), path.name)
-        return as_given or photo_at(stored_path(path.parent), with_true_name(path).name)
+        folder, name = os.fsencode(path.absolute().parent), os.fsencode(path.name)
+        if photo := photo_rows.id_at(self._database, folder, name):
+            return photo
+        folder, name = stored_path(path.parent), os.fsencode(with_true_name(path).name)
+        return photo_rows.id_at(self._database, folder, name)
 
     def id_of(self, source: object) -> int | None:
         """Returns the id of a search's photo, if that is one of the library's ids or paths."""
@@ -121,28 +122,26 @@ class Photos:
 
     def thumbnail(self, photo: int) -> bytes | None:
         """Returns the thumbnail, made now if need be, or None where that needs a file that can't be read."""
-        cache = self._thumbnails
-        for record in listing_rows.photo_records(self._database, [photo]).values():
+        cache = self._data.thumbnails
+        for record in self._records([photo]).values():
             if record.content_hash and (data := cache.get(record.content_hash)):
                 return data
             if record.offline:  # Opening a cloud's placeholder would download it.
                 break
             with suppress(OSError, PhotoError):
-                path = record.path
-                status, content_hash = path.stat(), content_hash_of(path)
-                if data := cache.get(content_hash):
-                    return data
-                decoded = load_photo(path, THUMBNAIL_SIDE)
-                if is_unchanged(path, status):
-                    return cache.make(content_hash, decoded)
+                status, content_hash = record.path.stat(), content_hash_of(record.path)
+                return cache.get(content_hash) or cache.make(content_hash, record.path, status)
         return None
 
     def skipped(self) -> list[SkippedFile]:
         """Returns the photos that failed, then pictures that can't be opened, then other files."""
-        return listing_rows.skipped_files(self._database, self._failed())
+        sql = f"SELECT path, name, error FROM {WITH_FOLDERS} WHERE photos.id {IN_LIST} ORDER BY path, name"
+        rows = self._database.rows(sql, self._failed())
+        rows += self._database.rows("SELECT path, x'', reason FROM skipped ORDER BY picture DESC, path")
+        return [SkippedFile(as_path(folder, name), reason_for(reason)) for folder, name, reason in rows]
 
     def skipped_count(self) -> int:
-        return len(self._failed()) + listing_rows.unopened_count(self._database)
+        return len(self._failed()) + self._database.value("SELECT count(*) FROM skipped")
 
     def filters_for(
         self, names: Iterable[str], base: Filters = NO_FILTERS, *, without: bool = False
@@ -151,25 +150,68 @@ class Photos:
         snapshot = self._snapshots.current()
         return with_names(base, names, snapshot.schema, snapshot.in_use.values(), without=without)
 
+    def _records(self, ids: Ids) -> dict[int, PhotoRecord]:
+        categories = dict(self._database.rows("SELECT id, name FROM labels WHERE kind = ?", CATEGORY))
+        rows, records = self._database.rows(_SELECT_RECORDS, ids), {}
+        for photo, folder, name, size, mtime, content_hash, width, height, model, state, *rest in rows:
+            shown, edited, stars, note, caption = rest
+            shown_categories = (categories.get(code // SCORE_BASE) for code in as_ids(shown))
+            records[photo] = PhotoRecord(
+                id=photo,
+                path=as_path(folder, name),
+                size=size,
+                modified=mtime / 1e9,
+                content_hash=content_hash if model else 0,
+                width=width,
+                height=height,
+                analysed=bool(model),
+                offline=state in (State.OFFLINE, State.GONE),
+                category=next(filter(None, shown_categories), None),
+                edited=bool(edited),
+                stars=stars,
+                note=note,
+                caption=caption,
+            )
+        return records
+
     def _failed(self) -> np.ndarray:
         return np.flatnonzero(self._snapshots.current().photos["state"] == State.FAILED)
 
-    def _duplicates(self, snapshot: Snapshot, filters: Filters, progress: Progress) -> list[DuplicateGroup]:
+    def _duplicates(
+        self, snapshot: LibrarySnapshot, filters: Filters, progress: Progress
+    ) -> list[DuplicateGroup]:
         hashes = snapshot.photos["content_hash"] * snapshot.listed
         grouped, groups = self._copies
         if not np.array_equal(grouped, hashes):
-            groups = group_copies(self._snapshots.rows, hashes, progress)
+            groups = group_copies(self._data.features.rows, hashes, progress)
             self._copies = hashes, groups
-        passed = passing(snapshot, filters).photos
+        passed = apply_filters(snapshot, filters).photos
         members = (group.ids[passed[group.ids]] for group in groups)
         return [DuplicateGroup(ids, exact=bool(np.ptp(hashes[ids]) == 0)) for ids in members if len(ids) > 1]
+
+
+def _main_palettes(snapshot: LibrarySnapshot) -> np.ndarray:
+    """Returns each photo's colours, which are those of its most prominent piece."""
+    palettes = np.zeros(len(snapshot.photos), np.int64)
+    palettes[snapshot.photo_of[snapshot.wholes]] = snapshot.regions["palette"][snapshot.wholes]
+    return palettes
+
+
+def _lowest_confidence(snapshot: LibrarySnapshot, filters: Filters) -> np.ndarray:
+    """Returns each photo's lowest score for a category, among the garments by which it passes."""
+    lowest, garments = np.full(len(snapshot.photos), 255, np.uint8), apply_filters(snapshot, filters).garments
+    for label, (kind, _name) in snapshot.in_use.items():
+        if kind == CATEGORY:
+            ids, scores = snapshot.regions.with_label(label)
+            np.minimum.at(lowest, snapshot.photo_of[ids[garments[ids]]], scores[garments[ids]])
+    return lowest
 
 
 class Pieces:
     """The pieces as a person has corrected them. For masks and landmarks, analyze the photo."""
 
-    def __init__(self, snapshots: Snapshots, model: Callable[[], Model]) -> None:
-        self._snapshots, self._model = snapshots, model
+    def __init__(self, data: LibraryData) -> None:
+        self._data = data
 
     def of(self, photos: Ids) -> list[list[PieceRecord]]:
         """Returns each photo's pieces, most prominent first."""
@@ -177,7 +219,7 @@ class Pieces:
 
     def matching(self, photos: Ids, filters: Filters) -> list[PieceRecord | None]:
         """Returns each photo's first piece that passes the filters."""
-        passed = passing(self._snapshots.current(), filters).garments
+        passed = apply_filters(self._data.snapshots.current(), filters).garments
         return [
             next((piece for region, piece in pieces.items() if region < len(passed) and passed[region]), None)
             for pieces in self._by_id(photos)
@@ -189,14 +231,14 @@ class Pieces:
 
     def regions(self, photos: Ids) -> list[list[Region]]:
         """Returns each photo's regions: the whole, and then its pieces."""
-        with self._snapshots.catalog.database.reading() as connection:
+        with self._data.catalog.database.reading() as connection:
             regions = shown_regions(connection, Labels(connection), photos)
         return [regions[int(photo)] for photo in photos]
 
     def table(self, filters: Filters = NO_FILTERS) -> PieceTable:
-        gallery = self._snapshots.gallery(self._model())
+        gallery = self._data.snapshots.gallery(self._data.required_model())
         snapshot = gallery.snapshot
-        ids = np.flatnonzero(gallery.among("pieces") & _passing_rows(snapshot, filters))
+        ids = np.flatnonzero(gallery.searchable["pieces"] & _filtered_regions(snapshot, filters))
         order = np.lexsort((snapshot.regions["position"][ids], snapshot.photo_of[ids]))
         return PieceTable(self, gallery, ids[order])
 
@@ -207,9 +249,10 @@ class Pieces:
         ]
 
 
-def _passing_rows(snapshot: Snapshot, filters: Filters) -> np.ndarray:
-    masks = passing(snapshot, filters)
-    return masks.garments | (snapshot.wholes & masks.photos[snapshot.photo_of])
+def _filtered_regions(snapshot: LibrarySnapshot, filters: Filters) -> np.ndarray:
+    """Returns a mask of the garments that pass the filters, and of the wholes of their photos."""
+    photos, garments = apply_filters(snapshot, filters)
+    return garments | (snapshot.wholes & photos[snapshot.photo_of])
 
 
 class PieceTable:
@@ -248,7 +291,7 @@ class PieceTable:
 
     def passing(self, filters: Filters) -> np.ndarray:
         """Returns the rows that pass further filters."""
-        return np.flatnonzero(_passing_rows(self._snapshot, filters)[self._ids])
+        return np.flatnonzero(_filtered_regions(self._snapshot, filters)[self._ids])
 
     def take(self, rows: np.ndarray) -> PieceTable:
         return PieceTable(self._pieces, self.gallery, self._ids[rows])
@@ -264,9 +307,8 @@ class PieceTable:
         codes = self.palettes & swatches.FIRST_COLOUR
         _codes, first, of_row = np.unique(codes, return_index=True, return_inverse=True)
         names, palettes = list(FAMILIES), map(swatches.unpack, self.palettes[first].tolist())
-        return np.array([names.index(colours[0].family) if colours else -1 for colours in palettes], int)[
-            of_row
-        ]
+        families = [names.index(colours[0].family) if colours else -1 for colours in palettes]
+        return np.array(families, int)[of_row]
 
     def labels(self) -> list[Label]:
         """Returns the library's labels that tell something, with broader ones and without files' keywords."""

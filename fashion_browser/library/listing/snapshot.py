@@ -1,39 +1,73 @@
-"""The catalog in memory: photos and their regions as arrays, indexed by id.
+"""Snapshots: photos and their regions as arrays in memory, which filters, counts and searches read.
 
-A mask has one flag for each id. Arrays are shared between threads and callers, so they are never changed.
+Arrays are indexed by id, and a mask has one flag for each id. They are shared between threads and callers,
+so they are never changed: a change to the catalog gives a new snapshot.
 """
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
-from fashion_browser.library.query import Filters
-from fashion_browser.library.storage import folder_rows, listing_rows
-from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
+from fashion_browser.library.storage import folder_rows
+from fashion_browser.library.storage.cache_files import (
+    CACHES,
+    NAME_ORDER_CACHE,
+    read_cache,
+    write_arrays,
+    write_cache,
+)
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.labels import SCORE_BASE, Label, LabelIds
-from fashion_browser.library.storage.listing_rows import PHOTO_COLUMNS, REGION_COLUMNS, RowBatch
+from fashion_browser.library.storage.labels import ON_GARMENTS, SCORE_BASE, Label, LabelIds
 from fashion_browser.library.storage.paths import (
     SEPARATOR,
     as_path,
     is_within,
     name_order,
     name_words,
+    root_of,
     stored_path,
 )
-from fashion_browser.library.storage.regions import NO_KIND, Region, kind_number
-from fashion_browser.library.storage.verdicts import ON_GARMENTS
+from fashion_browser.library.storage.regions import NO_KIND, SHOWN_LABELS, Region, kind_number
 from fashion_browser.vocabulary import with_broader
 
-NAME_ORDER_CACHE = "name-order-1.cache"
-_WORTH_SAVING = 100_000  # Photos, from which their order by name is kept in a file.
+Result = TypeVar("Result")
+
+# What is held in memory of every photo and region: each column's SQL and type.
+PHOTO_COLUMNS = {
+    "state": ("state", np.int8),
+    "folder": ("folder", np.int32),
+    "model": ("model", np.int16),  # The id of the model that tagged it, or 0.
+    "content_hash": ("(content * (model != 0))", np.int64),  # 0 until the file as it is now is analysed.
+    "revision": ("revision", np.int64),
+    "mtime": ("mtime_ns", np.int64),
+    "size": ("size", np.int64),
+    "stars": ("stars", np.int8),
+    "taken": ("taken", np.int64),
+    "added": ("(added_ns / 1000000000)", np.int64),
+    "pieces_version": ("pieces_version", np.int32),
+}
+REGION_COLUMNS = {
+    "photo": ("photo", np.int32),
+    "position": ("position", np.int8),  # 0 for the whole, and from 1 for the pieces, by prominence.
+    "kind": ("kind", np.int8),
+    "key": ("key", np.int64),
+    "palette": ("palette", np.int64),
+    "edited": (f"({SHOWN_LABELS} != predicted)", np.bool_),
+}
+_NAME_ORDER_SAVED_FROM = 100_000  # Photos, from which their order by name is kept in a file.
+
+
+class RowBatch(NamedTuple):
+    ids: np.ndarray
+    columns: dict[str, np.ndarray]
+    labels: np.ndarray  # Each row's scored labels in turn, with a 0 after each row's.
 
 
 class Postings(NamedTuple):
@@ -102,11 +136,6 @@ class Columns:
                 parts.setdefault(label, []).append(postings)
         return Columns(arrays, {label: _concatenated(postings) for label, postings in parts.items()})
 
-    def filled(self, count: int, values: dict[str, Any], labels: Sequence[int] = ()) -> "Columns":
-        """Returns a copy with rows that have the ids from 1 to `count`."""
-        batch = RowBatch(np.arange(1, count + 1), values, np.array(labels, np.int64))
-        return self.updated(np.zeros(0, int), count, [batch])
-
     def write(self, file: BinaryIO) -> None:
         postings = (array for pair in self.postings.values() for array in pair)
         write_arrays(file, np.array([*self.postings], int), *self.arrays.values(), *postings)
@@ -136,31 +165,45 @@ NO_PHOTOS = Columns.empty(PHOTO_COLUMNS, state=State.GONE)
 NO_REGIONS = Columns.empty(REGION_COLUMNS, kind=NO_KIND, position=-1)
 
 
-class Memo:
-    """Remembers a few results, since a mask over millions takes a while to make."""
+def _filled(blank: Columns, count: int, values: dict[str, Any], labels: Sequence[int] = ()) -> Columns:
+    """Returns columns whose rows have the ids from 1 to `count`."""
+    batch = RowBatch(np.arange(1, count + 1), values, np.array(labels, np.int64))
+    return blank.updated(np.zeros(0, int), count, [batch])
 
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._results: dict[Hashable, Any] = {}
 
-    def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        if (result := self._results.get(key)) is None:
-            if len(self._results) >= self._size:
-                self._results = {}
-            result = self._results[key] = make()
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Keeps a function's last few results, since a mask over millions takes a while to make.
+
+    They are kept in the `memo` of its first argument, a snapshot or a gallery, and so go when that does.
+    """
+
+    @wraps(function)
+    def lookup(owner: Any, *arguments: object) -> Result:
+        key = function, *arguments
+        if (result := owner.memo.get(key)) is None:
+            if len(owner.memo) >= owner.MEMO_SIZE:
+                owner.memo = {}
+            result = owner.memo[key] = function(owner, *arguments)
         return result
 
+    return lookup
 
+
+@dataclass(eq=False)
 class PhotoSet:
-    """Photos and their regions: all that filters and ranking read, but for the vectors."""
+    """A snapshot of any photos, such as a dataset's: all that filters and ranking read, but for vectors."""
 
-    def __init__(self, photos: Columns, regions: Columns, labels: LabelIds, schema: LabelSchema) -> None:
-        self.photos, self.regions, self.labels, self.schema = photos, regions, labels, schema
-        self.filtered = Memo(24)  # Counting needs a result for each set of rivals that is filtered by.
+    MEMO_SIZE = 24  # Counting needs a result for each set of rivals that is filtered by.
+
+    photos: Columns
+    regions: Columns
+    labels: LabelIds
+    schema: LabelSchema  # The labels that the model knows.
+    memo: dict = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(photos: Sequence[Sequence[Region]], schema: LabelSchema, **columns: Sequence[int]) -> "PhotoSet":
-        """Makes a set from each photo's regions, the whole first. Both get ids in order, from 1."""
+        """Makes a snapshot from each photo's regions, the whole first. Both get ids in order, from 1."""
         labels, regions = LabelIds({}), [region for photo in photos for region in photo]
         values = {
             "photo": [photo for photo, its_regions in enumerate(photos, 1) for _ in its_regions],
@@ -170,9 +213,8 @@ class PhotoSet:
             "palette": [region.palette for region in regions],
         }
         codes = [code for region in regions for code in (*labels.encode(region.labels), 0)]
-
-        photo_table = NO_PHOTOS.filled(len(photos), {"state": State.PRESENT, **columns})
-        return PhotoSet(photo_table, NO_REGIONS.filled(len(regions), values, codes), labels, schema)
+        of_photos = _filled(NO_PHOTOS, len(photos), {"state": State.PRESENT, **columns})
+        return PhotoSet(of_photos, _filled(NO_REGIONS, len(regions), values, codes), labels, schema)
 
     @property
     def photo_of(self) -> np.ndarray:
@@ -191,7 +233,7 @@ class PhotoSet:
 
     @cached_property
     def garments(self) -> np.ndarray:
-        """A mask of the regions that filters look at."""
+        """A mask of the regions that filters look at: the pieces, and each photo that has none."""
         return self.pieces_or_wholes(self.regions["position"] > 0)
 
     @cached_property
@@ -231,35 +273,21 @@ class PhotoSet:
             mask |= self.regions["kind"] == kind_number(kind)
         return mask
 
-    def palettes(self, photos: np.ndarray) -> np.ndarray:
-        """Returns the photos' colours, which are those of their most prominent pieces."""
-        palettes = np.zeros(len(self.photos), np.int64)
-        palettes[self.photo_of[self.wholes]] = self.regions["palette"][self.wholes]
-        return palettes[photos]
 
-    def in_collections(self, filters: Filters) -> Iterator[np.ndarray]:
-        """Yields a mask of photos for each filter by folder or board. Only a catalog has those."""
-        yield from ()
+@dataclass(eq=False)
+class LibrarySnapshot(PhotoSet):
+    """The library's catalog as of one revision. Unlike other photos, these are in folders and on boards."""
 
-
-class Snapshot(PhotoSet):
-    """The catalog as of one revision."""
-
-    def __init__(
-        self, photos: Columns, regions: Columns, labels: LabelIds, schema: LabelSchema, tree: "FolderTree"
-    ) -> None:
-        super().__init__(photos, regions, labels, schema)
-        self.folder_tree = tree
+    folder_tree: "FolderTree"
 
     def in_folders(self, folders: Iterable[Path]) -> np.ndarray:
         """Returns a mask of the photos in these folders and their subfolders."""
         return self.folder_tree.within(folders)[self.photos["folder"]]
 
-    def in_collections(self, filters: Filters) -> Iterator[np.ndarray]:
-        if filters.folders:
-            yield self.in_folders(filters.folders)
-        if filters.board is not None:
-            yield self.photos.mask(listing_rows.on_board(self.folder_tree.catalog.database, filters.board))
+    def on_board(self, board: int) -> np.ndarray:
+        """Returns a board's photos, in its order."""
+        sql = "SELECT photo AS id FROM board_photos WHERE board = ? ORDER BY position"
+        return self.folder_tree.catalog.database.ids(sql, board)
 
     def folder_totals(self, mask: np.ndarray) -> dict[Path, int]:
         """Counts the photos of a mask in each folder, with its subfolders."""
@@ -272,7 +300,8 @@ class FolderTree:
 
     def __init__(self, catalog: Catalog, connection: Connection, revision: int) -> None:
         self.catalog, self.revision = catalog, revision
-        self.roots, self.paths = folder_rows.roots(connection), listing_rows.folder_paths(connection)
+        self.roots = folder_rows.roots(connection)
+        self.paths: dict[int, bytes] = dict(connection.rows("SELECT id, path FROM folders"))
         self.size = max(self.paths, default=0) + 1
 
     def within(self, folders: Iterable[Path]) -> np.ndarray:
@@ -283,7 +312,7 @@ class FolderTree:
         return np.isin(np.arange(self.size), inside)
 
     def root_of(self, path: bytes) -> bytes:
-        return max((root for root in self.roots if is_within(path, root)), key=len, default=path)
+        return root_of(path, self.roots) or path
 
     def totals(self, counts: np.ndarray) -> dict[Path, int]:
         """Turns a count for each folder id into a count with subfolders for each path, parents first."""
@@ -313,8 +342,8 @@ class FolderTree:
         with read_cache(path) as file:
             if file and np.load(file) == self.revision:
                 return np.load(file)
-        ids = listing_rows.in_name_order(self.catalog.database)
-        if len(ids) >= _WORTH_SAVING:
+        ids = self.catalog.database.ids("SELECT id FROM photos INDEXED BY photos_by_name ORDER BY name_order")
+        if len(ids) >= _NAME_ORDER_SAVED_FROM:
             write_cache(path, [np.array(self.revision), ids])
         return ids
 

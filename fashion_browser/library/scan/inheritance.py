@@ -15,17 +15,26 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from fashion_browser.imaging import formats
-from fashion_browser.library.edits.searches import following_folders, lost_folders
+from fashion_browser.library.edits.history import write
+from fashion_browser.library.edits.searches import follow_lost_folders, lost_folders
+from fashion_browser.library.scan import heirs
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.scan.walk import is_online
-from fashion_browser.library.storage import folder_rows, heirs, photo_rows
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
-from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.paths import SEPARATOR, as_path, name_order, stored_path
-from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.work_rows import write
+from fashion_browser.library.storage.database import IN_LIST, chunks
+from fashion_browser.library.storage.folder_rows import IN_SUBTREE, holds_photos
+from fashion_browser.library.storage.paths import (
+    SEPARATOR,
+    as_path,
+    is_online,
+    name_order,
+    stored_path,
+    subtree,
+)
+from fashion_browser.library.storage.photo_rows import CONTENT_HASH, CatalogPhoto
 
+_WHOLE_LIBRARY = 0  # Stands for a photo in `searched`, to say where the last complete search ended.
 _NAMESAKES = 6  # How many files with a related name are compared with one photo.
 _LOOK_ALIKES = 3  # And how many with another name, for each of the two rough measures.
 _LEAST_SIMILARITY = 0.75
@@ -44,19 +53,18 @@ class Inheritance:
         self._catalog, self._database, self._on_step = catalog, catalog.database, on_step
         self._pictures = Pictures(catalog)
         self._last_id = photo_rows.last_id(catalog.database)
-        self._searched = heirs.searched_up_to(catalog.database)
-        self._settled_id = self._searched.get(heirs.WHOLE_LIBRARY, 0)  # Later photos are new.
+        # For each waiting photo, the last photo that the search for its new file has reached.
+        self._searched = dict(catalog.database.rows("SELECT former, up_to FROM searched"))
+        self._settled_id = self._searched.get(_WHOLE_LIBRARY, 0)  # Later photos are new.
         self._passed: set[int] = set()
         self._unsaved_heirs: dict[int, int] = {}
-        self._unsaved_comparisons: list[heirs.Comparison] = []
+        self._unsaved_comparisons: list[tuple[int, int, Likeness, float]] = []  # Rows of `comparisons`.
         self._saved_at = time.monotonic()
 
     def run(self) -> None:
-        if heirs.due_back(self._database):
-            with self._catalog.changing(back_up=True) as change:
-                heirs.take_back(change)
-        gone = photo_rows.by_ids(self._database, heirs.without_heir(self._database, State.GONE))
-        due = [x for x in gone if not x.dismissed and self._searched.get(x.id, 0) < self._last_id]
+        self._take_back()
+        gone = heirs.without_heir(self._database, State.GONE)
+        due = [row for row in gone if not row.dismissed and self._searched.get(row.id, 0) < self._last_id]
         for photo in due:
             self._search_by_name(photo)
         self._pass_to_copies(self._still_waiting(gone))
@@ -64,9 +72,24 @@ class Inheritance:
         if self._settled_id < self._last_id:
             self._stand_in_for_offline()
             self._save()
-            heirs.set_searched(self._database, [heirs.WHOLE_LIBRARY], self._last_id)
+            self._save_searched([_WHOLE_LIBRARY], self._last_id)
         self._follow_lost_folders()
         self._save()
+
+    def _take_back(self) -> None:
+        """Returns their places on boards to photos that are back. Their tags were kept up all along."""
+        sql = (
+            f"SELECT first.id, heir.id, first.identity = heir.identity OR heir.state = {State.GONE} "
+            "FROM photos AS first JOIN photos AS heir ON heir.id = first.heir WHERE first.heir != 0 "
+            f"AND (first.state = {State.PRESENT} "
+            f"OR (first.state = {State.OFFLINE} AND heir.state = {State.GONE}))"
+        )
+        if self._database.rows(sql):
+            with self._catalog.changing(back_up=True) as change:
+                connection, due = change.connection, change.connection.rows(sql)
+                connection.executemany("UPDATE photos SET heir = 0 WHERE id = ?", [row[:1] for row in due])
+                returning = {heir: photo for photo, heir, with_places in due if with_places}
+                write(change, heirs.handover(connection, returning, descriptions=False))
 
     def _still_waiting(self, photos: list[CatalogPhoto]) -> list[CatalogPhoto]:
         return [photo for photo in photos if photo.content_hash and photo.id not in self._passed]
@@ -86,33 +109,45 @@ class Inheritance:
     def _namesakes(self, photo: CatalogPhoto) -> list[CatalogPhoto]:
         """Returns files such as `look.png` and `look-Edit.jpg` for `look.jpg`, the nearest first."""
         stem, shorter = _stem(photo.name), _stem_beginnings(photo.name)
-        files = photo_rows.with_names_starting(self._database, [stem, *(f"{x}." for x in shorter)])
-        files = [x for x in files if stem in _stem_beginnings(x.name) or _stem(x.name) in shorter]
-        files.sort(
-            key=lambda x: (-_nearness(photo, x), _stem(x.name) != stem, x.name != photo.name, -x.size, -x.id)
-        )
-        return self._pictures.identified(files[:_NAMESAKES])
+        latest = f"name_order >= ? AND name_order < ? AND +state = {State.PRESENT} ORDER BY +photos.id DESC"
+        files = {
+            file
+            for start in (stem, *(f"{beginning}." for beginning in shorter))
+            for file in photo_rows.select(self._database, f"{latest} LIMIT 1000", start, start + "\U0010ffff")
+            if stem in _stem_beginnings(file.name) or _stem(file.name) in shorter
+        }
+
+        def distance(file: CatalogPhoto) -> tuple:
+            other_name = _stem(file.name) != stem, file.name != photo.name
+            return -_nearness(photo, file), other_name, -file.size, -file.id
+
+        return self._pictures.identified(sorted(files, key=distance)[:_NAMESAKES])
 
     def _pass_to_copies(self, photos: list[CatalogPhoto]) -> None:
+        """Looks among the listed photos that have the content of one of these, or its size and are unread."""
+        sizes, hashes = {photo.size for photo in photos}, {0, *(photo.content_hash for photo in photos)}
+        condition = f"size {IN_LIST} AND state <= {State.OFFLINE} AND {CONTENT_HASH} {IN_LIST}"
         copies = defaultdict(list)
-        for file in photo_rows.possible_copies(self._database, photos):
+        for file in photo_rows.select(self._database, condition, sizes, hashes):
             self._on_step()
             for copy in self._pictures.identified([file]):
                 copies[copy.content_hash].append(copy)
         for photo in photos:
             if files := copies[photo.content_hash]:
-                self._pass_on(photo, min(files, key=lambda x: (x.state, x.folder != photo.folder, x.id)))
+                nearest = min(files, key=lambda file: (file.state, file.folder != photo.folder, file.id))
+                self._pass_on(photo, nearest)
 
     def _search_by_looks(self, photos: list[CatalogPhoto]) -> None:
         """Compares each photo with the likeliest of the files that were added after it."""
         more = _MORE_FOR_EACH_WAITING * len(photos)
         first_look = min(self._settled_id, self._last_id - _LOOKED_BACK_AT - more)
-        after_id = {x.id: max(x.id, self._searched.get(x.id, first_look)) for x in photos}
-        sketches = {x: sketch for x in photos if (sketch := self._sketch(x)) is not None}
+        after_id = {old.id: max(old.id, self._searched.get(old.id, first_look)) for old in photos}
+        sketches = {old: sketch for old in photos if (sketch := self._sketch(old)) is not None}
         start = min((after_id[photo.id] for photo in sketches), default=self._last_id)
         for files, searched_id in self._batches_after(start, _DECODED + more):
             eligible = [
-                [file.id > after_id[x.id] and file.added_ns > x.added_ns for file in files] for x in sketches
+                [file.id > after_id[old.id] and file.added_ns > old.added_ns for file in files]
+                for old in sketches
             ]
             for photo, file in _likeliest_pairs(sketches, files, np.array(eligible, bool)):
                 if photo.id in self._passed or self._compare(photo, file) != Likeness.SAME:
@@ -121,7 +156,7 @@ class Inheritance:
                 if file.id > self._settled_id and file.folder == photo.folder and not self._has_work(file):
                     self._pass_on(photo, file)
             self._save()
-            heirs.set_searched(self._database, [photo.id for photo in photos], searched_id)
+            self._save_searched([photo.id for photo in photos], searched_id)
 
     def _batches_after(
         self, start: int, most_decoded: int
@@ -156,22 +191,20 @@ class Inheritance:
         A folder that has moved can't be told from the backup of one that is unplugged, so both have the work.
         """
         unplugged = [root for root in self._catalog.roots() if not is_online(root)]
-        ids = heirs.without_heir(self._database, State.OFFLINE)
+        photos = heirs.without_heir(self._database, State.OFFLINE)
         if unplugged:  # The scan may have been of another folder.
-            ids += heirs.without_heir(self._database, State.PRESENT)
+            photos += heirs.without_heir(self._database, State.PRESENT)
         root_of = cache(self._catalog.root_of)
-        away = [
-            photo
-            for photo in photo_rows.by_ids(self._database, ids)
-            if photo.state == State.OFFLINE or root_of(photo.folder) in unplugged
-        ]
+        away = [row for row in photos if row.state == State.OFFLINE or root_of(row.folder) in unplugged]
         if not away:
             return
         new = _NewFiles(self._catalog, range(self._settled_id + 1, self._last_id + 1))
         successors = cache(new.successors_of)
-        for photo in away:
-            files = [x for x in new.like(photo) if x.folder in successors(photo.folder)]
-            files.sort(key=lambda x: (x.content_hash == photo.content_hash, _shared_ending(x, photo)))
+        for photo in sorted(away):
+            files = [file for file in new.like(photo) if file.folder in successors(photo.folder)]
+            files.sort(
+                key=lambda file: (file.content_hash == photo.content_hash, _shared_ending(file, photo))
+            )
             for file in self._pictures.identified(files[::-1][:_NAMESAKES]):
                 if self._compare(photo, file) == Likeness.SAME:
                     self._pass_on(photo, file)
@@ -179,29 +212,26 @@ class Inheritance:
 
     def _follow_lost_folders(self) -> None:
         """Points saved searches at folders whose files were rewritten as well as moved."""
-        with self._database.connection() as connection:
-            folders = map(stored_path, lost_folders(connection))
-            lost = [folder for folder in folders if not folder_rows.holds_photos(connection, folder)]
+        folders = map(stored_path, lost_folders(self._database))
+        last_gone = f"{IN_SUBTREE} AND state = {State.GONE} AND {CONTENT_HASH} ORDER BY revision DESC LIMIT ?"
         moves: Counter[tuple[Path, Path | None]] = Counter()
-        for folder in lost:
-            for photo in photo_rows.last_gone_under(self._database, folder, _FOLDER_SAMPLE):
-                same = (x for x in self._namesakes(photo) if self._compare(photo, x) == Likeness.SAME)
+        for folder in [folder for folder in folders if not holds_photos(self._database, folder)]:
+            for photo in photo_rows.select(self._database, last_gone, *subtree(folder), _FOLDER_SAMPLE):
+                same = (new for new in self._namesakes(photo) if self._compare(photo, new) == Likeness.SAME)
                 file = next(same, None)
                 moves[photo.path.parent, file.path.parent if file else None] += 1
-        with self._database.connection() as connection:
-            changes_any = bool(following_folders(connection, moves))
-        if changes_any:
+        if follow_lost_folders(self._database, moves):
             with self._catalog.changing(back_up=True) as change:
-                write(change, following_folders(change.connection, moves))
+                write(change, follow_lost_folders(change.connection, moves))
 
     def _compare(self, photo: CatalogPhoto, file: CatalogPhoto) -> Likeness:
         """Compares two pictures once, and keeps the result for the list of waiting work."""
         self._on_step()
-        if (known := heirs.likeness_of(self._database, photo.id, file.id)) is not None:
+        sql = "SELECT likeness FROM comparisons WHERE former = ? AND candidate = ?"
+        if (known := self._database.value(sql, photo.id, file.id)) is not None:
             return Likeness(known)
         alignment = self._pictures.align_photos(photo, file)
-        comparison = heirs.Comparison(photo.id, file.id, alignment.likeness, alignment.agreement)
-        self._unsaved_comparisons.append(comparison)
+        self._unsaved_comparisons.append((photo.id, file.id, alignment.likeness, alignment.agreement))
         if time.monotonic() > self._saved_at + _SAVE_SECONDS:
             self._save()
         return alignment.likeness
@@ -218,10 +248,19 @@ class Inheritance:
         if self._unsaved_heirs or self._unsaved_comparisons:
             moves = self._pictures.box_moves(self._unsaved_heirs)
             with self._catalog.changing(paths=True, back_up=bool(self._unsaved_heirs)) as change:
-                heirs.add_comparisons(change, self._unsaved_comparisons)
+                rows = self._unsaved_comparisons
+                change.connection.executemany("REPLACE INTO comparisons VALUES (?, ?, ?, ?)", rows)
+                # So that none of the candidates can become another picture.
+                photo_rows.pin(change.connection, [candidate for _former, candidate, *_measures in rows])
                 photo_rows.set_state(change, self._unsaved_heirs, State.OFFLINE)
                 heirs.pass_on(change, self._unsaved_heirs, moves)
         self._unsaved_heirs, self._unsaved_comparisons, self._saved_at = {}, [], time.monotonic()
+
+    def _save_searched(self, formers: list[int], up_to: int) -> None:
+        keep_furthest = "ON CONFLICT DO UPDATE SET up_to = max(up_to, excluded.up_to)"
+        if rows := [(former, up_to) for former in formers]:
+            with self._database.writing() as connection:
+                connection.executemany(f"INSERT INTO searched VALUES (?, ?) {keep_furthest}", rows)
 
 
 class _NewFiles:
@@ -256,7 +295,7 @@ class _NewFiles:
         } - {folder}
 
     def _listed_in(self, folder: bytes) -> list[CatalogPhoto]:
-        return [x for x in photo_rows.in_folder(self._database, folder) if x.state <= State.OFFLINE]
+        return [row for row in photo_rows.in_folder(self._database, folder) if row.state <= State.OFFLINE]
 
 
 def _sketch_of(thumbnail: Image.Image) -> np.ndarray:
@@ -286,7 +325,7 @@ def _likeliest_pairs(
     chosen = similarity > _LEAST_SIMILARITY
     for axis in (1, 2):
         chosen &= (-similarity).argsort(axis).argsort(axis) < _LOOK_ALIKES
-    pairs = sorted(np.argwhere(chosen.any(axis=0)).tolist(), key=lambda x: -similarity[:, *x].sum())
+    pairs = sorted(np.argwhere(chosen.any(axis=0)).tolist(), key=lambda pair: -similarity[:, *pair].sum())
     rows, columns = list(photos), list(files)
     return [(rows[row], columns[column]) for row, column in pairs]
 

@@ -7,18 +7,20 @@ from pathlib import Path
 from PIL import Image
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
+from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.formats import is_placeholder
 from fashion_browser.imaging.scan import inode_and_ctime, modified_ns
-from fashion_browser.library.features.store import is_unchanged
-from fashion_browser.library.features.thumbnails import ThumbnailCache
+from fashion_browser.library.features.store import ThumbnailCache
 from fashion_browser.library.scan.likeness import Alignment, Likeness, align
-from fashion_browser.library.storage import heirs, photo_rows
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
-from fashion_browser.library.storage.database import Ids
+from fashion_browser.library.storage.database import IN_LIST, Ids
 from fashion_browser.library.storage.feature_rows import content_hash_of
+from fashion_browser.library.storage.migrations import work_tables
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.work_rows import BoxMoves
+
+# By photo: where the parts of its old picture lie in its new one.
+BoxMoves = Mapping[int, Alignment]
 
 _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 
@@ -45,8 +47,11 @@ class Pictures:
         unread = (photo for photo in photos if not photo.content_hash and is_as_listed(photo))
         hashes = {photo: found for photo in unread if (found := content_hash_at(photo.path))}
         if hashes:
+            # They are pinned to what was read, unless another process has since seen their files change.
+            where = "id = ? AND size = ? AND mtime_ns = ? AND inode = ? AND identity = 0"
+            rows = [(found, *row.file_version) for row, found in hashes.items()]
             with self._database.writing() as connection:
-                photo_rows.pin_as_read(connection, hashes)
+                connection.executemany(f"UPDATE photos SET identity = ? WHERE {where}", rows)
         photos = [photo._replace(content_hash=hashes.get(photo, photo.content_hash)) for photo in photos]
         return [photo for photo in photos if photo.content_hash]
 
@@ -63,12 +68,20 @@ class Pictures:
 
     def box_moves(self, successors: Mapping[int, int]) -> BoxMoves:
         """Returns how boxes move from each photo's picture to its successor's, for those with pieces."""
+        ids = set()
         with self._database.connection() as connection:
-            ids = heirs.with_work_on_pieces(connection, successors)
-        involved = photo_rows.by_ids(self._database, [*ids, *map(successors.__getitem__, ids)])
+            for table in work_tables(connection):
+                if table.names_pieces or table.name == "canvas_items":
+                    sql = f"SELECT photo FROM {table.name} WHERE photo {IN_LIST}"
+                    ids.update(connection.column(sql, successors))
+        involved = photo_rows.by_ids(self._database, [*ids, *(successors[photo] for photo in ids)])
         photos = {photo.id: photo for photo in self.identified(involved)}
-        pairs = {x: (photos[x], photos[successors[x]]) for x in ids if {x, successors[x]} <= photos.keys()}
-        return {x: found for x, pair in pairs.items() if (found := self.align_photos(*pair)).moved}
+        alignments = {
+            photo: self.align_photos(photos[photo], photos[successors[photo]])
+            for photo in sorted(ids)
+            if photo in photos and successors[photo] in photos
+        }
+        return {photo: alignment for photo, alignment in alignments.items() if alignment.moved}
 
     def has_thumbnail(self, photo: CatalogPhoto) -> bool:
         return bool(photo.content_hash and self._thumbnails.get(photo.content_hash))
@@ -81,8 +94,7 @@ class Pictures:
         with suppress(OSError, PhotoError):
             data = self._thumbnails.get(content_hash)
             if content_hash and path and not data and not is_placeholder(status := path.stat()):
-                decoded = load_photo(path, THUMBNAIL_SIDE)
-                data = self._thumbnails.make(content_hash, decoded) if is_unchanged(path, status) else None
+                data = self._thumbnails.make(content_hash, path, status)
             if data:
                 return load_photo(data).image
         return None

@@ -1,21 +1,36 @@
-"""Brings the catalog's list of photos in line with the disk, opening as few files as it can."""
+"""A scan, which brings the catalog's list of photos in line with the disk, opening as few files as it can.
 
+It walks each folder and lists new photos as they are found. The files in doubt wait until every folder has
+been seen, and are then reconciled with the photos that are absent: each has moved, changed or is new.
+"""
+
+import os
+import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
+from itertools import groupby
+from pathlib import Path
 
 from filelock import FileLock
 
 from fashion_browser.imaging.formats import reason_for
-from fashion_browser.imaging.scan import ScannedPhoto
+from fashion_browser.imaging.metadata.read import Metadata, read_metadata
+from fashion_browser.imaging.scan import ScannedPhoto, UnreadableEntry, scan
+from fashion_browser.library.edits.history import write
+from fashion_browser.library.edits.searches import follow_lost_folders
 from fashion_browser.library.records import IndexReport, SkippedFile
+from fashion_browser.library.scan import heirs
 from fashion_browser.library.scan.inheritance import Inheritance
-from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
-from fashion_browser.library.scan.walk import Walk
+from fashion_browser.library.scan.likeness import Alignment, Likeness
+from fashion_browser.library.scan.pictures import Pictures, content_hash_at
 from fashion_browser.library.storage import folder_rows, photo_rows
-from fashion_browser.library.storage.catalog import Catalog, State
-from fashion_browser.library.storage.metadata_rows import set_metadata
-from fashion_browser.library.storage.paths import as_path, is_within
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
+from fashion_browser.library.storage.database import IN_LIST
+from fashion_browser.library.storage.folder_rows import IN_SUBTREE
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_online, is_within, joined, subtree
 from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
@@ -28,11 +43,15 @@ def scan_lock(catalog: Catalog) -> FileLock:
 
 
 def scan_folders(
-    catalog: Catalog, tops: Sequence[bytes], report: IndexReport, on_seen: Callable[[int], None]
+    catalog: Catalog,
+    tops: Iterable[bytes],
+    report: IndexReport,
+    on_seen: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Scans roots, or folders inside them. `on_seen` is given the count of photos often, and may cancel."""
-    wanted = {*tops, *(root for root in catalog.roots() if any(is_within(root, top) for top in tops))}
-    with catalog.database.explained():
+    wanted = set(tops)
+    wanted |= {root for root in catalog.roots() if any(is_within(root, top) for top in wanted)}
+    with catalog.database.plain_errors():
         lock = scan_lock(catalog)
         while True:
             with suppress(TimeoutError):
@@ -45,9 +64,77 @@ def scan_folders(
         lock.release()
 
 
-class _Scan:
-    """Lists new photos as they are found. What may be a move waits until every folder has been seen."""
+class _Walk:
+    """Lists the files under `top`. The attributes are complete once `folders` has run to its end."""
 
+    def __init__(self, catalog: Catalog, top: bytes, root: bytes) -> None:
+        self.top, self.root = top, root
+        self.online = is_online(root)
+        self.skipped: set[folder_rows.SkippedRow] = set()
+        self.changed_drives: dict[bytes, bool] = {}  # Whether a folder is now on another drive than its root.
+        self._database = catalog.database
+        self._inner_roots = [other for other in catalog.roots() if other != top and is_within(other, top)]
+        sql = f"SELECT path, other_drive FROM folders WHERE {IN_SUBTREE}"
+        self._other_drive = dict(catalog.database.rows(sql, *subtree(top)))  # As of the last scan.
+        self._unreadable: set[bytes] = set()
+        self._unplugged: set[bytes] = set()
+
+    def covers(self, path: bytes) -> bool:
+        """Returns whether the path is this walk's, and not in another added folder."""
+        return not any(is_within(path, other) for other in self._inner_roots)
+
+    def folders(self, count: Callable[[int], None]) -> Iterator[tuple[bytes, Iterable[ScannedPhoto]]]:
+        """Yields each folder that holds photos or used to, with those that it holds now."""
+        if not self.online:
+            return
+        unvisited, root_device = set(filter(self.covers, self._other_drive)), _device_of(self.root)
+        for relative, files in groupby(self._photos(count), lambda file: file.relative.rpartition(b"/")[0]):
+            folder = self._path(relative)
+            unvisited.discard(folder)
+            device = _device_of(folder)
+            if device is not None and (device != root_device) != self._other_drive.get(folder, False):
+                self.changed_drives[folder] = device != root_device
+            yield folder, files
+        for folder in unvisited:
+            if self._other_drive[folder] and _device_of(folder) in (None, root_device):
+                self._unplugged.add(folder)
+            yield folder, ()
+        self.online = is_online(self.root)  # Asked again, since a drive may go at any time.
+
+    def proves_gone(self, folder: bytes, name: bytes) -> bool:
+        """Returns whether a file that wasn't seen has gone, rather than being unreadable or unplugged."""
+        path = as_path(folder, name)
+        hidden = self._unreadable and self._unreadable.intersection(map(os.fsencode, (path, *path.parents)))
+        return not hidden and folder not in self._unplugged
+
+    def _photos(self, count: Callable[[int], None]) -> Iterator[ScannedPhoto]:
+        for item in scan(as_path(self.top), self._is_listed, as_path(self.root)):
+            count(isinstance(item, ScannedPhoto))
+            if self._inner_roots and not self.covers(self._path(item.relative)):
+                continue
+            if isinstance(item, ScannedPhoto):
+                yield item
+                continue
+            path = self._path(item.relative)
+            self.skipped.add((path, item.code, item.picture))
+            if isinstance(item, UnreadableEntry):
+                self._unreadable.add(path)
+
+    def _is_listed(self, relative: bytes) -> bool:
+        folder, _, name = relative.rpartition(b"/")
+        return bool(photo_rows.id_at(self._database, self._path(folder), name))
+
+    def _path(self, relative: bytes) -> bytes:
+        return joined(self.top, relative.replace(b"/", SEPARATOR))
+
+
+def _device_of(folder: bytes) -> int | None:
+    with suppress(OSError):
+        return as_path(folder).stat().st_dev
+    return None
+
+
+class _Scan:
     def __init__(self, catalog: Catalog, report: IndexReport, on_seen: Callable[[int], None]) -> None:
         self._catalog, self._report, self._on_seen = catalog, report, on_seen
         self._database = catalog.database
@@ -60,20 +147,20 @@ class _Scan:
         self._absent: list[CatalogPhoto] = []
 
     def run(self, tops: Sequence[bytes]) -> None:
-        walks: list[Walk] = []
+        walks: list[_Walk] = []
         for top in tops:
             root = self._catalog.root_of(top)
             if root and not any(is_within(top, walk.top) and root == walk.root for walk in walks):
-                walks.append(Walk(self._catalog, top, root))
+                walks.append(_Walk(self._catalog, top, root))
                 self._walk(walks[-1])
-        Reconciliation(self._catalog, self._report, self._count).run(self._doubtful, self._absent)
+        _Reconciliation(self._catalog, self._report, self._count).run(self._doubtful, self._absent)
         Inheritance(self._catalog, self._count).run()
 
     def _count(self, photos: int = 0) -> None:
         self._seen += photos
         self._on_seen(self._seen)
 
-    def _walk(self, walk: Walk) -> None:
+    def _walk(self, walk: _Walk) -> None:
         unseen = [row for folder, files in walk.folders(self._count) for row in self._compare(folder, files)]
         self._save()
         if not walk.online:
@@ -87,18 +174,19 @@ class _Scan:
                 offline.append(row.id)
         self._save_walk(walk, False, offline)
 
-    def _save_unplugged(self, walk: Walk) -> None:
+    def _save_unplugged(self, walk: _Walk) -> None:
         """Marks the photos offline. A folder that is there, and never held a photo, is only empty."""
-        present = folder_rows.present_under(self._database, walk.top)
-        with self._database.connection() as connection:
-            held_any = folder_rows.holds_photos(connection, walk.top)
-        if root_offline := held_any or not as_path(walk.root).is_dir():
+        sql = f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state = {State.PRESENT}"
+        present = self._database.rows(sql, *subtree(walk.top))
+        root_offline = folder_rows.holds_photos(self._database, walk.top) or not as_path(walk.root).is_dir()
+        if root_offline:
             self._report.offline.append(as_path(walk.root))
         self._save_walk(walk, root_offline, [photo for photo, folder in present if walk.covers(folder)])
 
     def _compare(self, folder: bytes, files: Iterable[ScannedPhoto]) -> list[CatalogPhoto]:
         """Sorts a folder's files into unchanged, new and doubtful, and returns the rows that have none."""
-        rows = sorted(photo_rows.in_folder(self._database, folder), key=_seniority)
+        rows = photo_rows.in_folder(self._database, folder)
+        rows.sort(key=lambda row: (row.state != State.GONE, -row.id))  # Of one name's rows, the last counts.
         by_name = {row.name: row for row in rows}
         # Locating a folder that was also added by its new name leaves two rows for one file.
         twins = [row for row in rows if by_name[row.name] is not row]
@@ -111,7 +199,7 @@ class _Scan:
                 restamped = (row.sidecar_mtime_ns, row.inode, row.ctime_ns) != file[3:]
                 if restamped or row.state in (State.OFFLINE, State.GONE):
                     self._restamped[row.id] = arrival
-            elif row or photo_rows.had_size(self._database, file.size, self._last_id):
+            elif row or self._had_size(file.size):
                 self._doubtful.append(arrival)
             else:
                 self._new.append(arrival)
@@ -128,38 +216,276 @@ class _Scan:
             return True
         # Some drives get new inodes whenever they are plugged in, and an upgraded library has none noted.
         suspect = row.ctime_ns != file.ctime_ns if row.ctime_ns else row.pinned
-        return not (suspect or photo_rows.has_twin(self._database, row))
+        twin = "SELECT 1 FROM photos WHERE size = ? AND mtime_ns = ? AND id != ? LIMIT 1"
+        return not (suspect or self._database.rows(twin, row.size, row.mtime_ns, row.id))
+
+    def _had_size(self, size: int) -> bool:
+        """Returns whether a photo from before this scan has this size, so that a new file may be that one."""
+        sql = "SELECT 1 FROM photos INDEXED BY photos_by_size WHERE size = ? AND id <= ? LIMIT 1"
+        return bool(self._last_id and self._database.rows(sql, size, self._last_id))
 
     def _save(self) -> None:
         if self._new or self._restamped:
             rows = [arrival.occupant for arrival in self._restamped.values() if arrival.occupant]
-            metadata = changed_metadata((row, self._restamped[row.id]) for row in rows)
+            metadata = _changed_metadata((row, self._restamped[row.id]) for row in rows)
             with self._catalog.changing(paths=True) as change:
                 photo_rows.add_photos(change, self._new)
                 photo_rows.forget_analyses(change, [row.id for row in rows if row.state == State.GONE])
                 photo_rows.place_photos(change, self._restamped)
-                set_metadata(change, metadata)
+                photo_rows.set_metadata(change, metadata)
             self._new, self._restamped, self._saved_at = [], {}, time.monotonic()
 
-    def _save_walk(self, walk: Walk, root_offline: bool, offline: list[int]) -> None:
+    def _save_walk(self, walk: _Walk, root_offline: bool, offline: list[int]) -> None:
         """Saves what was skipped or is offline, if that differs, so that an idle scan changes no revision."""
         skipped = walk.skipped if walk.online else set()
         for path, code, picture in sorted(skipped):
             files = self._report.skipped if picture else self._report.not_photos
             files.append(SkippedFile(as_path(path), reason_for(code)))
-        with self._database.connection() as connection:
-            was_offline = folder_rows.roots(connection).get(walk.root)
-        were_skipped = folder_rows.skipped_under(self._database, walk.top)
+        was_offline = folder_rows.roots(self._database).get(walk.root)
+        sql = f"SELECT * FROM skipped WHERE {IN_SUBTREE}"
+        were_skipped = set(self._database.rows(sql, *subtree(walk.top)))
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):
             return
         with self._catalog.changing(paths=True) as change:
             photo_rows.set_state(change, offline, State.OFFLINE)
             if walk.root in folder_rows.roots(change.connection):  # It may have been removed meanwhile.
                 folder_rows.set_root(change, walk.root, offline=root_offline)
-            folder_rows.note_drives(change, walk.changed_drives)
+            change.connection.executemany(
+                "INSERT INTO folders (path, other_drive) VALUES (?, ?) "
+                "ON CONFLICT (path) DO UPDATE SET other_drive = excluded.other_drive",
+                walk.changed_drives.items(),
+            )
             folder_rows.set_skipped(change, walk.top, skipped)
 
 
-def _seniority(row: CatalogPhoto) -> tuple[bool, int]:
-    """Orders the rows of one path so that the last stands for the file."""
-    return row.state != State.GONE, -row.id
+class _Reconciliation:
+    """The end of a scan. It decides with the catalog unlocked, as that reads files, and writes in one step.
+
+    Content decides before names do. A row stays with its name only while the file shows the same picture.
+    """
+
+    def __init__(self, catalog: Catalog, report: IndexReport, on_step: Callable[[], None]) -> None:
+        """`on_step` is called often, and may cancel."""
+        self._catalog, self._report, self._on_step = catalog, report, on_step
+        self._pictures = Pictures(catalog)
+        self._with_work: set[int] = set()
+        self._placed: dict[int, Arrival] = {}  # The file of each row that keeps one.
+        self._rewritten: list[int] = []  # Rows whose files were saved again.
+        self._box_moves: dict[int, Alignment] = {}  # For those cropped or turned.
+        self._gone: list[int] = []
+        self._overwritten: dict[int, int] = {}  # For a row, the known photo that was moved onto its name.
+        self._new: list[Arrival] = []
+        # Both give a row for a position in `_new`.
+        self._originals: dict[int, int] = {}  # The new file holds that row's earlier bytes.
+        self._replaced: dict[int, int] = {}  # The new file took that row's name.
+
+    def run(self, arrivals: list[Arrival], absent: Sequence[CatalogPhoto]) -> None:
+        if not (arrivals or absent):
+            return
+        occupants = [arrival.occupant.id for arrival in arrivals if arrival.occupant]
+        self._with_work = heirs.with_work(self._catalog.database, occupants)
+        departed = list(self._departed(arrivals, absent))
+        sizes = {row.size for row in departed if row.content_hash}
+        arrivals = [
+            self._read(new) if new.file.size in sizes or self._is_pinned(new.occupant) else new
+            for new in arrivals
+        ]
+        # A file that is locked now says nothing about the work on its name, so the next scan decides.
+        arrivals = [new for new in arrivals if new.content_hash or not self._is_pinned(new.occupant)]
+        matches = _match_moves(arrivals, departed)
+        originals = self._find_edits(arrivals, matches)
+        matches = {position: row for position, row in matches.items() if position not in originals}
+        for position, row in matches.items():
+            self._place(row, arrivals[position])
+        self._displace(arrivals, matches, originals)
+        missing = [row for row in absent if row.id not in self._placed]
+        self._gone += [row.id for row in missing]
+        self._report.missing += len(self._gone) - sum(bool(new.occupant) for new in self._new)
+
+        metadata = _changed_metadata((row, self._placed[row.id]) for row in matches.values())
+        moves = Counter[tuple[Path, Path | None]]((row.path.parent, None) for row in missing)
+        moves.update((row.path.parent, self._placed[row.id].path.parent) for row in matches.values())
+        with self._catalog.changing(paths=True, back_up=True) as change:
+            self._write(change, metadata)
+            write(change, follow_lost_folders(change.connection, moves))
+            self._drop_vacated(change, {row.folder for row in matches.values() if row.state == State.OFFLINE})
+
+    def _find_edits(self, arrivals: list[Arrival], matches: dict[int, CatalogPhoto]) -> dict[int, int]:
+        """Keeps rows with their edited saves. Returns, by position, whose original an arrival is."""
+        found_at = {row.id: position for position, row in matches.items()}
+        originals = {}
+        for position, arrival in enumerate(arrivals):
+            row = arrival.occupant
+            if position in matches or not row:
+                continue
+            if row.id not in found_at:
+                stays = not self._is_pinned(row) or self._is_edit(row, arrival)
+            else:
+                # The old bytes were put by. Had they taken another's name, it would have been renumbering.
+                put_by = row.state != State.GONE and not arrivals[found_at[row.id]].occupant
+                if stays := put_by and self._is_pinned(row) and self._is_edit(row, arrival):
+                    originals[found_at[row.id]] = row.id
+            if stays:
+                self._placed[row.id] = arrival
+                self._rewritten.append(row.id)
+        return originals
+
+    def _place(self, row: CatalogPhoto, arrival: Arrival) -> None:
+        self._placed[row.id] = arrival
+        if not row.analysed_hash:
+            return
+        stayed = (row.folder, row.name) == arrival[:2]
+        self._report.unchanged += stayed
+        self._report.moved += not stayed
+        if row.analysed_hash != arrival.content_hash:  # It was analysed while its name was another's.
+            self._rewritten.append(row.id)
+
+    def _displace(
+        self, arrivals: list[Arrival], matches: dict[int, CatalogPhoto], originals: dict[int, int]
+    ) -> None:
+        """Lists the arrivals that are new, and the rows whose names other pictures have taken."""
+        taken = {arrival[:2] for arrival in self._placed.values()}
+        refilled = {arrival[:2] for arrival in arrivals}
+        for position, arrival in enumerate(arrivals):
+            row = arrival.occupant if arrival.occupant and arrival.occupant.id not in self._placed else None
+            live = row if row and row.state != State.GONE else None
+            if live:
+                self._gone.append(live.id)
+            if arrival[:2] not in taken:
+                if position in originals:
+                    self._originals[len(self._new)] = originals[position]
+                if row:
+                    self._replaced[len(self._new)] = row.id
+                self._new.append(arrival._replace(occupant=live))
+            elif row and not _was_renumbered(matches[position], row, refilled):
+                self._overwritten[row.id] = matches[position].id
+
+    def _write(self, change: Change, metadata: dict[int, Metadata]) -> None:
+        photo_rows.forget_analyses(change, self._rewritten)
+        photo_rows.place_photos(change, self._placed)
+        ids = photo_rows.add_photos(change, self._new)
+        photo_rows.set_metadata(change, metadata)
+        photo_rows.set_state(change, self._gone, State.GONE)
+        replaced = {row: ids[position] for position, row in self._replaced.items()}
+        _note_replacements(change, replaced | self._overwritten)
+        photo_rows.pin(change.connection, list(self._overwritten.values()))
+        originals = {row: ids[position] for position, row in self._originals.items()}
+        write(change, heirs.handover(change.connection, originals, places=False))
+        write(change, heirs.move_pieces(change.connection, self._box_moves))
+
+    def _is_pinned(self, row: CatalogPhoto | None) -> bool:
+        return row is not None and (row.pinned or row.id in self._with_work)
+
+    def _is_edit(self, row: CatalogPhoto, arrival: Arrival) -> bool:
+        self._on_step()
+        alignment = self._pictures.align(row.content_hash, arrival.content_hash, arrival.path)
+        if alignment.likeness == Likeness.SAME and alignment.moved:
+            self._box_moves[row.id] = alignment
+        return alignment.likeness == Likeness.SAME
+
+    def _read(self, arrival: Arrival) -> Arrival:
+        self._on_step()
+        return arrival._replace(content_hash=content_hash_at(arrival.path))
+
+    def _departed(
+        self, arrivals: Sequence[Arrival], absent: Sequence[CatalogPhoto]
+    ) -> Iterator[CatalogPhoto]:
+        """Yields the rows, of the arrivals' sizes, whose files are no longer where they were."""
+        vacated = {row.id for row in absent} | {
+            arrival.occupant.id for arrival in arrivals if arrival.occupant
+        }
+        sizes = {arrival.file.size for arrival in arrivals}
+        online = cache(lambda folder: is_online(self._catalog.root_of(folder) or folder))
+        for row in photo_rows.select(self._catalog.database, f"size {IN_LIST}", sizes):
+            if row.id in vacated:
+                yield row if row.state == State.GONE else row._replace(state=State.PRESENT)
+            elif row.state in (State.OFFLINE, State.GONE):
+                yield row
+            elif not os.path.lexists(joined(row.folder, row.name)):  # From a folder that isn't being scanned.
+                yield row if online(row.folder) else row._replace(state=State.OFFLINE)
+
+    def _drop_vacated(self, change: Change, left_behind: set[bytes]) -> None:
+        """Forgets a root that was renamed, and then added under its new name."""
+        for root in set(map(self._catalog.root_of, left_behind)):
+            if root and not (as_path(root).exists() or folder_rows.holds_photos(change.connection, root)):
+                folder_rows.drop_root(change, root)
+                self._report.offline = [path for path in self._report.offline if path != as_path(root)]
+
+
+def _match_moves(arrivals: Sequence[Arrival], departed: Sequence[CatalogPhoto]) -> dict[int, CatalogPhoto]:
+    """Returns, by position, the rows of the arrivals that are byte for byte photos that had departed."""
+    unmatched = {row.id: row for row in departed}
+    matches: dict[int, CatalogPhoto] = {}
+    for clue in _CLUES:
+        rows_like: dict[object, list[CatalogPhoto]] = defaultdict(list)
+        for row in sorted(unmatched.values(), key=lambda row: (-row.state, row.pinned, -row.id)):
+            # A photo that was never read has no hash, but a rename keeps its size and date.
+            rows_like[row.content_hash or (row.size, row.mtime_ns), clue(row)].append(row)
+        for position, arrival in enumerate(arrivals):
+            for identity in (arrival.content_hash, (arrival.file.size, arrival.file.mtime_ns)):
+                rows = rows_like.get((identity, clue(arrival)))
+                if position not in matches and rows and _may_be(rows[-1], arrival):
+                    matches[position] = unmatched.pop(rows.pop().id)
+    return matches
+
+
+def _inode(photo: CatalogPhoto | Arrival) -> object:
+    if isinstance(photo, CatalogPhoto):
+        return photo.inode or None, photo.mtime_ns
+    return photo.file.inode, photo.file.mtime_ns
+
+
+def _ending(names: int | None, photo: CatalogPhoto | Arrival) -> object:
+    return tuple(joined(photo.folder, photo.name).split(SEPARATOR)[::-1][:names])
+
+
+# Among copies, the very file pairs up first, and then those whose paths end in the most equal names.
+_CLUES: list[Callable[..., object]] = [_inode, *(partial(_ending, names) for names in (None, 2, 1, 0))]
+
+
+def _may_be(row: CatalogPhoto, arrival: Arrival) -> bool:
+    """Returns whether the file may take the row. An offline photo's goes only to the very same file."""
+    if row.state != State.OFFLINE:
+        return True
+    return _inode(row) == _inode(arrival) and (
+        row.ctime_ns == arrival.file.ctime_ns or _device_at(row.folder) == _device_at(arrival.folder)
+    )
+
+
+def _device_at(folder: bytes) -> int | None:
+    """Returns the device of the folder, or else of the nearest one above it that exists."""
+    devices = map(_device_of, (folder, *map(os.fsencode, as_path(folder).parents)))
+    return next((device for device in devices if device is not None), None)
+
+
+def _note_replacements(change: Change, successors: dict[int, int]) -> None:
+    """Notes which photo took each one's name. What was on offer to the old one is offered to the new."""
+    pairs = [(successor, photo) for photo, successor in successors.items()]
+    change.connection.executemany(
+        "UPDATE photos SET replaced_by = ? WHERE replaced_by = ? AND replaced_by != 0 AND id != ?",
+        [(successor, photo, successor) for successor, photo in pairs],
+    )
+    change.connection.executemany("UPDATE photos SET replaced_by = ? WHERE id = ?", pairs)
+
+
+def _was_renumbered(moved: CatalogPhoto, onto: CatalogPhoto, refilled: set[tuple[bytes, bytes]]) -> bool:
+    """Returns whether a photo came to another's name as part of a series, and not to replace it."""
+    in_series = re.sub(rb"\d+", b"0", moved.name) == re.sub(rb"\d+", b"0", onto.name)
+    return moved.folder == onto.folder and (in_series or (moved.folder, moved.name) in refilled)
+
+
+def _changed_metadata(photos: Iterable[tuple[CatalogPhoto, Arrival]]) -> dict[int, Metadata]:
+    """Reads, by id, the metadata of the analysed photos whose sidecars are not what they were.
+
+    A photo that took another's name, while that one's sidecars stayed there, keeps the metadata that it has.
+    """
+
+    def is_unchanged(row: CatalogPhoto, arrival: Arrival) -> bool:
+        date, previous = arrival.file.sidecar_mtime_ns, arrival.occupant
+        return date == row.sidecar_mtime_ns or bool(date and previous and date == previous.sidecar_mtime_ns)
+
+    return {
+        row.id: read_metadata(arrival.path)
+        for row, arrival in photos
+        if row.analysed_hash and not is_unchanged(row, arrival)
+    }

@@ -1,1 +1,1 @@
-"""Search: `planning` turns a query into targets, `ranking` scores regions, and `searcher` joins them."""
+"""Search. `searcher` runs one: `planning` turns the query into vectors, and `ranking` scores the photos."""

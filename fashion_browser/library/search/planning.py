@@ -15,7 +15,7 @@ from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
-from fashion_browser.library.listing.gallery import SpaceQuery
+from fashion_browser.library.listing.gallery import Level, SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
 from fashion_browser.library.search.ranking import Names, SearchPlan, Target
@@ -64,7 +64,7 @@ def plan_search(
     """Plans a query whose photo, if it has one, is analysed. `named` says that some names hold its words."""
     if named and (not model.has_text or (model.needs_download and has_unknown_words(query.words))):
         return SearchPlan([Target(among="photos")], names_only=True)
-    example = _example(model, query, query.analysis, decode) if query.analysis else None
+    example = _choose_example(model, query, query.analysis, decode) if query.analysis else None
     return SearchPlan(_targets(model, query, example))
 
 
@@ -82,7 +82,8 @@ def name_searches(query: Query) -> tuple[str, list[str]]:
 def labels_asked(query: Query) -> list[str]:
     """Returns the ids of the vocabulary's labels that the words ask for."""
     wanted = (phrase for phrase in read_sentence(query.words).phrases if not phrase.excluded)
-    return list(dict.fromkeys(x.words[0].id for x in wanted if x.role in (KIND, TAG) and x.words[0].id))
+    ids = (phrase.words[0].id for phrase in wanted if phrase.role in (KIND, TAG))
+    return list(dict.fromkeys(filter(None, ids)))
 
 
 # The photo's side of a query.
@@ -95,7 +96,7 @@ class _Example(NamedTuple):
     kind: str | None = None
 
 
-def _example(model: Model, query: Query, analysis: Analysis, decode: Decode) -> _Example:
+def _choose_example(model: Model, query: Query, analysis: Analysis, decode: Decode) -> _Example:
     """Chooses the piece. The photo is decoded only to guess at a missing kind, or for a close-up."""
     pieces, wanted = list(analysis.pieces), query.piece
     if isinstance(wanted, str):
@@ -114,7 +115,7 @@ def _example(model: Model, query: Query, analysis: Analysis, decode: Decode) -> 
     small = max(piece.box.width, piece.box.height) < _SMALL_PIECE * long_side
     if small and wanted is not None and query.photo is not None and not query.part:
         with suppress(PhotoError, BackboneMissingError):  # Then what is stored will do.
-            return _Example(_with_close_up(model, query.photo, piece, decode), piece.kind)
+            return _Example(_close_up(model, query.photo, piece, decode), piece.kind)
     return _Example(piece.analysis, piece.kind)
 
 
@@ -129,7 +130,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
     return model.describe(features, analysis.width, analysis.height, identified=True).pieces[0]
 
 
-def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
+def _close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
     """Takes a close-up's vector. A shoe in the street is a token or two, which tell little about it."""
     photo = decode(source, around := piece.box.grown(_CLOSE_UP_MARGIN))
     scale = photo.image.width / photo.width
@@ -142,10 +143,11 @@ def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -
     return replace(piece.analysis, features=replace(piece.analysis.features, vector=vector))
 
 
-# Targets.
+# What the results should show.
 
 
 def _targets(model: Model, query: Query, example: _Example | None) -> list[Target]:
+    """Returns a target for each garment that the query describes. Only the first can be from a photo."""
     sentence = read_sentence(query.words)
     main, *others = _phrases_by_garment(sentence, beside_photo=query.by_photo)
     if query.by_photo:
@@ -193,8 +195,12 @@ def _by_words(
         ]
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.words[0].kinds)
     anywhere = free_text and not kinds  # "Beach" may be anywhere in a photo, but "floral" is on its clothes.
+    level: Level = "photos" if excluded and not wanted else "pieces"
     details = [phrase.words[0] for phrase in wanted if phrase.role == TAG and phrase.words[0].kinds]
-    wearers = tuple(kind for kind in PIECE_KINDS if details and all(kind in word.kinds for word in details))
+    possible_kinds = tuple(
+        kind for kind in PIECE_KINDS if details and all(kind in word.kinds for word in details)
+    )
+    labelled = [phrase for phrase in wanted if phrase.role in (KIND, TAG)]
 
     def label_weight(phrase: Phrase) -> float:
         # "Lace top" asks for any top, and not only for one whose category is just Top.
@@ -208,11 +214,11 @@ def _by_words(
             for phrase in phrases
             if phrase.role == COLOUR
         ),
-        labels=tuple((_label_names(x), label_weight(x)) for x in wanted if x.role in (KIND, TAG)),
-        kinds=kinds or (wearers or tuple(CLOTHES) if phrases and not anywhere else ()),
+        labels=tuple((_label_names(phrase), label_weight(phrase)) for phrase in labelled),
+        kinds=kinds or (possible_kinds or tuple(CLOTHES) if phrases and not anywhere else ()),
         kind_weight=scale * (ranking.KIND_WEIGHT if kinds or not wanted else ranking.ACCESSORY_LOSS),
         without=tuple(name for phrase in excluded for name in _label_names(phrase)),
-        among="both" if anywhere else "photos" if excluded and not wanted else "pieces",
+        among="both" if anywhere else level,
     )
 
 
@@ -236,8 +242,11 @@ def _by_photo(
         preferred = Target(kinds=tuple(CLOTHES), kind_weight=share * ranking.OTHER_KIND_LOSS, related=others)
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
         preferred = Target(kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
+    elif kind:  # Kinds that are worn on the same part of the body come next.
+        related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind))
+        preferred = Target(kinds=(kind,), kind_weight=share * ranking.OTHER_KIND_LOSS, related=related)
     else:
-        preferred = _preferring_kind(kind, share)
+        preferred = Target(kind_weight=share * ranking.OTHER_KIND_LOSS)
     whole = query.whole_look or (example and not example.kind and not query.goes_by_print)
     space = query.part or (LOOK if whole else model.spaces.for_pieces)
     stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
@@ -267,12 +276,6 @@ def _by_photo(
         related=preferred.related,
         among="photos" if space == LOOK else "pieces",
     )
-
-
-def _preferring_kind(kind: str | None, share: float) -> Target:
-    """Kinds that are worn on the same part of the body come next."""
-    related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind or ""))
-    return Target(kinds=(kind,) if kind else (), kind_weight=share * ranking.OTHER_KIND_LOSS, related=related)
 
 
 def _garment_name(query: Query, example: _Example | None) -> str:

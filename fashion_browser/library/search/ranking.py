@@ -6,7 +6,6 @@ by its colours and labels, less what it loses for being of another kind.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,9 @@ from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.tags import LIKELY
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.filtering import passing, showing_any
-from fashion_browser.library.listing.gallery import Among, Gallery, SpaceQuery
+from fashion_browser.library.listing.filtering import apply_filters, showing_any
+from fashion_browser.library.listing.gallery import Gallery, Level, SpaceQuery
+from fashion_browser.library.listing.snapshot import remembered
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.sentences import kinds_named
 from fashion_browser.library.storage.labels import CATEGORY, FROM_USER
@@ -41,13 +41,15 @@ _NEAR_COLOUR = 0.4  # The closeness from which an index prefers a region for its
 _MOST_REGIONS_A_PHOTO = 32
 
 Names = tuple[str, ...]
+# Each is one of the mask functions below, and the kinds, labels or colours to give it.
+_Preferences = tuple[tuple[Callable[[Gallery, tuple], np.ndarray], tuple], ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """One piece that a result should show."""
+    """One garment that the results should show. "A red top with a white skirt" makes two."""
 
-    queries: tuple[SpaceQuery, ...] = ()
+    queries: tuple[SpaceQuery, ...] = ()  # Vectors of a photo or of words, to be near to.
     colours: tuple[tuple[Colour | str, float], ...] = ()  # Colours or their names, with weights.
     labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by surely having any of the names.
     kinds: Names = ()
@@ -55,7 +57,7 @@ class Target:
     related: Names = ()  # Other kinds, which lose only a share of that.
     without: Names = ()  # Labels, colours and kinds that rule a photo out.
     unwanted: bool = False  # A photo loses this score instead.
-    among: Among = "pieces"
+    among: Level = "pieces"  # Whether it is matched against pieces, whole photos or both.
 
     @property
     def is_one_vector(self) -> bool:
@@ -63,12 +65,10 @@ class Target:
 
     def kind_loss(self, of_kinds: Callable[[Names], np.ndarray], scores: np.ndarray) -> np.ndarray:
         """Returns what each piece loses, given its score and a function that masks some kinds."""
-        share = (
-            np.where(of_kinds(self.related), np.interp(scores, *RELATED_KIND_SHARES), 1)
-            if self.related
-            else 1
-        )
-        return self.kind_weight * share * ~of_kinds(self.kinds)
+        loss = self.kind_weight * ~of_kinds(self.kinds)
+        if self.related:
+            return loss * np.where(of_kinds(self.related), np.interp(scores, *RELATED_KIND_SHARES), 1)
+        return loss
 
 
 class SearchPlan(NamedTuple):
@@ -114,6 +114,10 @@ class Hits(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Hits":
         return Hits(*(values[rows] for values in self))
 
+    def after(self, first: "Hits") -> "Hits":
+        """Returns these hits behind others, whose scores are raised to be no lower."""
+        return Hits.joined(first._replace(scores=first.scores.clip(self.scores.max(initial=0))), self)
+
     def first_of_each_photo(self) -> "Hits":
         return self.take(np.sort(np.unique(self.photos, return_index=True)[1]))
 
@@ -128,52 +132,44 @@ class Hits(NamedTuple):
 
 def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
     """Returns the k best photos, best first, each with its best region and a score of at most 1."""
-    photo_set = candidates.gallery.photo_set
-    photos, passed = photo_set.photos, passing(photo_set, candidates.filters).photos
+    snapshot, scorer = candidates.gallery.snapshot, _Scorer(plan.targets, candidates)
+    photos, passed = snapshot.photos, apply_filters(snapshot, candidates.filters).photos
     k = min(k, len(photos))
-
-    def best(within: np.ndarray | None) -> Hits:
-        return _Scorer(plan.targets, candidates).best(within, k)
-
     hits = Hits.joined()
     if not plan.names_only:
-        hits = best(~photos.mask(candidates.excluded) if len(candidates.excluded) else None)
-
-    def put_first(first: Hits) -> Hits:
-        return Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
-
+        hits = scorer.best(~photos.mask(candidates.excluded) if len(candidates.excluded) else None, k)
     if candidates.query_photo and candidates.query_photo not in hits.photos[:1]:
-        hits = put_first(best(photos.mask(np.array([candidates.query_photo]))))
+        hits = hits.after(scorer.best(photos.mask(np.array([candidates.query_photo])), k))
     for ids in (candidates.named, candidates.exactly_named):
         if len(named := ids[passed[ids]]):
             # A name is worth a score of one half, which no cosine with text reaches.
-            first, unscored = best(photos.mask(named)), named[:k]
+            first, unscored = scorer.best(photos.mask(named), k), named[:k]
             lowest = np.full(len(unscored), first.scores.min(initial=0), np.float32)
             first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).first_of_each_photo().top(k)
-            hits = put_first(first._replace(scores=(1 + first.scores) / 2))
+            hits = hits.after(first._replace(scores=(1 + first.scores) / 2))
     return hits._replace(scores=np.minimum(hits.scores, 1)).first_of_each_photo().take(slice(k))
 
 
 class _Scorer:
-    """Scores candidates for a list of targets. Its masks are by region id, and the gallery remembers them."""
+    """Scores candidates for a list of targets."""
 
     def __init__(self, targets: Sequence[Target], candidates: Candidates) -> None:
         self._targets, self._filters, self._propose = targets, candidates.filters, candidates.propose
-        self._gallery, self._photo_set = candidates.gallery, candidates.gallery.photo_set
-        self._photo_of, self._remembered = self._gallery.photo_of, self._gallery.masks.get
+        self._gallery, self._snapshot = candidates.gallery, candidates.gallery.snapshot
 
     def best(self, within: np.ndarray | None, k: int) -> Hits:
         """Returns the k best photos, among those of the mask `within` if there is one."""
         first, *others = self._targets
         if not others:
-            return self._scored(first, self._proposed(first, within, k)).top(k)
+            return self._score(first, self._shortlist(first, within, k)).top(k)
         wanted = [target for target in self._targets if not target.unwanted]
-        pools = [self._scored(x, self._proposed(x, within, k)).top(max(k, _POOL)).photos for x in wanted]
-        photos = self._photo_set.photos.mask(np.concatenate(pools))
+        photos = np.zeros(len(self._snapshot.photos), bool)
+        for target in wanted:
+            photos[self._score(target, self._shortlist(target, within, k)).top(max(k, _POOL)).photos] = True
 
         def best_in_each_photo(target: Target) -> Hits:
-            ids = np.flatnonzero(self._allowed(target) & photos[self._photo_of])
-            return self._scored(target, ids).top(len(photos))
+            ids = np.flatnonzero(self._allowed(target) & photos[self._gallery.photo_of])
+            return self._score(target, ids).top(len(photos))
 
         hits = best_in_each_photo(first)
         totals = hits.scores / len(wanted)
@@ -185,84 +181,87 @@ class _Scorer:
             totals += -(scores + target.kind_weight).clip(0) if target.unwanted else scores / len(wanted)
         return hits._replace(scores=totals).top(k)
 
-    def _scored(self, target: Target, ids: np.ndarray) -> Hits:
+    def _score(self, target: Target, ids: np.ndarray) -> Hits:
         scores = np.zeros(len(ids), np.float32)
         for colour, weight in target.colours:
-            scores += weight * swatches.closeness(self._photo_set.regions["palette"][ids], colour)
+            scores += weight * swatches.closeness(self._snapshot.regions["palette"][ids], colour)
         if target.labels:
-            scores += np.array([weight for _names, weight in target.labels], np.float32) @ self._labelled(
-                target, ids
-            )
+            weights = np.array([weight for _names, weight in target.labels], np.float32)
+            scores += weights @ self._label_scores(target, ids)
         for cosines in self._gallery.cosines(target.queries, ids):
             nearest, mean = cosines.max(axis=1), cosines.mean(axis=1)
             scores += NEAREST_EXAMPLE_SHARE * nearest + (1 - NEAREST_EXAMPLE_SHARE) * mean
         if target.kinds:
-            scores -= target.kind_loss(lambda kinds: self._mask(_of_kinds, kinds)[ids], scores)
-        return Hits(self._photo_of[ids], ids, scores)
+            scores -= target.kind_loss(lambda kinds: _of_kinds(self._gallery, kinds)[ids], scores)
+        return Hits(self._gallery.photo_of[ids], ids, scores)
 
-    def _labelled(self, target: Target, ids: np.ndarray) -> np.ndarray:
+    def _label_scores(self, target: Target, ids: np.ndarray) -> np.ndarray:
         """Returns a row for each label, from 0 to 1: half for having it, and half by its calibrated score.
 
         With no query vector, no index has narrowed the regions, so they are too many to score.
         """
         labels = [names for names, _weight in target.labels]
-        having, given = (
-            np.array([self._mask(x, names)[ids] for names in labels]) for x in (_with_labels, _given)
-        )
+        having = np.array([_with_labels(self._gallery, names)[ids] for names in labels])
+        by_hand = np.array([_labelled_by_user(self._gallery, names)[ids] for names in labels])
         likely = self._gallery.likelihoods(labels, ids) if target.queries else having
-        refused = self._photo_set.regions["edited"][ids] & ~having & (likely >= LIKELY)
-        return (having + np.where(given, 1.0, likely * ~refused)) / 2
+        refused = self._snapshot.regions["edited"][ids] & ~having & (likely >= LIKELY)
+        return (having + np.where(by_hand, 1.0, likely * ~refused)) / 2
 
-    def _proposed(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
-        """Returns the ids of the regions that are worth scoring."""
-        allowed, narrowing = self._allowed(target), None if within is None else within[self._photo_of]
-        if narrowing is not None:
-            allowed = allowed & narrowing
+    def _shortlist(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
+        """Returns the ids of the regions that are worth scoring: what an index proposes, or else all."""
+        allowed = self._allowed(target)
+        if within is not None:
+            within = within[self._gallery.photo_of]
+            allowed = allowed & within
         if not (self._propose and target.queries and (within is None or np.count_nonzero(allowed) > _POOL)):
             return np.flatnonzero(allowed)
-        preferred = [tier if narrowing is None else tier & narrowing for tier in self._preferred(target)]
-        alone = len(self._targets) == 1 and target.is_one_vector
-        return self._propose(target, [allowed, *preferred], k if alone else max(k, _POOL))
+        # Ever narrower masks: by kind, label and colour, and then beside what the other targets prefer.
+        others = [other for other in self._targets if not (other is target or other.unwanted)]
+        preferences = (*_preferences(target), *((_in_photos_with, _preferences(other)) for other in others))
+        tiers = [allowed]
+        for count in range(1, len(preferences) + 1):
+            tier = self._allowed(target, preferences[:count])
+            tiers.append(tier if within is None else tier & within)
+        one_vector_decides = len(self._targets) == 1 and target.is_one_vector
+        return self._propose(target, tiers, k if one_vector_decides else max(k, _POOL))
 
-    def _allowed_key(self, target: Target) -> tuple:
+    def _allowed(self, target: Target, preferences: _Preferences = ()) -> np.ndarray:
+        """Returns a mask of the regions that a target may match, and that meet the preferences."""
         exclusions = tuple((other.without, other.kinds) for other in self._targets if other.without)
-        return self._filters, target.among, exclusions, target is self._targets[0]
-
-    def _allowed(self, target: Target) -> np.ndarray:
-        """Returns a mask of the regions that a target may match."""
-        key = self._allowed_key(target)
-        return self._remembered(key, partial(_passing_regions, self._gallery, *key))
-
-    def _preferred(self, target: Target) -> list[np.ndarray]:
-        """Returns ever narrower masks: by kind, label and colour, and then beside the other targets."""
-        others = [_preferences(other) for other in self._targets if not (other is target or other.unwanted)]
-        key, tiers = self._allowed_key(target), [self._allowed(target)]
-        for condition in (*_preferences(target), *((_in_photos_with, preferences) for preferences in others)):
-            key += condition
-            tiers.append(self._remembered(key, partial(np.logical_and, tiers[-1], self._mask(*condition))))
-        return tiers[1:]
-
-    def _mask(self, make: Callable[[Gallery, tuple], np.ndarray], wanted: tuple) -> np.ndarray:
-        return self._remembered((make, wanted), partial(make, self._gallery, wanted))
+        is_first = target is self._targets[0]
+        return _allowed_regions(self._gallery, self._filters, target.among, exclusions, is_first, preferences)
 
 
-def _passing_regions(
-    gallery: Gallery, filters: Filters, among: Among, exclusions: Sequence[tuple[Names, Names]], first: bool
+# Masks by region id. The gallery remembers them, so a search that is repeated or refined is quicker.
+
+
+@remembered
+def _allowed_regions(
+    gallery: Gallery,
+    filters: Filters,
+    level: Level,
+    exclusions: Sequence[tuple[Names, Names]],
+    is_first: bool,
+    preferences: _Preferences,
 ) -> np.ndarray:
-    """Returns a mask of the regions of photos that pass. For the first target, a piece must pass itself."""
-    photo_set, photo_of = gallery.photo_set, gallery.photo_of
-    photos, garments = passing(photo_set, filters)
+    """Returns the regions of photos that pass. For the first target, a piece must pass itself."""
+    if preferences:
+        make_mask, wanted = preferences[-1]
+        wider = _allowed_regions(gallery, filters, level, exclusions, is_first, preferences[:-1])
+        return wider & make_mask(gallery, wanted)
+    snapshot, photo_of = gallery.snapshot, gallery.photo_of
+    photos, garments = apply_filters(snapshot, filters)
     for names, kinds in exclusions:
         # An exclusion is about the garment named, and in a photo without one about all of its clothes.
-        named = photo_set.of_kinds(kinds)
-        subjects = named | (photo_set.of_kinds(CLOTHES) & ~photo_set.photos_with(named)[photo_of])
-        ruled_out = showing_any(photo_set, names, subjects)
+        named = snapshot.of_kinds(kinds)
+        subjects = named | (snapshot.of_kinds(CLOTHES) & ~snapshot.photos_with(named)[photo_of])
+        ruled_out = showing_any(snapshot, names, subjects)
         photos, garments = photos & ~ruled_out.photos, garments & ~ruled_out.garments
-    allowed = gallery.among(among) & photos[photo_of]
-    return allowed & (garments | photo_set.wholes) if first else allowed
+    allowed = gallery.searchable[level] & photos[photo_of]
+    return allowed & (garments | snapshot.wholes) if is_first else allowed
 
 
-def _preferences(target: Target) -> tuple[tuple[Callable[[Gallery, tuple], np.ndarray], tuple], ...]:
+def _preferences(target: Target) -> _Preferences:
     colours = tuple(colour for colour, weight in target.colours if weight > 0)
     related = target.related and target.kinds + target.related
     labels = [(_with_labels, names) for names, weight in target.labels if weight >= LABEL_WEIGHT]
@@ -270,19 +269,20 @@ def _preferences(target: Target) -> tuple[tuple[Callable[[Gallery, tuple], np.nd
     return tuple(pair for pair in pairs if pair[1])
 
 
+@remembered
 def _of_kinds(gallery: Gallery, kinds: Names) -> np.ndarray:
     """A whole photo is of the kinds of its pieces, and of the kind that its category names."""
-    photo_set = gallery.photo_set
+    snapshot = gallery.snapshot
     if not gallery.model.finds_pieces and set(kinds) == set(CLOTHES):  # It takes any photo for clothes.
-        return photo_set.wholes
+        return snapshot.wholes
     categories = [
         label
-        for label, (kind, name) in photo_set.labels.by_id.items()
+        for label, (kind, name) in snapshot.labels.by_id.items()
         if kind == CATEGORY and set(kinds).intersection(_kinds_of(name))
     ]
-    pieces = photo_set.of_kinds(kinds)
-    wholes = photo_set.regions.showing(categories) | photo_set.photos_with(pieces)[gallery.photo_of]
-    return pieces | (wholes & photo_set.wholes)
+    pieces = snapshot.of_kinds(kinds)
+    wholes = snapshot.regions.showing(categories) | snapshot.photos_with(pieces)[gallery.photo_of]
+    return pieces | (wholes & snapshot.wholes)
 
 
 def _kinds_of(category: str) -> Names:
@@ -290,25 +290,29 @@ def _kinds_of(category: str) -> Names:
     return word.kinds if word else kinds_named(category)
 
 
-def _given(gallery: Gallery, names: Names) -> np.ndarray:
+@remembered
+def _labelled_by_user(gallery: Gallery, names: Names) -> np.ndarray:
     """Returns a mask of the regions to which a person gave any of the labels."""
-    regions = gallery.photo_set.regions
-    postings = map(regions.with_label, gallery.photo_set.labels.named(names))
+    regions = gallery.snapshot.regions
+    postings = map(regions.with_label, gallery.snapshot.labels.named(names))
     return regions.mask(np.concatenate([_no_ids(), *(ids[scores == FROM_USER] for ids, scores in postings)]))
 
 
+@remembered
 def _with_labels(gallery: Gallery, names: Names) -> np.ndarray:
-    return gallery.photo_set.regions.showing(gallery.photo_set.labels.named(names))
+    return gallery.snapshot.regions.showing(gallery.snapshot.labels.named(names))
 
 
+@remembered
 def _in_colours(gallery: Gallery, colours: tuple[Colour | str, ...]) -> np.ndarray:
-    palettes = gallery.photo_set.regions["palette"]
+    palettes = gallery.snapshot.regions["palette"]
     return np.any([swatches.closeness(palettes, colour) >= _NEAR_COLOUR for colour in colours], axis=0)
 
 
-def _in_photos_with(gallery: Gallery, preferences: tuple) -> np.ndarray:
+@remembered
+def _in_photos_with(gallery: Gallery, preferences: _Preferences) -> np.ndarray:
     """Returns a mask of the regions of photos in which one piece meets all of these preferences."""
-    pieces = gallery.among("pieces")
-    for make, wanted in preferences:
-        pieces = pieces & gallery.masks.get((make, wanted), partial(make, gallery, wanted))
-    return gallery.photo_set.photos_with(pieces)[gallery.photo_of]
+    pieces = gallery.searchable["pieces"]
+    for make_mask, wanted in preferences:
+        pieces = pieces & make_mask(gallery, wanted)
+    return gallery.snapshot.photos_with(pieces)[gallery.photo_of]

@@ -1,5 +1,6 @@
 """Searches the library: analyses the query's photo, plans the search, and ranks what the indexes propose."""
 
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -12,88 +13,102 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, unit
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.listing.filtering import passing, showing
+from fashion_browser.library.listing.data import LibraryData
+from fashion_browser.library.listing.filtering import apply_filters, showing
+from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.photos import Photos, Pieces
-from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.listing.snapshot import LibrarySnapshot
 from fashion_browser.library.model_switch import ModelChooser
 from fashion_browser.library.query import Comparison, Filters, Query, Results
-from fashion_browser.library.search.local.indexes import Indexes
-from fashion_browser.library.search.planning import (
-    labels_asked,
-    name_searches,
-    plan_search,
-    require_answerable,
-)
+from fashion_browser.library.search import planning
+from fashion_browser.library.search.local.vector_index import Indexes
 from fashion_browser.library.search.ranking import Candidates, Hits, rank
 from fashion_browser.library.storage.labels import TAG, by_key, labels_of
-from fashion_browser.library.storage.listing_rows import named_exactly, with_words_holding
-from fashion_browser.library.storage.paths import name_words, search_terms
-from fashion_browser.library.stores import Stores
+from fashion_browser.library.storage.paths import exact_names, name_order, name_words, search_terms
 
 _FOLDED_SPARE = 3  # So many times k are ranked where copies are to be folded away.
 
+# The photos that have a term in their file's name, their note or their caption.
+_WITH_TERM = (
+    "SELECT id FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?) "
+    "UNION ALL SELECT photo FROM notes WHERE instr(words, ?) "
+    "UNION ALL SELECT id FROM photos INDEXED BY photos_with_captions "
+    "WHERE caption_words != '' AND instr(caption_words, ?)"
+)
+
 
 class Searcher:
-    """It only reads the library."""
+    def __init__(self, data: LibraryData, photos: Photos, pieces: Pieces, analyses: Analyses) -> None:
+        self._data, self._photos, self._pieces, self._analyses = data, photos, pieces, analyses
+        self.indexes = Indexes(data)
+        self.models = ModelChooser(data)
 
-    def __init__(self, stores: Stores, photos: Photos, pieces: Pieces, analyses: Analyses) -> None:
-        self._stores, self._photos, self._pieces, self._analyses = stores, photos, pieces, analyses
-        self.indexes = Indexes(stores.snapshots)
-        self.models = ModelChooser(stores)
+    def search(self, query: Query, filters: Filters, k: int, exact: bool, fold: bool) -> Results:
+        """Does `Library.search`. It only reads the library, unless it meets damaged features."""
+        model = self._model_for(query)
+        if model is not self._data.model:
+            query = replace(query, analysis=None)
+        query = replace(query, words=query.words.strip())
+        planning.require_answerable(query, k)
+        results = self._search(model, query, filters, k, exact, fold)
+        if self._analyses.reanalyse_damaged(model):
+            results = self._search(model, query, filters, k, exact, fold)
+        return results
 
-    def prepare(self, active: Model, space: str | None) -> None:
-        """Loads a space's index, by default the one that a search by photo needs."""
-        model = self.models.most_complete(active)
-        self.indexes.load(model, space or model.spaces.for_pieces)
+    def _search(
+        self, model: Model, query: Query, filters: Filters, k: int, exact: bool, fold: bool
+    ) -> Results:
+        if query.photo is not None and query.analysis is None:
+            query = replace(query, analysis=self._analyses.analyze(model, query.photo, query.box))
+        gallery = self._data.snapshots.gallery(model)
+        snapshot, passed = gallery.snapshot, apply_filters(gallery.snapshot, filters).photos
+        candidates = self._candidates(gallery, query, filters, exact)
+        with self._data.features.priority.urgent():
+            plan = planning.plan_search(query, model, self._analyses.decode, named=len(candidates.named) > 0)
+        hits = rank(plan, candidates, _FOLDED_SPARE * k if fold else k)
+        hits, folded = self._fold_copies(hits, snapshot, k) if fold else (hits, {})
+        return Results(
+            hits.photos,
+            hits.scores,
+            searched=int(np.count_nonzero(np.logical_and(gallery.hashes, passed))),
+            total=int(np.count_nonzero(passed)),
+            named=int(np.isin(hits.photos, candidates.named).sum()),
+            folded=folded,
+            pieces=tuple(self._pieces.records(hits.photos, hits.regions)),
+            labelled=_count_labelled(snapshot, filters, planning.labels_asked(query)),
+        )
 
-    def model_for(self, active: Model, query: Query) -> Model:
-        """Returns the model to search with: the previous one while it covers more and can answer."""
+    def _model_for(self, query: Query) -> Model:
+        """Returns the model in use or, after a switch, the previous one if it covers more and can answer."""
+        active = self._data.required_model()
         model = self.models.most_complete(active)
         has_vectors = query.photo is None and query.by_photo  # They are the active model's.
         lacks_words = query.words.strip() and not model.has_text
         lacks_pieces = (query.piece is not None or query.by_print) and not model.finds_pieces
         return active if has_vectors or lacks_words or lacks_pieces else model
 
-    def run(self, model: Model, query: Query, filters: Filters, k: int, exact: bool, fold: bool) -> Results:
-        query = replace(query, words=query.words.strip())
-        require_answerable(query, k)
-        if query.photo is not None and query.analysis is None:
-            query = replace(query, analysis=self._analyses.of(model, query.photo, query.box))
-        gallery = self._stores.snapshots.gallery(model)
-        snapshot, passed = gallery.snapshot, passing(gallery.snapshot, filters).photos
-        wanted, unwanted = name_searches(query)
+    def _candidates(self, gallery: LibraryGallery, query: Query, filters: Filters, exact: bool) -> Candidates:
+        """Returns what is to be ranked, with the photos that the query's words find or exclude by name."""
+        snapshot, passed = gallery.snapshot, apply_filters(gallery.snapshot, filters).photos
+        wanted, unwanted = planning.name_searches(query)
         named, *excluded = (self._named(snapshot, passed, words) for words in (wanted, *unwanted))
         exactly_named = named[:0]
         if query.words and not (query.by_photo or query.colour):
-            exactly_named = named_exactly(self._stores.catalog.database, query.words, len(named) > 1)
-            exactly_named = np.flatnonzero(snapshot.photos.mask(exactly_named) & passed)
+            files = snapshot.photos.mask(self._files_called(query.words, any_punctuation=len(named) > 1))
+            exactly_named = np.flatnonzero(files & passed)
             named = np.union1d(named, exactly_named) if len(exactly_named) else named
-        with self._stores.features.priority.urgent():
-            plan = plan_search(query, model, self._analyses.decode, named=bool(len(named)))
-        steered = query.words or query.colour or query.box
-        candidates = Candidates(
+        by_photo_alone = not (query.words or query.colour or query.box)
+        return Candidates(
             gallery,
             filters,
             named=named,
             exactly_named=exactly_named,
             excluded=np.concatenate([named[:0], *excluded]),
-            query_photo=None if steered else self._photos.id_of(query.photo),
+            query_photo=self._photos.id_of(query.photo) if by_photo_alone else None,
             propose=None if exact else partial(self.indexes.propose, gallery),
         )
-        hits = rank(plan, candidates, _FOLDED_SPARE * k if fold else k)
-        hits, folded = self._folded(hits, snapshot, k) if fold else (hits, {})
-        return Results(
-            hits.photos,
-            hits.scores,
-            searched=int(np.count_nonzero(np.logical_and(gallery.hashes, passed))),
-            total=int(np.count_nonzero(passed)),
-            named=int(np.isin(hits.photos, named).sum()),
-            folded=folded,
-            pieces=tuple(self._pieces.records(hits.photos, hits.regions)),
-            labelled=_labelled(snapshot, filters, labels_asked(query)),
-        )
 
-    def _named(self, snapshot: Snapshot, passed: np.ndarray, words: str) -> np.ndarray:
+    def _named(self, snapshot: LibrarySnapshot, passed: np.ndarray, words: str) -> np.ndarray:
         """Returns the photos that have each of the words in their name, folders, note, caption or tags."""
         if not (terms := search_terms(words)):
             return np.zeros(0, np.int64)
@@ -105,25 +120,39 @@ class Searcher:
             in_folder = np.zeros(tree.size, bool)
             in_folder[[folder for folder, text in tree.words.items() if term in text]] = True
             matching &= (
-                snapshot.photos.mask(with_words_holding(self._stores.catalog.database, term))
+                snapshot.photos.mask(self._data.catalog.database.ids(_WITH_TERM, term, term, term))
                 | in_folder[snapshot.photos["folder"]]
                 | snapshot.photos_showing(label for label, text in tags.items() if term in text)
             )
         return np.flatnonzero(matching)
 
-    def _folded(self, hits: Hits, snapshot: Snapshot, k: int) -> tuple[Hits, dict[int, list[int]]]:
+    def _files_called(self, typed: str, *, any_punctuation: bool) -> np.ndarray:
+        """Returns the photos whose file has this name, with or without its suffix."""
+        database, order = self._data.catalog.database, name_order(os.fsencode(typed))
+        select = "SELECT id, name FROM photos INDEXED BY photos_by_name WHERE"
+        sql = f"{select} name_order = ? OR name_order BETWEEN ? AND ?"
+        rows = database.rows(sql, order, f"{order}.", f"{order}/")
+        if any_punctuation and not rows:
+            sql, words = f"{select} instr(name_words, ?) = 1 AND length(name_words) < ?", name_words(typed)
+            rows = database.rows(sql, words, len(words) + 7)
+        return np.array(exact_names({photo: os.fsdecode(name) for photo, name in rows}, typed), np.int64)
+
+    def _fold_copies(
+        self, hits: Hits, snapshot: LibrarySnapshot, k: int
+    ) -> tuple[Hits, dict[int, list[int]]]:
         """Returns the k best hits without their copies, and the copies by the photo that hides them."""
         hashes = snapshot.photos["content_hash"][hits.photos]
-        groups = [np.sort(group.ids) for group in group_copies(self._stores.features.rows, hashes)]
+        groups = [np.sort(group.ids) for group in group_copies(self._data.features.rows, hashes)]
         hidden = [row for rows in groups for row in rows[1:]]
         shown = hits.take(np.delete(np.arange(len(hits.photos)), hidden)[:k])
         copies = (hits.photos[rows].tolist() for rows in groups)
         return shown, {first: rest for first, *rest in copies if first in shown.photos}
 
 
-def _labelled(snapshot: Snapshot, filters: Filters, ids: list[str]) -> dict[str, int]:
+def _count_labelled(snapshot: LibrarySnapshot, filters: Filters, ids: list[str]) -> dict[str, int]:
     """Counts the pieces that pass and have each label, for those of the ids that the model knows."""
-    known, garments = by_key(labels_of(snapshot.schema) if ids else ()), passing(snapshot, filters).garments
+    known = by_key(labels_of(snapshot.schema) if ids else ())
+    garments = apply_filters(snapshot, filters).garments
     labels = [known[key] for key in map(label_key, ids) if key in known]
     return {name: int(np.count_nonzero(garments & showing(snapshot, kind, [name]))) for kind, name in labels}
 

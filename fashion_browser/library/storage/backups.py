@@ -17,9 +17,10 @@ from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
-from fashion_browser.library.storage import migrations, work_tables
+from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.database import (
     BACKUPS,
+    Connection,
     Database,
     LibraryDamagedError,
     hold_open,
@@ -67,7 +68,7 @@ class Backups:
                 return
             start, folder = time.monotonic(), self._database.path.parent
             try:
-                with self._database.explained(), FileLock(folder / "backups.lock"):
+                with self._database.plain_errors(), FileLock(folder / "backups.lock"):
                     number = max(map(_number_of, _backups_in(folder)), default=0) + 1
                     name = f"edits-no{number:07}-{datetime.now(UTC):%Y%m%d-%H%M%S}.sqlite"
                     write_atomically(folder / BACKUPS / name, self._serialised_work())
@@ -77,15 +78,16 @@ class Backups:
             self._delay = max(_SECONDS_AFTER_AN_EDIT, 20 * (time.monotonic() - start))
 
     def _serialised_work(self) -> bytes:
-        with closing(sqlite3.connect("file::memory:", uri=True, isolation_level=None)) as copy:
+        copy = sqlite3.connect("file::memory:", uri=True, isolation_level=None, factory=Connection)
+        with closing(copy):
             scripts = migrations.CATALOG
             copy.executescript(";".join([*scripts, f"PRAGMA user_version = {len(scripts)}"]))
             copy.execute("ATTACH ? AS live", (read_only_uri(self._database.path),))
             copy.execute("BEGIN")
-            for table in work_tables.backed_up(copy):
+            for table in migrations.backed_up(copy):
                 copy.execute(f"INSERT INTO main.{table} SELECT * FROM live.{table}")
             for ids in (
-                work_tables.photos_with_work(copy),
+                migrations.photos_with_work_sql(copy),
                 "SELECT id FROM live.photos WHERE heir != 0",
                 "SELECT heir FROM main.photos UNION SELECT replaced_by FROM main.photos",
             ):

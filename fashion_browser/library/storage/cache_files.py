@@ -11,11 +11,12 @@ import numpy as np
 from fashion_browser.files import atomic_write
 
 CACHES = "indexes"  # The folder. A file's name ends in the number of its layout.
+COLUMNS_CACHE, NAME_ORDER_CACHE, INDEX_SUFFIX = "columns-4.cache", "name-order-1.cache", "-3.index"
 
 _BLOCK = 1 << 22
 
 
-class _Summing:
+class _ChecksumWriter:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file = file
         self.checksum = zlib.crc32(name.encode())
@@ -30,12 +31,12 @@ def write_cache(path: Path, arrays: Iterable[np.ndarray], *writers: Callable[[An
     # FAISS passes on a failed write as a RuntimeError.
     with suppress(OSError, RuntimeError), atomic_write(path) as file:
         file.write(bytes(4))
-        summing: Any = _Summing(file, path.name)
-        write_arrays(summing, *arrays)
+        checked: Any = _ChecksumWriter(file, path.name)
+        write_arrays(checked, *arrays)
         for write in writers:
-            write(summing)
+            write(checked)
         file.seek(0)
-        file.write(summing.checksum.to_bytes(4))
+        file.write(checked.checksum.to_bytes(4))
 
 
 def write_arrays(file: BinaryIO, *arrays: np.ndarray) -> None:
@@ -57,6 +58,16 @@ def read_cache(path: Path) -> Iterator[BinaryIO | None]:
             file.seek(4)
             sound = file if checksum.to_bytes(4) == expected else None
         yield sound
+
+
+def unused_caches(folder: Path, *search_keys: str) -> list[Path]:
+    """Returns a library's cache files that belong to earlier releases, or to models with other keys."""
+    return [
+        path
+        for path in (*folder.glob(f"{CACHES}/*.index"), *folder.glob(f"{CACHES}/*.cache"))
+        if not (path.name.startswith(search_keys) and path.name.endswith(INDEX_SUFFIX))
+        and path.name not in (COLUMNS_CACHE, NAME_ORDER_CACHE)
+    ]
 
 
 def file_size(path: Path) -> int:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import Backups, require_not_lost
-from fashion_browser.library.storage.database import Connection, Database
-from fashion_browser.library.storage.paths import is_within
+from fashion_browser.library.storage.database import Connection, Database, Queryable
+from fashion_browser.library.storage.paths import root_of
 
 WITH_FOLDERS = "photos JOIN folders ON folders.id = folder"
 
@@ -32,6 +32,8 @@ class Change(NamedTuple):
 
 
 class Catalog:
+    """Every change gets a revision, by which other processes see what they must read again."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         require_not_lost(folder)
@@ -41,9 +43,6 @@ class Catalog:
     def close(self) -> None:
         self.backups.close()
         self.database.close()
-
-    def revision(self) -> int:
-        return self.database.value("SELECT max(id) FROM revisions") or 0
 
     @contextmanager
     def changing(self, *, paths: bool = False, back_up: bool = False) -> Iterator[Change]:
@@ -55,9 +54,7 @@ class Catalog:
             last, of_paths = latest_revision(connection)
             # From the clock, so that a cache can't mistake a restored catalog for the one that it knew.
             revision = max(last + 1, time.time_ns())
-            connection.execute(
-                "INSERT INTO revisions VALUES (?, ?)", (revision, revision if paths else of_paths)
-            )
+            connection.run("INSERT INTO revisions VALUES (?, ?)", revision, revision if paths else of_paths)
             yield Change(connection, revision)
         if back_up:
             self.backups.schedule()
@@ -70,12 +67,14 @@ class Catalog:
         self.backups.schedule()
 
     def roots(self) -> list[bytes]:
-        return [path for (path,) in self.database.rows("SELECT path FROM roots ORDER BY path")]
+        """Returns the folders that the user added."""
+        return self.database.column("SELECT path FROM roots ORDER BY path")
 
     def root_of(self, path: bytes) -> bytes | None:
-        return max((root for root in self.roots() if is_within(path, root)), key=len, default=None)
+        return root_of(path, self.roots())
 
 
-def latest_revision(connection: Connection) -> tuple[int, int]:
+def latest_revision(catalog: Queryable) -> tuple[int, int]:
     """Returns the latest revision, and the latest in which photos' paths changed."""
-    return connection.execute("SELECT * FROM revisions ORDER BY id DESC LIMIT 1").fetchone() or (0, 0)
+    rows = catalog.rows("SELECT * FROM revisions ORDER BY id DESC LIMIT 1")
+    return rows[0] if rows else (0, 0)

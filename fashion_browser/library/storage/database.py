@@ -8,6 +8,7 @@ import os
 import re
 import sqlite3
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -19,28 +20,77 @@ import psutil
 from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
 
 WAIT_SECONDS = 60
 
 _OLDEST_SQLITE = (3, 35)  # For RETURNING.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-_NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
+_NO_ROOM = N_(
+    "The library in {folder} can't be written, as its disk is full or failing; free some space and try again."
+)
+_NO_ACCESS = N_(
+    "The library in {folder} can't be written, as it is read-only; "
+    "allow writing there, or choose another folder."
+)
+_BUSY = N_(
+    "The library in {folder} can't be written, as another program is holding it; "
+    "close that program and try again."
+)
+_WHY_UNWRITABLE = {
+    **dict.fromkeys((sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR), _NO_ROOM),
+    **dict.fromkeys((sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM), _NO_ACCESS),
+    sqlite3.SQLITE_BUSY: _BUSY,
+}
 # Garbled text, or a garbled header, is reported without the code for corruption.
 _GARBLED = ("unsupported file format", "Could not decode to UTF-8")
 _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs4?|cifs|smb3|smbfs|afpfs|webdav|davfs|fuse\.(sshfs|rclone|gvfsd-fuse)"
 )
 
-Connection = sqlite3.Connection
 Ids = Sequence[int] | np.ndarray
 
-# Binds a whole list as one parameter, made by `listed`.
+# Takes a whole collection as one parameter, in the methods of `Queryable` and `Connection` below.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 BACKUPS = "backups"
 
 _CHECKED_ON_OPENING = 30_000_000  # Bytes. In a larger file, damage is found when it is read.
+
+
+class Queryable(ABC):
+    """A `Database`, or one of its connections. A function that only reads takes either."""
+
+    @abstractmethod
+    def rows(self, sql: str, *parameters: Any) -> list[Any]: ...
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """Returns the first value of the first row, or None."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def column(self, sql: str, *parameters: Any) -> list[Any]:
+        return [value for (value,) in self.rows(sql, *parameters)]
+
+    def ids(self, sql: str, *parameters: Any) -> np.ndarray:
+        """Returns a query's `id` column as an array, for queries that may give a million."""
+        return parse_integers(self.value(f"SELECT group_concat(id, ' ') FROM ({sql})", *parameters))
+
+
+class Connection(sqlite3.Connection, Queryable):
+    def run(self, sql: str, *parameters: Any) -> sqlite3.Cursor:
+        return self.execute(sql, [_bound(parameter) for parameter in parameters])
+
+    def rows(self, sql: str, *parameters: Any) -> list[Any]:
+        return self.run(sql, *parameters).fetchall()
+
+
+def _bound(parameter: Any) -> Any:
+    """Turns a collection into the JSON that `IN_LIST` reads."""
+    if isinstance(parameter, str | bytes | int) or not isinstance(parameter, Iterable):
+        return parameter
+    if isinstance(parameter, np.ndarray):
+        return json.dumps(parameter.tolist())
+    return json.dumps(list(parameter), default=int)  # They may be NumPy's integers.
 
 
 def _require_recent_sqlite() -> None:
@@ -90,8 +140,8 @@ def read_only_uri(path: PurePath) -> str:
     return f"file://{location if location.startswith('/') else '//' + location}?mode=ro"
 
 
-def read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(read_only_uri(path), WAIT_SECONDS, uri=True)
+def read_only(path: Path) -> Connection:
+    return sqlite3.connect(read_only_uri(path), WAIT_SECONDS, factory=Connection, uri=True)
 
 
 def hold_open(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
@@ -116,10 +166,9 @@ def is_sound(path: Path, scripts: Sequence[str], *, thorough: bool = True) -> bo
             connection.execute("BEGIN")
             if not _has_its_schema(connection, scripts):
                 return False
-            return not thorough or (
-                connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
-                and _has_readable_text(connection)
-            )
+            if not thorough:
+                return True
+            return connection.value("PRAGMA integrity_check(1)") == "ok" and _has_readable_text(connection)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         if _is_damage(error):
             return False
@@ -134,7 +183,7 @@ def copy_database(source: Path, target: Path) -> None:
 
 def _has_its_schema(connection: Connection, scripts: Sequence[str]) -> bool:
     """Compares the schema with a fresh one, since a garbled name or default is still sound to SQLite."""
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    version = connection.value("PRAGMA user_version")
     made_here = tuple(scripts[:version]) if version <= len(scripts) else ()
     return version >= 0 and _fresh_schema(made_here) <= _schema(connection)
 
@@ -146,7 +195,7 @@ def _fresh_schema(scripts: tuple[str, ...]) -> set[tuple[str, ...]]:
         return _schema(fresh)
 
 
-def _schema(connection: Connection) -> set[tuple[str, ...]]:
+def _schema(connection: sqlite3.Connection) -> set[tuple[str, ...]]:
     """Returns the tables and indexes, without comments, spaces and quotes, which vary between versions."""
     rows = connection.execute("SELECT type, name, tbl_name, sql FROM sqlite_schema")
     return {tuple(re.sub(r'--.*|[\s"]', "", str(value)) for value in row) for row in rows}
@@ -155,7 +204,7 @@ def _schema(connection: Connection) -> set[tuple[str, ...]]:
 def _has_readable_text(connection: Connection) -> bool:
     """Checks that every text column holds UTF-8 text, which SQLite's integrity check doesn't."""
     columns = "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE c.type = 'TEXT'"
-    for table, column in connection.execute(columns).fetchall():
+    for table, column in connection.rows(columns):
         # Fetching the joined text decodes it.
         sql = f"""SELECT group_concat("{column}"), max(typeof("{column}") = 'blob') FROM "{table}" """
         if connection.execute(sql).fetchone()[1]:
@@ -166,26 +215,6 @@ def _has_readable_text(connection: Connection) -> bool:
 def _is_damage(error: Exception) -> bool:
     garbled = isinstance(error, UnicodeDecodeError) or any(text in str(error) for text in _GARBLED)
     return garbled or _code(error) in _DAMAGE
-
-
-def _why_unwritable(error: Exception) -> str | None:
-    """Returns a message with the field `folder`, or None where the fault is the program's."""
-    if _code(error) in _NO_ROOM:
-        return _(
-            "The library in {folder} can't be written, as its disk is full or failing; "
-            "free some space and try again."
-        )
-    if _code(error) in _NO_ACCESS:
-        return _(
-            "The library in {folder} can't be written, as it is read-only; "
-            "allow writing there, or choose another folder."
-        )
-    if _code(error) == sqlite3.SQLITE_BUSY:
-        return _(
-            "The library in {folder} can't be written, as another program is holding it; "
-            "close that program and try again."
-        )
-    return None
 
 
 def _code(error: Exception) -> int:
@@ -203,10 +232,6 @@ class LibraryDamagedError(LibraryError):
         super().__init__(message.format(path=path))
 
 
-def listed(values: Iterable[int] | np.ndarray) -> str:
-    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else [int(v) for v in values])
-
-
 def parse_integers(text: str | None) -> np.ndarray:
     """Parses `group_concat(…, ' ')`, which is ten times quicker than fetching rows."""
     # In pieces, since parsing holds up other threads.
@@ -218,7 +243,7 @@ def chunks(values: Any, size: int) -> Iterator[Any]:
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
-class Database:
+class Database(Queryable):
     """A file that threads and processes can share. `migrations[n]` takes format n to n + 1."""
 
     def __init__(
@@ -227,18 +252,18 @@ class Database:
         self.path = path
         self._durable = durable  # Whether a commit survives a power cut, and not only a crash.
         self._page_size = page_size
-        self._suspect = path.with_suffix(".suspect")
+        self._damage_marker = path.with_suffix(".suspect")  # While it exists, opening checks the whole file.
         self._idle: list[Connection] = []
         self._writing = threading.Lock()
         self._closed = self._damaged = False
-        self._held: Connection | None = None
+        self._open_lock: sqlite3.Connection | None = None
         _require_recent_sqlite()
         if durable:
             _require_local_disk(path)
         try:
-            with self.explained():
+            with self.plain_errors():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                self._held = hold_open(path.parent)
+                self._open_lock = hold_open(path.parent)
                 with FileLock(path.with_suffix(".lock")):
                     self._check(migrations)
                     self._migrate(migrations)
@@ -251,16 +276,12 @@ class Database:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
-        if self._held:
-            self._held.close()
+        if self._open_lock:
+            self._open_lock.close()
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         with self.connection() as connection:
-            return connection.execute(sql, parameters).fetchall()
-
-    def value(self, sql: str, *parameters: Any) -> Any:
-        rows = self.rows(sql, *parameters)
-        return rows[0][0] if rows else None
+            return connection.rows(sql, *parameters)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -283,7 +304,7 @@ class Database:
             raise LibraryDamagedError(self.path)
         if self._closed:
             raise LibraryError(_("The library has been closed; open it again."))
-        with self.explained():
+        with self.plain_errors():
             try:
                 connection = self._idle.pop()
             except IndexError:
@@ -297,7 +318,7 @@ class Database:
                     self.close()
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def plain_errors(self) -> Iterator[None]:
         """Turns SQLite's and the disk's failures into LibraryErrors that say what to do."""
         folder = self.path.parent
         try:
@@ -315,14 +336,16 @@ class Database:
             if _is_damage(error):
                 self._damaged = True
                 with suppress(OSError):
-                    self._suspect.touch()
+                    self._damage_marker.touch()
                 raise LibraryDamagedError(self.path) from error
-            if cause := _why_unwritable(error):
-                raise LibraryError(cause.format(folder=folder)) from error
-            raise
+            if cause := _WHY_UNWRITABLE.get(_code(error)):
+                raise LibraryError(_(cause).format(folder=folder)) from error
+            raise  # The fault is the program's.
 
     def _connect(self) -> Connection:
-        connection = sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection
+        )
         connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
         # On macOS a plain fsync leaves the data in the drive's own cache.
         connection.execute(f"PRAGMA fullfsync = {self._durable}")
@@ -334,21 +357,21 @@ class Database:
     def _check(self, scripts: Sequence[str]) -> None:
         if not self.path.exists():
             return
-        thorough = self._suspect.exists() or self.path.stat().st_size < _CHECKED_ON_OPENING
+        thorough = self._damage_marker.exists() or self.path.stat().st_size < _CHECKED_ON_OPENING
         if not is_sound(self.path, scripts, thorough=thorough):
             raise LibraryDamagedError(self.path)
-        self._suspect.unlink(missing_ok=True)
+        self._damage_marker.unlink(missing_ok=True)
 
     def _migrate(self, migrations: Sequence[str]) -> None:
         with self.connection() as connection:
-            (found,) = connection.execute("PRAGMA user_version").fetchone()
+            found = connection.value("PRAGMA user_version")
             if found > len(migrations):
                 message = _(
                     "The library in {folder} was made by a newer Fashion Browser; update the program."
                 )
                 raise LibraryError(message.format(folder=self.path.parent))
             if not found:
-                if connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:
+                if connection.value("SELECT count(*) FROM sqlite_schema"):
                     message = _("{path} belongs to another program; choose another folder.")
                     raise LibraryError(message.format(path=self.path))
                 connection.execute(f"PRAGMA page_size = {self._page_size}")

@@ -29,8 +29,6 @@ from fashion_browser.library.storage.database import (
     Database,
     Ids,
     chunks,
-    listed,
-    parse_integers,
 )
 
 if TYPE_CHECKING:
@@ -104,6 +102,8 @@ class UnusedRow(NamedTuple):
 
 
 class FeatureRows:
+    """Reads and writes the rows. Features that turn out to be damaged or missing are called lost."""
+
     def __init__(self, folder: Path) -> None:
         # Rows are a few kilobytes, and small pages waste the least of their last one.
         self.database = Database(
@@ -162,9 +162,11 @@ class FeatureRows:
             return np.frombuffer(vector, "<f2"), width, height
         return None
 
-    def put(self, model: Model, photos: dict[int, PhotoFeatures], box: Box | None = None) -> None:
-        """Stores features by content hash."""
-        self.put_packed(model, {content_hash: _packed(*photo) for content_hash, photo in photos.items()}, box)
+    def put(self, model: Model, content_hash: int, photo: PhotoFeatures, box: Box | None) -> None:
+        features, width, height = photo
+        vector, pieces = features.vector.astype("<f2").tobytes(), list(map(_packed_piece, features.pieces))
+        packed = PackedPhoto(width, height, vector, features.details(), pieces)
+        self.put_packed(model, {content_hash: packed}, box)
 
     def put_packed(self, model: Model, photos: dict[int, PackedPhoto], box: Box | None = None) -> None:
         wholes, counts, pieces = [], [], []
@@ -179,8 +181,8 @@ class FeatureRows:
         self._write(features=wholes, piece_lists=counts if model.pieces_key else [], pieces=pieces)
 
     def drawn(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
-        """Returns the stored pieces among those with these keys."""
-        rows = self._read("pieces", f"key {IN_LIST}", listed(keys))
+        """Returns the stored pieces, drawn or found, that have these keys."""
+        rows = self._read("pieces", f"key {IN_LIST}", keys)
         vectors = dequantised([row[3] for row in rows], model.card.layout.size).astype(np.float16)
         return {
             row[0]: PieceFeatures.restore(vector, row[4]) for row, vector in zip(rows, vectors, strict=True)
@@ -193,7 +195,7 @@ class FeatureRows:
     def vectors(self, model: Model, keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Returns regions' vectors, from their keys and their photos' hashes. A lost one is all zeros."""
         size, whole = model.card.layout.size, keys == hashes
-        pieces = {row[0]: row[3] for row in self._read("pieces", f"key {IN_LIST}", listed(keys[~whole]))}
+        pieces = {row[0]: row[3] for row in self._read("pieces", f"key {IN_LIST}", keys[~whole])}
         vectors = dequantised([pieces.get(key, b"") for key in keys.tolist()], size)
         wholes = {row[2]: row[5] for row in self._whole_rows(model, keys[whole], None)}
         vectors[whole] = _lined_up(wholes, keys[whole], 2 * size).view("<f2")
@@ -212,7 +214,7 @@ class FeatureRows:
         if hashes := list(hashes):
             with self.database.writing() as connection:
                 sql = f"DELETE FROM features WHERE features_key = ? AND box = '' AND content {IN_LIST}"
-                connection.execute(sql, (model.features_key, listed(hashes)))
+                connection.run(sql, model.features_key, hashes)
             self._lost += hashes
             self.losses += 1
 
@@ -232,8 +234,8 @@ class FeatureRows:
             if damaged:
                 hashes = [content for content in damaged.values() if isinstance(content, int)]
                 with self.database.writing() as connection:
-                    connection.execute(f"DELETE FROM {table} WHERE rowid {IN_LIST}", (listed(damaged),))
-                    connection.execute(f"DELETE FROM features WHERE content {IN_LIST}", (listed(hashes),))
+                    connection.run(f"DELETE FROM {table} WHERE rowid {IN_LIST}", damaged)
+                    connection.run(f"DELETE FROM features WHERE content {IN_LIST}", hashes)
                 self.losses += 1
         self._checked = True
 
@@ -242,24 +244,21 @@ class FeatureRows:
 
     def put_fingerprint(self, content_hash: int, fingerprint: Fingerprint) -> None:
         with self.database.writing() as connection:
-            connection.execute("DELETE FROM pictures WHERE content = ?", (content_hash,))
+            connection.run("DELETE FROM pictures WHERE content = ?", content_hash)
             _write(connection, "pictures", [(content_hash, *fingerprint)])
 
     def fingerprints(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the sizes and the fingerprints' bits for sorted hashes, with zeros where none is stored."""
         table = np.zeros((len(hashes), 4), np.int64)
+        numbers = "printf('%d %d %d %d', content, width, height, fingerprint)"
+        sql = f"SELECT {numbers} AS id FROM pictures WHERE content {IN_LIST}"
         for batch in chunks(hashes, _MOST_LISTED):
-            text = self.database.value(
-                "SELECT group_concat(printf('%d %d %d %d', content, width, height, fingerprint), ' ') "
-                f"FROM pictures WHERE content {IN_LIST}",
-                listed(batch),
-            )
-            found = parse_integers(text).reshape(-1, 4)
+            found = self.database.ids(sql, batch).reshape(-1, 4)
             table[np.searchsorted(hashes, found[:, 0])] = found
         return table[:, 1:3], table[:, 3].copy()
 
     def miniatures(self, hashes: np.ndarray) -> np.ndarray:
-        rows = self._read("pictures", f"content {IN_LIST}", listed(hashes))
+        rows = self._read("pictures", f"content {IN_LIST}", hashes)
         return _lined_up({row[0]: row[4] for row in rows}, hashes, _MINIATURE_SIZE)
 
     def known_files(self) -> Iterator[tuple[Path, int]]:
@@ -284,9 +283,9 @@ class FeatureRows:
         """Deletes the rows and the notes of other pictures' files, and gives the room back to the disk."""
         with self.database.writing() as connection:
             for table in _TABLES:
-                rowids = listed(row.rowid for row in rows if row.table == table)
-                connection.execute(f"DELETE FROM {table} WHERE rowid {IN_LIST}", (rowids,))
-            connection.execute(f"DELETE FROM files WHERE content NOT {IN_LIST}", (listed(kept_hashes),))
+                rowids = [row.rowid for row in rows if row.table == table]
+                connection.run(f"DELETE FROM {table} WHERE rowid {IN_LIST}", rowids)
+            connection.run(f"DELETE FROM files WHERE content NOT {IN_LIST}", kept_hashes)
         with self.database.connection() as connection:
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -297,21 +296,21 @@ class FeatureRows:
         if not model.pieces_key:
             return dict.fromkeys(map(int, hashes), 0)
         where = f"pieces_key = ? AND box = ? AND content {IN_LIST}"
-        rows = self._read("piece_lists", where, model.pieces_key, _box_text(box), listed(hashes))
+        rows = self._read("piece_lists", where, model.pieces_key, _box_text(box), hashes)
         return {content_hash: count for *_, content_hash, count in rows}
 
     def _whole_rows(self, model: Model, hashes: Ids, box: Box | None) -> list[Any]:
         where = f"features_key = ? AND box = ? AND content {IN_LIST}"
-        return self._read("features", where, model.features_key, _box_text(box), listed(hashes))
+        return self._read("features", where, model.features_key, _box_text(box), hashes)
 
     def _has(self, table: str, key: str, hashes: np.ndarray) -> np.ndarray:
         column = _TABLES[table][0]
-        sql = f"SELECT group_concat(printf('%d', content), ' ') FROM {table} WHERE {column} = ? AND box = ''"
+        sql = f"SELECT printf('%d', content) AS id FROM {table} WHERE {column} = ? AND box = ''"
         if len(hashes) < _MOST_LISTED:
-            found = self.database.value(f"{sql} AND content {IN_LIST}", key, listed(hashes))
+            found = self.database.ids(f"{sql} AND content {IN_LIST}", key, hashes)
         else:
-            found = self.database.value(sql, key)
-        stored = np.sort(np.append(parse_integers(found), np.iinfo(np.int64).max))
+            found = self.database.ids(sql, key)
+        stored = np.sort(np.append(found, np.iinfo(np.int64).max))
         return stored[np.searchsorted(stored, hashes)] == hashes
 
     def _write(self, **tables: Iterable[Sequence[Any]]) -> None:
@@ -322,7 +321,7 @@ class FeatureRows:
     def _read(self, table: str, where: str, *parameters: Any) -> list[Any]:
         """Returns the sound rows, without their checksums, and with text as bytes."""
         with self._undecoded() as connection:
-            rows = connection.execute(f"SELECT * FROM {table} WHERE {where}", parameters).fetchall()
+            rows = connection.rows(f"SELECT * FROM {table} WHERE {where}", *parameters)
         return [row[:-1] for row in rows if _is_sound(row)]
 
     @contextmanager
@@ -369,11 +368,6 @@ def dequantised(rows: Sequence[bytes], size: int) -> np.ndarray:
     blocks = codes.astype(np.float32)
     blocks *= scales.astype(np.float32)[:, None]
     return blocks.reshape(len(rows), count * _QUANTISED_BLOCK)[:, :size]
-
-
-def _packed(features: Features, width: int, height: int) -> PackedPhoto:
-    vector, pieces = features.vector.astype("<f2").tobytes(), list(map(_packed_piece, features.pieces))
-    return PackedPhoto(width, height, vector, features.details(), pieces)
 
 
 def _packed_piece(piece: PieceFeatures) -> tuple[bytes, bytes]:

@@ -1,6 +1,5 @@
 """The names that photos and pieces are labelled with, and how lists of them are stored."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -8,10 +7,11 @@ from typing import NamedTuple
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LabelSchema
 from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
-from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
+from fashion_browser.library.storage.database import Connection
 
 # The kinds of label. A tag is a word of the user's, or a keyword from the file.
 CATEGORY, ATTRIBUTE, TAG, COLOUR = "category", "attribute", "tag", "colour"
+ON_GARMENTS = (CATEGORY, ATTRIBUTE)  # The kinds of label that a person can give a piece.
 
 # A label's score is the model's confidence in percent, or one of these.
 FROM_FILE, FROM_USER = 101, 102
@@ -43,8 +43,10 @@ def labels_of(schema: LabelSchema) -> list[Label]:
     return categories + [Label(ATTRIBUTE, name) for name in schema.attributes]
 
 
-Scores = dict[Label, int]  # Only the labels that hold.
-Verdicts = dict[int, bool]  # By label id: True where the user added it, and False where they removed it.
+Scores = dict[Label, int]  # The labels that a photo or a piece has.
+# What a person sets over the model: True where they added the label, and False where they removed it.
+Overrides = dict[Label, bool]
+OverridesById = dict[int, bool]  # The same as it is stored, by label id.
 
 
 class LabelIds:
@@ -68,7 +70,9 @@ class LabelIds:
         """Returns the ids of the labels with these names, however they are spelt, or that end in them."""
         keys = set(map(_label_key, names))
         return [
-            x for x, (_kind, name) in self.by_id.items() if _label_key(name) in keys or leaf_key(name) in keys
+            label_id
+            for label_id, (_kind, name) in self.by_id.items()
+            if _label_key(name) in keys or leaf_key(name) in keys
         ]
 
     def encode(self, scores: Scores) -> list[int]:
@@ -77,8 +81,8 @@ class LabelIds:
     def decode(self, codes: Iterable[int]) -> Scores:
         return {self.by_id[code // SCORE_BASE]: code % SCORE_BASE for code in codes}
 
-    def said(self, verdicts: Verdicts) -> dict[Label, bool]:
-        return {self.by_id[label]: present for label, present in verdicts.items()}
+    def by_label(self, overrides: OverridesById) -> Overrides:
+        return {self.by_id[label]: present for label, present in overrides.items()}
 
     def _add(self, label: Label) -> int:
         return len(self.by_id) + 1
@@ -88,12 +92,12 @@ class Labels(LabelIds):
     """The catalog's labels. It is valid for one transaction."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self.connection = connection
         rows = connection.execute("SELECT id, kind, name FROM labels")
         super().__init__({label_id: Label(kind, name) for label_id, kind, name in rows})
 
     def _add(self, label: Label) -> int:
-        return self._connection.execute("INSERT INTO labels (kind, name) VALUES (?, ?)", label).lastrowid or 0
+        return self.connection.execute("INSERT INTO labels (kind, name) VALUES (?, ?)", label).lastrowid or 0
 
 
 def _identity(label: Label) -> tuple[str, str]:
@@ -110,15 +114,6 @@ def as_ids(text: str) -> list[int]:
     return [int(number) for number in text.split()]
 
 
-def verdicts_of(connection: Connection, ids: Ids) -> dict[int, Verdicts]:
-    """Returns the labels that the user has added to or removed from each photo."""
-    verdicts: dict[int, Verdicts] = defaultdict(dict)
-    sql = f"SELECT photo, label, present FROM user_tags WHERE photo {IN_LIST}"
-    for photo, label, present in connection.execute(sql, (listed(ids),)):
-        verdicts[photo][label] = bool(present)
-    return verdicts
-
-
 def photos_with_keyword(connection: Connection, label: int) -> list[int]:
     sql = "SELECT id FROM photos WHERE keywords != '' AND instr(' ' || keywords || ' ', ?)"
-    return [photo for (photo,) in connection.execute(sql, (f" {label} ",))]
+    return connection.column(sql, f" {label} ")

@@ -1,7 +1,16 @@
-"""The library's stored formats, each as the SQL scripts that make it from the one before.
+"""The library's tables: each stored format as the SQL scripts that make it from the one before.
 
 Formats 1 and 2 are released, so their scripts never change.
+
+A table of the catalog holds a person's work, and is backed up, unless it is named in `REBUILT`. Its columns
+say the rest. A `board` column ties its rows to a board, and a `photo` column makes them follow a picture.
+Where the primary key starts with `photo`, they describe the picture, and a copy that stands in for it gets
+them too. Other rows, such as a place on a board, move to the copy.
 """
+
+from typing import NamedTuple
+
+from fashion_browser.library.storage.database import Queryable
 
 CATALOG_FILE = "catalog.sqlite"
 FEATURES_FILE = "features.sqlite"
@@ -344,3 +353,54 @@ _BOARDS_3 = """
 
 CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _BOARDS_3 + _OUTLINES_3 + _REGIONS_3)
 FEATURES = (_FEATURES_1, _FEATURES_2, _FEATURES_3)
+
+# Scanning, indexing and tracing make these again.
+REBUILT = frozenset(
+    {"classifiers", "comparisons", "keyword_paths", "photos", "regions", "revisions", "searched", "skipped"}
+    | {"traced_outlines"}
+)
+# Columns that hold a piece's kind and box, and so move when its picture is cropped, mirrored or turned.
+PIECE_COLUMNS = frozenset({"piece", "old", "new"})
+
+
+class Table(NamedTuple):
+    name: str
+    key: tuple[str, ...]
+    others: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.key + self.others
+
+    @property
+    def describes_photo(self) -> bool:
+        return self.key[0] == "photo"
+
+    @property
+    def names_pieces(self) -> bool:
+        return bool(PIECE_COLUMNS.intersection(self.columns))
+
+
+def table_named(catalog: Queryable, name: str) -> Table:
+    in_key = dict(catalog.rows("SELECT name, pk FROM pragma_table_info(?) ORDER BY pk, cid", name))
+    key = tuple(column for column in in_key if in_key[column])
+    return Table(name, key or ("rowid",), tuple(column for column in in_key if column not in key))
+
+
+def backed_up(catalog: Queryable) -> list[str]:
+    """Returns the names of the tables that can't be made again."""
+    sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    return [name for name in catalog.column(sql) if name not in REBUILT]
+
+
+def work_tables(catalog: Queryable, column: str = "photo") -> list[Table]:
+    """Returns the tables of a person's work that have this column."""
+    tables = (table_named(catalog, name) for name in backed_up(catalog))
+    return [table for table in tables if column in table.columns]
+
+
+def photos_with_work_sql(catalog: Queryable) -> str:
+    """Returns a query for the ids of all photos that carry a person's work."""
+    return " UNION ".join(
+        f"SELECT photo FROM main.{table.name} WHERE photo" for table in work_tables(catalog)
+    )

@@ -6,9 +6,12 @@ Paths are bytes, since a file's name need not be valid text.
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fashion_browser.files import true_path
+from fashion_browser.imaging.scan import is_passed_over
 
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _SHORT_WORD = 3
@@ -44,7 +47,9 @@ def search_terms(words: str) -> list[str]:
 def exact_names(names: dict[int, str], typed: str) -> list[int]:
     """Returns the ids of the files with this name, with or without a suffix, or else with its words."""
     for key in (_folded, name_words):
-        if ids := [x for x, name in names.items() if key(typed) in (key(name), key(name.rpartition(".")[0]))]:
+        wanted = key(typed)
+        ids = [photo for photo, name in names.items() if wanted in (key(name), key(name.rpartition(".")[0]))]
+        if ids:
             return ids
     return []
 
@@ -67,6 +72,26 @@ def as_path(folder: bytes, name: bytes = b"") -> Path:
 
 def is_within(path: bytes, folder: bytes) -> bool:
     return path == folder or path.startswith(folder.rstrip(SEPARATOR) + SEPARATOR)
+
+
+def root_of(path: bytes, roots: Iterable[bytes]) -> bytes | None:
+    """Returns the innermost of the added folders that holds the path."""
+    return max((root for root in roots if is_within(path, root)), key=len, default=None)
+
+
+def is_online(root: bytes) -> bool:
+    """Returns whether the folder holds anything. An unplugged drive leaves no folder, or an empty one."""
+    with suppress(OSError), os.scandir(root) as entries:
+        return any(not entry.name.startswith(b".") or entry.name.endswith(b".icloud") for entry in entries)
+    return False
+
+
+def reaches(root: bytes, path: bytes) -> bool:
+    """Returns whether a scan of the root comes to this file or folder."""
+    if not is_within(path, root):
+        return False
+    steps = as_path(path).relative_to(as_path(root)).parts
+    return not any(is_passed_over(as_path(root).joinpath(*steps[: end + 1])) for end in range(len(steps)))
 
 
 def subtree(folder: bytes) -> tuple[bytes, bytes, bytes]:

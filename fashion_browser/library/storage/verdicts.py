@@ -1,21 +1,18 @@
-"""Lays a person's work over what a model found, to give each piece's kind, box, category and attributes.
+"""Applies a person's edits to what a model found in one photo: its pieces, and their labels.
 
-The catalog's rows and a photo's analysis both come from here, so captions, panels and filters agree.
+An edit is a *correction*, which adds, removes, renames or redraws a piece, or an *override*, which adds or
+removes a label. The catalog's rows and a photo's analysis both come from here, so captions, panels and
+filters agree.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
 from fashion_browser.garments import CLOTHES, Box
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage import meanings
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER, Label, Scores
-
-Said = dict[Label, bool]  # True where a person added the label, and False where they removed it.
-
-ON_GARMENTS = (CATEGORY, ATTRIBUTE)  # The kinds of label that a piece can be given.
+from fashion_browser.library.storage.labels import CATEGORY, FROM_USER, ON_GARMENTS, Label, Overrides, Scores
 
 # Overlaps (IoU) from which two boxes mark the same piece: of one kind, of two kinds, and unchanged.
 _SAME_PIECE, _SAME_CLOTH, _SAME_BOX = 0.5, 0.7, 0.99
@@ -24,79 +21,92 @@ _LOOSELY_BOXED = ("bag", "belt", "scarf", "glasses", "jewellery", "legwear")
 _LEAST_OVERLAP = 0.2  # It is enough for those, if half of the smaller box lies in the larger.
 
 
-class Work(NamedTuple):
-    """What a person has done to one photo's labels and pieces."""
+class UserEdits(NamedTuple):
+    """What a person has done to one photo's pieces and labels."""
 
     corrections: Sequence[Correction]
-    on_photo: Said
-    on_pieces: dict[PieceRef, Said]
+    on_photo: Overrides
+    on_pieces: dict[PieceRef, Overrides]
 
     @property
     def concerns_pieces(self) -> bool:
-        return bool(self.corrections or self.on_pieces) or any(x.kind in ON_GARMENTS for x in self.on_photo)
+        labels_a_garment = any(label.kind in ON_GARMENTS for label in self.on_photo)
+        return bool(self.corrections or self.on_pieces or labels_a_garment)
 
 
-class ShownPiece(NamedTuple):
+class EditedPiece(NamedTuple):
+    """A piece after a person's edits."""
+
     ref: PieceRef
     boxed: PieceRef  # As it was found or drawn, before any category changed its kind. Its features are those.
-    found: int | None  # The position of the found piece that it began as; None if a person added it.
-    said: Said
+    origin: int | None  # The position of the found piece that it began as; None if a person added it.
+    found: PieceRef | None  # That found piece.
+    overrides: Overrides
 
-    def labels(self, predicted: Scores, found: Sequence[PieceRef]) -> Scores:
-        """Returns the labels that hold for it. What was predicted for another kind may no longer fit."""
-        if self.found is None or found[self.found].kind != self.ref.kind:
-            predicted = {x: score for x, score in predicted.items() if _may_stay(x, self.ref.kind)}
-        return holding(predicted, self.said)
+    def labels(self, predicted: Scores) -> Scores:
+        """Returns the labels that it has. What was predicted for another kind may no longer fit."""
+        if self.found is None or self.found.kind != self.ref.kind:
+            predicted = {
+                label: score
+                for label, score in predicted.items()
+                if label.kind not in ON_GARMENTS or meanings.fits(label.name, self.ref.kind)
+            }
+        return apply_overrides(predicted, self.overrides)
 
 
-def shown_pieces(found: Sequence[PieceRef], work: Work) -> list[ShownPiece]:
-    """Returns the pieces as a person left them.
+def edited_pieces(found: Sequence[PieceRef], edits: UserEdits) -> list[EditedPiece]:
+    """Returns the pieces that a model found, as a person has left them.
 
     A label that was added to the photo goes to its `owner`, and one that was removed from the photo leaves
-    every piece. What was said of a piece itself comes last, and only that can change its kind.
+    every piece. The overrides on a piece itself come last, and only those can change its kind.
     """
-    origins = _corrected(found, work)
-    refs, own = list(origins), [Said() for _ in origins]
-    for ref, position in match_pieces(refs, work.on_pieces).items():
+    origins = _apply_corrections(found, edits)
+    boxed, direct = list(origins), [Overrides() for _ in origins]
+    for ref, position in match_pieces(boxed, edits.on_pieces).items():
         if position is not None:
-            own[position] = _overlaid(own[position], work.on_pieces[ref])
-    named, pieces = list(map(_as_named, refs, own)), []
-    for position, ref in enumerate(refs):
+            direct[position] = _merged(direct[position], edits.on_pieces[ref])
+    renamed = list(map(_renamed_by_category, boxed, direct))
+    pieces = []
+    for position, (ref, origin) in enumerate(origins.items()):
         inherited = {
             label: present
-            for label, present in work.on_photo.items()
-            if label.kind in ON_GARMENTS and (not present or owner(named, label) == position)
+            for label, present in edits.on_photo.items()
+            if label.kind in ON_GARMENTS and (not present or owner(renamed, label) == position)
         }
-        pieces.append(ShownPiece(named[position], ref, origins[ref], _overlaid(inherited, own[position])))
+        overrides = _merged(inherited, direct[position])
+        began_as = None if origin is None else found[origin]
+        pieces.append(EditedPiece(renamed[position], ref, origin, began_as, overrides))
     return pieces
 
 
-def said_of_photo(pieces: Sequence[ShownPiece], work: Work) -> Said:
-    """Returns the verdicts on the whole: its main garment's, and its own that no piece's have overruled."""
+def whole_photo_overrides(pieces: Sequence[EditedPiece], edits: UserEdits) -> Overrides:
+    """Returns the overrides on the photo's main garment, and those on the photo that no piece's overrule."""
     if not pieces:
-        return work.on_photo
+        return edits.on_photo
     standing = {
         label: present
-        for label, present in work.on_photo.items()
-        if label.kind not in ON_GARMENTS or (present and any(piece.said.get(label) for piece in pieces))
+        for label, present in edits.on_photo.items()
+        if label.kind not in ON_GARMENTS or (present and any(piece.overrides.get(label) for piece in pieces))
     }
-    return _overlaid(pieces[main_garment([piece.ref for piece in pieces])].said, standing)
+    return _merged(pieces[main_garment([piece.ref for piece in pieces])].overrides, standing)
 
 
-def holding(predicted: Scores, said: Said) -> Scores:
-    """Returns the labels that hold after a person's verdicts."""
-    ruled_out = ruled_out_by(said)
-    kept = {label: score for label, score in predicted.items() if not (label in said or ruled_out(label))}
-    return kept | {label: FROM_USER for label, present in said.items() if present}
+def apply_overrides(predicted: Scores, overrides: Overrides) -> Scores:
+    """Returns the predicted labels that a person hasn't ruled out, and those that they added."""
+    ruled_out = ruled_out_by(overrides)
+    kept = {
+        label: score for label, score in predicted.items() if not (label in overrides or ruled_out(label))
+    }
+    return kept | {label: FROM_USER for label, present in overrides.items() if present}
 
 
-def ruled_out_by(said: Said) -> Callable[[Label], bool]:
+def ruled_out_by(overrides: Overrides) -> Callable[[Label], bool]:
     """Returns a test for the rivals of added labels, and for removed labels with their narrower ones."""
     names: dict[str, set[str]] = {kind: set() for kind in ON_GARMENTS}
-    for (kind, name), present in said.items():
+    for (kind, name), present in overrides.items():
         if kind in names:
             names[kind] |= meanings.rivals(name) if present else meanings.with_narrower(name)
-    has_category = any(present for label, present in said.items() if label.kind == CATEGORY)
+    has_category = any(present for label, present in overrides.items() if label.kind == CATEGORY)
     return lambda label: label.name in names.get(label.kind, ()) or (has_category and label.kind == CATEGORY)
 
 
@@ -132,7 +142,7 @@ def match_pieces(pieces: Sequence[PieceRef], labelled: Iterable[PieceRef]) -> di
     """Returns each labelled piece's position among the pieces. Another model may give it another kind."""
     positions = {ref: find_piece(pieces, ref) for ref in labelled}
     for ref in [ref for ref, position in positions.items() if position is None]:
-        free = [None if at in positions.values() else piece for at, piece in enumerate(pieces)]
+        free = [None if index in positions.values() else piece for index, piece in enumerate(pieces)]
         positions[ref] = _most_overlapping(free, ref.box, _SAME_CLOTH)
     return positions
 
@@ -153,30 +163,30 @@ class _Piece:
     added: bool = False
 
 
-def _corrected(found: Sequence[PieceRef], work: Work) -> dict[PieceRef, int | None]:
+def _apply_corrections(found: Sequence[PieceRef], edits: UserEdits) -> dict[PieceRef, int | None]:
     """Returns the pieces after the corrections, and any labelled one that is lost, each with its origin."""
     pieces = [_Piece([ref], position) for position, ref in enumerate(found)]
     untouched: list[PieceRef | None] = list(found)
-    for old, new in work.corrections:
-        at = _with_same_box([None if x.deleted else x.refs[-1] for x in pieces], old) if old else None
-        if at is None:
-            at = len(pieces)
+    for old, new in edits.corrections:
+        current = [None if piece.deleted else piece.refs[-1] for piece in pieces]
+        position = _with_same_box(current, old) if old else None
+        if position is None:
+            position = len(pieces)
             pieces.append(_Piece([old] if old else [], None, added=old is None))
-        elif at < len(found):
-            untouched[at] = None
-        pieces[at].refs += [new] if new else []
-        pieces[at].deleted = new is None
+        elif position < len(found):
+            untouched[position] = None
+        pieces[position].refs += [new] if new else []
+        pieces[position].deleted = new is None
     # The rest were drawn, or found by another model. Each takes the place of what this one finds there.
-    unplaced = pieces[len(found) :]
-    del pieces[len(found) :]
+    pieces, unplaced = pieces[: len(found)], pieces[len(found) :]
     for find in (_as_its_kind, _as_any_kind):
         for piece in unplaced:
-            if piece.origin is None and (at := find(untouched, piece)) is not None:
-                piece.origin, pieces[at], untouched[at] = at, piece, None
+            if piece.origin is None and (position := find(untouched, piece)) is not None:
+                piece.origin, pieces[position], untouched[position] = position, piece, None
     pieces += [piece for piece in unplaced if piece.origin is None]
-    left = {piece.refs[-1]: piece.origin for piece in pieces if not piece.deleted}
-    positions = match_pieces(list(left), work.on_pieces)
-    return left | {ref: None for ref, position in positions.items() if position is None}
+    origins = {piece.refs[-1]: piece.origin for piece in pieces if not piece.deleted}
+    positions = match_pieces(list(origins), edits.on_pieces)
+    return origins | {ref: None for ref, position in positions.items() if position is None}
 
 
 def _as_its_kind(found: Sequence[PieceRef | None], piece: _Piece) -> int | None:
@@ -205,20 +215,18 @@ def _likeliest(pieces: Sequence[PieceRef | None], wanted: PieceRef) -> int | Non
     return position if overlap >= _SAME_PIECE else None
 
 
-def _overlaid(earlier: Said, later: Said) -> Said:
+def _merged(earlier: Overrides, later: Overrides) -> Overrides:
+    """Returns both, without any label that was added earlier and is ruled out later."""
     ruled_out = ruled_out_by(later)
-    return {
-        label: present for label, present in earlier.items() if not (present and ruled_out(label))
-    } | later
+    kept = {label: present for label, present in earlier.items() if not (present and ruled_out(label))}
+    return kept | later
 
 
-def _as_named(piece: PieceRef, said: Said) -> PieceRef:
-    added = (label.name for label, present in said.items() if present)
-    return piece._replace(kind=reduce(lambda kind, name: meanings.kind_with(name, kind), added, piece.kind))
-
-
-def _may_stay(label: Label, kind: str) -> bool:
-    return label.kind not in ON_GARMENTS or meanings.fits(label.name, kind)
+def _renamed_by_category(piece: PieceRef, overrides: Overrides) -> PieceRef:
+    for label, present in overrides.items():
+        if present:
+            piece = piece._replace(kind=meanings.kind_with(label.name, piece.kind))
+    return piece
 
 
 def _of_kind(pieces: Sequence[PieceRef | None], kind: str) -> list[PieceRef | None]:

@@ -11,7 +11,7 @@ from fashion_browser.garments import PARTS, Box
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.search.local import indexes
+from fashion_browser.library.search.local import vector_index
 from tests.library.helpers import paths_of, put
 from tests.library.outfits import BandModel, outfit
 
@@ -70,8 +70,8 @@ def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
 
 
 def test_the_two_indexes_of_one_search_stay_loaded_whatever_their_size(outfits, monkeypatch):
-    monkeypatch.setattr(indexes, "_KEPT_LOADED", 0)
-    snapshots, kept = outfits.stores.snapshots, indexes.Indexes(outfits.stores.snapshots)
+    monkeypatch.setattr(vector_index, "_KEPT_LOADED", 0)
+    snapshots, kept = outfits.stores.snapshots, vector_index.Indexes(outfits.stores)
     gallery = snapshots.gallery(outfits.model)
 
     def loaded(space):

@@ -105,7 +105,7 @@ def test_it_survives_a_change_of_model_and_the_indexer_keeps_it_up(wardrobe, tmp
 
 
 def test_a_large_librarys_lesson_holds_the_photos_like_its_examples(wardrobe, monkeypatch):
-    monkeypatch.setattr(teaching, "HELD", 2)
+    monkeypatch.setattr(teaching, "LESSON_SIZE", 2)
     assert (
         colours(wardrobe, (x.photo for x in wardrobe.teaching.lesson("house red").ask(50))).count("red") == 10
     )

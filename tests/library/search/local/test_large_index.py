@@ -10,9 +10,9 @@ import pytest
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import snapshot, snapshots
+from fashion_browser.library.listing import data, snapshot
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.search.local import indexes, vector_index
+from fashion_browser.library.search.local import vector_index
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.research.benchmarks.libraries import Mixture, insert_photos, mixed_photos
 from tests.library.helpers import garment
@@ -24,9 +24,9 @@ PHOTOS = 3000
 @pytest.fixture(autouse=True)
 def small_is_large(monkeypatch):
     monkeypatch.setattr(vector_index, "LARGE", 1000)
-    monkeypatch.setattr(snapshots, "_WORTH_SAVING", 1000)
-    monkeypatch.setattr(snapshot, "_WORTH_SAVING", 1000)
-    monkeypatch.setattr(indexes, "usual_effort", lambda vectors: vectors // 4)
+    monkeypatch.setattr(data, "_WORTH_SAVING", 1000)
+    monkeypatch.setattr(snapshot, "_NAME_ORDER_SAVED_FROM", 1000)
+    monkeypatch.setattr(vector_index, "usual_effort", lambda vectors: vectors // 4)
 
 
 def fill(library, root, seed=0, count=PHOTOS):
@@ -70,11 +70,11 @@ def test_a_harmed_cache_never_gives_a_wrong_neighbour(tmp_path, model, harm):
     files = list(caches.iterdir())
     assert len(files) == 3
     for file in files:
-        data = file.read_bytes()
+        saved = file.read_bytes()
         if harm == "cut off":
-            file.write_bytes(data[: len(data) // 2])
+            file.write_bytes(saved[: len(saved) // 2])
         elif harm == "garbled":
-            file.write_bytes(data[: len(data) // 2] + data[len(data) // 2 :][::-1])
+            file.write_bytes(saved[: len(saved) // 2] + saved[len(saved) // 2 :][::-1])
     if harm in ("deleted", "another library's"):
         shutil.rmtree(caches)
     if harm == "another library's":

@@ -3,13 +3,13 @@ import os
 import pytest
 from watchdog.events import FileCreatedEvent
 
-from fashion_browser.library.scan import watching
+from fashion_browser.library import indexer
 
 
 @pytest.fixture
 def changed_by(tmp_path, monkeypatch):
-    monkeypatch.setattr(watching, "QUIET_SECONDS", 0)
-    watcher = watching.Watcher(os.fsencode(tmp_path / "library"))
+    monkeypatch.setattr(indexer, "QUIET_SECONDS", 0)
+    watcher = indexer.Watcher(os.fsencode(tmp_path / "library"))
     watcher.watch([os.fsencode(tmp_path)])
 
     def changed_by(*names):
@@ -30,5 +30,5 @@ def test_what_a_scan_passes_over_wakes_nothing(changed_by):
 
 
 def test_a_flood_in_which_events_may_be_lost_rescans_the_whole_folder(changed_by):
-    assert changed_by(*["B Previews.lrdata/b"] * watching.FLOOD) == {"."}
+    assert changed_by(*["B Previews.lrdata/b"] * indexer.FLOOD) == {"."}
     assert changed_by("shoot/a.jpg") == {"shoot"}
