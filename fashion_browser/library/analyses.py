@@ -111,7 +111,7 @@ class Analyses:
     def _apply_edits(self, model: Model, record: PhotoRecord, features: Features) -> _EditedPhoto | None:
         """Returns None where a person has done nothing to the photo's pieces. New boxes share one pass."""
         with self._catalog.database.reading() as connection:
-            edits = regions.user_edits(connection, Labels(connection), [record.id]).get(record.id)
+            edits = regions.edits_of(connection, Labels(connection), [record.id]).get(record.id)
         if not (model.finds_pieces and edits and edits.concerns_pieces):
             return None
         pieces, known = {}, {}

@@ -38,14 +38,11 @@ def _label_scores(model: Model, stored: np.ndarray) -> tuple[np.ndarray, np.ndar
         return np.zeros((len(stored), 0), np.float32), np.zeros((len(stored), 0), np.float32)
     predictions, labels = model.predict(stored), labels_of(model.schema)
     scores = np.hstack([predictions.categories, predictions.attributes])
-    categories = [
-        column for column, (kind, name) in enumerate(labels) if kind == CATEGORY or meanings.is_category(name)
-    ]
+    is_category = [kind == CATEGORY or meanings.is_category(name) for kind, name in labels]
+    categories = np.flatnonzero(is_category).tolist()
     of_categories, names = scores[:, categories], [labels[column].name for column in categories]
-    covers = np.array(
-        [[name in meanings.with_narrower(broad) for broad in names] for name in names], np.float32
-    )
-    scores[:, categories] = (of_categories @ covers).clip(max=1)
+    covers = [[name in meanings.with_narrower(broader) for broader in names] for name in names]
+    scores[:, categories] = (of_categories @ np.array(covers, np.float32)).clip(max=1)
     return of_categories, scores
 
 
@@ -225,9 +222,8 @@ class Learner:
 
         labels, direction = self._sample.labels, np.zeros_like(self._words)
         usual = labels.mean(axis=0).clip(1e-3, 0.98)
-        of_yeses, of_noes = (
-            _LABEL_RIGHT * labels[rows] + (1 - _LABEL_RIGHT) * usual for rows in (yeses, noes)
-        )
+        of_yeses = _LABEL_RIGHT * labels[yeses] + (1 - _LABEL_RIGHT) * usual
+        of_noes = _LABEL_RIGHT * labels[noes] + (1 - _LABEL_RIGHT) * usual
         evidence = np.log(of_yeses / usual).sum(axis=0) + np.log((1 - of_noes) / (1 - usual)).sum(axis=0)
         # Halved, since examples are chosen alike and so aren't independent.
         chances = softmax(np.append(evidence / 2, np.log(_NO_LABEL_ODDS)))[:-1]

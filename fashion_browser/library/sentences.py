@@ -76,22 +76,20 @@ def _fit(text: str, language: str) -> tuple[int, bool]:
 
 
 def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:
-    plain, index = folded(text), 0
+    plain, pos = folded(text), 0
     tokens: list[Token] = []
-    while index < len(text):
-        if token := _known(plain, index, language, forms):
+    while pos < len(text):
+        if token := _known(plain, pos, language, forms):
             tokens.append(token)
-        elif text[index] in _QUOTES:
-            tokens.append(Token(index, index + 1, Word(QUOTE)))
-        elif (
-            text[index] == "-" and not text[index - 1 : index].strip() and text[index + 1 : index + 2].strip()
-        ):
-            tokens.append(Token(index, index + 1, Word(MINUS)))
-        elif text[index] != " " and tokens and tokens[-1].end == index and tokens[-1].word is UNKNOWN:
+        elif text[pos] in _QUOTES:
+            tokens.append(Token(pos, pos + 1, Word(QUOTE)))
+        elif text[pos] == "-" and not text[pos - 1 : pos].strip() and text[pos + 1 : pos + 2].strip():
+            tokens.append(Token(pos, pos + 1, Word(MINUS)))
+        elif text[pos] != " " and tokens and tokens[-1].end == pos and tokens[-1].word is UNKNOWN:
             tokens[-1].end += 1
-        elif unicodedata.category(text[index])[0] not in "PZC":
-            tokens.append(Token(index, index + 1, UNKNOWN))
-        index = token.end if token else index + 1
+        elif unicodedata.category(text[pos])[0] not in "PZC":
+            tokens.append(Token(pos, pos + 1, UNKNOWN))
+        pos = token.end if token else pos + 1
     return tokens
 
 
@@ -113,11 +111,10 @@ def _known(plain: str, start: int, language: str, forms: dict[str, Word]) -> Tok
     return None
 
 
-def _joined(plain: str, index: int) -> bool:
+def _joined(plain: str, cut: int) -> bool:
     """Returns whether a cut here would fall inside a word."""
-    return 0 < index < len(plain) and all(
-        c.isalnum() and not is_ideograph(c) for c in plain[index - 1 : index + 1]
-    )
+    letters = plain[cut - 1 : cut + 1]
+    return 0 < cut < len(plain) and letters.isalnum() and not any(map(is_ideograph, letters))
 
 
 _BREAKS = (AND, WITH, OR, NOT, NOT_AFTER, MINUS, QUOTE)
@@ -164,10 +161,10 @@ def _covered(text: str, tokens: list[Token], position: int) -> list[Token]:
     """Returns the tokens that the one at `position` negates."""
     role, rest = tokens[position].role, tokens[position + 1 :]
     if role == MINUS:
-        quoted = rest and rest[0].role == QUOTE and len(list(takewhile(lambda t: t.role != QUOTE, rest[1:])))
-        return rest[: quoted + 2 if quoted else 1]
+        quoted = list(takewhile(lambda token: token.role != QUOTE, rest[1:]))
+        return rest[: len(quoted) + 2] if quoted and rest[0].role == QUOTE else rest[:1]
     if role == NOT_AFTER:
-        return _one_term([t for t in reversed(tokens[:position]) if t.negation is None], False)[::-1]
+        return _one_term([word for word in reversed(tokens[:position]) if word.negation is None], False)[::-1]
     if role != NOT:
         return []
     # "Not floral dress" asks for a dress; "jacket without a white skirt" for no such skirt.
@@ -323,11 +320,8 @@ class _Rewriter:
         if first.negation:
             # The rest of "not black or white" is spelt out, each with its minus.
             units = [self._unit(other) for other in self.runs if other[0].negation == first.negation]
-            others = [
-                self._minus(unit)
-                for count, unit in enumerate(units)
-                if unit not in (together, *units[:count])
-            ]
+            distinct = (unit for count, unit in enumerate(units) if unit not in (together, *units[:count]))
+            others = list(map(self._minus, distinct))
             kept = [] if excluded else [self._minus([other for other in together if other is not run])]
             removed = self._replaced(*first.negation, *others, *kept)
             turned = self._replaced(*first.negation, *others, *map(self._typed, together))
@@ -347,8 +341,8 @@ class _Rewriter:
         ]
         if first.negation:
             return same if any(other[0].role == KIND for other in same) else [run]
-        others = any(t.role == KIND and not t.negation and t.garment != first.garment for t in self.tokens)
-        return same if first.role == KIND and others else [run]
+        garments = {token.garment for token in self.tokens if token.role == KIND and not token.negation}
+        return same if first.role == KIND and garments - {first.garment} else [run]
 
     def _minus(self, runs: list[list[Token]]) -> str:
         words = " ".join(map(self._typed, runs))

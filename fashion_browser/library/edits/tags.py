@@ -204,10 +204,8 @@ class Tags:
         with self._database.connection() as connection:
             parents = parent_tags(connection, ids)  # They only file the keywords, and are no classes.
         for record, (photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
-            keywords = [
-                tag for tag in tags if tag.source == "file" and label_key(tag.name) not in parents[photo]
-            ]
-            given = [tag for tag in tags if tag.source == "user" or tag in keywords]
+            is_class = {tag: label_key(tag.name) not in parents[photo] for tag in tags}
+            given = [tag for tag in tags if tag.source == "user" or (tag.source == "file" and is_class[tag])]
             category = next((tag.name for tag in given if tag.kind == CATEGORY), None)
             rows.append((record.path, category, [tag.name for tag in given if tag.kind != CATEGORY]))
         return dataset_from_tags(N_("My tags"), rows)

@@ -85,7 +85,7 @@ def group_copies(
     positions, picture_of, group_of = positions[copied], picture_of[copied], group_of[copied]
     order = np.lexsort((-sizes.prod(axis=1)[picture_of], group_of))
     members = np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1) if len(order) else []
-    groups = [DuplicateGroup(positions[m], exact=bool(np.ptp(picture_of[m]) == 0)) for m in members]
+    groups = [DuplicateGroup(positions[ids], exact=bool(np.ptp(picture_of[ids]) == 0)) for ids in members]
     return sorted(groups, key=lambda group: group.ids.min())
 
 

@@ -26,7 +26,7 @@ READ_AT_ONCE = 2048
 
 
 class SpaceQuery(NamedTuple):
-    """Query vectors in one search space."""
+    """Query vectors in one search space: the projection for pieces, whole looks, a part, or words."""
 
     space: str
     vectors: np.ndarray  # One a row, each scaled by its weight.

@@ -71,7 +71,7 @@ class RowBatch(NamedTuple):
 
 
 class Postings(NamedTuple):
-    """The rows that have one label, and its score on each."""
+    """The rows that have one label, and its score on each, as in an inverted index."""
 
     ids: np.ndarray
     scores: np.ndarray

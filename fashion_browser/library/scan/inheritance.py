@@ -202,9 +202,7 @@ class Inheritance:
         successors = cache(new.successors_of)
         for photo in sorted(away):
             files = [file for file in new.like(photo) if file.folder in successors(photo.folder)]
-            files.sort(
-                key=lambda file: (file.content_hash == photo.content_hash, _shared_ending(file, photo))
-            )
+            files.sort(key=lambda row: (row.content_hash == photo.content_hash, _shared_ending(row, photo)))
             for file in self._pictures.identified(files[::-1][:_NAMESAKES]):
                 if self._compare(photo, file) == Likeness.SAME:
                     self._pass_on(photo, file)

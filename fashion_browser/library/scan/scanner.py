@@ -46,7 +46,7 @@ def scan_folders(
     catalog: Catalog,
     tops: Iterable[bytes],
     report: IndexReport,
-    on_seen: Callable[[int], None] = lambda _: None,
+    on_seen: Callable[[int], None] = lambda seen: None,
 ) -> None:
     """Scans roots, or folders inside them. `on_seen` is given the count of photos often, and may cancel."""
     wanted = set(tops)
@@ -135,6 +135,8 @@ def _device_of(folder: bytes) -> int | None:
 
 
 class _Scan:
+    """Compares the files that the walks find with the catalog's rows."""
+
     def __init__(self, catalog: Catalog, report: IndexReport, on_seen: Callable[[int], None]) -> None:
         self._catalog, self._report, self._on_seen = catalog, report, on_seen
         self._database = catalog.database
@@ -391,9 +393,7 @@ class _Reconciliation:
         self, arrivals: Sequence[Arrival], absent: Sequence[CatalogPhoto]
     ) -> Iterator[CatalogPhoto]:
         """Yields the rows, of the arrivals' sizes, whose files are no longer where they were."""
-        vacated = {row.id for row in absent} | {
-            arrival.occupant.id for arrival in arrivals if arrival.occupant
-        }
+        vacated = {row.id for row in absent} | {new.occupant.id for new in arrivals if new.occupant}
         sizes = {arrival.file.size for arrival in arrivals}
         online = cache(lambda folder: is_online(self._catalog.root_of(folder) or folder))
         for row in photo_rows.select(self._catalog.database, f"size {IN_LIST}", sizes):

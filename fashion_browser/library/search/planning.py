@@ -176,7 +176,7 @@ def _phrases_by_garment(sentence: Sentence, *, beside_photo: bool) -> list[list[
     garments = {number: list(phrases) for number, phrases in groupby(ordered, lambda phrase: phrase.garment)}
     first = garments.pop(0, [])
     adds = beside_photo and sentence.adds and any(phrase.role == KIND for phrase in first)
-    return [*([[]] if adds else []), first, *garments.values()]
+    return [[], first, *garments.values()] if adds else [first, *garments.values()]
 
 
 def _by_words(
@@ -197,9 +197,7 @@ def _by_words(
     anywhere = free_text and not kinds  # "Beach" may be anywhere in a photo, but "floral" is on its clothes.
     level: Level = "photos" if excluded and not wanted else "pieces"
     details = [phrase.words[0] for phrase in wanted if phrase.role == TAG and phrase.words[0].kinds]
-    possible_kinds = tuple(
-        kind for kind in PIECE_KINDS if details and all(kind in word.kinds for word in details)
-    )
+    fitting = tuple(kind for kind in PIECE_KINDS if details and all(kind in word.kinds for word in details))
     labelled = [phrase for phrase in wanted if phrase.role in (KIND, TAG)]
 
     def label_weight(phrase: Phrase) -> float:
@@ -215,7 +213,7 @@ def _by_words(
             if phrase.role == COLOUR
         ),
         labels=tuple((_label_names(phrase), label_weight(phrase)) for phrase in labelled),
-        kinds=kinds or (possible_kinds or tuple(CLOTHES) if phrases and not anywhere else ()),
+        kinds=kinds or (fitting or tuple(CLOTHES) if phrases and not anywhere else ()),
         kind_weight=scale * (ranking.KIND_WEIGHT if kinds or not wanted else ranking.ACCESSORY_LOSS),
         without=tuple(name for phrase in excluded for name in _label_names(phrase)),
         among="both" if anywhere else level,
@@ -225,57 +223,66 @@ def _by_words(
 def _by_photo(
     model: Model, query: Query, sentence: Sentence, phrases: Sequence[Phrase], example: _Example | None
 ) -> Target:
-    """Returns the target for a photo or several examples, steered by the first garment's phrases."""
+    """Returns the target for a photo or several examples, steered by any phrases about the same garment."""
     wanted = [phrase for phrase in phrases if not phrase.excluded]
     named = [phrase.name for phrase in wanted if phrase.role == COLOUR or phrase.name == _DENIM]
     colours = [query.colour] if query.colour else named
     with_words = bool(wanted) and model.has_text
-    share = 1 / (1 + with_words + bool(colours))
-    words = _by_words(
-        model, sentence, phrases, share * ranking.WORDS_WEIGHT if wanted else 1, _garment_name(query, example)
-    )
-    kind = example.kind if example and not query.part else None
-    if any(phrase.role == KIND for phrase in wanted):
-        preferred = replace(words, kind_weight=ranking.OTHER_KIND_LOSS) if query.goes_by_print else words
-    elif query.goes_by_print:  # Clothes come first, and other swatches last.
-        others = tuple(other for other in PIECE_KINDS if other not in CLOTHES)
-        preferred = Target(kinds=tuple(CLOTHES), kind_weight=share * ranking.OTHER_KIND_LOSS, related=others)
-    elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
-        preferred = Target(kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
-    elif kind:  # Kinds that are worn on the same part of the body come next.
-        related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind))
-        preferred = Target(kinds=(kind,), kind_weight=share * ranking.OTHER_KIND_LOSS, related=related)
-    else:
-        preferred = Target(kind_weight=share * ranking.OTHER_KIND_LOSS)
-    whole = query.whole_look or (example and not example.kind and not query.goes_by_print)
-    space = query.part or (LOOK if whole else model.spaces.for_pieces)
-    stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
-    if not (members := model.spaces.members(space, stored)).any():
-        reason = _("No {part} was found in this photo; choose another part, or the whole garment.")
-        raise PhotoError(reason.format(part=label_text(space)))
+    share = 1 / (1 + with_words + bool(colours))  # The photo, the words and the colours weigh alike.
+    words_weight = share * ranking.WORDS_WEIGHT if wanted else 1
+    target = _by_words(model, sentence, phrases, words_weight, _garment_name(query, example))
+
+    if not any(phrase.role == KIND for phrase in wanted):
+        kind = example.kind if example and not query.part else None
+        target = _prefer_kind(target, query, kind, share, steered=bool(wanted or colours))
+    elif query.goes_by_print:
+        target = replace(target, kind_weight=ranking.OTHER_KIND_LOSS)
+
     # "This, but in red" mustn't also ask for the colour that it has now.
-    photo_colour = 0 if colours else query.colour_weight
-    if query.goes_by_print and space != PIECE:
-        reason = _("The model “{name}” can't search by print; switch to a model built on frozen SigLIP.")
-        raise ModelError(reason.format(name=model.card.name))
-    vectors = [
-        model.spaces.print_query(row) if query.goes_by_print else model.spaces.query(space, row, photo_colour)
-        for row in stored[members]
-    ]
+    space, vectors = _photo_vectors(model, query, example, 0 if colours else query.colour_weight)
     # Beside words too, a full share would put any garment of that colour first.
-    colour_weight = share / 2 if with_words else share
+    preferred = [(colour, share / 2 if with_words else share) for colour in colours]
+    avoided = [(colour, weight) for colour, weight in target.colours if weight < 0]
     return replace(
-        words,
-        queries=(SpaceQuery(space, share * np.array(vectors)), *words.queries),
-        colours=(
-            *((colour, colour_weight) for colour in colours),
-            *((colour, weight) for colour, weight in words.colours if weight < 0),
-        ),
-        kinds=preferred.kinds,
-        kind_weight=preferred.kind_weight,
-        related=preferred.related,
+        target,
+        queries=(SpaceQuery(space, share * vectors), *target.queries),
+        colours=(*preferred, *avoided),
         among="photos" if space == LOOK else "pieces",
     )
+
+
+def _prefer_kind(target: Target, query: Query, kind: str | None, share: float, *, steered: bool) -> Target:
+    """Has a target prefer the photo's kind of piece. It is `steered` if words or colours ask for a change."""
+    loss = share * ranking.OTHER_KIND_LOSS
+    if query.goes_by_print:  # Clothes come first, and other swatches last.
+        others = tuple(other for other in PIECE_KINDS if other not in CLOTHES)
+        return replace(target, kinds=tuple(CLOTHES), kind_weight=loss, related=others)
+    if not kind:
+        return replace(target, kinds=(), kind_weight=loss)
+    if steered:  # "In red" gives red dresses, not red tops.
+        return replace(target, kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
+    # Kinds that are worn on the same part of the body come next.
+    related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind))
+    return replace(target, kinds=(kind,), kind_weight=loss, related=related)
+
+
+def _photo_vectors(model: Model, query: Query, example: _Example | None, colour_weight: float) -> SpaceQuery:
+    """Chooses the search space (a part's, the whole look's or the pieces') and puts the examples in it."""
+    spaces, by_print = model.spaces, query.goes_by_print
+    whole = query.whole_look or (example and not example.kind and not by_print)
+    space = query.part or (LOOK if whole else spaces.for_pieces)
+    stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
+    if not (members := spaces.members(space, stored)).any():
+        reason = _("No {part} was found in this photo; choose another part, or the whole garment.")
+        raise PhotoError(reason.format(part=label_text(space)))
+    if not by_print:
+        vectors = [spaces.query(space, row, colour_weight) for row in stored[members]]
+    elif space == PIECE:
+        vectors = [spaces.print_query(row) for row in stored[members]]
+    else:
+        reason = _("The model “{name}” can't search by print; switch to a model built on frozen SigLIP.")
+        raise ModelError(reason.format(name=model.card.name))
+    return SpaceQuery(space, np.array(vectors))
 
 
 def _garment_name(query: Query, example: _Example | None) -> str:

@@ -401,6 +401,5 @@ def work_tables(catalog: Queryable, column: str = "photo") -> list[Table]:
 
 def photos_with_work_sql(catalog: Queryable) -> str:
     """Returns a query for the ids of all photos that carry a person's work."""
-    return " UNION ".join(
-        f"SELECT photo FROM main.{table.name} WHERE photo" for table in work_tables(catalog)
-    )
+    queries = (f"SELECT photo FROM main.{table.name} WHERE photo" for table in work_tables(catalog))
+    return " UNION ".join(queries)

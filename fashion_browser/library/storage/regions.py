@@ -172,7 +172,7 @@ def piece_overrides(connection: Connection, ids: Ids) -> dict[int, dict[PieceRef
     return overrides
 
 
-def user_edits(connection: Connection, labels: Labels, ids: Ids) -> dict[int, UserEdits]:
+def edits_of(connection: Connection, labels: Labels, ids: Ids) -> dict[int, UserEdits]:
     """Returns the edits of those of the photos that have any."""
     on_photos, on_pieces = photo_overrides(connection, ids), piece_overrides(connection, ids)
     corrections = corrections_of(connection, ids)
@@ -225,7 +225,7 @@ def _reset_shown(change: Change, ids: Ids) -> None:
 
 def _apply_edits(connection: Connection, ids: Ids) -> None:
     labels = Labels(connection)
-    all_edits = user_edits(connection, labels, ids)
+    all_edits = edits_of(connection, labels, ids)
     taught = set(connection.column("SELECT label FROM taught_tags"))
     sql = (
         f"SELECT id, pieces_version, guessed, keywords FROM photos WHERE id {IN_LIST} "
@@ -269,9 +269,8 @@ def _standing_keywords(keywords: Iterable[Label], overrides: Overrides) -> Score
         removed = {label.name for label, present in overrides.items() if not present}
         names = {label_key(label.name) for label in overrides} | set(map(leaf_key, removed))
         leaves = set(map(label_key, removed))
-        keywords = (
-            tag for tag in keywords if label_key(tag.name) not in names and leaf_key(tag.name) not in leaves
-        )
+        keywords = (tag for tag in keywords if label_key(tag.name) not in names)
+        keywords = (tag for tag in keywords if leaf_key(tag.name) not in leaves)
     return dict.fromkeys(keywords, FROM_FILE)
 
 

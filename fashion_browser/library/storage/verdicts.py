@@ -94,9 +94,7 @@ def whole_photo_overrides(pieces: Sequence[EditedPiece], edits: UserEdits) -> Ov
 def apply_overrides(predicted: Scores, overrides: Overrides) -> Scores:
     """Returns the predicted labels that a person hasn't ruled out, and those that they added."""
     ruled_out = ruled_out_by(overrides)
-    kept = {
-        label: score for label, score in predicted.items() if not (label in overrides or ruled_out(label))
-    }
+    kept = {label: predicted[label] for label in predicted if not (label in overrides or ruled_out(label))}
     return kept | {label: FROM_USER for label, present in overrides.items() if present}
 
 
