@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QHeaderView, QListWidgetItem, QStyle, QStyleOption
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel
-from fashion_browser.ui.widgets import TextLabel, column, named, plain_tooltip, row
+from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, column, named, plain_tooltip, row
 from fashion_browser.wording import class_text
 
 _SHARE_ROLE = Qt.ItemDataRole.UserRole
@@ -55,7 +55,7 @@ class MatrixView(QTableView):
         return self._cells.index(self._cells.classes.index(given), self._cells.classes.index(predicted))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+        if event.key() in (*ENTER_KEYS, Qt.Key.Key_Space):
             self._open(self.currentIndex())
         else:
             super().keyPressEvent(event)
@@ -264,7 +264,7 @@ class DistributionChart(QtWidgets.QListWidget):
         return [item.data(_CLASS) for item in self._items() if item.checkState() != Qt.CheckState.Checked]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
+        if event.key() in ENTER_KEYS and (item := self.currentItem()):
             self.bar_clicked.emit(item.data(_CLASS))
         else:
             super().keyPressEvent(event)

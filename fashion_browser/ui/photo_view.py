@@ -15,6 +15,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import painting
 from fashion_browser.ui.painting import Mipmap, paint_outline, paint_shapes, to_qimage
 from fashion_browser.ui.theme import small_font
+from fashion_browser.ui.widgets import ENTER_KEYS
 from fashion_browser.ui.zoom import ZoomView, box_of, rect_of
 from fashion_browser.wording import comma_list, label_text, label_title
 
@@ -232,7 +233,7 @@ class PhotoView(ZoomView):
                 self.piece_clicked.emit(piece)
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Return and self.draws_boxes and self.zoom > 1:
+        if event.key() in ENTER_KEYS and self.draws_boxes and self.zoom > 1:
             # The keyboard's way to a box: zoom in on the garment, then take what is in view.
             self.box_drawn.emit(box_of(self.visible_area & self.content))
             self.fit()

@@ -20,6 +20,7 @@ Item = QWidget | QtWidgets.QLayout | int | None
 Margin = int | tuple[int, int, int, int]  # Left, top, right and bottom.
 _Box = TypeVar("_Box", bound=QtWidgets.QBoxLayout)
 _Widget = TypeVar("_Widget", bound=QWidget)
+ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)  # The second is on the keypad.
 
 
 class TextLabel(QtWidgets.QLabel):

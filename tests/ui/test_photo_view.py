@@ -74,11 +74,12 @@ def test_a_box_may_be_as_thin_as_a_belt(qtbot, view):
     assert drawn.args[0] == pytest.approx((180, 150, 210, 155), abs=1)
 
 
-def test_the_keyboard_zooms_and_makes_a_box_of_the_view(qtbot, view):
+@pytest.mark.parametrize("enter", [Qt.Key.Key_Return, Qt.Key.Key_Enter])
+def test_the_keyboard_zooms_and_makes_a_box_of_the_view(qtbot, view, enter):
     view.set_photo(to_qimage(Image.new("RGB", (400, 300))))
     view.draws_boxes = True
     with qtbot.waitSignal(view.box_drawn) as drawn:
-        for key in [Qt.Key.Key_Plus] * 3 + [Qt.Key.Key_Left] * 9 + [Qt.Key.Key_Return]:
+        for key in [Qt.Key.Key_Plus] * 3 + [Qt.Key.Key_Left] * 9 + [enter]:
             qtbot.keyClick(view, key)
     assert drawn.args[0] == pytest.approx((0, 72, 206, 228), abs=3)
 

@@ -27,7 +27,7 @@ from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted, to_qimage
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, column, row
+from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, button, column, row
 from fashion_browser.ui.zoom import ARROWS, rect_of
 
 _ImageOf = Callable[[PhotoOrPiece], QImage | None]
@@ -162,7 +162,7 @@ class SheetView(QWidget):
             index = 0 if self._current is None else (self._current + by) % len(self.links)
             self._set_current(index)
             self.reached.emit(self.links[index][0].center())
-        elif event.key() == Qt.Key.Key_Return and self._current is not None:
+        elif event.key() in ENTER_KEYS and self._current is not None:
             self.opened.emit(self.links[self._current][1])
         else:
             event.ignore()

@@ -21,7 +21,7 @@ from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, Thumbnail
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, column, row
+from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, button, column, row
 from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import label_text, label_title
 
@@ -168,7 +168,7 @@ class MapView(ZoomView):
             self.activated.emit(row)
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Return:  # The keyboard's lasso: zoom in, then take what is in view.
+        if event.key() in ENTER_KEYS:  # The keyboard's lasso: zoom in, then take what is in view.
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (self.width(), self.height())
             self._select(mapping.lassoed(self.points, corners))
         elif event.key() == Qt.Key.Key_Escape and len(self.selected):

@@ -19,7 +19,15 @@ from fashion_browser.ui.browse.tags import StarRating
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.widgets import ElidedLabel, TextLabel, choice_box, column, icon_button, row
+from fashion_browser.ui.widgets import (
+    ENTER_KEYS,
+    ElidedLabel,
+    TextLabel,
+    choice_box,
+    column,
+    icon_button,
+    row,
+)
 from fashion_browser.ui.zoom import ARROWS
 from fashion_browser.wording import comma_list, label_text, label_title, percent
 
@@ -98,7 +106,7 @@ class Preview(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape):
             self._browse.uncover()
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in ENTER_KEYS:
             self._grid.keyPressEvent(event)
         elif direction := ARROWS.get(event.key()):
             self._step(int(direction.x() + direction.y()))

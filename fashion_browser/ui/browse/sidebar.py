@@ -26,7 +26,7 @@ from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, PhotoReceiver, dragg
 from fashion_browser.ui.browse.kept_aside import KeptAsideDialog
 from fashion_browser.ui.browse.state import CANVAS, COMPARE, GRID, PHOTO_VIEWS, BrowseState, stable_choice
 from fashion_browser.ui.page import accept_as_copy
-from fashion_browser.ui.widgets import column, container, named, row
+from fashion_browser.ui.widgets import ENTER_KEYS, column, container, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
 
 _INDENT, _ICON = 14, 15
@@ -98,7 +98,7 @@ class SideTree(QTreeWidget):
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         self._keyboard_focus = True
-        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in (Qt.Key.Key_Space, *ENTER_KEYS):
             self._pick(self.currentItem())
         else:
             super().keyPressEvent(event)

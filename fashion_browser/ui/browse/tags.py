@@ -21,7 +21,7 @@ from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.browse import describe, labels
 from fashion_browser.ui.browse.context import BrowseContext, ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, Pieces, photos_or_pieces
-from fashion_browser.ui.widgets import Chip, ElidedLabel, FlowLayout, column, container, row
+from fashion_browser.ui.widgets import ENTER_KEYS, Chip, ElidedLabel, FlowLayout, column, container, row
 from fashion_browser.wording import comma_list, label_text, percent, plural
 
 _ADD = N_("Add a tag, or correct the category")
@@ -436,7 +436,7 @@ class NoteField(QtWidgets.QPlainTextEdit):
         return self.sizeHint()
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers() & _SHIFT:
+        if event.key() in ENTER_KEYS and not event.modifiers() & _SHIFT:
             self.save()
         else:
             super().keyPressEvent(event)

@@ -12,7 +12,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui.grid.cells import CAPTION_GAP, GAP, MARGIN, CellPainter, GridLayout, photo_transform
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, PathSource, Thumbnail, ThumbnailLoader
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import focused_by_tab, plain_tooltip
+from fashion_browser.ui.widgets import ENTER_KEYS, focused_by_tab, plain_tooltip
 
 
 class RowSelection:
@@ -286,7 +286,7 @@ class ThumbnailGrid(QAbstractScrollArea):
             self._on_selected()
         elif event.matches(QtGui.QKeySequence.StandardKey.SelectAll):
             self.select_all()
-        elif current is not None and key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif current is not None and key in ENTER_KEYS:
             self.activated.emit(current)
         elif current is not None and key == Qt.Key.Key_Space and modifiers & _CONTROL:
             self._selection.toggle(current)

@@ -34,7 +34,7 @@ from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.widgets import button, column, container, icon_button, named, row
+from fashion_browser.ui.widgets import ENTER_KEYS, button, column, container, icon_button, named, row
 from fashion_browser.wording import class_text, label_title
 
 _LONGEST_LABEL = 200
@@ -77,7 +77,7 @@ class LabelField(QLineEdit):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         popup, key = self.completions.popup(), event.key()
         listing = popup is not None and popup.isVisible()
-        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if key in ENTER_KEYS:
             self._choose(popup.currentIndex().data() or self.text() if popup and listing else self.text())
         elif key == Qt.Key.Key_Escape:
             self._reset()

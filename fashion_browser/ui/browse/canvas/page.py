@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent, QFont
+from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent, QFont, QKeySequence
 from PySide6.QtWidgets import QColorDialog, QFontComboBox, QWidget
 
 from fashion_browser.desk import boards
@@ -240,7 +240,8 @@ class CanvasPage(CentralView):
             browse.exports.save_as(title, board.name, ".ase", lambda out, _progress: write(out))
 
         more = on(filled_board, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
-        show = on(board_on_show, _("Present"), present, "Ctrl+Return", "presentation")
+        show = on(board_on_show, _("Present"), present, icon="presentation")
+        show.setShortcuts([QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")])
         exports = [
             on(filled_board, _("Board layout as PDF…"), partial(save_layout, ".pdf")),
             on(filled_board, _("Board layout as PNG…"), partial(save_layout, ".png")),

@@ -25,6 +25,7 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.browse.canvas import painting
 from fashion_browser.ui.grid.thumbnails import GridSource, Thumbnail, ThumbnailLoader
 from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.widgets import ENTER_KEYS
 from fashion_browser.ui.zoom import ARROWS, ZoomView, box_of, rect_of
 
 _SIDES = [THUMBNAIL_SIDE * 2**power // 4 for power in range(6)]
@@ -306,7 +307,7 @@ class TextField(QPlainTextEdit):
             self.finish()
 
     def _ends_editing(self, event: QtGui.QKeyEvent) -> bool:
-        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() not in ENTER_KEYS:
             return event.key() == Qt.Key.Key_Escape
         keys, one_line = event.modifiers(), self.item is not None and self.item.shape != "note"
         return bool(keys & keys.ControlModifier) or (one_line and not keys & keys.ShiftModifier)
@@ -473,7 +474,7 @@ class CanvasView(CanvasDisplay):
             canvas.remove_selected()
         elif key == Qt.Key.Key_Escape:
             canvas.select(())
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif key in ENTER_KEYS:
             self._activate(canvas.selected[-1])
         else:
             super().keyPressEvent(event)
