@@ -16,9 +16,8 @@ from fashion_browser.ui.app import application
 from fashion_browser.ui.browse.comparison import ComparePage
 from fashion_browser.ui.browse.page import BrowsePage
 from fashion_browser.ui.browse.state import BrowseState
+from fashion_browser.ui.demo import open_demo, settle
 from fashion_browser.ui.page import AppContext
-from fashion_browser.ui.start.demo import open_demo
-from fashion_browser.ui.start.demo_pictures import settle
 from fashion_browser.ui.window import MainWindow
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"

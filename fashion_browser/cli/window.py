@@ -25,7 +25,7 @@ def window(
         raise FashionBrowserError(f"There is no folder or photo at {path.absolute()}; check the path.")
     with _importing_qt():
         from fashion_browser.ui.app import run
-    from fashion_browser.ui.start.flow import Launch
+    from fashion_browser.ui.start import Launch
 
     run(Launch(options.library, options.model, options.backbone_dir), path and path.absolute())
 
@@ -56,8 +56,8 @@ def demo(
     """Open an archive of garments that the program draws itself, in a library of its own."""
     with _importing_qt():
         from fashion_browser.ui.app import run
-    from fashion_browser.ui.start.demo_pictures import write_demo_pictures
-    from fashion_browser.ui.start.flow import Launch
+    from fashion_browser.ui.demo import write_demo_pictures
+    from fashion_browser.ui.start import Launch
 
     if out is None:
         run(Launch(model=options.model, backbone_dir=options.backbone_dir), demo=True)

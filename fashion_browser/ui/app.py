@@ -23,7 +23,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.menus import apply_language
 from fashion_browser.ui.page import plain_sentence
-from fashion_browser.ui.start.flow import Launch
+from fashion_browser.ui.start import Launch
 from fashion_browser.ui.widgets import TextLabel, button, row
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first

@@ -11,8 +11,17 @@ from PySide6.QtWidgets import QHeaderView, QListWidgetItem, QStyle, QStyleOption
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel
-from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, column, named, plain_tooltip, row
+from fashion_browser.ui.widgets import (
+    ENTER_KEYS,
+    ModelIndex,
+    TextLabel,
+    column,
+    named,
+    plain_tooltip,
+    row,
+    set_up_table,
+    side_panel,
+)
 from fashion_browser.wording import class_text
 
 _SHARE_ROLE = Qt.ItemDataRole.UserRole

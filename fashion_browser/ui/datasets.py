@@ -18,12 +18,21 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.options import ENCODINGS, FRAMES, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.forms import ModelIndex, Slot, form, text_table
-from fashion_browser.ui.grid.thumbnails import Caption, PathSource, Thumbnail
 from fashion_browser.ui.page import AppContext, sentence_for
-from fashion_browser.ui.painting import paint_box, paint_markers
-from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, row
-from fashion_browser.ui.zoom import rect_of
+from fashion_browser.ui.painting import paint_box, paint_markers, rect_of
+from fashion_browser.ui.thumbnails import Caption, PathSource, Thumbnail
+from fashion_browser.ui.widgets import (
+    EmptyState,
+    ModelIndex,
+    Slot,
+    button,
+    choice_box,
+    choose,
+    column,
+    form,
+    row,
+    text_table,
+)
 from fashion_browser.wording import class_text, comma_list, label_text, listed, photo_count, plural
 
 

@@ -18,9 +18,8 @@ from fashion_browser.library.records import Board
 from fashion_browser.locations import data_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.forms import set_working
 from fashion_browser.ui.tasks import Result, Task, Worker, WorkerPool
-from fashion_browser.ui.widgets import ProgressStrip, StatusLabel
+from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, set_working
 
 PageName = Literal["browse", "review", "train"]
 NoticeAction = tuple[str, Callable[[], object]]

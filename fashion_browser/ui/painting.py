@@ -7,8 +7,16 @@ from PIL import Image
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
+from fashion_browser.garments import Box
 from fashion_browser.imaging.overlay import RADIUS, LeaderLine, Marker, Point, Shape, marker_shapes
-from fashion_browser.ui.zoom import rect_of
+
+
+def rect_of(box: Box) -> QRectF:
+    return QRectF(box.x1, box.y1, box.width, box.height)
+
+
+def box_of(rect: QRectF) -> Box:
+    return Box(rect.left(), rect.top(), rect.right(), rect.bottom())
 
 
 def to_qimage(image: Image.Image) -> QImage:

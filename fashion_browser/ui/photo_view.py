@@ -13,10 +13,10 @@ from fashion_browser.imaging.masks import outlines, piece_at
 from fashion_browser.inference.analysis import Piece
 from fashion_browser.translation import _
 from fashion_browser.ui import painting
-from fashion_browser.ui.painting import Mipmap, paint_outline, paint_shapes, to_qimage
+from fashion_browser.ui.painting import Mipmap, box_of, paint_outline, paint_shapes, rect_of, to_qimage
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import ENTER_KEYS
-from fashion_browser.ui.zoom import ZoomView, box_of, rect_of
+from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import comma_list, label_text, label_title
 
 

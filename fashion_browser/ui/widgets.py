@@ -1,11 +1,21 @@
-"""Small widgets and layouts that every page uses."""
+"""Small widgets, layouts, forms and tables that the pages share."""
 
 import html
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6 import QtGui, QtWidgets
-from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import (
+    QEvent,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QRect,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
@@ -18,6 +28,8 @@ from fashion_browser.wording import describe_duration
 # In a row or column, None is a stretch and a number is a gap. The item `grow` takes the spare room.
 Item = QWidget | QtWidgets.QLayout | int | None
 Margin = int | tuple[int, int, int, int]  # Left, top, right and bottom.
+ModelIndex = QModelIndex | QPersistentModelIndex
+Slot = Callable[[], object]
 _Box = TypeVar("_Box", bound=QtWidgets.QBoxLayout)
 _Widget = TypeVar("_Widget", bound=QWidget)
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)  # The second is on the keypad.
@@ -112,9 +124,7 @@ def named(widget: _Widget, name: str) -> _Widget:
     return widget
 
 
-def button(
-    text: str, slot: Callable[[], object], role: str = "", icon: str | None = None
-) -> QtWidgets.QPushButton:
+def button(text: str, slot: Slot, role: str = "", icon: str | None = None) -> QtWidgets.QPushButton:
     control = QtWidgets.QPushButton(plain_caption(text))
     control.clicked.connect(lambda: slot())
     control.setSizePolicy(QtWidgets.QSizePolicy.Policy.Maximum, QtWidgets.QSizePolicy.Policy.Fixed)
@@ -128,7 +138,7 @@ def button(
 
 
 def segment_button(
-    group: QtWidgets.QButtonGroup, text: str, slot: Callable[[], object], icon: str | None = None
+    group: QtWidgets.QButtonGroup, text: str, slot: Slot, icon: str | None = None
 ) -> QtWidgets.QPushButton:
     """Returns a button that stays down until another of its group is chosen, like a tab."""
     control = button(text, slot, "segment", icon)
@@ -137,7 +147,7 @@ def segment_button(
     return control
 
 
-def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QtWidgets.QToolButton:
+def icon_button(icon: str, name: str, slot: Slot) -> QtWidgets.QToolButton:
     control = named(QtWidgets.QToolButton(), name)
     control.setIcon(theme.icon(icon))
     control.setIconSize(QSize(18, 18))
@@ -275,7 +285,7 @@ class Chip(QtWidgets.QAbstractButton):
     def __init__(
         self,
         label: str,
-        click: Callable[[], object],
+        click: Slot,
         *,
         note: str = "",
         icon: str | None = None,
@@ -283,7 +293,7 @@ class Chip(QtWidgets.QAbstractButton):
         strong: bool = False,
         excluded: bool = False,
         flat: bool = False,
-        remove: Callable[[], object] | None = None,
+        remove: Slot | None = None,
         hint: str = "",
     ) -> None:
         super().__init__()
@@ -489,3 +499,65 @@ class ProgressStrip(QWidget):
 
     def finish(self) -> None:
         self.hide()
+
+
+def form(*fields: QWidget) -> QtWidgets.QFormLayout:
+    """Returns a form in which each field is titled with its accessible name."""
+    layout = QtWidgets.QFormLayout()
+    for field in fields:
+        layout.addRow(field.accessibleName(), field)
+    return layout
+
+
+def number_box(name: str, **properties: Any) -> QtWidgets.QSpinBox:
+    return named(QtWidgets.QSpinBox(**properties), name)
+
+
+def tabbed(name: str, pages: dict[Any, str]) -> QtWidgets.QTabWidget:
+    """Returns tabs of these widgets, each with its title."""
+    tabs = named(QtWidgets.QTabWidget(), name)
+    named(tabs.tabBar(), name)
+    for page, title in pages.items():
+        tabs.addTab(page, title)
+    return tabs
+
+
+def side_panel(layout: QtWidgets.QLayout, width: int, role: str = "panel") -> QWidget:
+    panel = container(layout, role)
+    panel.setFixedWidth(width)
+    return panel
+
+
+def set_up_table(table: QtWidgets.QTableView, name: str) -> None:
+    """Names a table, and gives it one selection, no grid lines and no trap for the Tab key."""
+    named(table, name)
+    table.setSelectionMode(table.SelectionMode.SingleSelection)
+    table.setShowGrid(False)
+    table.setTabKeyNavigation(False)
+
+
+def text_table(name: str, headings: list[str], width: int, *, stretched: int) -> QtWidgets.QTableWidget:
+    """Returns an empty table whose columns are `width` wide, but for one that takes the spare room."""
+    table = QtWidgets.QTableWidget(0, len(headings))
+    set_up_table(table, name)
+    table.setHorizontalHeaderLabels(headings)
+    table.verticalHeader().hide()
+    header = table.horizontalHeader()
+    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    header.setDefaultSectionSize(width)
+    header.setSectionResizeMode(stretched, header.ResizeMode.Stretch)
+    return table
+
+
+def log_view(name: str) -> QtWidgets.QPlainTextEdit:
+    return named(QtWidgets.QPlainTextEdit(readOnly=True, tabChangesFocus=True, maximumBlockCount=5000), name)
+
+
+def set_working(progress: ProgressStrip, title: str | None, *controls: QWidget) -> None:
+    """Shows progress under `title` and disables the controls or, with None, does the reverse."""
+    for control in controls:
+        control.setEnabled(title is None)
+    if title is None:
+        progress.finish()
+    else:
+        progress.start(title)

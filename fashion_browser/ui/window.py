@@ -12,8 +12,7 @@ from PySide6.QtWidgets import QApplication, QButtonGroup, QMainWindow, QStackedW
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, menus, preferences, theme, widgets
-from fashion_browser.ui.archive.menu import ArchiveCommands
-from fashion_browser.ui.grid.thumbnails import fitted
+from fashion_browser.ui.archive_menu import ArchiveCommands
 from fashion_browser.ui.models import ModelsDialog, TermsLabel
 from fashion_browser.ui.page import (
     AppContext,
@@ -25,8 +24,9 @@ from fashion_browser.ui.page import (
     accept_as_copy,
     make_action,
 )
-from fashion_browser.ui.start.flow import DownloadBar, Launch, StartFlow
+from fashion_browser.ui.start import DownloadBar, Launch, StartFlow
 from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.thumbnails import fitted
 from fashion_browser.ui.widgets import TextLabel, button, column, container, row
 from fashion_browser.wording import model_title
 

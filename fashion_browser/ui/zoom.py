@@ -4,7 +4,6 @@ from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from fashion_browser.garments import Box
 from fashion_browser.ui.widgets import focused_by_tab
 
 _ZOOM_STEP = 1.25
@@ -15,14 +14,6 @@ ARROWS: dict[int, QPointF] = {
     Qt.Key.Key_Up: QPointF(0, -1),
     Qt.Key.Key_Down: QPointF(0, 1),
 }
-
-
-def rect_of(box: Box) -> QRectF:
-    return QRectF(box.x1, box.y1, box.width, box.height)
-
-
-def box_of(rect: QRectF) -> Box:
-    return Box(rect.left(), rect.top(), rect.right(), rect.bottom())
 
 
 class ZoomView(QWidget):

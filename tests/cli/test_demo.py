@@ -15,7 +15,7 @@ def test_without_a_display_the_window_points_to_the_demos_pictures():
 
 
 def test_the_demos_pictures_need_no_display(tiny_model, tmp_path, monkeypatch):
-    smaller = "from fashion_browser.ui.start import demo; demo.ARCHIVE_PHOTOS = demo.DATASET_PHOTOS = 12"
+    smaller = "from fashion_browser.ui import demo; demo.ARCHIVE_PHOTOS = demo.DATASET_PHOTOS = 12"
     monkeypatch.setattr(
         process,
         "PROGRAM",

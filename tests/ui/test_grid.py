@@ -5,8 +5,8 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
-from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, Thumbnail
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
+from fashion_browser.ui.thumbnails import GridSource, PathSource, Thumbnail
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 

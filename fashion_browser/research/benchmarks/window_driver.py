@@ -22,7 +22,7 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.ui.browse.page import BrowsePage
-from fashion_browser.ui.start.flow import Launch
+from fashion_browser.ui.start import Launch
 from fashion_browser.ui.window import MainWindow
 
 # A script yields to let the event loop run until the timer's next tick.

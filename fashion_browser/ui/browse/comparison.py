@@ -23,12 +23,12 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.state import COMPARE, BrowseState
 from fashion_browser.ui.browse.tiles import PieceTiles
-from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
-from fashion_browser.ui.painting import draw_fitted, to_qimage
+from fashion_browser.ui.painting import draw_fitted, rect_of, to_qimage
 from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.thumbnails import ThumbnailLoader
 from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, button, column, row
-from fashion_browser.ui.zoom import ARROWS, rect_of
+from fashion_browser.ui.zoom import ARROWS
 
 _ImageOf = Callable[[PhotoOrPiece], QImage | None]
 

@@ -38,8 +38,8 @@ from fashion_browser.ui.browse.state import (
     piece_refs,
     record_of,
 )
-from fashion_browser.ui.grid.thumbnails import fitted
 from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.thumbnails import fitted
 
 _MAX_HISTORY = 50
 

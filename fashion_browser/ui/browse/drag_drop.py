@@ -24,7 +24,7 @@ from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import added_to_board
 from fashion_browser.ui.browse.indexing import FolderBar
 from fashion_browser.ui.browse.state import CANVAS, PhotoSource, Pieces, files_of, load_best_photo
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.wording import listed, plural

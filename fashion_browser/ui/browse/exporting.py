@@ -24,7 +24,7 @@ from fashion_browser.library.records import SkippedFile
 from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs, forms, preferences, theme, widgets
+from fashion_browser.ui import dialogs, preferences, theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.photo_views import AnalysedPhotoView
 from fashion_browser.ui.browse.results import ResultsView
@@ -133,7 +133,7 @@ class LineSheetDialog(dialogs.Dialog):
         self.page_size = widgets.choice_box(_("Page"), {size: size for size in PAGE_SIZES})
         orientations = {"portrait": _("Portrait"), "landscape": _("Landscape")}
         self.orientation = widgets.choice_box(_("Orientation"), orientations)
-        self.per_page = forms.number_box(_("Pictures a page"), minimum=1, maximum=MOST_A_PAGE)
+        self.per_page = widgets.number_box(_("Pictures a page"), minimum=1, maximum=MOST_A_PAGE)
         self.grouping = widgets.choice_box(_("Group by"), {key: _(text) for key, text in GROUPINGS.items()})
         self.kind = widgets.choice_box(_("Save as"), {".pdf": "PDF", ".png": _("One long PNG")})
         self.captions = {key: QCheckBox(_(text)) for key, text in CAPTIONS.items()}
@@ -144,7 +144,7 @@ class LineSheetDialog(dialogs.Dialog):
         self.preview.setStyleSheet(f"background: {theme.colours().hover}; border-radius: 6px")
         fields = [self.title, self.page_size, self.orientation, self.per_page, self.grouping, self.kind]
         under = TextLabel(_("Under each picture"), "section")
-        layout = column(forms.form(*fields), 10, under, *self.captions.values(), None, self.summary)
+        layout = column(widgets.form(*fields), 10, under, *self.captions.values(), None, self.summary)
         choices = widgets.container(layout)
         choices.setFixedWidth(290)
         content = row(choices, self.preview, spacing=20)

@@ -19,8 +19,8 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.dialogs import HeadedDialog, choose_file
-from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
+from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.widgets import TextLabel, button, column, row
 from fashion_browser.wording import comma_list, label_text, listed, plural
 

@@ -17,10 +17,10 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.state import GRID, MAP, BrowseState
 from fashion_browser.ui.browse.tiles import PieceTiles
-from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted
 from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.thumbnails import GridSource, PathSource, ThumbnailLoader
 from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, button, column, row
 from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import label_text, label_title

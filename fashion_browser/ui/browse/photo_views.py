@@ -17,7 +17,7 @@ from fashion_browser.ui import widgets
 from fashion_browser.ui.browse.context import BrowseContext, DecodedPhoto, ViewedPhoto
 from fashion_browser.ui.browse.tags import StarRating
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.widgets import (
     ENTER_KEYS,

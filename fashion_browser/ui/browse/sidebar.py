@@ -17,7 +17,7 @@ from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.query import NO_FILTERS, DateRange, Filters
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs, forms, theme, widgets
+from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.browse import describe
 from fashion_browser.ui.browse.boards import BoardCommands
 from fashion_browser.ui.browse.context import BrowseContext
@@ -111,7 +111,7 @@ class SideTree(QTreeWidget):
         self._keyboard_focus = widgets.focused_by_tab(event)
         super().focusInEvent(event)
 
-    def drawRow(self, painter: QPainter, option: object, index: forms.ModelIndex) -> None:
+    def drawRow(self, painter: QPainter, option: object, index: widgets.ModelIndex) -> None:
         item = self.itemFromIndex(index)
         assert isinstance(item, _Item)
         node, colours, area = item.node, theme.colours(), self.visualRect(index)
@@ -547,7 +547,7 @@ class FilterPanel(QWidget):
         ]
         for edit in edits:
             edit.setDisplayFormat("yyyy-MM-dd")
-        dialog = dialogs.HeadedDialog(self._browse.page, title, forms.form(*edits), accept=_("Filter"))
+        dialog = dialogs.HeadedDialog(self._browse.page, title, widgets.form(*edits), accept=_("Filter"))
         dialog.accepted.connect(accepted)
         dialog.open()
 

@@ -17,8 +17,8 @@ from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.describe import VIEWS
 from fashion_browser.ui.browse.state import CANVAS, TEACH, BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
-from fashion_browser.ui.grid.thumbnails import Badge, Caption, Thumbnail
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
+from fashion_browser.ui.thumbnails import Badge, Caption, Thumbnail
 from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, column, row
 from fashion_browser.wording import label_title, percent
 

@@ -18,9 +18,8 @@ from fashion_browser.library.records import PhotoRecord, PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.describe import result_headings
 from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
-from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.painting import paint_outline, shade_outside, to_qimage
-from fashion_browser.ui.zoom import rect_of
+from fashion_browser.ui.painting import paint_outline, rect_of, shade_outside, to_qimage
+from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.wording import describe_size, label_text, label_title, percent, plural
 
 # A tile much larger than the stored thumbnail is worth decoding the original for.

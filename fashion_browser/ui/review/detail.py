@@ -21,16 +21,15 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.sam.tracing import TRACING_SIDE
 from fashion_browser.translation import _
 from fashion_browser.ui import widgets
-from fashion_browser.ui.forms import side_panel
-from fashion_browser.ui.grid.thumbnails import Thumbnail
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.mending import Draft, MendingDialog, Opening
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
 from fashion_browser.ui.review.panels import BoxesPanel, ColumnsPanel, LabelsPanel, LandmarksPanel, VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task, Worker
-from fashion_browser.ui.widgets import TextLabel, column, container, row
+from fashion_browser.ui.thumbnails import Thumbnail
+from fashion_browser.ui.widgets import TextLabel, column, container, row, side_panel
 from fashion_browser.wording import class_text
 
 _SIDE = 1600

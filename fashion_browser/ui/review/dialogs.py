@@ -11,12 +11,11 @@ from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.inference.sam import weights
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.forms import set_working
 from fashion_browser.ui.mending import SegmenterDownload
 from fashion_browser.ui.page import plain_sentence, sentence_for
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, TextLabel, choice_box
+from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, TextLabel, choice_box, set_working
 from fashion_browser.wording import plural
 
 

@@ -14,11 +14,11 @@ from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.painting import paint_outline, path_of
+from fashion_browser.ui.painting import box_of, paint_outline, path_of, rect_of
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.review.sources import box_title, class_colour, paint_frame
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
+from fashion_browser.ui.zoom import ARROWS
 
 
 @dataclass(frozen=True)

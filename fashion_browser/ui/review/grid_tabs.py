@@ -22,7 +22,7 @@ from fashion_browser.ui.browse.describe import phrase_chips
 from fashion_browser.ui.browse.drag_drop import as_png, picture_bytes
 from fashion_browser.ui.browse.header import SearchBox, make_chip
 from fashion_browser.ui.browse.state import BrowseState
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths, sentence_for
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.panels import LabelField, refill

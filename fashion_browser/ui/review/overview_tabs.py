@@ -19,12 +19,23 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
-from fashion_browser.ui.forms import form, number_box, set_up_table, set_working, side_panel
 from fashion_browser.ui.review.panels import refill
 from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import EmptyState, ProgressStrip, TextLabel, button, column, row
+from fashion_browser.ui.widgets import (
+    EmptyState,
+    ProgressStrip,
+    TextLabel,
+    button,
+    column,
+    form,
+    number_box,
+    row,
+    set_up_table,
+    set_working,
+    side_panel,
+)
 from fashion_browser.wording import class_text, label_title, percent, plural
 
 _PANEL_WIDTH = 330

@@ -20,7 +20,6 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import page, widgets
 from fashion_browser.ui.datasets import DatasetOpener, SetupScreen
 from fashion_browser.ui.dialogs import show_errors
-from fashion_browser.ui.forms import Slot, set_working
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.dialogs import ExportDialog, OutliningDialog
 from fashion_browser.ui.review.grid_tabs import BlanksTab, GridTab, PhotosTab
@@ -28,7 +27,7 @@ from fashion_browser.ui.review.overview_tabs import ChartsTab, MapTab, SplitsTab
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.review.suspects_tab import SuspectsTab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ElidedLabel, button, column, container, row
+from fashion_browser.ui.widgets import ElidedLabel, Slot, button, column, container, row, set_working
 from fashion_browser.wording import photo_count, plural
 
 VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"), N_("Map"))

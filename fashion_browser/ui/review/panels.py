@@ -29,12 +29,11 @@ from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme, widgets
-from fashion_browser.ui.forms import Slot
 from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.widgets import ENTER_KEYS, button, column, container, icon_button, named, row
+from fashion_browser.ui.widgets import ENTER_KEYS, Slot, button, column, container, icon_button, named, row
 from fashion_browser.wording import class_text, label_title
 
 _LONGEST_LABEL = 200

@@ -16,9 +16,8 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo, read_header
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
-from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.painting import paint_box, paint_markers
-from fashion_browser.ui.zoom import rect_of
+from fashion_browser.ui.painting import paint_box, paint_markers, rect_of
+from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.wording import class_text, comma_list, plural
 
 # Dark enough under white text. The classes after these take hues a golden angle apart.

@@ -12,14 +12,24 @@ from fashion_browser.curation.edits.changes import Edit
 from fashion_browser.curation.review.queue import describe_hit_rate
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel
-from fashion_browser.ui.grid.cells import CellPainter
-from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
+from fashion_browser.ui.grid import CellPainter
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, named, row, stack
+from fashion_browser.ui.thumbnails import ThumbnailLoader
+from fashion_browser.ui.widgets import (
+    EmptyState,
+    ModelIndex,
+    TextLabel,
+    button,
+    column,
+    named,
+    row,
+    set_up_table,
+    side_panel,
+    stack,
+)
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 78, 52, 68
 

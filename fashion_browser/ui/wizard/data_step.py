@@ -25,11 +25,20 @@ from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.charts import DistributionChart
 from fashion_browser.ui.datasets import DatasetOpener, LabelledPhotos, ReadingPanel
-from fashion_browser.ui.forms import tabbed, text_table
-from fashion_browser.ui.grid.thumbnails import PathSource
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
-from fashion_browser.ui.widgets import ElidedLabel, StatusLabel, TextLabel, button, column, container, row
+from fashion_browser.ui.thumbnails import PathSource
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    StatusLabel,
+    TextLabel,
+    button,
+    column,
+    container,
+    row,
+    tabbed,
+    text_table,
+)
 from fashion_browser.wording import class_text, photo_count, plural
 
 

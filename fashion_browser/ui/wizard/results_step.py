@@ -26,8 +26,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts import ConfusionMatrix, cell_text
 from fashion_browser.ui.datasets import LabelledPhotos, name_text
-from fashion_browser.ui.forms import set_up_table, tabbed
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.models import origin_of
 from fashion_browser.ui.page import AppContext, TaskStrip
 from fashion_browser.ui.tasks import Task
@@ -40,6 +39,8 @@ from fashion_browser.ui.widgets import (
     container,
     plain_tooltip,
     row,
+    set_up_table,
+    tabbed,
 )
 from fashion_browser.wording import class_text, label_title, model_title, percent
 

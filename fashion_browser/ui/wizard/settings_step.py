@@ -23,10 +23,20 @@ from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.datasets import offer_groups
-from fashion_browser.ui.forms import form, log_view, number_box
 from fashion_browser.ui.page import AppContext, TaskStrip, sentence_for
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, choice_box, choose, column, named, row
+from fashion_browser.ui.widgets import (
+    TextLabel,
+    button,
+    choice_box,
+    choose,
+    column,
+    form,
+    log_view,
+    named,
+    number_box,
+    row,
+)
 from fashion_browser.wording import describe_duration, describe_size, model_title
 
 _TITLES = {

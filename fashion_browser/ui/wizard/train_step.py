@@ -14,10 +14,9 @@ from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
 from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.forms import log_view
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, button, column, container, row
+from fashion_browser.ui.widgets import TextLabel, button, column, container, log_view, row
 
 
 class Curves(pyqtgraph.PlotWidget):

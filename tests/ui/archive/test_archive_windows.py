@@ -5,9 +5,9 @@ pytest.importorskip("milvus_lite")
 import keyring
 from PySide6.QtCore import Qt
 
-from fashion_browser.ui.archive.menu import ConnectDialog
-from fashion_browser.ui.archive.windows import OriginalDialog, PublishDialog, SearchWindow
-from fashion_browser.ui.start.flow import Launch
+from fashion_browser.ui.archive_menu import ConnectDialog
+from fashion_browser.ui.archive_windows import OriginalDialog, PublishDialog, SearchWindow
+from fashion_browser.ui.start import Launch
 from tests.cluster import servers
 from tests.library.helpers import garment, put
 

@@ -15,11 +15,10 @@ from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library
 from fashion_browser.library.storage.migrations import CATALOG_FILE
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import demo, dialogs
 from fashion_browser.ui.browse.canvas.view import CanvasView
 from fashion_browser.ui.models import TermsLabel
-from fashion_browser.ui.start import demo
-from fashion_browser.ui.start.flow import BackboneDialog, DownloadBar, Launch
+from fashion_browser.ui.start import BackboneDialog, DownloadBar, Launch
 from fashion_browser.ui.widgets import EmptyState
 from fashion_browser.ui.window import DemoBanner
 

@@ -12,7 +12,7 @@ from fashion_browser.inference import store
 from fashion_browser.library.features import store as feature_store
 from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.wizard.results_step import ComparisonDialog
 

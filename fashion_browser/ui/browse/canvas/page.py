@@ -27,8 +27,8 @@ from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_selection
 from fashion_browser.ui.browse.state import CANVAS, BrowseState, photos_or_pieces
 from fashion_browser.ui.menus import add_entries, context_menu, enabled_entries
 from fashion_browser.ui.page import Entries
+from fashion_browser.ui.painting import box_of
 from fashion_browser.ui.widgets import EmptyState, action_button, column, row
-from fashion_browser.ui.zoom import box_of
 from fashion_browser.wording import label_title
 
 _EDGES: dict[Edge, str] = {

@@ -23,10 +23,10 @@ from fashion_browser.library.library import Library
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.canvas import painting
-from fashion_browser.ui.grid.thumbnails import GridSource, Thumbnail, ThumbnailLoader
-from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.painting import box_of, rect_of, to_qimage
+from fashion_browser.ui.thumbnails import GridSource, Thumbnail, ThumbnailLoader
 from fashion_browser.ui.widgets import ENTER_KEYS
-from fashion_browser.ui.zoom import ARROWS, ZoomView, box_of, rect_of
+from fashion_browser.ui.zoom import ARROWS, ZoomView
 
 _SIDES = [THUMBNAIL_SIDE * 2**power // 4 for power in range(6)]
 _MAX_PIXELS = 30e6  # In view at once. They must fit the loader's cache, even where pictures are piled up.

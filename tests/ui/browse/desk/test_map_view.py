@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 
 from fashion_browser.ui.browse.map import MapView
-from fashion_browser.ui.grid.thumbnails import PathSource
+from fashion_browser.ui.thumbnails import PathSource
 from tests.ui.pixels import colour_at
 
 LEFT = Qt.MouseButton.LeftButton

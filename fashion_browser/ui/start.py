@@ -142,7 +142,7 @@ class StartFlow(QObject):
 
     def _set_up_demo(self, model: Model) -> None:
         def set_up(task: Task) -> None:
-            from fashion_browser.ui.start.demo import open_demo
+            from fashion_browser.ui.demo import open_demo
 
             library, demo = open_demo(model, task.stages(progress.advance_stage))
             task.post(self._finish, model, None, library, demo)

@@ -91,7 +91,7 @@ class ArchiveCommands(QObject):
 
     def _connect_to_search(self) -> None:
         def show(open_archive: OpenArchive) -> None:
-            from fashion_browser.ui.archive.windows import SearchWindow
+            from fashion_browser.ui.archive_windows import SearchWindow
 
             SearchWindow(self._window, self._workers, open_archive).show()
 
@@ -106,7 +106,7 @@ class ArchiveCommands(QObject):
             return
 
         def show(open_archive: OpenArchive) -> None:
-            from fashion_browser.ui.archive.windows import PublishDialog
+            from fashion_browser.ui.archive_windows import PublishDialog
 
             PublishDialog(self._window, context, open_archive).open()
 

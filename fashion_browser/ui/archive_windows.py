@@ -19,15 +19,15 @@ from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.storage.labels import TAG
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, widgets
-from fashion_browser.ui.archive.menu import OpenArchive
+from fashion_browser.ui.archive_menu import OpenArchive
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER
-from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.menus import context_menu
 from fashion_browser.ui.page import AppContext, accept_as_copy, dropped_paths, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.tasks import Task, WorkerPool
+from fashion_browser.ui.thumbnails import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, button, column, container, named, row
 from fashion_browser.wording import comma_list, describe_size, label_title, photo_count
 

@@ -1,13 +1,16 @@
-"""Makes the demo: its photos, its library, which is kept apart from the user's, and the board it opens on.
+"""The demo: its photos, its own library and its board, and pictures of it for a computer with no display.
 
 Import it late, as its drawing code and SciPy would slow every other start.
 """
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from PIL import Image, ImageOps
+from PySide6.QtCore import QEventLoop, QTimer
 from scipy.ndimage import gaussian_filter
 
 from fashion_browser.demo import archive as drawing
@@ -16,18 +19,28 @@ from fashion_browser.demo.story import StoryPhoto, write_story
 from fashion_browser.desk import canvas
 from fashion_browser.desk.boards import swatch_item
 from fashion_browser.desk.cutouts import frame_of
+from fashion_browser.exports.line_sheet import LineSheet, SheetEntry
+from fashion_browser.exports.line_sheet_pages import write_pages
 from fashion_browser.files import write_atomically
 from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.overlay import draw_overlay
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
 from fashion_browser.inference.model import Model
 from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
+from fashion_browser.library.query import Query
 from fashion_browser.library.records import PieceRef
+from fashion_browser.outputs import IsOriginal, check_output, output_file
 from fashion_browser.translation import N_, _
+from fashion_browser.ui.app import application
 from fashion_browser.ui.browse.canvas.painting import with_text, with_unwrapped_text
-from fashion_browser.ui.page import Demo, demo_library_dir
+from fashion_browser.ui.page import AppContext, Demo, demo_library_dir
 from fashion_browser.ui.tasks import StageProgress
+from fashion_browser.ui.thumbnails import ThumbnailLoader
+from fashion_browser.ui.window import MainWindow
+from fashion_browser.wording import label_text, label_title, percent
 
 ARCHIVE_PHOTOS = 200
 DATASET_PHOTOS = 180  # Few enough for Train to keep the landmarks, and so the vectors that Review stored.
@@ -114,3 +127,72 @@ def _picture(library: Library, photo: StoryPhoto, centre: complex, height: float
         library.outlines.mend(photo_id, item.piece, outline)
     frame = frame_of(item, outline).scaled(*photo.mask.shape[::-1])
     return replace(item, width=height * frame.width / frame.height)
+
+
+_NEIGHBOURS = 7
+_QUIET_TURNS, _TURN_MILLISECONDS = 8, 50
+
+
+def write_demo_pictures(
+    model: Model, out: Path, progress: StageProgress, force: bool, is_original: IsOriginal
+) -> list[Path]:
+    """Writes an overlay and a sheet of neighbours for each photo to drop, and a picture of the window."""
+    check_output(out / "window.png", force=force, is_original=is_original)
+    application("offscreen")
+    library, demo = open_demo(model, progress)
+    window = MainWindow()
+    context = AppContext(library, model, demo)
+    window.show_context(context)
+    try:
+        files = {
+            photo: [out / folder / f"{photo.stem}.png" for folder in ("overlays", "neighbours")]
+            for photo in demo.photos_to_drop
+        }
+        written = [path for pair in files.values() for path in pair]
+        for path in written:
+            check_output(path, force=force, is_original=is_original)
+        for photo, (overlay_file, sheet_file) in files.items():
+            with (
+                output_file(overlay_file, force=force) as overlay,
+                output_file(sheet_file, force=force) as sheet,
+            ):
+                _draw_search(library, photo, overlay, sheet)
+        window.resize(1440, 900)
+        window.show()
+        settle(window, context)
+        with output_file(out / "window.png", force=force) as draft:
+            Image.fromqpixmap(window.grab()).save(draft)
+    finally:
+        window.shut_down()
+    return [*written, out / "window.png"]
+
+
+def settle(window: MainWindow, context: AppContext) -> None:
+    """Runs the window until its work has ended and its thumbnails show."""
+    quiet = 0
+    while quiet < _QUIET_TURNS:  # One piece of work often starts the next.
+        loop = QEventLoop()
+        QTimer.singleShot(_TURN_MILLISECONDS, loop.quit)
+        loop.exec()
+        loading = any(loader.busy for loader in window.findChildren(ThumbnailLoader))
+        quiet = 0 if context.busy or loading else quiet + 1
+
+
+def _draw_search(library: Library, photo: Path, overlay_file: Path, sheet_file: Path) -> None:
+    analysis = library.analyze(photo)
+    overlay = draw_overlay(load_photo(photo), analysis)
+    overlay.save(overlay_file)
+    results = library.search(Query(photo, analysis=analysis), k=_NEIGHBOURS)
+    tags = [best.name for best in analysis.categories[:1]] + [tag.name for tag in analysis.tags[:3]]
+    entries = [_entry(overlay, "The query")] + [
+        _entry(
+            load_photo(record.path).image,
+            f"{label_title(record.category or record.path.stem)}, {percent(score)}",
+        )
+        for record, score in zip(library.photos.records(results.ids), results.scores, strict=True)
+    ]
+    write_pages(sheet_file, LineSheet(", ".join(map(label_text, tags)), per_page=16), entries)
+
+
+def _entry(picture: Image.Image, name: str) -> SheetEntry:
+    return SheetEntry(lambda side: ImageOps.contain(picture, (side, side)), name=name)

@@ -1,1 +1,0 @@
-"""A shared archive in the window: connecting, searching and publishing."""

@@ -1,1 +1,0 @@
-"""A thumbnail grid whose cost follows the cells on screen, not the number of rows."""
