@@ -22,8 +22,8 @@ from fashion_browser.locations import shipped_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.menus import apply_language
-from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.start import Launch
+from fashion_browser.ui.tasks import plain_sentence
 from fashion_browser.ui.widgets import TextLabel, button, row
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first

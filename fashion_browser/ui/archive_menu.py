@@ -12,8 +12,8 @@ from fashion_browser.cluster.archive.address import archive_uri, keep_token
 from fashion_browser.inference.model import Model
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
-from fashion_browser.ui.page import AppContext, make_action, sentence_for
-from fashion_browser.ui.tasks import Task, WorkerPool
+from fashion_browser.ui.page import AppContext, make_action
+from fashion_browser.ui.tasks import Task, WorkerPool, sentence_for
 from fashion_browser.ui.widgets import StatusLabel, TextLabel, column, named
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class ConnectDialog(dialogs.HeadedDialog):
     def accept(self) -> None:
         address, token = self.address.text(), self.token.text().strip()
 
-        def connect(task: Task) -> tuple[str, OpenArchive]:
+        def connect(task: Task) -> None:
             uri = archive_uri(address)
             # Milvus's client takes a second to import, and may be missing: better here than on the UI thread.
             from fashion_browser.cluster.archive.archive import Archive
@@ -54,14 +54,10 @@ class ConnectDialog(dialogs.HeadedDialog):
             open_archive().close()
             if token:
                 keep_token(uri, token)
-            return uri, open_archive
+            task.post(self._finish, uri, open_archive)
 
         self.status.say(_("Connecting…"))
-        self._worker.latest(
-            connect,
-            lambda result: self._finish(*result),
-            failed=lambda error: self.status.say(sentence_for(error), "danger"),
-        )
+        self._worker.latest(connect, failed=self.status.show_error)
 
     def _finish(self, uri: str, open_archive: OpenArchive) -> None:
         preferences.remember("archive", uri)

@@ -23,12 +23,12 @@ from fashion_browser.ui.archive_menu import OpenArchive
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.menus import context_menu
-from fashion_browser.ui.page import AppContext, accept_as_copy, dropped_paths, sentence_for
+from fashion_browser.ui.page import AppContext, TaskStrip, accept_as_copy, dropped_paths
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.tasks import Task, WorkerPool
 from fashion_browser.ui.thumbnails import Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, button, column, container, named, row
+from fashion_browser.ui.widgets import StatusLabel, button, column, container, named, row
 from fashion_browser.wording import comma_list, describe_size, label_title, photo_count
 
 _MAX_RESULTS = 100
@@ -68,7 +68,7 @@ class SearchWindow(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
         self.resize(parent.size() * 0.9)
-        self._workers, self._worker, self._open_archive = workers, workers.worker(self), open_archive
+        self._workers, self._open_archive = workers, open_archive
         self.results = HitSource([], {})
         self._photo: Path | bytes | None = None  # To search by.
         self.words = named(QLineEdit(placeholderText=_("Describe a garment, or drop a photo")), _("Search"))
@@ -88,9 +88,9 @@ class SearchWindow(QWidget):
         for box in (self.piece, self.colour):
             box.currentIndexChanged.connect(lambda: self.search())
         bar = row(self.words, self._choose, self._clear_photo, self.piece, self.colour, self.tag)
-        self.status = StatusLabel()
         self.grid = ThumbnailGrid(caption_lines=2)
-        self._progress = ProgressStrip(None, describe_size)
+        self._progress = TaskStrip(workers.worker(self), amount=describe_size)
+        self.status = self._progress.status
         offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
         self._get_backbone = button(offer, self._download, "primary")
         top = column(container(bar), row(self.status, self._get_backbone), self._progress, margin=12)
@@ -108,17 +108,16 @@ class SearchWindow(QWidget):
         base = Filters(kinds=kinds, colours=frozenset({colour} - {""}))
         tags = [self.tag.text()] if self.tag.text().strip() else []  # Only the archive knows what they mean.
 
-        def work(task: Task) -> tuple[str, int, HitSource]:
+        def work(task: Task) -> None:
             with self._open_archive() as archive:
                 filters = searching.filters_for(archive, tags, base)
                 hits = searching.search(archive, query, filters, _MAX_RESULTS)
                 thumbnails = archive.thumbnails([hit.id for hit in hits])
-                return archive.uri, searching.count(archive), HitSource(hits, thumbnails)
+                task.post(self._show, archive.uri, searching.count(archive), HitSource(hits, thumbnails))
 
         self._get_backbone.hide()
-        self._progress.finish()
-        self.status.say(_("Searching…"))
-        self._worker.latest(work, lambda result: self._show(*result), failed=self._fail)
+        self._progress.end(_("Searching…"))
+        self._progress.worker.latest(work, failed=self._fail)
 
     def open_original(self, index: int) -> None:
         path = self.results.hits[index].path
@@ -134,7 +133,7 @@ class SearchWindow(QWidget):
             self._set_photo(path, path.name)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self._worker.cancel()
+        self._progress.end()
         self.grid.shut_down()
 
     def _show(self, uri: str, total: int, results: HitSource) -> None:
@@ -151,20 +150,15 @@ class SearchWindow(QWidget):
     def _fail(self, error: Exception) -> None:
         self.results = HitSource([], {})
         self.grid.set_source(self.results)
-        self._progress.finish()
         self._get_backbone.setVisible(isinstance(error, BackboneMissingError))
-        self.status.say(sentence_for(error), "danger")
+        self.status.show_error(error)
 
     def _download(self) -> None:
+        def download(task: Task) -> None:
+            weights.download(task.progress)
+
         self._get_backbone.hide()
-        self.status.say("")
-        self._progress.start(_("Downloading the backbone"))
-        self._worker.latest(
-            lambda task: weights.download(task.progress),
-            lambda _nothing: self.search(),
-            failed=self._fail,
-            progress=self._progress.advance,
-        )
+        self._progress.run(_("Downloading the backbone"), download, lambda _result: self.search(), self._fail)
 
     def _show_menu(self, point: QPoint) -> None:
         if (index := self.grid.current) is not None:
@@ -197,14 +191,17 @@ class OriginalDialog(dialogs.Dialog):
         self.view, self.status = PhotoView(), StatusLabel()
         super().__init__(parent, path.name, self.view, widgets.ElidedLabel(str(path), "muted"), self.status)
         self.view.setMinimumSize(600, 480)
-        self.reveal_button = button(_("Show in folder"), lambda: dialogs.reveal(path))
-        self.buttons.addButton(self.reveal_button, self.buttons.ButtonRole.ResetRole)
+        self.reveal_button = self.add_button(_("Show in folder"), lambda: dialogs.reveal(path))
         self.reveal_button.setEnabled(False)
-        workers.worker(self).latest(
-            lambda task: _load_original(path, thumbnail),
-            lambda loaded: self._show(*loaded),
-            failed=lambda error: self.status.say(sentence_for(error), "danger"),
-        )
+
+        def load(task: Task) -> None:
+            try:
+                photo, reached = load_photo(path, _SIDE), True
+            except PhotoError:
+                photo, reached = load_photo(thumbnail), False
+            task.post(self._show, to_qimage(photo.image), reached)
+
+        workers.worker(self).latest(load, failed=self.status.show_error)
 
     def _show(self, image: QImage, reached: bool) -> None:
         self.view.set_photo(image, image.width(), image.height())
@@ -213,73 +210,45 @@ class OriginalDialog(dialogs.Dialog):
             self.status.say(_("The original can't be reached from this computer, so this is its thumbnail."))
 
 
-def _load_original(path: Path, thumbnail: bytes) -> tuple[QImage, bool]:
-    """Returns the original and True or, if it can't be reached, the thumbnail and False."""
-    try:
-        return to_qimage(load_photo(path, _SIDE).image), True
-    except PhotoError:
-        return to_qimage(load_photo(thumbnail).image), False
-
-
-class PublishDialog(dialogs.HeadedDialog):
+class PublishDialog(dialogs.TaskDialog):
     """Shows what publishing would send, and sends it once that is agreed."""
 
     def __init__(self, parent: QWidget, context: AppContext, open_archive: OpenArchive) -> None:
-        self.summary, self.status, self.progress = (
-            widgets.TextLabel(wrap=True),
-            StatusLabel(),
-            ProgressStrip(None),
-        )
+        self.summary = widgets.TextLabel(wrap=True)
         self.allow_open = QCheckBox(_("Publish although anyone can get in"))
-        content = self.summary, self.allow_open, self.status, self.progress
-        super().__init__(parent, _("Publish to a shared archive"), *content, accept=_("Publish"))
+        progress, title = TaskStrip(context.worker(self.summary)), _("Publish to a shared archive")
+        super().__init__(parent, progress, title, self.summary, self.allow_open, accept=_("Publish"))
+        progress.controls = self.accept_button, self.allow_open
         self.allow_open.hide()
         self.allow_open.toggled.connect(self.accept_button.setEnabled)
         self.setMinimumWidth(540)
-        self._context, self._open_archive, self._worker = context, open_archive, context.worker(self)
+        self._context, self._open_archive = context, open_archive
         self._plan: PublishPlan | None = None
-        self.finished.connect(lambda: self._worker.cancel())
+        progress.ended.connect(lambda: self.accept_button.setEnabled(self._plan is not None))
 
         def plan(task: Task) -> tuple[str, PublishPlan]:
             with open_archive() as archive:
                 return archive.uri, publishing.plan(context.library, archive, task.progress)
 
-        self._start(_("Comparing with the archive"))
-        self._worker.latest(
-            plan, lambda result: self._show_plan(*result), failed=self._fail, progress=self.progress.advance
-        )
+        progress.run(_("Comparing with the archive"), plan, lambda result: self._show_plan(*result))
 
     def accept(self) -> None:
         if self._plan:
-            self._start(_("Publishing"))
             send = partial(self._send, self._plan, self.allow_open.isChecked())
-            self._worker.latest(send, self._finish, failed=self._fail, progress=self.progress.advance)
+            self.progress.run(_("Publishing"), send, self._finish)
 
     def _send(self, plan: PublishPlan, allow_open: bool, task: Task) -> PublishCounts:
         with self._open_archive() as archive:
             return publishing.publish(plan, archive, task.progress, allow_open=allow_open)
 
-    def _start(self, title: str) -> None:
-        self.accept_button.setEnabled(False)
-        self.allow_open.setEnabled(False)
-        self.status.say("")
-        self.progress.start(title)
-
     def _show_plan(self, uri: str, plan: PublishPlan) -> None:
         self._plan = plan
-        self.progress.finish()
         self.heading.setText(_("Publish to {uri}").format(uri=uri))
         self.summary.setText("\n\n".join(plan.describe()))
         self.allow_open.setVisible(plan.exposed)
-        self.allow_open.setEnabled(True)
         self.accept_button.setEnabled(plan.has_work and not plan.exposed)
 
     def _finish(self, counts: PublishCounts) -> None:
         text = _("Published: {sent:,} sent, {removed:,} removed, {unchanged:,} unchanged.")
         self._context.notify(text.format(**counts._asdict()))
         super().accept()
-
-    def _fail(self, error: Exception) -> None:
-        self.progress.finish()
-        self.status.say(sentence_for(error), "danger")
-        self.accept_button.setEnabled(self._plan is not None)

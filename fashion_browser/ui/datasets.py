@@ -18,8 +18,9 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.options import ENCODINGS, FRAMES, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.page import AppContext, sentence_for
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.painting import paint_box, paint_markers, rect_of
+from fashion_browser.ui.tasks import sentence_for
 from fashion_browser.ui.thumbnails import Caption, PathSource, Thumbnail
 from fashion_browser.ui.widgets import (
     EmptyState,

@@ -66,18 +66,25 @@ class HeadedDialog(Dialog):
         super().__init__(parent, title, self.heading, *content, accept=accept)
 
 
-class DownloadDialog(HeadedDialog):
+class TaskDialog(HeadedDialog):
+    """A dialog whose `accept` runs a task in `progress`, under the content. Cancel cancels the task."""
+
+    def __init__(self, parent: QWidget, progress: TaskStrip, title: str, *content: Item, accept: str) -> None:
+        super().__init__(parent, title, *content, progress, progress.status, accept=accept)
+        self.progress = progress
+        progress.controls = [self.accept_button]
+        self.rejected.connect(progress.worker.cancel)
+
+
+class DownloadDialog(TaskDialog):
     """Says what would be downloaded, and is accepted once it has been."""
 
     def __init__(
         self, parent: QWidget, worker: Worker, title: str, text: str, download: Callable[[Progress], object]
     ) -> None:
-        self.progress = TaskStrip(worker, None, describe_size)
-        content = TextLabel(text, wrap=True), self.progress, self.progress.status
-        super().__init__(parent, title, *content, accept=_("Download"))
+        progress = TaskStrip(worker, amount=describe_size)
+        super().__init__(parent, progress, title, TextLabel(text, wrap=True), accept=_("Download"))
         self._download = download
-        self.progress.controls = [self.accept_button]
-        self.rejected.connect(worker.cancel)
 
     def accept(self) -> None:
         self.accept_after(_("Downloading"), self._download)

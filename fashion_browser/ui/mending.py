@@ -19,9 +19,9 @@ from fashion_browser.inference.sam.tracing import Tracer
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.dialogs import Dialog, DownloadDialog
-from fashion_browser.ui.page import AppContext, make_action, sentence_for
+from fashion_browser.ui.page import AppContext, make_action
 from fashion_browser.ui.painting import Mipmap, box_of, paint_box, paint_outline, path_of, rect_of, to_qimage
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import describe_size, label_title
 

@@ -16,8 +16,8 @@ from fashion_browser.jobs.job import backbone_title
 from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.page import AppContext, sentence_for
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.widgets import button, column, container, named, row
 from fashion_browser.wording import label_text, listed, model_title, plural
 
@@ -222,7 +222,7 @@ class ModelPanel(QWidget):
         self.switched.emit()
 
     def _fail(self, error: Exception) -> None:
-        self.status.say(sentence_for(error), "danger")
+        self.status.show_error(error)
         self.use_button.setEnabled(self._model is not None)
 
 
@@ -265,11 +265,11 @@ class ModelsDialog(dialogs.HeadedDialog):
 
     def _reload(self, change: Callable[[], Path]) -> None:
         """Runs `change`, lists the models again, and selects the one whose folder it returned."""
-        self._worker.queue(
-            lambda task: (change(), store.list_models(self._context.first_model_dir)),
-            lambda result: self._fill(*result),
-            failed=lambda error: self.panel.status.say(sentence_for(error), "danger"),
-        )
+
+        def work(task: Task) -> None:
+            task.post(self._fill, change(), store.list_models(self._context.first_model_dir))
+
+        self._worker.queue(work, failed=self.panel.status.show_error)
 
     def _fill(self, chosen: Path, models: list[StoredModel]) -> None:
         self.list.clear()

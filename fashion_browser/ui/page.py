@@ -1,8 +1,8 @@
 """What the window asks of a page, and what the pages share: the library, the model, notices and errors."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from PySide6.QtCore import QMimeData, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.errors import BackboneMissingError, CancelledError, FashionBrowserError
+from fashion_browser.errors import BackboneMissingError, CancelledError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library, LibraryDamagedError
@@ -18,8 +18,8 @@ from fashion_browser.library.records import Board
 from fashion_browser.locations import data_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.tasks import Result, Task, Worker, WorkerPool
-from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, set_working
+from fashion_browser.ui.tasks import Failed, Result, Task, Worker, WorkerPool, plain_sentence, report_fault
+from fashion_browser.ui.widgets import ProgressStrip, StatusLabel
 
 PageName = Literal["browse", "review", "train"]
 NoticeAction = tuple[str, Callable[[], object]]
@@ -105,8 +105,8 @@ class AppContext(QObject):
         else:
             self._diagnoser.queue(
                 lambda _task: self.library.damage_behind(error),
-                lambda damage: self.report(damage) if damage else _report_fault(error),
-                failed=_report_fault,
+                lambda damage: self.report(damage) if damage else report_fault(error),
+                failed=report_fault,
             )
 
     def close(self) -> None:
@@ -115,58 +115,42 @@ class AppContext(QObject):
         self.library.close()
 
 
-def _report_fault(error: BaseException) -> None:
-    sys.excepthook(type(error), error, error.__traceback__)
-
-
-def plain_sentence(error: BaseException) -> str | None:
-    """Returns a sentence for an expected error, or None for a fault in the program."""
-    if isinstance(error, FashionBrowserError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
-        sentence = _("{cause}; check that the drive is there, has room and may be written to.")
-        return sentence.format(cause=cause)
-    return None
-
-
-def sentence_for(error: BaseException) -> str:
-    """Returns a sentence for any error, to show in place. A fault in the program is also reported."""
-    if sentence := plain_sentence(error):
-        return sentence
-    _report_fault(error)
-    return _("Something unexpected went wrong; try again.")
-
-
 class TaskStrip(ProgressStrip):
-    """A progress strip that runs one task at a time, and disables `controls` meanwhile.
+    """A progress strip that runs one task at a time.
 
-    `status` says how the task ended. The strip's owner gives it a place in its layout.
+    `status` says how the task ended. The strip's owner gives it a place in its layout, or passes `failed`.
     """
 
     ended = Signal()
 
-    def __init__(self, worker: Worker, cancel_text: str | None, amount: Callable[[int], str] = "{:,}".format):
+    def __init__(self, worker: Worker, cancel_text: str = "", amount: Callable[[int], str] = "{:,}".format):
         super().__init__(cancel_text, amount)
         self.worker, self.status = worker, StatusLabel()
-        self.controls: Sequence[QWidget] = ()
 
-    def run(self, title: str, work: Callable[[Task], Result], done: Callable[[Result], object]) -> None:
-        def succeed(result: Result) -> None:
+    def run(
+        self,
+        title: str,
+        work: Callable[[Task], Result],
+        done: Callable[[Result], object],
+        failed: Failed | None = None,
+    ) -> None:
+        """Runs `work` in place of the last task. With no title, the strip isn't brought up."""
+
+        def end_and_call(callback: Callable[[Any], object], outcome: object) -> None:
             self.end()
-            done(result)
+            callback(outcome)
 
         self.status.say("")
-        set_working(self, title, *self.controls)
-        self.worker.latest(
-            work, succeed, failed=lambda error: self.end(sentence_for(error), "danger"), progress=self.advance
-        )
+        if title:
+            self.start(title)
+        fail = partial(end_and_call, failed or self.status.show_error)
+        self.worker.latest(work, partial(end_and_call, done), failed=fail, progress=self.advance)
 
-    def end(self, status: str = "", role: str = "muted") -> None:
+    def end(self, status: str = "") -> None:
         """Cancels the task if it still runs, and shows `status` in place of the strip."""
         self.worker.cancel()
-        set_working(self, None, *self.controls)
-        self.status.say(status, role)
+        self.finish()
+        self.status.say(status)
         self.ended.emit()
 
 

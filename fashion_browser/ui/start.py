@@ -20,9 +20,9 @@ from fashion_browser.locations import default_library_dir
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.models import TermsLabel
-from fashion_browser.ui.page import AppContext, Demo, TaskStrip, demo_library_dir, dropped_paths, sentence_for
+from fashion_browser.ui.page import AppContext, Demo, TaskStrip, demo_library_dir, dropped_paths
 from fashion_browser.ui.painting import to_qimage
-from fashion_browser.ui.tasks import Task, Worker, WorkerPool
+from fashion_browser.ui.tasks import Task, Worker, WorkerPool, sentence_for
 from fashion_browser.ui.widgets import TextLabel, button, centred, column, container, row
 from fashion_browser.wording import describe_size, model_title
 
@@ -147,7 +147,7 @@ class StartFlow(QObject):
             library, demo = open_demo(model, task.stages(progress.advance_stage))
             task.post(self._finish, model, None, library, demo)
 
-        progress = widgets.ProgressStrip()
+        progress = widgets.ProgressStrip(_("Cancel"))
         progress.cancelled.connect(self.open_library)
         progress.start(_("Drawing the archive"))
         title = TextLabel(_("Setting up the demo"), "heading")

@@ -1,5 +1,6 @@
-"""Work off the UI thread, with its results delivered back on it."""
+"""Work off the UI thread, with its results delivered back on it, and the wording of its errors."""
 
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,8 +10,9 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
-from fashion_browser.errors import CancelledError
+from fashion_browser.errors import CancelledError, FashionBrowserError
 from fashion_browser.progress import Progress
+from fashion_browser.translation import _
 
 Result = TypeVar("Result")
 Failed = Callable[[Exception], object]
@@ -180,3 +182,26 @@ class WorkerPool(QObject):
     def _call(self, callback: Callable[[], object]) -> None:
         if not self._closed:
             callback()
+
+
+def report_fault(error: BaseException) -> None:
+    sys.excepthook(type(error), error, error.__traceback__)
+
+
+def plain_sentence(error: BaseException) -> str | None:
+    """Returns a sentence for an expected error, or None for a fault in the program."""
+    if isinstance(error, FashionBrowserError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
+        sentence = _("{cause}; check that the drive is there, has room and may be written to.")
+        return sentence.format(cause=cause)
+    return None
+
+
+def sentence_for(error: BaseException) -> str:
+    """Returns a sentence for any error, to show in place. A fault in the program is also reported."""
+    if sentence := plain_sentence(error):
+        return sentence
+    report_fault(error)
+    return _("Something unexpected went wrong; try again.")

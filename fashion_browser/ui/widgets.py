@@ -1,7 +1,7 @@
 """Small widgets, layouts, forms and tables that the pages share."""
 
 import html
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from PySide6 import QtGui, QtWidgets
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.progress import TimeLeft
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.tasks import sentence_for
 from fashion_browser.ui.theme import small_font
 from fashion_browser.wording import describe_duration
 
@@ -69,6 +70,9 @@ class StatusLabel(TextLabel):
         theme.set_role(self, role)
         self.setText(text)
         self.setVisible(bool(text))
+
+    def show_error(self, error: Exception) -> None:
+        self.say(sentence_for(error), "danger")
 
 
 class IconLabel(QWidget):
@@ -456,22 +460,23 @@ _STEPS = 1000  # A progress bar's range is 32 bits, too few to count bytes.
 class ProgressStrip(QWidget):
     """One line of progress, with the time left and a Cancel button. It is hidden until `start`.
 
-    `advance` is a `Progress`, and `amount` formats its numbers. A `cancel_text` of None hides the button.
+    `advance` is a `Progress`, and `amount` formats its numbers. Without `cancel_text` there is no button.
     """
 
     cancelled = Signal()
 
-    def __init__(self, cancel_text: str | None = "", amount: Callable[[int], str] = "{:,}".format):
+    def __init__(self, cancel_text: str = "", amount: Callable[[int], str] = "{:,}".format):
         super().__init__()
         self._amount = amount
+        self.controls: Sequence[QWidget] = ()  # They are disabled from `start` to `finish`.
         self._time_left = TimeLeft()
         self.title, self.detail = ElidedLabel(), TextLabel(role="muted")
         self.bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress"))
-        cancel = button(cancel_text or _("Cancel"), self.cancelled.emit)
+        cancel = button(cancel_text, self.cancelled.emit)
         text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
         self.setLayout(row(text_and_bar, cancel, spacing=14))
         self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Preferred, QtWidgets.QSizePolicy.Policy.Fixed)
-        cancel.setVisible(cancel_text is not None)
+        cancel.setVisible(bool(cancel_text))
         self.hide()
 
     def start(self, title: str) -> None:
@@ -479,7 +484,7 @@ class ProgressStrip(QWidget):
         self.title.setText(title)
         self.detail.clear()
         self.bar.setRange(0, 0)
-        self.show()
+        self._set_running(True)
 
     def advance(self, done: int, total: int, seconds_left: float | None = None) -> None:
         if total <= 1:  # A single step has no progress to show.
@@ -498,7 +503,12 @@ class ProgressStrip(QWidget):
         self.advance(done, total)
 
     def finish(self) -> None:
-        self.hide()
+        self._set_running(False)
+
+    def _set_running(self, running: bool) -> None:
+        for control in self.controls:
+            control.setEnabled(not running)
+        self.setVisible(running)
 
 
 def form(*fields: QWidget) -> QtWidgets.QFormLayout:
@@ -551,13 +561,3 @@ def text_table(name: str, headings: list[str], width: int, *, stretched: int) ->
 
 def log_view(name: str) -> QtWidgets.QPlainTextEdit:
     return named(QtWidgets.QPlainTextEdit(readOnly=True, tabChangesFocus=True, maximumBlockCount=5000), name)
-
-
-def set_working(progress: ProgressStrip, title: str | None, *controls: QWidget) -> None:
-    """Shows progress under `title` and disables the controls or, with None, does the reverse."""
-    for control in controls:
-        control.setEnabled(title is None)
-    if title is None:
-        progress.finish()
-    else:
-        progress.start(title)

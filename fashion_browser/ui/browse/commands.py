@@ -15,8 +15,8 @@ from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.menus import add_entries, context_menu, enabled_entries
-from fashion_browser.ui.page import AppContext, Entries, Shortcut, make_action
-from fashion_browser.ui.widgets import ProgressStrip, action_button, plain_caption
+from fashion_browser.ui.page import AppContext, Entries, Shortcut, TaskStrip, make_action
+from fashion_browser.ui.widgets import action_button, plain_caption
 from fashion_browser.wording import plural
 
 Choices = Sequence[tuple[str, Callable[[], object]]]  # Menu entries, each as its text and what it does.
@@ -166,32 +166,22 @@ class Edits:
         self._redo.setText(plain_caption(_("Redo {edit}").format(edit=redo) if redo else _("Redo")))
 
 
-class TaskBar(ProgressStrip):
-    """A progress strip under the grid that runs one task at a time, and shows only meanwhile."""
+class TaskBar(TaskStrip):
+    """A strip under the grid. Commands may depend on whether it shows."""
 
     def __init__(self, app: AppContext, commands: Commands) -> None:
-        super().__init__()
+        super().__init__(app.worker(commands), _("Cancel"))
         self._app, self._commands = app, commands
-        self._worker = app.worker(self)
         self.setContentsMargins(14, 6, 14, 2)
-        self.cancelled.connect(self._worker.cancel)
-        self.cancelled.connect(self.finish)
+        self.cancelled.connect(self.end)
+        self.ended.connect(commands.update)
 
-    def run(self, title: str, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
-        def done(result: object) -> None:
-            self.finish()
-            then(result)
-
-        self.start(title)
-        self._commands.update()
-        self._worker.latest(lambda task: work(task.progress), done, failed=self._fail, progress=self.advance)
-
-    def finish(self) -> None:
-        super().finish()
+    def perform(self, title: str, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+        """Runs `work`, and passes its result to `then`. An error becomes a notice."""
+        self.run(title, lambda task: work(task.progress), then, self._fail)
         self._commands.update()
 
     def _fail(self, error: Exception) -> None:
-        self.finish()
         self._app.report(error)
 
 
@@ -224,4 +214,4 @@ class ExportBar(TaskBar):
                 title = plural("{count} photo had a problem", "{count} photos had a problem", len(skipped))
                 dialogs.show_skipped(self.window(), title, skipped)
 
-        self.run(_("Exporting"), write, done)
+        self.perform(_("Exporting"), write, done)

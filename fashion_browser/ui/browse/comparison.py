@@ -23,9 +23,9 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.state import COMPARE, BrowseState
 from fashion_browser.ui.browse.tiles import PieceTiles
-from fashion_browser.ui.page import sentence_for
+from fashion_browser.ui.page import TaskStrip
 from fashion_browser.ui.painting import draw_fitted, rect_of, to_qimage
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.thumbnails import ThumbnailLoader
 from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, button, column, row
 from fashion_browser.ui.zoom import ARROWS
@@ -191,7 +191,7 @@ class ComparePage(CentralView):
         self._settings = browse.view_settings.setdefault(COMPARE, {})
         self._keys = [*self._settings.get("sides", ()), "", ""][:2]  # Of the two chosen sides.
         self.choices = [self._side_box(_("First")), self._side_box(_("Second"))]
-        self.sheet, self.progress = SheetView(self._library), widgets.ProgressStrip()
+        self.sheet, self.progress = SheetView(self._library), TaskStrip(self._worker, _("Cancel"))
         self.progress.setContentsMargins(24, 4, 24, 4)
         self.empty, self._scroll = widgets.EmptyState("scales", ""), widgets.scrolling(self.sheet)
         self.export_button = button(_("Export as PDF…"), self._export, "quiet", "export")
@@ -256,13 +256,12 @@ class ComparePage(CentralView):
             self._worker.cancel()
             self._show(None)
             return
-        if self.sheet.comparison is None:
-            self.progress.start(_("Comparing"))
-        self._worker.latest(
-            lambda task: comparing.compare_sides(self._library, first, second, task.progress),
-            self._show,
-            failed=self._on_failed,
-            progress=self.progress.advance,
+
+        def compare(task: Task) -> SetComparison:
+            return comparing.compare_sides(self._library, first, second, task.progress)
+
+        self.progress.run(
+            "" if self.sheet.comparison else _("Comparing"), compare, self._show, self._on_failed
         )
 
     def _show(self, comparison: SetComparison | None) -> None:

@@ -24,6 +24,7 @@ from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.drag_drop import CUT_OUT_FORMAT, files_mime, start_drag
 from fashion_browser.ui.mending import Draft, Opening
 from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.tasks import Task
 from fashion_browser.wording import plural
 
 _MOST_HANDED_OVER = 50
@@ -106,14 +107,12 @@ class CutoutCommands:
     def _hand_over(self, items: Items, use: Callable[[QMimeData, QImage | None], None]) -> None:
         """Passes the items to `use` as PNG files, and a single one as a picture too."""
 
-        def prepare(_task: object) -> tuple[list[Path], bytes, QImage | None, bool]:
+        def prepare(task: Task) -> None:
             files, last = cutouts.scratch_files(self._library, items[:_MOST_HANDED_OVER])
-            if len(files) > 1:
-                return files, b"", None, last.rough
-            return files, files[0].read_bytes(), to_qimage(last.image), last.rough
+            png, image = (b"", None) if len(files) > 1 else (files[0].read_bytes(), to_qimage(last.image))
+            task.post(hand_over, files, png, image, last.rough)
 
-        def done(prepared: tuple[list[Path], bytes, QImage | None, bool]) -> None:
-            files, png, image, rough = prepared
+        def hand_over(files: list[Path], png: bytes, image: QImage | None, rough: bool) -> None:
             mime = files_mime(files, image)
             mime.setData(CUT_OUT_FORMAT, b"1")  # Or the window would search by its own drag.
             if image:
@@ -124,7 +123,7 @@ class CutoutCommands:
             if rough:
                 self.tell_of_rough_outlines()
 
-        self._worker.latest(prepare, done)
+        self._worker.latest(prepare)
 
     def _save(self, item: CanvasItem) -> None:
         def write(out: Path, _progress: object) -> list[SkippedFile]:

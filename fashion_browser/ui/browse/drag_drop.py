@@ -195,7 +195,7 @@ def import_lookbooks(browse: BrowseContext, lookbooks: list[Path], board: Board 
             dialogs.show_skipped(browse.page, _("Skipped files"), skipped)
 
     if browse.exports.isHidden():
-        browse.exports.run(_("Reading the pages"), save, show)
+        browse.exports.perform(_("Reading the pages"), save, show)
     else:  # The bar would cancel it.
         browse.app.notify(_("An export is still running."))
 

@@ -48,7 +48,7 @@ class IndexingBar(QWidget):
         self._worker = browse.app.worker(self)
         self.status = IndexStatus()
         self._awaited: int | None = None  # The number of the request that the user is waiting to hear about.
-        self.strip = ProgressStrip(cancel_text=None)
+        self.strip = ProgressStrip()
         self.pause_button = button(_("Pause"), self.toggle_pause)
         stop = button(_("Stop"), self.stop, "quiet")
         self.setLayout(row(self.strip, 6, self.pause_button, stop, spacing=4, margin=(14, 6, 8, 2)))
@@ -218,7 +218,7 @@ class FolderBar(TaskBar):
 
     def _count(self, folder: Path) -> None:
         library, model = self._app.library, self._app.model
-        self.run(
+        self.perform(
             _("Counting the photos in “{folder}”").format(folder=folder.name),
             lambda progress: (library.estimate(folder, progress), model.needs_download),
             lambda answer: self._offer(folder, *answer),
@@ -278,7 +278,7 @@ class MaintenanceBar(TaskBar):
 
     def _offer_download(self) -> None:
         folders = self._library.folders
-        self.run(_("Looking for photos"), lambda _progress: folders.not_downloaded(), self._download)
+        self.perform(_("Looking for photos"), lambda _progress: folders.not_downloaded(), self._download)
 
     def _download(self, paths: list[Path]) -> None:
         title = plural("Download {count} photo?", "Download {count} photos?", len(paths))
@@ -288,7 +288,7 @@ class MaintenanceBar(TaskBar):
         ).format(names=listed([path.name for path in paths]))
         if paths and dialogs.confirm(self.window(), title, text, _("Download")):
             download = partial(self._library.folders.download, paths)
-            self.run(_("Downloading photos"), download, self._downloaded)
+            self.perform(_("Downloading photos"), download, self._downloaded)
 
     def _downloaded(self, failed: list[SkippedFile]) -> None:
         self._browse.files_changed.emit()
@@ -300,7 +300,7 @@ class MaintenanceBar(TaskBar):
 
     def _measure(self) -> None:
         library = self._library
-        self.run(_("Measuring the library"), lambda _progress: library.unused(), self._offer_to_free)
+        self.perform(_("Measuring the library"), lambda _progress: library.unused(), self._offer_to_free)
 
     def _offer_to_free(self, unused: Unused) -> None:
         if not unused.bytes:
@@ -312,7 +312,7 @@ class MaintenanceBar(TaskBar):
             "Your photos, tags and boards stay as they are."
         )
         if dialogs.confirm(self.window(), title, text, _("Free up space")):
-            self.run(_("Freeing space"), self._library.drop_unused, self._dropped)
+            self.perform(_("Freeing space"), self._library.drop_unused, self._dropped)
 
     def _dropped(self, unused: Unused) -> None:
         self._app.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))

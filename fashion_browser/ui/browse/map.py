@@ -17,9 +17,9 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.state import GRID, MAP, BrowseState
 from fashion_browser.ui.browse.tiles import PieceTiles
-from fashion_browser.ui.page import sentence_for
+from fashion_browser.ui.page import TaskStrip
 from fashion_browser.ui.painting import draw_fitted
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.thumbnails import GridSource, PathSource, ThumbnailLoader
 from fashion_browser.ui.widgets import ENTER_KEYS, TextLabel, button, column, row
 from fashion_browser.ui.zoom import ZoomView
@@ -225,7 +225,7 @@ class MapPage(CentralView):
             widgets.choose(self.colour_by, self._settings["colour_by"])
         self.lasso = button(_("Lasso"), self._toggle_lasso, "quiet", "selection")
         self.lasso.setCheckable(True)
-        self.progress = widgets.ProgressStrip()
+        self.progress = TaskStrip(self._layout_worker, _("Cancel"))
         self.progress.setContentsMargins(14, 4, 14, 4)
         hint = widgets.ElidedLabel(_("Scroll to zoom. Shift+drag lassoes."), "muted")
         fit = widgets.icon_button("corners-out", _("Fit in the window"), self.view.fit)
@@ -261,22 +261,15 @@ class MapPage(CentralView):
     def _lay_out(self, filters: Filters) -> None:
         same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()
         self._filters, self._stale = filters, False
-        if not same:
-            self.progress.start(_("Laying out the map"))
 
         def work(task: Task) -> tuple[ArchiveMap, Colouring]:
             archive_map = mapping.map_of(self._library, filters, task.progress)
             return archive_map, archive_map.colouring(by)
 
-        self._layout_worker.latest(
-            work,
-            lambda result: self._show(*result, keep_view=same),
-            failed=self._on_failed,
-            progress=self.progress.advance,
-        )
+        title = "" if same else _("Laying out the map")
+        self.progress.run(title, work, lambda result: self._show(*result, keep_view=same), self._on_failed)
 
     def _show(self, archive_map: ArchiveMap, colouring: Colouring, keep_view: bool) -> None:
-        self.progress.finish()
         self._worker.cancel()
         before, self.map, table = self.map, archive_map, archive_map.table
         keep_view = keep_view and bool(before and len(before.table))
@@ -294,7 +287,6 @@ class MapPage(CentralView):
             self._lay_out(self._browse.state.filters)
 
     def _on_failed(self, error: Exception) -> None:
-        self.progress.finish()
         self._empty.set_message(_("The map can't be shown"), sentence_for(error))
         self._stack.setCurrentWidget(self._empty)
 

@@ -33,7 +33,7 @@ from fashion_browser.ui.browse.state import (
 )
 from fashion_browser.ui.browse.tags import NoteField, StarRating, TagEditor
 from fashion_browser.ui.menus import context_menu
-from fashion_browser.ui.page import plain_sentence
+from fashion_browser.ui.tasks import plain_sentence
 from fashion_browser.ui.widgets import Chip, FlowLayout, TextLabel, button, column, container, row
 from fashion_browser.wording import colour_text, label_text, label_title, percent
 

@@ -18,8 +18,7 @@ from fashion_browser.ui.browse.photo_views import MatchDialog
 from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet, list_photos, search_photos
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid import LARGEST_THUMBNAIL, PORTRAIT, SMALLEST_THUMBNAIL, ThumbnailGrid
-from fashion_browser.ui.page import plain_sentence
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.tasks import Task, plain_sentence
 from fashion_browser.ui.widgets import button, column, row
 
 _FIRST_RESULTS, _MAX_RESULTS = 120, 2000

@@ -21,6 +21,7 @@ from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.browse import describe, labels
 from fashion_browser.ui.browse.context import BrowseContext, ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, Pieces, photos_or_pieces
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ENTER_KEYS, Chip, ElidedLabel, FlowLayout, column, container, row
 from fashion_browser.wording import comma_list, label_text, percent, plural
 
@@ -160,14 +161,14 @@ class TagEditor(QWidget):
 
     def _reload(self) -> None:
         subject, library, model_labels = self._subject, self._library, self._browse.labels
-        if len(subject.ids):
-            self._worker.latest(
-                lambda _task: (
-                    subject.read(library),
-                    model_labels.offered(library.tags.names(), subject.kinds),
-                ),
-                lambda loaded: self._fill(*loaded),
+
+        def load(task: Task) -> None:
+            task.post(
+                self._fill, subject.read(library), model_labels.offered(library.tags.names(), subject.kinds)
             )
+
+        if len(subject.ids):
+            self._worker.latest(load)
         else:
             self._worker.cancel()
             self._fill(labels.predicted_tags(subject.analysis), [])

@@ -18,6 +18,7 @@ from fashion_browser.ui.browse.describe import VIEWS
 from fashion_browser.ui.browse.state import CANVAS, TEACH, BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid import ThumbnailGrid
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.thumbnails import Badge, Caption, Thumbnail
 from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, column, row
 from fashion_browser.wording import label_title, percent
@@ -116,20 +117,21 @@ class LessonView(CentralView):
     def _ask(self) -> None:
         name, skipped = self._name, frozenset(self._skipped)
 
-        def ask(_task: object) -> tuple[list[Guess], int, int]:
+        def ask(task: Task) -> None:
             if self._lesson is None:
                 self._lesson = self._library.teaching.lesson(name)
-            return self._lesson.ask(_COLUMNS * _ROWS, skipped), self._lesson.yeses, self._lesson.noes
+            task.post(
+                show, self._lesson.ask(_COLUMNS * _ROWS, skipped), self._lesson.yeses, self._lesson.noes
+            )
 
-        def done(page: tuple[list[Guess], int, int]) -> None:
-            guesses, yeses, noes = page
+        def show(guesses: list[Guess], yeses: int, noes: int) -> None:
             self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=yeses, no=noes))
             advice = _("Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo.")
             status = advice.format(tag=name) if guesses else _("There is nothing left to ask about.")
             self._show(guesses, status)
 
         self._show([], _("Looking…"))
-        self._worker.latest(ask, done, failed=lambda error: self._show([], str(error)))
+        self._worker.latest(ask, failed=lambda error: self._show([], str(error)))
 
     def _show(self, guesses: list[Guess], status: str) -> None:
         self.guesses, self._answers = guesses, {}

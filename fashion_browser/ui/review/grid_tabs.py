@@ -23,12 +23,12 @@ from fashion_browser.ui.browse.drag_drop import as_png, picture_bytes
 from fashion_browser.ui.browse.header import SearchBox, make_chip
 from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.grid import ThumbnailGrid
-from fashion_browser.ui.page import dropped_paths, sentence_for
+from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.panels import LabelField, refill
 from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
 from fashion_browser.ui.review.state import OpenReview, Tab
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, icon_button, row
 from fashion_browser.wording import class_text, label_title, percent, photo_count, plural
 
@@ -239,7 +239,7 @@ class PhotosTab(GridTab):
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review, ThumbnailGrid(_("The dataset's photos"), size=132, caption_lines=2))
         self.filter, self.filters, self.search = RowFilter(), FilterBar(), DatasetSearchBar(review)
-        self._searching = widgets.ProgressStrip(None)
+        self._searching = widgets.ProgressStrip()
         self.whole = button(_("Photos"), self._load_rows, "segment")
         self.crops = button(_("Boxes"), self._load_rows, "segment")
         self._modes, self._group = container(row(self.whole, self.crops, spacing=2)), QButtonGroup(self)

@@ -19,6 +19,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
+from fashion_browser.ui.page import TaskStrip
 from fashion_browser.ui.review.panels import refill
 from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview, Tab
@@ -33,7 +34,6 @@ from fashion_browser.ui.widgets import (
     number_box,
     row,
     set_up_table,
-    set_working,
     side_panel,
 )
 from fashion_browser.wording import class_text, label_title, percent, plural
@@ -139,7 +139,7 @@ class MapTab(Tab):
         super().__init__(review)
         self.map, self.rows = MapView(), np.zeros(0, np.intp)
         self._mapped: Audit | None = None
-        self._colouring, self._progress = review.context.worker(self), ProgressStrip(None)
+        self._colouring, self._progress = review.context.worker(self), TaskStrip(self._worker)
         exclusive = (group.name for group in review.session.schema.groups if group.exclusive)
         groups = {name: label_title(name) for name in exclusive}
         self.colour_by = widgets.choice_box(_("Colour by"), {"": _("Category"), **groups})
@@ -163,12 +163,11 @@ class MapTab(Tab):
         review, audit = self._review, self._review.queue and self._review.queue.audit
         if audit and review.complete and audit is not self._mapped:
             self._mapped, model, by_box = audit, review.context.model, review.session.by_box
-            self._progress.start(_("Laying out the map"))
-            self._worker.latest(
-                lambda task: overview.map_positions(audit, model, by_box=by_box, progress=task.progress),
-                self._show,
-                progress=self._progress.advance,
-            )
+
+            def lay_out(task: Task) -> tuple[np.ndarray, np.ndarray]:
+                return overview.map_positions(audit, model, by_box=by_box, progress=task.progress)
+
+            self._progress.run(_("Laying out the map"), lay_out, self._show, review.context.report)
         corrections, rows, group = review.session.corrections, self.rows, self.colour_by.currentData()
         self._colouring.latest(lambda task: overview.label_groups(corrections, rows, group), self._colour)
 
@@ -178,7 +177,6 @@ class MapTab(Tab):
     def _show(self, layout: tuple[np.ndarray, np.ndarray]) -> None:
         session, had_points = self._review.session, len(self.rows) > 0
         self.rows, positions = layout
-        self._progress.finish()
         self._stack.setCurrentIndex(int(len(positions) > 0))
         source = RowSource(session, self.rows, crops=session.by_box)
         self.map.set_points(positions, source, keep_view=had_points)
@@ -231,7 +229,8 @@ class SplitsTab(Tab):
         self.remake_button = button("", self.remake, "primary")
         self.leaks_button = button("", lambda: review.edit(self._leaks, notify=True))
         self._show_leaks = button(_("Show them"), self._open_leaks, "link")
-        self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip(None)
+        self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip()
+        self._progress.controls = [self.remake_button]
         self._lay_out()
         self._form.setRowVisible(self.group, bool(columns))
         self._take_split({})
@@ -333,10 +332,10 @@ class SplitsTab(Tab):
             return work(Splitter(corrections, store, group_by, task.progress))
 
         def end(then: Callable[..., object], outcome: object) -> None:
-            set_working(self._progress, None, self.remake_button)
+            self._progress.finish()
             then(outcome)
 
-        set_working(self._progress, _("Looking for copies"), self.remake_button)
+        self._progress.start(_("Looking for copies"))
         failed = partial(end, review.context.report)
         start(run, partial(end, done), failed=failed, progress=self._progress.advance)
 

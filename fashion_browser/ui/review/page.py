@@ -26,8 +26,8 @@ from fashion_browser.ui.review.grid_tabs import BlanksTab, GridTab, PhotosTab
 from fashion_browser.ui.review.overview_tabs import ChartsTab, MapTab, SplitsTab
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.review.suspects_tab import SuspectsTab
-from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ElidedLabel, Slot, button, column, container, row, set_working
+from fashion_browser.ui.tasks import Task, sentence_for
+from fashion_browser.ui.widgets import ElidedLabel, Slot, button, column, container, row
 from fashion_browser.wording import photo_count, plural
 
 VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"), N_("Map"))
@@ -68,7 +68,8 @@ class Workbench(QWidget):
         ends = (*map(widgets.action_button, history), self.export_button, self.train_button)
         bar = row(self.tabs, 16, name, self._summary, problems_button, self._resume, None, *ends, spacing=6)
         bar.setContentsMargins(10, 5, 10, 5)
-        self._applying = widgets.ProgressStrip(None)
+        self._applying = widgets.ProgressStrip()
+        self._applying.controls = [self._stack]
         self._progress = container(column(review.progress, self._applying, margin=8), "bar")
         self.setLayout(column(container(bar, "bar"), self._progress, self._stack, spacing=0))
         problems_button.setVisible(bool(source.problems))
@@ -113,9 +114,11 @@ class Workbench(QWidget):
             summary = _("{photos} · {count:,} changed").format(photos=summary, count=changed)
         self._summary.setText(summary)
         self._progress.setVisible(review.checking or bool(review.applying))
-        if bool(review.applying) == self._stack.isEnabled():
-            set_working(self._applying, _("Applying the change") if review.applying else None, self._stack)
-            if self.isVisible() and not review.applying:
+        if review.applying and self._stack.isEnabled():
+            self._applying.start(_("Applying the change"))
+        elif not review.applying and not self._stack.isEnabled():
+            self._applying.finish()
+            if self.isVisible():
                 self.view.take_keyboard()
         self._resume.setVisible(not (review.checking or review.complete))
 
@@ -367,18 +370,15 @@ class ReviewPage(page.Page):
         library, previous = self.context.library, self.bench and self.bench.review.session
         assert dataset is not None
 
-        def load(task: Task) -> tuple[ReviewSession, SavedSetup | None, Setup]:
+        def load(task: Task) -> None:
             if previous:  # The same dataset may be opened again, and must find every edit.
                 previous.save()
             saved = SavedSetup(source, library) if source else None
-            return ReviewSession(dataset, library), saved, saved.update() if saved else Setup()
+            session = ReviewSession(dataset, library)
+            task.post(self._show_review, opened, session, saved, saved.update() if saved else Setup())
 
         self.setup.accept_button.setEnabled(False)
-        self._worker.latest(
-            load,
-            lambda loaded: self._show_review(opened, *loaded),
-            failed=lambda error: self.opener.stop(page.sentence_for(error)),
-        )
+        self._worker.latest(load, failed=lambda error: self.opener.stop(sentence_for(error)))
 
     def _show_review(
         self, opened: OpenedDataset, session: ReviewSession, saved: SavedSetup | None, setup: Setup

@@ -213,7 +213,7 @@ class ResultsStep(QWidget):
         title = cell_text(len(rows), names[given], names[predicted])
         grid = ThumbnailGrid(title, size=160, caption_lines=2)
         grid.set_source(LabelledPhotos(self.tables.scores.trained.dataset, rows))
-        dialog = dialogs.Dialog(self, title, TextLabel(title, "heading", wrap=True), grid)
+        dialog = dialogs.HeadedDialog(self, title, grid)
         dialog.finished.connect(grid.shut_down)
         dialog.resize(820, 560)
         dialog.open()
@@ -285,7 +285,7 @@ class ComparisonDialog(dialogs.Dialog):
     ) -> None:
         self.before, self.after = choice_box(_("Before"), {}), choice_box(_("After"), {})
         self.headline, self.table = TextLabel(role="heading", wrap=True), ScoreTable()
-        self.scoring = TaskStrip(context.worker(self.table), None)
+        self.scoring = TaskStrip(context.worker(self.table))
         self.grids = [ThumbnailGrid(name, size=128, caption_lines=2) for name in (_("Mended"), _("Broken"))]
         self.tabs = tabbed(_("The photos that changed"), dict.fromkeys(self.grids, ""))
         self.all_button = button(_("Show every label's"), self.table.clearSelection, "link")

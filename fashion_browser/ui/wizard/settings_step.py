@@ -23,7 +23,7 @@ from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.datasets import offer_groups
-from fashion_browser.ui.page import AppContext, TaskStrip, sentence_for
+from fashion_browser.ui.page import AppContext, TaskStrip
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     TextLabel,
@@ -303,7 +303,7 @@ class SettingsStep(QWidget):
         self.estimate.say(text, "warning" if too_large else "section")
 
     def _fail(self, error: Exception) -> None:
-        self.estimate.say(sentence_for(error), "danger")
+        self.estimate.show_error(error)
         if isinstance(error, BackboneMissingError):
             self._context.report(error)
 

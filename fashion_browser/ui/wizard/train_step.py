@@ -14,8 +14,8 @@ from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
 from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.page import AppContext, sentence_for
-from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.widgets import TextLabel, button, column, container, log_view, row
 
 
@@ -88,7 +88,7 @@ class TrainStep(QWidget):
         self._stopping = False
         self._unprepared: TrainingPlan | None = None  # Until it is written out, resuming starts from here.
         self.title, self.status = widgets.ElidedLabel(role="heading"), widgets.StatusLabel()
-        self.progress, self.log = widgets.ProgressStrip(None), log_view(_("Training log"))
+        self.progress, self.log = widgets.ProgressStrip(), log_view(_("Training log"))
         self.stop_button = button(_("Stop"), self.stop, icon="stop")
         self.resume_button = button(_("Resume"), self.resume, "primary", "play")
         self.loss = Curves(_("Loss by epoch"))

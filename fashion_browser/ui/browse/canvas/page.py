@@ -28,6 +28,7 @@ from fashion_browser.ui.browse.state import CANVAS, BrowseState, photos_or_piece
 from fashion_browser.ui.menus import add_entries, context_menu, enabled_entries
 from fashion_browser.ui.page import Entries
 from fashion_browser.ui.painting import box_of
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import EmptyState, action_button, column, row
 from fashion_browser.wording import label_title
 
@@ -80,12 +81,12 @@ class CanvasPage(CentralView):
         self.refresh()
 
     def refresh(self) -> None:
-        def read(board: int, _task: object) -> tuple[int, BoardStyle, Items, Items]:
-            library = self._library
-            return self._edits_saved, library.canvases.style(board), *boards.read_canvas(library, board)
+        def read(board: int, task: Task) -> None:
+            edits_saved, style = self._edits_saved, self._library.canvases.style(board)
+            task.post(self._on_read, edits_saved, style, *boards.read_canvas(self._library, board))
 
         if self._browse.canvas_board is not None:
-            self._reader.latest(partial(read, self._browse.canvas_board), self._on_read)
+            self._reader.latest(partial(read, self._browse.canvas_board))
 
     def shut_down(self) -> None:
         self.view.field.finish()
@@ -147,8 +148,7 @@ class CanvasPage(CentralView):
         self._edits_made += 1
         self._browse.edits.apply(save)
 
-    def _on_read(self, read: tuple[int, BoardStyle, Items, Items]) -> None:
-        edits_saved, style, saved, unsaved = read
+    def _on_read(self, edits_saved: int, style: BoardStyle, saved: Items, unsaved: Items) -> None:
         self._stale = self.view.in_use
         if edits_saved != self._edits_made or self._stale:
             return
