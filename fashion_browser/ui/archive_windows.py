@@ -1,6 +1,6 @@
 """The windows on a shared archive: one searches it, and one publishes the library to it."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -37,13 +37,8 @@ _LONGEST_NAME = 24
 
 class HitSource(GridSource):
     def __init__(self, hits: Sequence[ArchiveHit], thumbnails: Mapping[int, bytes]) -> None:
+        super().__init__([hit.entry.whole.key for hit in hits])
         self.hits, self._thumbnails = hits, thumbnails
-
-    def __len__(self) -> int:
-        return len(self.hits)
-
-    def key(self, row: int) -> Hashable:
-        return self.hits[row].entry.whole.key
 
     def picture(self, row: int) -> bytes:
         return self._thumbnails.get(self.hits[row].id, b"")

@@ -10,18 +10,9 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QListWidgetItem, QStyle, QStyleOptionViewItem, QTableView
 
 from fashion_browser.translation import _
-from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import (
-    ENTER_KEYS,
-    ModelIndex,
-    TextLabel,
-    column,
-    named,
-    plain_tooltip,
-    row,
-    set_up_table,
-    side_panel,
-)
+from fashion_browser.ui import theme, widgets
+from fashion_browser.ui.painting import paint_text
+from fashion_browser.ui.widgets import ENTER_KEYS, ModelIndex, TextLabel, column, named, plain_tooltip, row
 from fashion_browser.wording import class_text
 
 _SHARE_ROLE = Qt.ItemDataRole.UserRole
@@ -41,7 +32,7 @@ class MatrixView(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        set_up_table(self, _("Confusion matrix"))
+        widgets.set_up_table(self, _("Confusion matrix"))
         theme.set_role(self, "flat")
         self._cells = _MatrixModel(self)
         self._headers = [_MatrixHeader(orientation, self) for orientation in Qt.Orientation]
@@ -158,13 +149,13 @@ class _MatrixHeader(QHeaderView):
         name = self.model().headerData(section, self.orientation())
         name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, self.thickness - 10)
         painter.save()
-        painter.setPen(QColor(theme.colours().text))
         side = Qt.AlignmentFlag.AlignRight
         if self.orientation() == Qt.Orientation.Horizontal:
             painter.translate(area.bottomLeft())
             painter.rotate(-90)
             area, side = QRect(0, 0, area.height(), area.width()), Qt.AlignmentFlag.AlignLeft
-        painter.drawText(area.adjusted(5, 0, -5, 0), side | Qt.AlignmentFlag.AlignVCenter, name)
+        area = area.adjusted(5, 0, -5, 0)
+        paint_text(painter, area, name, theme.colours().text, side | Qt.AlignmentFlag.AlignVCenter)
         painter.restore()
 
 
@@ -186,7 +177,7 @@ class ConfusionMatrix(QtWidgets.QWidget):
         self.mix_ups.itemActivated.connect(self._open_mix_up)
         theme.set_role(self.mix_ups, "flat")
         title = TextLabel(_("Commonest mix-ups"), "section")
-        self._side = side_panel(column(title, self.mix_ups, spacing=4), 190, role="")
+        self._side = widgets.container(column(title, self.mix_ups, spacing=4), width=190)
         legend = TextLabel(_("Rows are the given labels, columns the predicted ones."), "caption", wrap=True)
         self.setLayout(row(column(self.view, legend, spacing=4), self._side, spacing=12))
 
@@ -306,11 +297,9 @@ class _BarDelegate(QtWidgets.QStyledItemDelegate):
 
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor(ink if included else colours.disabled))
-        painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, name)
-        painter.setPen(QColor(colours.muted))
+        paint_text(painter, area, name, ink if included else colours.disabled, Qt.AlignmentFlag.AlignVCenter)
         beside = QRect(round(bar.right()) + 6, area.top(), self.count_width, area.height())
-        painter.drawText(beside, Qt.AlignmentFlag.AlignVCenter, f"{index.data(_COUNT):,}")
+        paint_text(painter, beside, f"{index.data(_COUNT):,}", colours.muted, Qt.AlignmentFlag.AlignVCenter)
         fill = QColor(colours.accent if included else colours.strong_border)
         theme.paint_rounded(painter, bar, 2, fill, None)
         painter.restore()

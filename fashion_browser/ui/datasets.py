@@ -18,22 +18,11 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.options import ENCODINGS, FRAMES, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.page import AppContext, Entries, make_action
 from fashion_browser.ui.painting import paint_box, paint_markers, rect_of
 from fashion_browser.ui.tasks import sentence_for
 from fashion_browser.ui.thumbnails import Caption, PathSource, Thumbnail
-from fashion_browser.ui.widgets import (
-    EmptyState,
-    ModelIndex,
-    Slot,
-    button,
-    choice_box,
-    choose,
-    column,
-    form,
-    row,
-    text_table,
-)
+from fashion_browser.ui.widgets import EmptyState, ModelIndex, Slot, button, choice_box, choose, column, row
 from fashion_browser.wording import class_text, comma_list, label_text, listed, photo_count, plural
 
 
@@ -60,6 +49,14 @@ class DatasetOpener(QtWidgets.QStackedWidget):
         self._waiting = EmptyState("hourglass", _("Reading the dataset…"), "", button(_("Cancel"), self.stop))
         for screen in (self.welcome, self._waiting):
             self.addWidget(screen)
+
+    def make_actions(self, tags_text: str) -> Entries:
+        """Returns the File menu's entries. `tags_text` names the one that opens the library's tags."""
+        return [
+            make_action(self, _("Open a dataset folder…"), self.choose_folder, "Ctrl+Shift+O"),
+            make_action(self, _("Open a label file…"), self.choose_file, "Ctrl+O"),
+            make_action(self, tags_text, self.open_tags),
+        ]
 
     def choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, _("Open a dataset")):
@@ -117,12 +114,12 @@ class ReadingPanel(QWidget):
         self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
         self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
         self.group = choice_box(_("Keep together, when splitting"), {})
-        self._form = form(self.encoding, self.frame, self.group)
+        self._form = widgets.form(self.encoding, self.frame, self.group)
         self._form.setFieldGrowthPolicy(QtWidgets.QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
         self.placeholders = QtWidgets.QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
         self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
         headings = [_("Column"), _("Read as (click to change)"), _("First values")]
-        self.columns = text_table(_("The sheet's columns"), headings, 210, stretched=2)
+        self.columns = widgets.text_table(_("The sheet's columns"), headings, 210, stretched=2)
         self.columns.setItemDelegateForColumn(_READ_AS, _RoleEditor(self))
         self.columns.setWordWrap(False)
         layout = column(8, self._form, row(self.placeholders, None, self.photos_button), self.columns, None)
@@ -186,11 +183,8 @@ class ReadingPanel(QWidget):
 
 def offer_groups(box: QComboBox, columns: Sequence[str], chosen: str | None) -> None:
     """Lists the columns that a split may keep photos together by. The entry for none has "" as its data."""
-    box.clear()
-    box.addItem(_("Only copies, and photos of one item"), "")
-    for heading in columns:
-        box.addItem(_("Photos with the same “{heading}”").format(heading=heading), heading)
-    box.setCurrentIndex(max(box.findData(chosen), 0))
+    titles = {heading: _("Photos with the same “{heading}”").format(heading=heading) for heading in columns}
+    widgets.fill_choices(box, {"": _("Only copies, and photos of one item"), **titles}, chosen)
 
 
 def _translated(titles: Mapping[Any, str]) -> dict[str, str]:

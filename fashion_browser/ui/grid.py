@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTi
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.painting import paint_text, smooth_painter
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, PathSource, Thumbnail, ThumbnailLoader
 from fashion_browser.ui.widgets import ENTER_KEYS, focused_by_tab, plain_tooltip
@@ -173,17 +174,14 @@ class CellPainter:
         self._text(line, caption.title, quiet if caption.dimmed else self.palette.text().color(), _LEFT)
 
     def _text(self, area: QRect, text: str, colour: QColor, alignment: Qt.AlignmentFlag) -> None:
-        self.painter.setPen(colour)
         elided = self.metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-        self.painter.drawText(area, int(alignment) | int(Qt.TextFlag.TextSingleLine), elided)
+        paint_text(self.painter, area, elided, colour, int(alignment) | int(Qt.TextFlag.TextSingleLine))
 
     def _fill(self, area: QRect | QRectF, radius: float, fill: QColor | QBrush) -> None:
         theme.paint_rounded(self.painter, area, radius, fill, None)
 
     def _ring(self, tile: QRectF, out: float, pen: QPen) -> None:
-        self.painter.setPen(pen)
-        self.painter.setBrush(Qt.BrushStyle.NoBrush)
-        self.painter.drawRoundedRect(tile.adjusted(-out, -out, out, out), _RADIUS + out, _RADIUS + out)
+        theme.paint_rounded(self.painter, tile.adjusted(-out, -out, out, out), _RADIUS + out, QBrush(), pen)
 
     def _ink(self, opacity: float, role: QPalette.ColorRole = QPalette.ColorRole.Text) -> QColor:
         colour = self.palette.color(role)
@@ -366,8 +364,7 @@ class ThumbnailGrid(QAbstractScrollArea):
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         rows = self.visible_rows
         self._request_thumbnails()
-        with QtGui.QPainter(self.viewport()) as painter:
-            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
+        with smooth_painter(self.viewport()) as painter:
             painter.setFont(small_font(self.font()))
             cells = CellPainter(painter, self.palette(), painter.fontMetrics())
             exposed = event.rect().adjusted(-GAP, -GAP, GAP, GAP)

@@ -262,8 +262,7 @@ class MendingDialog(Dialog):
             action = make_action(self, text, slot, key, icon)
             action.setToolTip(widgets.plain_tooltip(f"{text}  ({QKeySequence(key).toString(native)})"))
             self.addAction(action)
-            self._bar.addWidget(button := widgets.action_button(action))
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            self._bar.addWidget(widgets.action_button(action, with_text=True))
             return action
 
         group, native = QActionGroup(self), QKeySequence.SequenceFormat.NativeText

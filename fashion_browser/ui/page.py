@@ -198,11 +198,6 @@ class Page(QWidget):
     def shut_down(self) -> None:
         """Ends the page's threads and processes. The context ends its workers afterwards."""
 
-    def action(
-        self, text: str, slot: Callable[[], object], shortcut: Shortcut | None = None, icon: str | None = None
-    ) -> QAction:
-        return make_action(self, text, slot, shortcut, icon)
-
 
 def make_action(
     parent: QObject,

@@ -1,11 +1,12 @@
 """Painting that several views share: Pillow images in Qt, landmark markers, boxes and outlines."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF, QTransform
+from PySide6 import QtGui
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QTransform
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging.overlay import RADIUS, LeaderLine, Marker, Point, Shape, marker_shapes
@@ -28,6 +29,26 @@ def to_qimage(image: Image.Image) -> QImage:
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         data, given, wanted = rgb.tobytes("raw", "RGBX"), formats.Format_RGBX8888, formats.Format_RGB32
     return QImage(data, image.width, image.height, 4 * image.width, given).convertToFormat(wanted)
+
+
+def smooth_painter(device: QtGui.QPaintDevice) -> QPainter:
+    """Returns a painter that antialiases shapes and scaled images. Use it in a `with` statement."""
+    painter = QPainter(device)
+    painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+    return painter
+
+
+def painted_icon(side: int, paint: Callable[[QPainter], object]) -> QIcon:
+    pixmap = QPixmap(side, side)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with smooth_painter(pixmap) as painter:
+        paint(painter)
+    return QIcon(pixmap)
+
+
+def paint_text(painter: QPainter, area: QRect | QRectF, text: str, colour: QColor | str, flags: int) -> None:
+    painter.setPen(QColor(colour))
+    painter.drawText(area, flags, text)
 
 
 def draw_fitted(painter: QPainter, area: QRectF, image: QImage) -> QRectF:
@@ -79,8 +100,7 @@ def paint_shapes(painter: QPainter, shapes: Iterable[Shape]) -> None:
         painter.setPen(QPen(QColor(*shape.ring), shape.ring_width))
         painter.setBrush(QColor(*shape.fill))
         painter.drawRoundedRect(rect, rect.height() / 2, rect.height() / 2)
-        painter.setPen(QColor("white"))
-        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, shape.text)
+        paint_text(painter, rect, shape.text, "white", Qt.AlignmentFlag.AlignCenter)
 
 
 def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) -> None:

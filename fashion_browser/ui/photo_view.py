@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QPainter, QPainterPath, QTransform
+from PySide6.QtGui import QImage, QPainter, QPainterPath
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging import overlay
@@ -18,39 +18,6 @@ from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import ENTER_KEYS
 from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import comma_list, label_text, label_title
-
-
-class PieceOutlines:
-    """Paints a photo's pieces. The chosen one stands out from a dimmed photo; the hovered one is named."""
-
-    def __init__(self, pieces: Sequence[Piece] = ()) -> None:
-        self.pieces = pieces
-        self.chosen: int | None = None
-        self.hovered: int | None = None
-        self._paths: dict[int, QPainterPath] = {}
-
-    def paint_chosen(self, painter: QPainter, to_screen: QTransform, frame: QRectF) -> None:
-        if self.chosen is not None and len(self.pieces) > 1:  # The only piece has nothing to stand out from.
-            outline = to_screen.map(self._path(self.chosen))
-            painting.shade_outside(painter, outline, frame, 56)
-            paint_outline(painter, outline)
-
-    def paint_hovered(self, painter: QPainter, to_screen: QTransform, room: QRectF) -> None:
-        if self.hovered is None:
-            return
-        paint_outline(painter, to_screen.map(self._path(self.hovered)))
-        piece, metrics = self.pieces[self.hovered], painter.fontMetrics()
-        text, box = label_title(piece.name), to_screen.mapRect(rect_of(piece.box))
-        width, height = metrics.horizontalAdvance(text) + 14, metrics.height() + 4
-        x = min(max(box.center().x() - width / 2, 0), room.width() - width)
-        y = max(box.top() - height - 4, 0)
-        paint_shapes(painter, [overlay.Pill(Box(x, y, x + width, y + height), text=text)])
-
-    def _path(self, index: int) -> QPainterPath:
-        if index not in self._paths:
-            self._paths[index] = painting.path_of(outlines(self.pieces[index]))
-        return self._paths[index]
-
 
 _MARKER_REACH, _PART_REACH = 16, 24  # How near a click must be, in pixels.
 _MIN_DRAG = 12
@@ -79,7 +46,10 @@ class PhotoView(ZoomView):
         self.image: QImage | None = None
         self.markers: Sequence[overlay.Marker] = ()
         self.box: Box | None = None
-        self.outlines = PieceOutlines()
+        self.pieces: Sequence[Piece] = ()
+        self.chosen_piece: int | None = None  # It stands out from a dimmed photo.
+        self.hovered_piece: int | None = None  # It is outlined and named.
+        self._outlines: dict[int, QPainterPath] = {}
         self._mipmap: Mipmap | None = None
         self._heatmap: tuple[QImage, Box] | None = None
         self._stressed: Collection[str] = ()
@@ -89,10 +59,6 @@ class PhotoView(ZoomView):
         self._dragged_box: QRectF | None = None
 
     @property
-    def photo_rect(self) -> QRectF:
-        return self.content
-
-    @property
     def _points(self) -> dict[str, tuple[float, float]]:
         return painting.points_on_screen(self.markers, self.to_screen)
 
@@ -100,21 +66,23 @@ class PhotoView(ZoomView):
         """Shows a photo, and clears what was drawn over the last one."""
         self.markers, self.box, self._heatmap, self._stressed = (), None, None, ()
         self._pressed_at = self._dragged_box = None
-        self.image, self._mipmap, self.outlines = image, Mipmap(image) if image else None, PieceOutlines()
+        self.image, self._mipmap = image, Mipmap(image) if image else None
+        self.set_pieces(())
         size = (width or image.width(), height or image.height()) if image else (1, 1)
         self.set_content(QRectF(0, 0, *size))
         self.fit()
 
     def set_pieces(self, pieces: Sequence[Piece]) -> None:
-        self.outlines = PieceOutlines(pieces)
+        self.pieces, self._outlines = pieces, {}
+        self.chosen_piece = self.hovered_piece = None
         self.update()
 
     def set_chosen_piece(self, index: int | None) -> None:
-        self.outlines.chosen = index
+        self.chosen_piece = index
         self.update()
 
     def set_hovered_piece(self, index: int | None) -> None:
-        self.outlines.hovered = index
+        self.hovered_piece = index
         self.update()
 
     def set_analysis(self, analysis: overlay.LandmarkAnalysis | None, hidden: Collection[str] = ()) -> None:
@@ -158,14 +126,14 @@ class PhotoView(ZoomView):
 
     def piece_at(self, point: QPointF) -> int | None:
         position = self.to_scene(point)
-        return piece_at(self.outlines.pieces, position.x(), position.y())
+        return piece_at(self.pieces, position.x(), position.y())
 
     def part_at(self, point: QPointF) -> str | None:
         """Returns the part whose name, markers or cloth is at the point. Another piece hides the cloth."""
         for name, box in self._names.items():
             if rect_of(box).contains(point):
                 return overlay.PART_OF[name]
-        if self.piece_at(point) not in (None, self.outlines.chosen):
+        if self.piece_at(point) not in (None, self.chosen_piece):
             return overlay.PART_OF.get(self.marker_at(point) or "")
         return overlay.nearest_part(self._points, (point.x(), point.y()), _PART_REACH)
 
@@ -177,8 +145,11 @@ class PhotoView(ZoomView):
         to_screen, room = self.to_screen, QRectF(self.rect())
         frame = to_screen.mapRect(self.content)
         box = self._dragged_box if self._dragged_box is not None else rect_of(self.box) if self.box else None
-        if box is None:
-            self.outlines.paint_chosen(painter, to_screen, frame)
+        # An only piece has nothing to stand out from.
+        if box is None and self.chosen_piece is not None and len(self.pieces) > 1:
+            outline = self._outline(self.chosen_piece)
+            painting.shade_outside(painter, outline, frame, 56)
+            paint_outline(painter, outline)
         if self._heatmap:
             layer, region = self._heatmap
             painter.setOpacity(self.heatmap_opacity)
@@ -196,7 +167,8 @@ class PhotoView(ZoomView):
         self._names = {name: area for name, area in boxes.items() if self.names_shown or name in stressed}
         paint_shapes(painter, overlay.name_shapes(points, self._names, texts, overlay.RADIUS))
         painting.paint_markers(painter, self.markers, to_screen, stressed=stressed)
-        self.outlines.paint_hovered(painter, to_screen, room)
+        if self.hovered_piece is not None:
+            self._paint_hovered(painter, self.hovered_piece)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         left = event.button() == Qt.MouseButton.LeftButton
@@ -249,6 +221,21 @@ class PhotoView(ZoomView):
     def leaveEvent(self, event: QEvent) -> None:
         self._hover((), None)
 
+    def _paint_hovered(self, painter: QPainter, index: int) -> None:
+        paint_outline(painter, self._outline(index))
+        piece, metrics = self.pieces[index], painter.fontMetrics()
+        text, box = label_title(piece.name), self.to_screen.mapRect(rect_of(piece.box))
+        width, height = metrics.horizontalAdvance(text) + 14, metrics.height() + 4
+        x = min(max(box.center().x() - width / 2, 0), self.width() - width)
+        y = max(box.top() - height - 4, 0)
+        paint_shapes(painter, [overlay.Pill(Box(x, y, x + width, y + height), text=text)])
+
+    def _outline(self, index: int) -> QPainterPath:
+        """Returns a piece's outline on the screen."""
+        if index not in self._outlines:
+            self._outlines[index] = painting.path_of(outlines(self.pieces[index]))
+        return self.to_screen.map(self._outlines[index])
+
     def _markers_under(self, point: QPointF) -> list[str]:
         under = self.part_at(point) if self.clicks_parts else self.marker_at(point)
         return [
@@ -259,7 +246,7 @@ class PhotoView(ZoomView):
         resting = Qt.CursorShape.CrossCursor if self.draws_boxes else Qt.CursorShape.ArrowCursor
         clickable = piece is not None or (names and self.clicks_parts)
         self.setCursor(Qt.CursorShape.PointingHandCursor if clickable else resting)
-        if piece != self.outlines.hovered:
+        if piece != self.hovered_piece:
             self.set_hovered_piece(piece)
             self.piece_hovered.emit(piece)
         if names != self._hovered:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QObject, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QPainter, QPainterPath, QPaintEvent
+from PySide6.QtCore import QMimeData, QObject, QRectF, Signal
+from PySide6.QtGui import QImage, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.errors import ModelError
@@ -21,7 +21,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.models import TermsLabel
 from fashion_browser.ui.page import AppContext, Demo, TaskStrip, demo_library_dir, dropped_paths
-from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.painting import smooth_painter, to_qimage
 from fashion_browser.ui.tasks import Task, Worker, WorkerPool, sentence_for
 from fashion_browser.ui.widgets import TextLabel, button, centred, column, container, row
 from fashion_browser.wording import describe_size, model_title
@@ -42,6 +42,7 @@ _ANSWERS = {
 _PICTURED = ("Jacket", "Dress", "Tee", "Skirt", "Sweater", "Jeans")
 _WIDTH = 780
 _PICTURE_HEIGHT = 160
+_centred_label = partial(TextLabel, wrap=True, centre=True)
 
 
 @dataclass(frozen=True)
@@ -293,20 +294,13 @@ class _PictureRow(QWidget):
         gap = 12
         widths = [image.width() * self.height() / image.height() for image in self._images]
         left = (self.width() - sum(widths) - gap * (len(widths) - 1)) / 2
-        with QPainter(self) as painter:
-            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
+        with smooth_painter(self) as painter:
             for image, width in zip(self._images, widths, strict=True):
                 frame, outline = QRectF(left, 0, width, self.height()), QPainterPath()
                 outline.addRoundedRect(frame, 10, 10)
                 painter.setClipPath(outline)
                 painter.drawImage(frame, image)
                 left += width + gap
-
-
-def _centred_label(text: str, role: str) -> TextLabel:
-    label = TextLabel(text, role, wrap=True)
-    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    return label
 
 
 def _download_note() -> str:

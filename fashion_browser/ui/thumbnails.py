@@ -49,12 +49,15 @@ class Caption:
 class GridSource(ABC):
     """A grid's rows. Only `load` and `refresh` may touch the disk. For other rows, make a new source."""
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    def __init__(self, keys: Sequence[Hashable] | np.ndarray) -> None:
+        self._keys = keys
 
-    @abstractmethod
+    def __len__(self) -> int:
+        return len(self._keys)
+
     def key(self, row: int) -> Hashable:
         """Returns a key under which equal rows share a thumbnail, in this source and the next."""
+        return self._keys[row]
 
     @abstractmethod
     def load(self, row: int, width: int, height: int) -> Thumbnail:
@@ -89,13 +92,8 @@ class PathSource(GridSource):
     """Photo files, under their names."""
 
     def __init__(self, paths: Sequence[Path] = ()) -> None:
+        super().__init__(paths)
         self._paths = paths
-
-    def __len__(self) -> int:
-        return len(self._paths)
-
-    def key(self, row: int) -> Hashable:
-        return self._paths[row]
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         photo = load_photo(self._paths[row], max(width, height))

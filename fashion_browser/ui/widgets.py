@@ -4,24 +4,15 @@ import html
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from PySide6 import QtGui, QtWidgets
-from PySide6.QtCore import (
-    QEvent,
-    QModelIndex,
-    QPersistentModelIndex,
-    QPoint,
-    QRect,
-    QRectF,
-    QSize,
-    Qt,
-    Signal,
-)
+from PySide6 import QtCore, QtGui, QtWidgets
+from PySide6.QtCore import QEvent, QModelIndex, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.progress import TimeLeft
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.painting import paint_text, smooth_painter
 from fashion_browser.ui.tasks import sentence_for
 from fashion_browser.ui.theme import small_font
 from fashion_browser.wording import describe_duration
@@ -29,7 +20,7 @@ from fashion_browser.wording import describe_duration
 # In a row or column, None is a stretch and a number is a gap. The item `grow` takes the spare room.
 Item = QWidget | QtWidgets.QLayout | int | None
 Margin = int | tuple[int, int, int, int]  # Left, top, right and bottom.
-ModelIndex = QModelIndex | QPersistentModelIndex
+ModelIndex = QModelIndex | QtCore.QPersistentModelIndex
 Slot = Callable[[], object]
 _Box = TypeVar("_Box", bound=QtWidgets.QBoxLayout)
 _Widget = TypeVar("_Widget", bound=QWidget)
@@ -39,9 +30,11 @@ ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)  # The second is on the keypa
 class TextLabel(QtWidgets.QLabel):
     """Shows its text as it is, never as markup."""
 
-    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False, centre: bool = False) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
         self.setText(text)
+        if centre:
+            self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         if role:
             theme.set_role(self, role)
 
@@ -96,9 +89,8 @@ class EmptyState(QWidget):
     def __init__(self, icon: str, title: str, text: str = "", *buttons: QWidget) -> None:
         super().__init__()
         self.icon = IconLabel(icon, 48)
-        self.title, self.text = TextLabel(title, "heading", wrap=True), TextLabel(text, "muted", wrap=True)
-        for label in (self.title, self.text):
-            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.title = TextLabel(title, "heading", wrap=True, centre=True)
+        self.text = TextLabel(text, "muted", wrap=True, centre=True)
         icon_row, button_row = row(None, self.icon, None), row(None, *buttons, None)
         content = column(None, icon_row, self.title, self.text, 8, button_row, None)
         self.setLayout(column(centred(content, 520)))
@@ -172,21 +164,30 @@ def slider(name: str, **properties: Any) -> QtWidgets.QSlider:
     return named(QtWidgets.QSlider(Qt.Orientation.Horizontal, **properties), name)
 
 
-def action_button(action: QAction) -> QtWidgets.QToolButton:
+def action_button(action: QAction, *, with_text: bool = False) -> QtWidgets.QToolButton:
     control = named(QtWidgets.QToolButton(), action.iconText())
     control.setDefaultAction(action)
     control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     control.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)
     control.setMinimumWidth(28)
+    if with_text:
+        control.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     return control
 
 
 def choice_box(name: str, titles: Mapping[str, str]) -> QtWidgets.QComboBox:
     """Returns a drop-down list whose `currentData` is a key of `titles`."""
     box = named(QtWidgets.QComboBox(maxVisibleItems=16), name)
+    fill_choices(box, titles)
+    return box
+
+
+def fill_choices(box: QtWidgets.QComboBox, titles: Mapping[Any, str], chosen: object = None) -> None:
+    """Replaces a list's entries, and selects `chosen` if that is among them, or else the first."""
+    box.clear()
     for value, title in titles.items():
         box.addItem(title, value)
-    return box
+    box.setCurrentIndex(max(box.findData(chosen), 0))
 
 
 def choose(box: QtWidgets.QComboBox, value: str | None) -> None:
@@ -211,9 +212,11 @@ def stack(*screens: QWidget) -> QtWidgets.QStackedWidget:
     return stacked
 
 
-def container(layout: QtWidgets.QLayout, role: str = "") -> QWidget:
+def container(layout: QtWidgets.QLayout, role: str = "", *, width: int = 0) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
+    if width:
+        widget.setFixedWidth(width)
     if role:
         theme.set_role(widget, role)
     return widget
@@ -235,6 +238,13 @@ def scrolling(content: QWidget) -> QtWidgets.QScrollArea:
     content.setAutoFillBackground(False)
     theme.set_role(area, "flat")
     return area
+
+
+def discard(*widgets: QWidget) -> None:
+    """Hides the widgets now, and deletes them once their events have been handled."""
+    for widget in widgets:
+        widget.hide()
+        widget.deleteLater()
 
 
 def scroll_near_edge(area: QtWidgets.QAbstractScrollArea, point: QPoint, margin: int) -> None:
@@ -331,8 +341,7 @@ class Chip(QtWidgets.QAbstractButton):
         ink, quiet = ("danger", "danger") if self.excluded else (ink, quiet)
         mark = QRect(CHIP_PADDING - 1, (height - _ICON_SIZE) // 2, _ICON_SIZE, _ICON_SIZE)
         text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        with smooth_painter(self) as painter:
             outline = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
             if not self._flat or self.strong or hovered or self.hasFocus():
                 theme.paint_rounded(painter, outline, height / 2, QColor(fill), QColor(edge))
@@ -342,9 +351,8 @@ class Chip(QtWidgets.QAbstractButton):
                 painter.drawEllipse(mark)
             elif self._icon:
                 theme.paint_icon(painter, mark, self._icon, quiet)
-            painter.setPen(QColor(getattr(colours, ink)))
             label = self.fontMetrics().elidedText(self.label, Qt.TextElideMode.ElideMiddle, text.width())
-            painter.drawText(text, _LEFT, label)
+            paint_text(painter, text, label, getattr(colours, ink), _LEFT)
             painter.setPen(QColor(getattr(colours, quiet)))
             if self._remove and (self.underMouse() or self.hasFocus() or not self.note):
                 mark.moveRight(self.width() - CHIP_PADDING + 1)
@@ -403,8 +411,7 @@ class FlowLayout(QtWidgets.QLayout):
         """Deletes every widget."""
         while item := self.takeAt(0):
             if widget := item.widget():
-                widget.hide()
-                widget.deleteLater()
+                discard(widget)
         self.invalidate()
 
     def addItem(self, item: QtWidgets.QLayoutItem) -> None:
@@ -532,17 +539,12 @@ def tabbed(name: str, pages: dict[Any, str]) -> QtWidgets.QTabWidget:
     return tabs
 
 
-def side_panel(layout: QtWidgets.QLayout, width: int, role: str = "panel") -> QWidget:
-    panel = container(layout, role)
-    panel.setFixedWidth(width)
-    return panel
-
-
 def set_up_table(table: QtWidgets.QTableView, name: str) -> None:
-    """Names a table, and gives it one selection, no grid lines and no trap for the Tab key."""
+    """Names a table, and gives it one selection, no row numbers or grid, and no trap for the Tab key."""
     named(table, name)
     table.setSelectionMode(table.SelectionMode.SingleSelection)
     table.setShowGrid(False)
+    table.verticalHeader().hide()
     table.setTabKeyNavigation(False)
 
 
@@ -551,7 +553,6 @@ def text_table(name: str, headings: list[str], width: int, *, stretched: int) ->
     table = QtWidgets.QTableWidget(0, len(headings))
     set_up_table(table, name)
     table.setHorizontalHeaderLabels(headings)
-    table.verticalHeader().hide()
     header = table.horizontalHeader()
     header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
     header.setDefaultSectionSize(width)

@@ -387,8 +387,7 @@ class Notices(QObject):
 
     def _dismiss(self, card: QWidget) -> None:
         if self.cards.pop(card, None):
-            card.hide()
-            card.deleteLater()
+            widgets.discard(card)
             self._lay_out()
 
     def _lay_out(self) -> None:

@@ -4,6 +4,7 @@ from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from fashion_browser.ui.painting import smooth_painter
 from fashion_browser.ui.widgets import focused_by_tab
 
 _ZOOM_STEP = 1.25
@@ -26,7 +27,7 @@ class ZoomView(QWidget):
     margin = 2  # Round the fitted content. This much is room for the focus ring.
 
     def __init__(self, name: str) -> None:
-        super().__init__()
+        super().__init__(accessibleName=name, focusPolicy=Qt.FocusPolicy.StrongFocus, mouseTracking=True)
         self.content = QRectF(0, 0, 1, 1)
         self.centre = QPointF()
         self.zoom = 1.0  # 1 fits the content to the view.
@@ -34,11 +35,8 @@ class ZoomView(QWidget):
         self._panning_from: QPointF | None = None
         self._keyboard_focus = False
         self._last_to_screen = QtGui.QTransform()  # As it was before any resizing.
-        self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(120, 120)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setMouseTracking(True)
 
     @property
     def to_screen(self) -> QtGui.QTransform:
@@ -100,8 +98,7 @@ class ZoomView(QWidget):
         """For subclasses: paints what lies over the scene, in widget coordinates."""
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        with QtGui.QPainter(self) as painter:
-            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
+        with smooth_painter(self) as painter:
             for paint in (self.paint_under, self.paint_over):
                 painter.save()
                 paint(painter)

@@ -13,16 +13,10 @@ Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
 class Numbers(GridSource):
     def __init__(self, numbers):
-        self.numbers = numbers
+        super().__init__(numbers)
         self.loaded, self.threads = [], set()
         self.may_load = threading.Event()
         self.may_load.set()
-
-    def __len__(self):
-        return len(self.numbers)
-
-    def key(self, row):
-        return self.numbers[row]
 
     def load(self, row, width, height):
         self.may_load.wait(20)

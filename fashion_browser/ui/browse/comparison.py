@@ -97,7 +97,7 @@ class SheetView(QWidget):
     reached = Signal(QPointF)  # The keyboard moved to a link here, which should be scrolled to.
 
     def __init__(self, library: Library) -> None:
-        super().__init__()
+        super().__init__(accessibleName=_("Comparison"), mouseTracking=True)
         self._library = library
         self.comparison: SetComparison | None = None
         self.links: list[tuple[QRectF, SheetElement]] = []
@@ -105,9 +105,7 @@ class SheetView(QWidget):
         self.loader.loaded.connect(self.update)
         self._bands: list[tuple[QPointF, Band]] = []
         self._current: int | None = None
-        self.setAccessibleName(_("Comparison"))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setMouseTracking(True)
 
     def show_comparison(self, comparison: SetComparison | None) -> None:
         self.comparison, self._bands, self._current = comparison, [], None

@@ -25,7 +25,6 @@ from fashion_browser.ui.browse.state import (
     GRID,
     MAP,
     SORTED_BY_KIND,
-    TEACH,
     BrowseState,
     Facet,
     ResultSet,
@@ -47,7 +46,6 @@ VIEWS = {
     CANVAS: ViewLabel(N_("Canvas"), "stack"),
     MAP: ViewLabel(N_("Map"), "map-trifold"),
     COMPARE: ViewLabel(N_("Compare"), "scales"),
-    TEACH: ViewLabel(N_("Lesson"), "graduation-cap"),
 }
 
 

@@ -30,7 +30,7 @@ from fashion_browser.ui.browse.photo_views import AnalysedPhotoView
 from fashion_browser.ui.browse.results import ResultsView
 from fashion_browser.ui.browse.state import CANVAS, PhotoSource, files_of, load_best_photo, photos_or_pieces
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import TextLabel, column, named, row
+from fashion_browser.ui.widgets import TextLabel, column, container, named, row
 from fashion_browser.wording import plural
 
 _READ_AT_MOST = line_sheet.MOST_PICTURES[".pdf"] + 1  # Enough to be refused.
@@ -145,8 +145,7 @@ class LineSheetDialog(dialogs.Dialog):
         fields = [self.title, self.page_size, self.orientation, self.per_page, self.grouping, self.kind]
         under = TextLabel(_("Under each picture"), "section")
         layout = column(widgets.form(*fields), 10, under, *self.captions.values(), None, self.summary)
-        choices = widgets.container(layout)
-        choices.setFixedWidth(290)
+        choices = container(layout, width=290)
         content = row(choices, self.preview, spacing=20)
         super().__init__(browse.page, _("Line sheet"), content, accept=_("Save…"))
         self.setFixedSize(self.sizeHint())

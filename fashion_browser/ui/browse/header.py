@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPen, QPixmap
+from PySide6.QtGui import QAction, QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPen
 from PySide6.QtWidgets import QApplication, QColorDialog, QGridLayout, QLineEdit, QMenu, QToolButton, QWidget
 
 from fashion_browser.imaging.colours import FAMILIES, Colour
@@ -16,6 +16,7 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import VIEWS, FilterChip, filter_chips, phrase_chips, typed_class
 from fashion_browser.ui.browse.state import GRID, PHOTO_VIEWS, BrowseState, ResultSet
+from fashion_browser.ui.painting import painted_icon
 from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
 from fashion_browser.wording import label_title
 
@@ -142,10 +143,26 @@ _TYPING_MILLISECONDS = 450
 
 
 class SearchBox(QLineEdit):
-    """A text field that signals, and doesn't handle, a pasted picture and the Down key."""
+    """A search field. It signals, and doesn't handle, a pasted picture and the Down key."""
 
+    words_typed = Signal(str)  # On Enter, or after a pause.
     picture_pasted = Signal()
     left_downwards = Signal()
+
+    def __init__(self, name: str, placeholder: str = "") -> None:
+        super().__init__(maxLength=LONGEST_SEARCH, placeholderText=placeholder)
+        self.setAccessibleName(name)
+        self.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.setAcceptDrops(False)  # The window takes them.
+        theme.set_role(self, "search")
+        self.typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self.textEdited.connect(lambda: self.typing.start())
+        self.typing.timeout.connect(self._send_words)
+        self.returnPressed.connect(self._send_words)
+
+    def _send_words(self) -> None:
+        self.typing.stop()
+        self.words_typed.emit(self.text().strip())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         pasting = event.matches(QKeySequence.StandardKey.Paste)
@@ -167,10 +184,7 @@ class SearchBar(QWidget):
         self._navigator = navigator = browse.navigator
         self.back = widgets.icon_button("arrow-left", _("Back"), navigator.back)
         self.forward = widgets.icon_button("arrow-right", _("Forward"), navigator.forward)
-        self.box = named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words or by name"))
-        self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
-        self.box.setAcceptDrops(False)  # The window takes them.
-        theme.set_role(self.box, "search")
+        self.box = SearchBox(_("Search by words or by name"))
         colours = QMenu(_("By colour"), self)
         for family, shades in FAMILIES.items():
             search = partial(self._search_colour, family)
@@ -196,10 +210,7 @@ class SearchBar(QWidget):
         layout.addWidget(self._only_class, 2, 1, Qt.AlignmentFlag.AlignLeft)
         layout.setColumnStretch(1, 1)
 
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
-        self._typing.timeout.connect(self._search_words)
-        self.box.textEdited.connect(lambda: self._typing.start())
-        self.box.returnPressed.connect(self._search_words)
+        self.box.words_typed.connect(self._search_words)
         navigator.changed.connect(self._sync)
         browse.app.model_changed.connect(self._sync)
         commands = browse.commands
@@ -232,9 +243,7 @@ class SearchBar(QWidget):
         if picked.isValid():
             self._search_colour(picked.name())
 
-    def _search_words(self) -> None:
-        self._typing.stop()
-        words = self.box.text().strip()
+    def _search_words(self, words: str) -> None:
         # One step for Back, however many pauses the typing had.
         step = self._navigator.adjust if words and self._navigator.state.words else self._navigator.go
         step(words=words)
@@ -253,7 +262,7 @@ class SearchBar(QWidget):
         self.back.setEnabled(bool(navigator.back_stack))
         self.forward.setEnabled(bool(navigator.forward_stack))
         if self.box.text().strip() != state.words:
-            self._typing.stop()
+            self.box.typing.stop()
             self.box.setText(state.words)
         self._show_phrases(phrase_chips(state, {}))
         if typed := self._typed_class():
@@ -287,11 +296,9 @@ class SearchBar(QWidget):
 
 
 def _dot(colour: str) -> QIcon:
-    pixmap = QPixmap(48, 48)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    def paint(painter: QPainter) -> None:
         painter.setPen(QPen(QColor("grey"), 3))
         painter.setBrush(QColor(colour))
         painter.drawEllipse(4, 4, 40, 40)
-    return QIcon(pixmap)
+
+    return painted_icon(48, paint)

@@ -3,7 +3,7 @@
 A banner offers them on the likely new file, and a dialog lists them all.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -85,14 +85,8 @@ class _OfferTiles(GridSource):
     """Shows each old picture beside a likely file."""
 
     def __init__(self, library: Library, offers: Sequence[_Offer]) -> None:
+        super().__init__([(work.former, file and file.photo) for work, file in offers])
         self._library, self._offers = library, offers
-
-    def __len__(self) -> int:
-        return len(self._offers)
-
-    def key(self, row: int) -> Hashable:
-        work, file = self._offers[row]
-        return work.former, file and file.photo
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         work, file = self._offers[row]

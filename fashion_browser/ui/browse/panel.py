@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6 import QtGui, QtWidgets
 from PySide6.QtCore import QObject, QPoint, QRectF, QSignalBlocker, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QColor, QPainter, QPen
+from PySide6.QtGui import QAction, QColor, QPen
 from PySide6.QtWidgets import QMenu, QWidget
 
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, PARTS, Box
@@ -33,6 +33,7 @@ from fashion_browser.ui.browse.state import (
 )
 from fashion_browser.ui.browse.tags import NoteField, StarRating, TagEditor
 from fashion_browser.ui.menus import context_menu
+from fashion_browser.ui.painting import smooth_painter
 from fashion_browser.ui.tasks import plain_sentence
 from fashion_browser.ui.widgets import Chip, FlowLayout, TextLabel, button, column, container, row
 from fashion_browser.wording import colour_text, label_text, label_title, percent
@@ -60,8 +61,7 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         self.caption = TextLabel(role="muted", wrap=True)
         self.tags = TagEditor(browse)
 
-        self.keep = widgets.action_button(receiver.keep_action)
-        self.keep.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.keep = widgets.action_button(receiver.keep_action, with_text=True)
         self.address, self.kept_aside = widgets.ElidedLabel(role="caption"), KeptAsideBanner(browse)
 
         header = container(row(self.title, None, self.stars, self.keep, self._close))
@@ -326,15 +326,13 @@ class PieceChips(QWidget):
         return chip
 
     def _highlight_piece(self, index: int | None) -> None:
-        self._view.set_hovered_piece(index if self._view.outlines.pieces is self._pieces else None)
+        self._view.set_hovered_piece(index if self._view.pieces is self._pieces else None)
 
     def _sync(self) -> None:
         photo, state = self._photo, self._navigator.state
         if photo.pieces is not self._pieces:
             self._pieces = photo.pieces
-            for chip in self.chips:
-                chip.hide()
-                chip.deleteLater()
+            widgets.discard(*self.chips)
             self.chips = [self._chip(index, name) for index, name in enumerate(piece_names(photo.pieces))]
             self._flow.removeWidget(self.whole)
             for chip in (*self.chips, self.whole):
@@ -524,8 +522,7 @@ class _PaletteSwatch(QtWidgets.QAbstractButton):
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         colours, colour, inset = theme.colours(), self._colour, 1 if self.hasFocus() else 0.5
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        with smooth_painter(self) as painter:
             edge = QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
             area = QRectF(self.rect()).adjusted(inset, inset, -inset, -inset)
             theme.paint_rounded(painter, area, 6, QColor(colour.hex), edge)
@@ -550,9 +547,7 @@ class Palette(QWidget):
     def show_colours(self, colours: Sequence[Colour]) -> None:
         if colours == self._colours:
             return
-        for swatch in self.swatches:
-            swatch.hide()
-            swatch.deleteLater()
+        widgets.discard(*self.swatches)
         self._colours, self.swatches = colours, [_PaletteSwatch(colour) for colour in colours]
         for colour, swatch in zip(colours, self.swatches, strict=True):
             swatch.clicked.connect(lambda _checked=False, lab=colour.lab: self._search(Colour(lab)))

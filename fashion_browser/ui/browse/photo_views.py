@@ -19,15 +19,7 @@ from fashion_browser.ui.browse.tags import StarRating
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.widgets import (
-    ENTER_KEYS,
-    ElidedLabel,
-    TextLabel,
-    choice_box,
-    column,
-    icon_button,
-    row,
-)
+from fashion_browser.ui.widgets import ElidedLabel, TextLabel, choice_box, column, container, icon_button, row
 from fashion_browser.ui.zoom import ARROWS
 from fashion_browser.wording import comma_list, label_text, label_title, percent
 
@@ -61,7 +53,7 @@ class AnalysedPhotoView(PhotoView):
         elif decoded is None and (photo.source is None or photo.error):
             self.set_photo(None)  # Otherwise the last photo stays until the next loads, to avoid flicker.
         self._decoded = decoded
-        if (pieces := photo.pieces if decoded else ()) is not self.outlines.pieces:
+        if (pieces := photo.pieces if decoded else ()) is not self.pieces:
             self.set_pieces(pieces)
         self.set_chosen_piece(photo.chosen_index if decoded else None)
         drawn = decoded, photo.shown, self.hidden
@@ -106,7 +98,7 @@ class Preview(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape):
             self._browse.uncover()
-        elif event.key() in ENTER_KEYS:
+        elif event.key() in widgets.ENTER_KEYS:
             self._grid.keyPressEvent(event)
         elif direction := ARROWS.get(event.key()):
             self._step(int(direction.x() + direction.y()))
@@ -151,9 +143,8 @@ class _Pane(PhotoView):
     def __init__(self, browse: BrowseContext, photo: int, piece: PieceRef | None) -> None:
         super().__init__()
         self.photo, self._piece = ViewedPhoto(browse.app, self), piece
-        self.caption = ElidedLabel(role="muted")
+        self.caption = ElidedLabel(role="muted", centre=True)
         self.anchor: Anchor | None = None
-        self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.photo.show(photo)
 
     def line_up(self, part: str) -> None:
@@ -251,8 +242,9 @@ class MatchDialog(Dialog):
         self._rows.setColumnStretch(1, 1)
         scores_title = TextLabel(_("Similarity"), "section")
         tags_title = TextLabel(_("Shared tags"), "section")
-        centre = widgets.container(column(None, scores_title, self._rows, 16, tags_title, self.shared, None))
-        centre.setFixedWidth(220)
+        centre = container(
+            column(None, scores_title, self._rows, 16, tags_title, self.shared, None), width=220
+        )
         for view in self.views:
             sides.addLayout(self._side(view), 1)
         sides.insertWidget(1, centre)

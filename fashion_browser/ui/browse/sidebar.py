@@ -26,6 +26,7 @@ from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, PhotoReceiver, dragg
 from fashion_browser.ui.browse.kept_aside import KeptAsideDialog
 from fashion_browser.ui.browse.state import CANVAS, COMPARE, GRID, PHOTO_VIEWS, BrowseState, stable_choice
 from fashion_browser.ui.page import accept_as_copy
+from fashion_browser.ui.painting import paint_text, smooth_painter
 from fashion_browser.ui.widgets import ENTER_KEYS, column, container, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
 
@@ -141,9 +142,8 @@ class SideTree(QTreeWidget):
         font = painter.font()
         font.setWeight(font.Weight.DemiBold if node.look == "section" else font.Weight.Normal)
         painter.setFont(font)
-        painter.setPen(QColor(getattr(colours, ink)))
         text = painter.fontMetrics().elidedText(node.text, Qt.TextElideMode.ElideRight, area.width())
-        painter.drawText(area, _ONE_LINE, text)
+        paint_text(painter, area, text, getattr(colours, ink), _ONE_LINE)
         painter.restore()
 
     def _paint_backdrop(self, painter: QPainter, item: _Item, area: QRect) -> None:
@@ -415,8 +415,7 @@ class _ColourSwitch(QtWidgets.QAbstractButton):
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         colours, centre = theme.colours(), QPointF(self.width() / 2, _RADIUS + 4)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        with smooth_painter(self) as painter:
             if self.isChecked() or self.hasFocus() or self.underMouse():
                 ring = colours.accent_text if self.isChecked() or self.hasFocus() else colours.strong_border
                 style = Qt.PenStyle.DotLine if self.hasFocus() else Qt.PenStyle.SolidLine

@@ -209,8 +209,7 @@ class TagEditor(QWidget):
             self.lines[_("Worn with")] = others
         text = container(column(*heading, *self._titled_rows(), spacing=1))
         self._column.replaceWidget(self._text, text)
-        self._text.hide()
-        self._text.deleteLater()
+        widgets.discard(self._text)
         self._text = text
 
     def _heading(self, category: PhotoTag) -> QWidget:

@@ -14,7 +14,6 @@ from fashion_browser.library.teaching import Guess, Lesson
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
-from fashion_browser.ui.browse.describe import VIEWS
 from fashion_browser.ui.browse.state import CANVAS, TEACH, BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid import ThumbnailGrid
@@ -208,7 +207,7 @@ def add_teaching(browse: BrowseContext) -> None:
         browse.edits.apply(partial(library.teaching.forget, name), message)
 
     key = "Ctrl+Shift+T"
-    more = commands.when(has_examples, _("Find more like these…"), find_more, key, VIEWS[TEACH].icon)
+    more = commands.when(has_examples, _("Find more like these…"), find_more, key, "graduation-cap")
     # On a canvas this key is Tidy's, and Qt would give a shared key to neither.
     commands.updated.connect(lambda: more.setShortcut("" if browse.view == CANVAS else key))
     commands.add("edit/tags photo/find", more)

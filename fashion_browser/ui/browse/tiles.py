@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QImage, QPainter, QPainterPath
+from PySide6.QtGui import QImage, QPainterPath
 
 from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import FashionBrowserError
@@ -18,7 +18,7 @@ from fashion_browser.library.records import PhotoRecord, PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.describe import result_headings
 from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
-from fashion_browser.ui.painting import paint_outline, rect_of, shade_outside, to_qimage
+from fashion_browser.ui.painting import paint_outline, rect_of, shade_outside, smooth_painter, to_qimage
 from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.wording import describe_size, label_text, label_title, percent, plural
 
@@ -50,16 +50,13 @@ class LibraryTiles(GridSource):
     """A `ResultSet` as the rows of a grid."""
 
     def __init__(self, library: Library, results: ResultSet) -> None:
-        self._library = library
-        self._results = results
+        super().__init__(results.ids)
+        self._library, self._results = library, results
         state = results.state
         self._lists_pieces = state.matches_pieces and not state.is_search
         listing = (state.filters, state.least_sure_first) if self._lists_pieces else None
         self._headings = result_headings(results)
         self._framing = state.part, state.crop, listing  # Besides its photo and piece, these decide a tile.
-
-    def __len__(self) -> int:
-        return len(self._results.ids)
 
     def key(self, row: int) -> Hashable:
         return int(self._results.ids[row]), self.piece(row, None), self._framing
@@ -218,8 +215,7 @@ def _outline_piece(image: QImage, piece: Box, window: Box) -> None:
     across, down = image.width() / window.width, image.height() / window.height
     outline = QPainterPath()
     outline.addRect(rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down))
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    with smooth_painter(image) as painter:
         shade_outside(painter, outline, QRectF(image.rect()), _SHADE_OPACITY)
         paint_outline(painter, outline)
 
@@ -230,13 +226,8 @@ class PieceTiles(GridSource):
     def __init__(
         self, library: Library, keys: Sequence[Hashable] | np.ndarray, look_up: Callable[[int], PhotoOrPiece]
     ) -> None:
-        self._library, self._keys, self._look_up = library, keys, look_up
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def key(self, row: int) -> Hashable:
-        return self._keys[row]
+        super().__init__(keys)
+        self._library, self._look_up = library, look_up
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         return Thumbnail(to_qimage(load_image(self._library, self._look_up(row), max(width, height))))

@@ -29,7 +29,7 @@ from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task, Worker
 from fashion_browser.ui.thumbnails import Thumbnail
-from fashion_browser.ui.widgets import TextLabel, column, container, row, side_panel
+from fashion_browser.ui.widgets import TextLabel, column, container, row
 from fashion_browser.wording import class_text
 
 _SIDE = 1600
@@ -162,7 +162,7 @@ class DetailView(QWidget):
     def add_box(self) -> None:
         if self.editor.image is not None and not self.photo.labels.excluded:
             self.editor.commit()
-            self._review.announce(self.photo.add_box(*self.editor.photo_rect.size().toTuple()))
+            self._review.announce(self.photo.add_box(*self.editor.content.size().toTuple()))
             self.editor.start_drawing()
 
     def delete_box(self) -> None:
@@ -179,7 +179,7 @@ class DetailView(QWidget):
             return
         self.editor.commit()
         labels, path = self.photo.labels, self._review.session.path(self.photo.row)
-        box, size = labels.box, self.editor.photo_rect.size().toSize().toTuple()
+        box, size = labels.box, self.editor.content.size().toSize().toTuple()
         before = outlining.as_silhouette(labels.outline, *size) if labels.outline else Silhouette()
 
         def load() -> Opening:
@@ -218,12 +218,13 @@ class DetailView(QWidget):
 
     def _lay_out(self) -> None:
         self._neighbours_title.setIndent(12)
-        self._side = side_panel(column(self._neighbours_title, self.neighbours, spacing=0), 196, role="")
+        self._side = container(column(self._neighbours_title, self.neighbours, spacing=0), width=196)
         self._heading = column(self.reason, self._location, spacing=2, margin=(0, 0, 12, 0))
         photos = row(self._stage, self._side, spacing=4)
         middle = column(self._heading, photos, self.verdicts, spacing=10, margin=(16, 12, 2, 12), grow=photos)
         panels = container(column(self.boxes, self.labels, self.columns, self.landmarks, None, margin=12))
-        self.setLayout(row(middle, side_panel(column(widgets.scrolling(panels)), 352), spacing=0))
+        side = container(column(widgets.scrolling(panels)), "panel", width=352)
+        self.setLayout(row(middle, side, spacing=0))
 
     def _pick(self, key: int) -> None:
         self.photo.picked = key

@@ -14,7 +14,7 @@ from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.painting import box_of, paint_outline, path_of, rect_of
+from fashion_browser.ui.painting import box_of, paint_outline, paint_text, path_of, rect_of
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.review.sources import box_title, class_colour, paint_frame
 from fashion_browser.ui.theme import small_font
@@ -84,8 +84,7 @@ def _paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, tak
     area = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
     taken.append(area)
     theme.paint_rounded(painter, area, 3, colour, None)
-    painter.setPen(QColor("white"))
-    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
+    paint_text(painter, area, name, "white", Qt.AlignmentFlag.AlignCenter)
 
 
 _GRIP = 7
@@ -163,9 +162,7 @@ class LabelEditor(PhotoView):
         self.overlay = BoxOverlay()
         self.corners = OutlineCorners()
         self._pointer: QPointF | None = None
-        self._drag: tuple[QPointF, tuple[int, ...]] | None = (
-            None  # The last position and the edges that move.
-        )
+        self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last position, and the moving edges.
         self._moved = False
         self.box_drawn.connect(self._take_box)
 
@@ -284,7 +281,7 @@ class LabelEditor(PhotoView):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, modifiers = event.key(), event.modifiers()
         if self.chosen and key in ARROWS:
-            step = max(round(max(self.photo_rect.width(), self.photo_rect.height()) / _STEPS_ACROSS), 1)
+            step = max(round(max(self.content.width(), self.content.height()) / _STEPS_ACROSS), 1)
             step *= 10 if modifiers & Qt.KeyboardModifier.ShiftModifier else 1
             self.draws_boxes = False
             resizing = modifiers & Qt.KeyboardModifier.ControlModifier
@@ -346,7 +343,7 @@ class LabelEditor(PhotoView):
         return _Shape.SizeAllCursor if name else _Shape.ArrowCursor
 
     def _move(self, by: QPointF, edges: tuple[int, ...]) -> None:
-        limits, shift = (self.photo_rect.width(), self.photo_rect.height()), (by.x(), by.y())
+        limits, shift = (self.content.width(), self.content.height()), (by.x(), by.y())
         if self.chosen and (point := self.points.get(self.chosen)):
             x, y = (min(max(point[axis] + shift[axis], 0), limits[axis]) for axis in (0, 1))
             self.points[self.chosen] = point._replace(x=x, y=y)

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
+from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QImage, QKeyEvent
-from PySide6.QtWidgets import QApplication, QButtonGroup, QComboBox, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QApplication, QButtonGroup, QComboBox, QLayout, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change
@@ -15,9 +15,8 @@ from fashion_browser.curation.review import open_photo
 from fashion_browser.curation.review.overview import SORTS, STATES, Overview, RowFilter
 from fashion_browser.curation.review.queue import BOXES
 from fashion_browser.curation.review.search import Example
-from fashion_browser.library.sentences import LONGEST_SEARCH
 from fashion_browser.translation import N_, _, pgettext
-from fashion_browser.ui import dialogs, theme, widgets
+from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.browse.describe import phrase_chips
 from fashion_browser.ui.browse.drag_drop import as_png, picture_bytes
 from fashion_browser.ui.browse.header import SearchBox, make_chip
@@ -25,7 +24,7 @@ from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.review.detail import DetailView
-from fashion_browser.ui.review.panels import LabelField, refill
+from fashion_browser.ui.review.panels import LabelField
 from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.tasks import Task, sentence_for
@@ -115,9 +114,6 @@ class GridTab(Tab):
         self.step(1)
 
 
-_TYPING_MILLISECONDS = 450
-
-
 class DatasetSearchBar(QWidget):
     """Browse's search box, and a button to search by a photo. Its owner lays out the search's `chips`."""
 
@@ -127,25 +123,18 @@ class DatasetSearchBar(QWidget):
     def __init__(self, review: OpenReview) -> None:
         super().__init__()
         self._session, self._worker = review.session, review.context.worker(self)
-        self.box = widgets.named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words, an id or a column"))
-        self.box.setPlaceholderText(_("Words, an id, or column: value"))
-        self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
-        self.box.setAcceptDrops(False)  # The window takes them.
-        theme.set_role(self.box, "search")
+        self.box = SearchBox(_("Search by words, an id or a column"), _("Words, an id, or column: value"))
         by_photo = icon_button("image", _("Search by a photo"), self.choose_photo)
         self.setLayout(row(self.box, by_photo, spacing=2))
         self._flow = widgets.FlowLayout(spacing=4)
         self.chips = widgets.container(self._flow)
         self.chips.hide()
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
-        self.box.textEdited.connect(lambda: self._typing.start())
-        for signal in (self._typing.timeout, self.box.returnPressed):
-            signal.connect(self._search_words)
+        self.box.words_typed.connect(self.words_chosen)
         self.box.picture_pasted.connect(lambda: self.take(QApplication.clipboard().mimeData()))
 
     def show_search(self, words: str, example: Example | None, *, is_literal: bool) -> None:
         """Shows the search in force. Words that are taken literally, as an id is, get no chips."""
-        if not self._typing.isActive() and self.box.text().strip() != words:
+        if not self.box.typing.isActive() and self.box.text().strip() != words:
             self.box.setText(words)
         self._flow.clear()
         if example is not None:
@@ -170,10 +159,6 @@ class DatasetSearchBar(QWidget):
         elif mime.hasImage():
             image = QImage(mime.imageData())
             self._worker.latest(lambda task: as_png(image), self.example_chosen.emit)
-
-    def _search_words(self) -> None:
-        self._typing.stop()
-        self.words_chosen.emit(self.box.text().strip())
 
 
 _LISTS = {
@@ -240,12 +225,10 @@ class PhotosTab(GridTab):
         super().__init__(review, ThumbnailGrid(_("The dataset's photos"), size=132, caption_lines=2))
         self.filter, self.filters, self.search = RowFilter(), FilterBar(), DatasetSearchBar(review)
         self._searching = widgets.ProgressStrip()
-        self.whole = button(_("Photos"), self._load_rows, "segment")
-        self.crops = button(_("Boxes"), self._load_rows, "segment")
-        self._modes, self._group = container(row(self.whole, self.crops, spacing=2)), QButtonGroup(self)
-        for mode in (self.whole, self.crops):
-            mode.setCheckable(True)
-            self._group.addButton(mode)
+        modes = QButtonGroup(self)
+        self.whole = widgets.segment_button(modes, _("Photos"), self._load_rows)
+        self.crops = widgets.segment_button(modes, _("Boxes"), self._load_rows)
+        self._modes = container(row(self.whole, self.crops, spacing=2))
         self.whole.setChecked(True)
         self._count = TextLabel(role="muted")
         field_for = partial(LabelField, review.session)
@@ -441,7 +424,9 @@ class BlanksTab(GridTab):
                 message = _("The labels haven't all been checked"), _("Blanks show here once they are.")
             self.nothing.set_message(*message)
             return
-        column = refill(self.columns, {key: f"{queue.blanks.title(key)} ({counts[key]:,})" for key in counts})
+        titles = {key: f"{queue.blanks.title(key)} ({counts[key]:,})" for key in counts}
+        widgets.fill_choices(self.columns, titles, self.columns.currentData())
+        column = self.columns.currentData()
         self._listed = FindingSource(self._review.session, queue, queue.blanks.indices(column, least))
         self.set_source(self._listed)
         self._least.setText(_("At least {share} sure").format(share=percent(least)))

@@ -20,22 +20,10 @@ from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
 from fashion_browser.ui.page import TaskStrip
-from fashion_browser.ui.review.panels import refill
 from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    EmptyState,
-    ProgressStrip,
-    TextLabel,
-    button,
-    column,
-    form,
-    number_box,
-    row,
-    set_up_table,
-    side_panel,
-)
+from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, form, number_box, row
 from fashion_browser.wording import class_text, label_title, percent, plural
 
 _PANEL_WIDTH = 330
@@ -48,7 +36,7 @@ class ChartsTab(Tab):
         super().__init__(review)
         self.overview: Overview | None = None
         self._bars: overview.Bars | None = None
-        self.charts = widgets.named(QComboBox(maxVisibleItems=16), _("Which chart"))
+        self.charts = widgets.choice_box(_("Which chart"), {})
         self.distribution, self.confusion = DistributionChart(), ConfusionMatrix()
         self._spread = TextLabel(role="caption", wrap=True)
         self._agreement = TextLabel(role="caption", wrap=True)
@@ -58,7 +46,7 @@ class ChartsTab(Tab):
         title = TextLabel(_("Given against predicted"), "heading")
         self._matrix = widgets.stack(unjudged, self.confusion)
         matrix = column(title, self._agreement, 4, self._matrix, spacing=4, margin=14, grow=self._matrix)
-        self.setLayout(row(side_panel(bars, _PANEL_WIDTH), matrix, spacing=0))
+        self.setLayout(row(container(bars, "panel", width=_PANEL_WIDTH), matrix, spacing=0))
         self.charts.activated.connect(self.refresh)
         self.distribution.bar_clicked.connect(self._open_bar)
         self.confusion.cell_clicked.connect(self._open_cell)
@@ -85,7 +73,7 @@ class ChartsTab(Tab):
         if counted.has_boxes:
             titles |= {overview.BOXES_CHART: _("Boxes a photo"), overview.SIZES_CHART: _("Box sizes")}
         titles.update(enumerate(label_title(group.name) for group in counted.dataset.schema.groups))
-        refill(self.charts, titles)
+        widgets.fill_choices(self.charts, titles, self.charts.currentData())
 
     def _show_bars(self, bars: overview.Bars, chart: int) -> None:
         self._bars, used = bars, bars.counts[bars.counts > 0]
@@ -149,8 +137,7 @@ class MapTab(Tab):
         self._stack = widgets.stack(EmptyState("map-trifold", _("No map yet"), when), self.map)
         advice = _("A dot amid another colour may be mislabelled. Shift+drag selects; a double click opens.")
         hint = widgets.ElidedLabel(advice, "muted")
-        tools = row(self.colour_by, hint, None, self._progress, self.open_button, 0)
-        tools.setContentsMargins(12, 8, 12, 4)
+        tools = row(self.colour_by, hint, None, self._progress, self.open_button, 0, margin=(12, 8, 12, 4))
         tools.addStrut(self.open_button.sizeHint().height())
         self.setLayout(column(tools, self._stack, spacing=0, grow=self._stack))
         self.colour_by.setVisible(bool(groups))
@@ -210,9 +197,8 @@ class SplitsTab(Tab):
         self._leaks: _Moves = {}
         columns = review.session.source.columns
         self.table = QTableWidget()
-        set_up_table(self.table, _("Each category by split"))
+        widgets.set_up_table(self.table, _("Each category by split"))
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.table.verticalHeader().hide()
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.shares = {
             split: number_box(label_title(split), maximum=45, suffix="%", value=round(100 * SHARES[split]))
@@ -229,7 +215,7 @@ class SplitsTab(Tab):
         self.remake_button = button("", self.remake, "primary")
         self.leaks_button = button("", lambda: review.edit(self._leaks, notify=True))
         self._show_leaks = button(_("Show them"), self._open_leaks, "link")
-        self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip()
+        self.leaks, self._progress = TextLabel(role="muted", wrap=True), widgets.ProgressStrip()
         self._progress.controls = [self.remake_button]
         self._lay_out()
         self._form.setRowVisible(self.group, bool(columns))
@@ -282,7 +268,7 @@ class SplitsTab(Tab):
         title = TextLabel(_("Each category by split"), "heading")
         advice = _("Click a count to see its photos. A category that a split lacks is marked.")
         main = column(title, TextLabel(advice, "caption"), 4, self.table, spacing=4, margin=14)
-        self.setLayout(row(main, side_panel(side, _PANEL_WIDTH), spacing=0))
+        self.setLayout(row(main, container(side, "panel", width=_PANEL_WIDTH), spacing=0))
 
     def _show(self, counts: SplitCounts) -> None:
         self.counts, table = counts, self.table

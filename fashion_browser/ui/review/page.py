@@ -249,16 +249,13 @@ class ReviewPage(page.Page):
         self._stack = widgets.stack(opener, self.setup)
         self.setLayout(column(self._stack))
         self.commands = ReviewActions(self._stack)
-        self._openers = (
-            self.action(_("Open a dataset folder…"), opener.choose_folder, "Ctrl+Shift+O"),
-            self.action(_("Open a label file…"), opener.choose_file, "Ctrl+O"),
-            self.action(_("Review my tags"), opener.open_tags),
-        )
-        self._reading = self.action(_("How the dataset is read…"), self.choose_reading)
+        self._openers = opener.make_actions(_("Review my tags"))
+        action = partial(page.make_action, self)
+        self._reading = action(_("How the dataset is read…"), self.choose_reading)
         self._with_dataset = (
-            self.action(_("Export the corrected dataset…"), self.export, "Ctrl+E"),
-            self.action(_("Train on this"), self.train, "Ctrl+T"),
-            self.action(_("Close the dataset"), self.close_dataset),
+            action(_("Export the corrected dataset…"), self.export, "Ctrl+E"),
+            action(_("Train on this"), self.train, "Ctrl+T"),
+            action(_("Close the dataset"), self.close_dataset),
         )
         opener.started.connect(self._show_opener)
         opener.opened.connect(self._take_dataset)

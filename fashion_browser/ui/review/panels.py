@@ -1,20 +1,11 @@
 """The controls round a photo: its labels, boxes and landmarks, and the answers to a suspect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, QStringListModel, Qt, Signal
-from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
-from PySide6.QtWidgets import (
-    QComboBox,
-    QCompleter,
-    QGridLayout,
-    QLineEdit,
-    QMenu,
-    QPushButton,
-    QSizePolicy,
-    QWidget,
-)
+from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QTransform
+from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
 
 from fashion_browser.curation.audit.findings import chance_text
 from fashion_browser.curation.edits import changes
@@ -29,7 +20,7 @@ from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme, widgets
-from fashion_browser.ui.painting import paint_markers
+from fashion_browser.ui.painting import paint_markers, painted_icon
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
 from fashion_browser.ui.review.state import OpenReview
@@ -297,9 +288,7 @@ class ColumnsPanel(QWidget):
 
     def show_row(self, source_row: int) -> None:
         self._row = source_row
-        for cell in self.cells.values():
-            cell.hide()
-            cell.deleteLater()
+        widgets.discard(*self.cells.values())
         self.cells = {}
         for action, (heading, values) in zip(self.menu.actions(), self.columns.items(), strict=True):
             action.setChecked(heading in self.shown)
@@ -361,10 +350,10 @@ class LandmarksPanel(QWidget):
             return
         if name == BOX and not editor.box:
             points = editor.points or open_photo.predicted_points(self._analysis)
-            box = open_photo.likely_box(points, *editor.photo_rect.size().toTuple())
+            box = open_photo.likely_box(points, *editor.content.size().toTuple())
             editor.changed.emit(changes.set_box(box))
         elif name != BOX and name not in editor.points:
-            x, y = editor.photo_rect.center().x(), editor.photo_rect.center().y()
+            x, y = editor.content.center().x(), editor.content.center().y()
             if self._analysis:
                 mark = self._analysis.landmarks[LANDMARKS.index(name)]
                 x, y = mark.x, mark.y
@@ -427,36 +416,19 @@ class LandmarksPanel(QWidget):
         return _("Click a name to add it.")
 
 
-def refill(box: QComboBox, titles: dict[int, str]) -> int:
-    """Replaces a list's entries, keeping the chosen one if it is still there, and returns the choice."""
-    chosen = box.currentData()
-    box.clear()
-    for value, title in titles.items():
-        box.addItem(title, value)
-    box.setCurrentIndex(max(box.findData(chosen), 0))
-    return box.currentData()
-
-
 def _elided(widget: QWidget, text: str, width: int) -> str:
     return widget.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
-def _icon(paint: Callable[[QPainter], object]) -> QIcon:
-    picture = QPixmap(42, 42)
-    picture.fill(Qt.GlobalColor.transparent)
-    with QPainter(picture) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        paint(painter)
-    return QIcon(picture)
-
-
 def _swatch(colour: QColor) -> QIcon:
-    return _icon(lambda painter: theme.paint_rounded(painter, QRectF(7, 7, 28, 28), 14, colour, None))
+    return painted_icon(
+        42, lambda painter: theme.paint_rounded(painter, QRectF(7, 7, 28, 28), 14, colour, None)
+    )
 
 
 def _dot(name: str, visible: bool) -> QIcon:
     marker = Landmark(name, 21, 21, 1, visible)
-    return _icon(lambda painter: paint_markers(painter, [marker], QTransform(), radius=15))
+    return painted_icon(42, lambda painter: paint_markers(painter, [marker], QTransform(), radius=15))
 
 
 _LONGEST_REMEDY = 190

@@ -51,10 +51,8 @@ class RowSource(GridSource):
     """A tile for each of `rows`: its photo or, with `crops`, its box."""
 
     def __init__(self, session: ReviewSession, rows: np.ndarray, *, crops: bool = False) -> None:
+        super().__init__(rows)
         self.session, self.rows, self.crops = session, rows, crops
-
-    def __len__(self) -> int:
-        return len(self.rows)
 
     def key(self, row: int) -> Hashable:
         return self.session.path(self.rows[row]), self.box(row)

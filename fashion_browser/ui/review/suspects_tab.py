@@ -11,25 +11,15 @@ from fashion_browser.curation.audit.findings import FIELD_TITLES
 from fashion_browser.curation.edits.changes import Edit
 from fashion_browser.curation.review.queue import describe_hit_rate
 from fashion_browser.translation import _
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.grid import CellPainter
+from fashion_browser.ui.painting import paint_text
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.thumbnails import ThumbnailLoader
-from fashion_browser.ui.widgets import (
-    EmptyState,
-    ModelIndex,
-    TextLabel,
-    button,
-    column,
-    named,
-    row,
-    set_up_table,
-    side_panel,
-    stack,
-)
+from fashion_browser.ui.widgets import ModelIndex, TextLabel, button, column, container, named, row, stack
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 78, 52, 68
 
@@ -61,7 +51,7 @@ class SuspectList(QtWidgets.QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        set_up_table(self, _("Suspects, worst first"))
+        widgets.set_up_table(self, _("Suspects, worst first"))
         theme.set_role(self, "flat")
         self.lines = SuspectModel(self)
         self.thumbnails = ThumbnailLoader(self)
@@ -71,7 +61,6 @@ class SuspectList(QtWidgets.QTableView):
         self.setVerticalScrollMode(QtWidgets.QTableView.ScrollMode.ScrollPerPixel)
         self.horizontalHeader().hide()
         self.horizontalHeader().setStretchLastSection(True)
-        self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(_LINE_HEIGHT)
 
@@ -117,14 +106,13 @@ class _LineDelegate(QtWidgets.QStyledItemDelegate):
         cells.picture(tile, thumbnail if thumbnail and thumbnail.image else None, not waiting)
         text = area.adjusted(_TILE_WIDTH + 14, 4, -6 if waiting else -26, -4)
         painter.setFont(small_font(view.font()))
-        painter.setPen(QColor(colours.accent_text if waiting else colours.disabled))
-        painter.drawText(text, Qt.AlignmentFlag.AlignTop, finding.sureness)
+        accent, ink = (colours.accent_text, colours.text) if waiting else (colours.disabled, colours.disabled)
+        paint_text(painter, text, finding.sureness, accent, Qt.AlignmentFlag.AlignTop)
         metrics = painter.fontMetrics()
         text.setTop(text.top() + metrics.height())
         room = round(0.82 * text.width() * max(text.height() // metrics.height(), 1))
-        painter.setPen(QColor(colours.text if waiting else colours.disabled))
         words = metrics.elidedText(finding.sentence, Qt.TextElideMode.ElideRight, room)
-        painter.drawText(text, Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap, words)
+        paint_text(painter, text, words, ink, Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap)
         if not waiting:
             tick = QRect(area.right() - 22, area.center().y() - 8, 16, 16)
             theme.paint_icon(painter, tick, "check", "success")
@@ -147,10 +135,12 @@ class SuspectsTab(Tab):
         self.progress, self.hit_rate = TextLabel(), TextLabel(role="caption", wrap=True)
         self._bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress through the queue"))
         self._check = button(_("Check the labels"), review.check, "primary")
-        self.empty = EmptyState("check-circle", "", "", self._check)
+        self.empty = widgets.EmptyState("check-circle", "", "", self._check)
         self._stack = stack(self.empty, self.detail)
         bottom = column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12)
-        self._panel = side_panel(column(column(self.fields, margin=10), self.list, bottom, spacing=0), _WIDTH)
+        self._panel = container(
+            column(column(self.fields, margin=10), self.list, bottom, spacing=0), "panel", width=_WIDTH
+        )
         self.setLayout(row(self._panel, self._stack, spacing=0))
 
         self.fields.currentIndexChanged.connect(self._filter)

@@ -28,17 +28,7 @@ from fashion_browser.ui.datasets import DatasetOpener, LabelledPhotos, ReadingPa
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.thumbnails import PathSource
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    StatusLabel,
-    TextLabel,
-    button,
-    column,
-    container,
-    row,
-    tabbed,
-    text_table,
-)
+from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, column, row, tabbed, text_table
 from fashion_browser.wording import class_text, photo_count, plural
 
 
@@ -162,7 +152,7 @@ class DataStep(QStackedWidget):
         title = _("Train a model on your own labels")
         self.opener = DatasetOpener(context, "graduation-cap", title, invitation)
         self._name, self.summary = ElidedLabel(role="heading"), ElidedLabel(role="muted")
-        self.remarks, self.corrected = StatusLabel(), QCheckBox()
+        self.remarks, self.corrected = widgets.StatusLabel(), QCheckBox()
         self.grid = ThumbnailGrid(_("Some of the dataset's photos"), size=128, caption_lines=2)
         self.reading, self.classes = ReadingPanel(self.opener), ClassesPanel()
         self.skipped, self.descriptions = dialogs.ErrorList(_("Skipped rows")), DescriptionsPanel()
@@ -176,7 +166,7 @@ class DataStep(QStackedWidget):
         another = button(_("Choose another…"), self.opener.stop)
         heading = row(column(self._name, self.summary, spacing=2), another)
         overview = column(heading, self.corrected, self.remarks, self.tabs, spacing=6, margin=14)
-        self._overview = container(row(overview, self.classes, spacing=0))
+        self._overview = widgets.container(row(overview, self.classes, spacing=0))
         for screen in (self.opener, self._overview):
             self.addWidget(screen)
         self.opener.started.connect(self._close)

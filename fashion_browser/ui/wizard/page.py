@@ -10,7 +10,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import widgets
 from fashion_browser.ui.models import ModelPanel
-from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset
+from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset, make_action
 from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
 from fashion_browser.ui.wizard.data_step import DataStep
 from fashion_browser.ui.wizard.results_step import ComparisonDialog, ResultsStep
@@ -48,21 +48,20 @@ class TrainPage(Page):
         foot = row(*breadcrumbs[1:], None, *buttons, spacing=6, margin=(14, 9, 14, 9))
         self.setLayout(column(self._stack, container(foot, "foot"), spacing=0))
 
-        self._back = self.action(_("Previous step"), self.go_back, "Alt+Left")
-        self._next = self.action(_("Next step"), self.go_on, "Alt+Right")
-        self._stop = self.action(_("Stop training"), self.training.stop, "Ctrl+.")
-        self._resume = self.action(_("Resume training"), self._resume_training)
-        self._openers = (
-            self.action(_("Open a dataset folder…"), self.data.opener.choose_folder, "Ctrl+Shift+O"),
-            self.action(_("Open a label file…"), self.data.opener.choose_file, "Ctrl+O"),
-            self.action(_("Use my tags as a dataset"), self.data.opener.open_tags),
-        )
-        self._merge = self.action(_("Merge or rename classes…"), self.data.classes.merge_selected, "Ctrl+M")
-        self._compare = self.action(_("Compare two runs…"), self.compare_runs)
+        action = partial(make_action, self)
+        self._back = action(_("Previous step"), self.go_back, "Alt+Left")
+        self._next = action(_("Next step"), self.go_on, "Alt+Right")
+        self._stop = action(_("Stop training"), self.training.stop, "Ctrl+.")
+        self._resume = action(_("Resume training"), self._resume_training)
+        self._openers = self.data.opener.make_actions(_("Use my tags as a dataset"))
+        self._merge = action(_("Merge or rename classes…"), self.data.classes.merge_selected, "Ctrl+M")
+        self._compare = action(_("Compare two runs…"), self.compare_runs)
         self.data.opener.started.connect(lambda: self.show_step(self.data))
         self.data.changed.connect(self._take_dataset)
         self.settings.changed.connect(self._update)
-        self.settings.group.activated.connect(self._keep_together)
+        self.settings.group.activated.connect(
+            lambda: self.data.keep_together(self.settings.group.currentData())
+        )
         self.training.changed.connect(self._update)
         self.training.found_unfinished.connect(self._offer_unfinished)
         self.training.finished.connect(self._take_outcome)
@@ -142,9 +141,6 @@ class TrainPage(Page):
     def _take_dataset(self) -> None:
         self.settings.set_dataset(self.data.dataset)
         self._update()
-
-    def _keep_together(self) -> None:
-        self.data.keep_together(self.settings.group.currentData())
 
     def _resume_training(self) -> None:
         self.training.resume()

@@ -5,15 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from PySide6 import QtWidgets
 from PySide6.QtCore import QLocale, Qt
-from PySide6.QtWidgets import (
-    QGridLayout,
-    QHeaderView,
-    QStyledItemDelegate,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QGridLayout, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.finding import FindingScores
@@ -23,25 +17,14 @@ from fashion_browser.evaluation.outcome import CURRENT, PLAIN_BCE, RunScores, Tr
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.charts import ConfusionMatrix, cell_text
 from fashion_browser.ui.datasets import LabelledPhotos, name_text
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.models import origin_of
 from fashion_browser.ui.page import AppContext, TaskStrip
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    TextLabel,
-    button,
-    choice_box,
-    choose,
-    column,
-    container,
-    plain_tooltip,
-    row,
-    set_up_table,
-    tabbed,
-)
+from fashion_browser.ui.widgets import TextLabel, button, choice_box, choose, column, container, row, tabbed
 from fashion_browser.wording import class_text, label_title, model_title, percent
 
 _NAME_WIDTH = 190
@@ -53,12 +36,11 @@ class ScoreTable(QTableWidget):
 
     def __init__(self, number_width: int = 74) -> None:
         super().__init__()
-        set_up_table(self, _("Scores by label"))
+        widgets.set_up_table(self, _("Scores by label"))
         self.setItemDelegate(_PercentDelegate(self))
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setWordWrap(False)
-        self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         self.horizontalHeader().setDefaultSectionSize(number_width)
         self.horizontalHeader().setHighlightSections(False)
@@ -103,7 +85,7 @@ def _cell(value: str | float | None, column_index: int) -> QTableWidgetItem:
     item.setData(Qt.ItemDataRole.DisplayRole, value)
     item.setTextAlignment(_side_of(column_index) | Qt.AlignmentFlag.AlignVCenter)
     if isinstance(value, str):
-        item.setToolTip(plain_tooltip(value))
+        item.setToolTip(widgets.plain_tooltip(value))
     return item
 
 
@@ -111,7 +93,7 @@ def _side_of(column_index: int) -> Qt.AlignmentFlag:
     return Qt.AlignmentFlag.AlignRight if column_index else Qt.AlignmentFlag.AlignLeft
 
 
-class _PercentDelegate(QStyledItemDelegate):
+class _PercentDelegate(QtWidgets.QStyledItemDelegate):
     def displayText(self, value: Any, locale: QLocale | QLocale.Language) -> str:
         return f"{value:.0%}" if isinstance(value, float) else super().displayText(value, locale)
 
@@ -233,16 +215,13 @@ class ResultsStep(QWidget):
             columns[_(_BASELINES[name])] = _("Shown where it has the same label.")
         self.table.show_rows(columns, tables.rows)
         self._show_finding(tables.scores.finding)
-        self.group.clear()
         self.tables = tables
-        for group in tables.confusions:
-            self.group.addItem(label_title(group) if group else _("Categories"), group)
+        titles = {group: label_title(group) if group else _("Categories") for group in tables.confusions}
+        widgets.fill_choices(self.group, titles)
         self.tabs.setVisible(bool(tables.confusions))
 
     def _show_thirds(self, lines: list[tuple[str, list[str]]]) -> None:
-        for label in self._thirds_card.findChildren(TextLabel):
-            label.hide()
-            label.deleteLater()
+        widgets.discard(*self._thirds_card.findChildren(TextLabel))
         for line, (role, cells) in enumerate([("muted", [_("Mean F1"), *map(_, _THIRDS)]), *lines]):
             for position, text in enumerate(cells):
                 label = TextLabel(text, role)

@@ -25,18 +25,7 @@ from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.datasets import offer_groups
 from fashion_browser.ui.page import AppContext, TaskStrip
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    TextLabel,
-    button,
-    choice_box,
-    choose,
-    column,
-    form,
-    log_view,
-    named,
-    number_box,
-    row,
-)
+from fashion_browser.ui.widgets import TextLabel, button, choice_box, choose, column, form, number_box, row
 from fashion_browser.wording import describe_duration, describe_size, model_title
 
 _TITLES = {
@@ -91,7 +80,7 @@ class TrainerSetup(QWidget):
         self.text = TextLabel(text, wrap=True)
         self.install_button = button(_("Install PyTorch"), self.install, "primary", "download-simple")
         self.python_button = button(_("Choose a Python…"), self.choose_python)
-        self.log = log_view(_("Installation log"))
+        self.log = widgets.log_view(_("Installation log"))
         self.progress = TaskStrip(context.worker(self), _("Cancel"))
         self.progress.controls = self.install_button, self.python_button
         self.log.setFixedHeight(110)
@@ -156,7 +145,7 @@ class SettingsStep(QWidget):
         self.find_classes = QCheckBox(_("Also learn to find your classes in photos that have no boxes"))
         self.find_classes.setChecked(True)
         self.scarce = widgets.StatusLabel()
-        self.name = named(QLineEdit(maxLength=80), _("The model's name"))
+        self.name = widgets.named(QLineEdit(maxLength=80), _("The model's name"))
         self.group = choice_box(_("Keep together, when splitting"), {})
         self.compare = QCheckBox(_("Also train with plain BCE, to show what the cost-sensitive loss gains"))
         text = _("Where too few photos are held out, score every label by cross-validation")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Signal
 from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent, QFont, QKeySequence
 from PySide6.QtWidgets import QColorDialog, QFontComboBox, QWidget
 
@@ -208,8 +208,7 @@ class CanvasPage(CentralView):
                 self._toolbar.addWidget(action_button(entry))
         self._toolbar.addStretch()
         for action in self._board_commands():
-            self._toolbar.addWidget(tool := action_button(action))
-            tool.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            self._toolbar.addWidget(action_button(action, with_text=True))
 
     def _board_commands(self) -> list[QAction]:
         """Adds the commands on the whole board, and returns those for the toolbar."""
@@ -233,10 +232,8 @@ class CanvasPage(CentralView):
             browse.exports.save_as(_("Export the board's layout"), board.name, suffix, write)
 
         def save_palette(board: Board) -> None:
-            write, title = (
-                partial(write_palette, self._library, board, force=True),
-                _("Export the board's palette"),
-            )
+            write = partial(write_palette, self._library, board, force=True)
+            title = _("Export the board's palette")
             browse.exports.save_as(title, board.name, ".ase", lambda out, _progress: write(out))
 
         more = on(filled_board, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")

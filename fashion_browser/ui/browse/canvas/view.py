@@ -39,13 +39,8 @@ class _Loaded(NamedTuple):
 
 class _CanvasSource(GridSource):
     def __init__(self, library: Library, wanted: Sequence[tuple[CanvasItem, int]]) -> None:
+        super().__init__([_key(item, side) for item, side in wanted])
         self._library, self._wanted = library, wanted
-
-    def __len__(self) -> int:
-        return len(self._wanted)
-
-    def key(self, row: int) -> Hashable:
-        return _key(*self._wanted[row])
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         version = self._version(row)

@@ -24,7 +24,7 @@ def test_coats_like_a_street_photo_s_go_on_a_board_to_a_pdf_and_are_there_after_
     view = browser.panel.view
     browser.click(
         view,
-        view.to_screen.map(view.photo_rect.bottomLeft() * 0.9 + view.photo_rect.topRight() * 0.1).toPoint(),
+        view.to_screen.map(view.content.bottomLeft() * 0.9 + view.content.topRight() * 0.1).toPoint(),
     )
     browser.click_photo(0)
     browser.click_photo(4, Qt.KeyboardModifier.ShiftModifier)

@@ -31,7 +31,7 @@ def looks(open_browser, tiny_model_dir, tmp_path):
 
 def spot_on(view, index):
     """Where a click means this piece, and none of its parts."""
-    box = view.outlines.pieces[index].box
+    box = view.pieces[index].box
     spots = [
         on_screen(view, x, y)
         for x in np.linspace(box.x1, box.x2, 15)
@@ -54,14 +54,14 @@ def test_a_piece_is_outlined_chosen_and_searched_by_pointer_and_by_keys(looks):
     pieces = panel.photo.pieces
     assert [chip.label for chip in panel.pieces.chips] == ["Top", "Trousers", "Shoes"]
     looks.qtbot.mouseMove(view, spot_on(view, 1))
-    assert (view.outlines.hovered, panel.pieces.chips[1].lit) == (1, True)
+    assert (view.hovered_piece, panel.pieces.chips[1].lit) == (1, True)
 
     looks.click(view, spot_on(view, 1))
     assert looks.page.heading.title.text() == "Similar trousers"
     expected = looks.library.search(Query(photo.id, piece=1))
     assert looks.shown == found_by(looks, Query(photo.id, piece=1))[1:]
     assert [looks.grid.thumbnail(row).data.piece for row in range(len(looks.shown))] == [*expected.pieces[1:]]
-    assert [chip.strong for chip in panel.pieces.chips].index(True) == view.outlines.chosen == 1
+    assert [chip.strong for chip in panel.pieces.chips].index(True) == view.chosen_piece == 1
     assert [swatch.text() for swatch in panel.colours.swatches] == [
         colour_text(c.name) for c in pieces[1].analysis.colours
     ]
@@ -72,9 +72,9 @@ def test_a_piece_is_outlined_chosen_and_searched_by_pointer_and_by_keys(looks):
     assert looks.grid.thumbnail(0).image != cropped
 
     looks.press(Key.Key_Up, ALT)
-    assert view.outlines.chosen == 0
+    assert view.chosen_piece == 0
     looks.press(Key.Key_0, ALT)
-    assert (view.outlines.chosen, looks.page.heading.title.text()) == (None, "Similar looks")
+    assert (view.chosen_piece, looks.page.heading.title.text()) == (None, "Similar looks")
     assert looks.shown == found_by(looks, Query(photo.id, whole_look=True))[1:]
 
 
