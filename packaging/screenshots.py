@@ -51,7 +51,7 @@ def take_pictures(model: Model) -> None:
 
     take("canvas")
     page = window.findChildren(BrowsePage)[0]
-    page.navigator.start()
+    page.navigator.visit_new()
     context.open_in("browse", demo.photos_to_drop[0])
     take("browse")
     page.navigator.visit(BrowseState(view="map"))

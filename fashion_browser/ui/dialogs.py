@@ -107,9 +107,9 @@ def choose_folder(parent: QWidget, title: str) -> Path | None:
     return _as_path(QtWidgets.QFileDialog.getExistingDirectory(parent, title))
 
 
-def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
-    """Asks for a file. `kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
-    return _as_path(QtWidgets.QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
+def choose_file(parent: QWidget, title: str, file_types: str = "") -> Path | None:
+    """Asks for a file. `file_types` is a filter such as "Sheets (*.csv *.xlsx)"."""
+    return _as_path(QtWidgets.QFileDialog.getOpenFileName(parent, title, filter=file_types)[0])
 
 
 def choose_program(parent: QWidget, title: str) -> Path | None:
@@ -118,13 +118,13 @@ def choose_program(parent: QWidget, title: str) -> Path | None:
     return _as_path(QtWidgets.QFileDialog.getOpenFileName(parent, title, options=options)[0])
 
 
-def choose_save_path(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
-    return _as_path(QtWidgets.QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
+def choose_save_path(parent: QWidget, title: str, suggestion: str, file_types: str = "") -> Path | None:
+    return _as_path(QtWidgets.QFileDialog.getSaveFileName(parent, title, suggestion, file_types)[0])
 
 
-def choose_output(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
+def choose_output(parent: QWidget, title: str, suggestion: str, file_types: str = "") -> Path | None:
     """Asks for a file with the suggestion's suffix. If it exists, the user has agreed to replace it."""
-    out, suffix = choose_save_path(parent, title, suggestion, kinds), Path(suggestion).suffix
+    out, suffix = choose_save_path(parent, title, suggestion, file_types), Path(suggestion).suffix
     if out is None or not suffix or out.suffix.lower() == suffix.lower():
         return out
     out = out.with_name(out.name + suffix)  # The system's dialog has asked only about the name as typed.

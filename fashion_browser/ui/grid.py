@@ -498,7 +498,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         rows, ratio = self.visible_rows, self.devicePixelRatioF()
         width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
         ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
-        self._loader.want(self.source, chain(rows, ahead), width, round(width * self._shape))
+        self._loader.request(self.source, chain(rows, ahead), width, round(width * self._shape))
 
     def _lay_out(self) -> None:
         before, anchor = self._layout, self._anchor

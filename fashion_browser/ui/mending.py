@@ -176,7 +176,7 @@ class Draft:
     rough: bool = False  # It is our own mask, untouched, and so not worth keeping.
 
 
-class Opening(NamedTuple):
+class MendingSource(NamedTuple):
     """What the tool starts from."""
 
     photo: Photo
@@ -220,14 +220,14 @@ class MendingDialog(Dialog):
         self,
         context: AppContext,
         parent: QWidget,
-        load: Callable[[], Opening],
+        load: Callable[[], MendingSource],
         tools: PieceTools | None = None,
     ) -> None:
         self.view, self.hint = OutlineView(), widgets.ElidedLabel(role="muted")
         self._bar, self._foot = widgets.row(spacing=2), widgets.row(self.hint, grow=self.hint)
         super().__init__(parent, _("Mend the outline"), self._bar, self.view, self._foot, accept=_("Done"))
         self._context, self._worker, self._piece_tools = context, context.worker(self), tools
-        self._opening: Opening | None = None
+        self._source: MendingSource | None = None
         self._tracer: Tracer | None = None
         self._drafts, self._position = [Draft()], 0
         self._steps: list[_Step] = []  # Clicks and strokes that wait their turn.
@@ -278,7 +278,9 @@ class MendingDialog(Dialog):
         self.addAction(make_action(self, "", lambda: self._size.setValue(self._size.value() + 3), "]"))
         self._bar.addWidget(self._size)
         self._bar.addStretch()
-        self.afresh = control(_("New piece") if self._piece_tools else _("Clear"), self._clear, "N", "plus")
+        self.clear_action = control(
+            _("New piece") if self._piece_tools else _("Clear"), self._clear, "N", "plus"
+        )
         if self._piece_tools:
             control(_("Whole figure"), partial(self._take_figure, self._piece_tools), "F", "person")
         self.preview = control(_("Preview"), self._sync, "P", "eye")
@@ -294,31 +296,31 @@ class MendingDialog(Dialog):
             self._foot.addWidget(widget)
         self.choose_tool("select")
 
-    def _prepare(self, load: Callable[[], Opening]) -> None:
+    def _prepare(self, load: Callable[[], MendingSource]) -> None:
         """Shows the photo and a rough outline at once, and the clean one when it has been traced."""
         backbone_dir = self._context.model.backbone_dir
 
         def work(task: Task) -> None:
-            opening = load()
-            task.post(self._open, opening, to_qimage(opening.photo.image))
+            source = load()
+            task.post(self._open, source, to_qimage(source.photo.image))
             tracer, clean = None, None
             if weights.is_ready(backbone_dir):
-                tracer = Tracer(opening.photo, opening.pieces, backbone_dir)
-                if opening.trace:
-                    clean = opening.trace(tracer)
+                tracer = Tracer(source.photo, source.pieces, backbone_dir)
+                if source.trace:
+                    clean = source.trace(tracer)
                 else:
-                    tracer.get_ready(opening.draft.silhouette)
+                    tracer.get_ready(source.draft.silhouette)
             task.post(self._begin, tracer, clean)
 
         self._working = True
         self._worker.latest(work, failed=self._fail)
         self._sync()
 
-    def _open(self, opening: Opening, image: QImage) -> None:
-        if self._opening is None:
-            self._opening, self._drafts = opening, [opening.draft]
+    def _open(self, source: MendingSource, image: QImage) -> None:
+        if self._source is None:
+            self._source, self._drafts = source, [source.draft]
             self.view.set_photo(image)
-            if area := opening.draft.crop or (opening.draft.silhouette and opening.draft.silhouette.box):
+            if area := source.draft.crop or (source.draft.silhouette and source.draft.silhouette.box):
                 padded = area.padded(0.2).clipped(1, 1)
                 self.view.show_area(rect_of(padded.scaled(image.width(), image.height())))
         self._sync()
@@ -332,9 +334,9 @@ class MendingDialog(Dialog):
         self._run_next()
 
     def _offer_download(self) -> None:
-        dialog, opening = SegmenterDownload(self._context, self), self._opening
-        if opening:
-            dialog.accepted.connect(lambda: self._prepare(lambda: opening))
+        dialog, source = SegmenterDownload(self._context, self), self._source
+        if source:
+            dialog.accepted.connect(lambda: self._prepare(lambda: source))
             dialog.accepted.connect(lambda: self.choose_tool("select"))
         dialog.open()
 
@@ -369,8 +371,8 @@ class MendingDialog(Dialog):
 
     def _redrawn(self, draft: Draft, silhouette: Silhouette) -> Draft:
         """Returns the draft with another outline. A new piece's first outline gives it a kind."""
-        if self._piece_tools and self._opening and silhouette and draft.subject == "new" and not draft.kind:
-            draft = replace(draft, kind=self._piece_tools.kind_in(self._opening.photo, silhouette.box))
+        if self._piece_tools and self._source and silhouette and draft.subject == "new" and not draft.kind:
+            draft = replace(draft, kind=self._piece_tools.kind_in(self._source.photo, silhouette.box))
         return replace(draft, silhouette=silhouette, rough=False)
 
     def _queue(self, step: _Step) -> None:
@@ -418,9 +420,9 @@ class MendingDialog(Dialog):
         self.redo.setEnabled(idle and self._position < len(self._drafts) - 1)
         self._size.setVisible(view.tool in ("brush", "eraser"))
         self.kinds.setVisible(draft.subject == "new" and bool(draft.silhouette))
-        needs_download = idle and self._opening is not None and self._tracer is None
+        needs_download = idle and self._source is not None and self._tracer is None
         self.download.setVisible(needs_download)
-        self.accept_button.setEnabled(self._opening is not None)
+        self.accept_button.setEnabled(self._source is not None)
         if self._problem:
             hint = self._problem
         elif not idle and view.tool == "select":

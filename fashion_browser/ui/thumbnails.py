@@ -208,7 +208,7 @@ class ThumbnailLoader(QObject):
         self._cache.move_to_end(key)
         return self._cache[key][1]
 
-    def want(self, source: GridSource, rows: Iterable[int], width: int, height: int) -> None:
+    def request(self, source: GridSource, rows: Iterable[int], width: int, height: int) -> None:
         """Requests these rows, in place of every request that hasn't started."""
         self._requested -= {(request.key, request.version) for request in self._queue.withdraw()}
         version, requests = _Version(width, height, self._generation), []

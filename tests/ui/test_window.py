@@ -78,7 +78,7 @@ def test_every_control_has_a_name_and_can_be_reached_by_keyboard(window, context
     context.library.index([photo_folder])
     context.library_changed.emit()
     context.open_in("browse", next(photo_folder.rglob("*.jpg")))
-    until(lambda: workspace.current.results.found.state.is_search)
+    until(lambda: workspace.current.results.photos.state.is_search)
     check()
     workspace.current.results.grid.select([0])
     check()

@@ -67,9 +67,9 @@ class _Session:
     def _use_demo(self) -> _Script:
         yield from self._open()
         results = self._page.results
-        yield from self._search(photo=int(results.found.ids[0]))
-        yield from _until(lambda: results.found.searched == results.found.total, "indexing")
-        self._timings |= {"ready_at": time.time(), "photos": results.found.total}
+        yield from self._search(photo=int(results.photos.ids[0]))
+        yield from _until(lambda: results.photos.searched == results.photos.total, "indexing")
+        self._timings |= {"ready_at": time.time(), "photos": results.photos.total}
 
     def _use_library(self) -> _Script:
         yield from self._open()
@@ -127,7 +127,7 @@ class _Session:
 
     def _drop_photos(self) -> _Script:
         model, shown = self._page.context.model, []
-        self._page.results.shown.connect(
+        self._page.results.photos_changed.connect(
             lambda found: shown.append(time.perf_counter()) if found.state.is_search else None
         )
         self._timings |= {"drops_ms": [], "passes_ms": []}
@@ -151,7 +151,7 @@ class _Session:
 
     def _search_every_way(self) -> _Script:
         """Searches in every space, so that the peak memory includes each index."""
-        analysis = self._page.panel.photo.shown
+        analysis = self._page.panel.photo.shown_analysis
         for part in PARTS:
             if analysis and analysis.part_box(part):
                 yield from self._search(part=part)
@@ -162,8 +162,8 @@ class _Session:
 
     def _search(self, **changes: Any) -> _Script:
         page = self._page
-        page.navigator.go(**changes)
-        yield from _until(lambda: page.results.found.state == page.navigator.state, "results")
+        page.navigator.visit_with(**changes)
+        yield from _until(lambda: page.results.photos.state == page.navigator.state, "results")
 
     def _settle(self) -> _Script:
         page = self._page

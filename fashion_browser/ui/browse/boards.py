@@ -123,12 +123,12 @@ class BoardCommands(QObject):
 
     def _ordered_board(self) -> Board | None:
         """Returns the board, if the grid is showing it in the board's own order."""
-        in_order = self._results.found.state.in_board_order and not self._results.isHidden()
+        in_order = self._results.photos.state.in_board_order and not self._results.isHidden()
         return self._browse.board if in_order else None
 
     def _move_before(self, row: int, ids: np.ndarray | None = None) -> None:
         """Moves these photos, or else the selection, before a row of the grid, or past its end."""
         ids = self._browse.selection.ids if ids is None else ids
-        before = self._results.found.ids[row : row + 1].tolist()
+        before = self._results.photos.ids[row : row + 1].tolist()
         if board := self._ordered_board():
             self._browse.edits.apply(partial(self._boards.reorder, board.id, ids, *before))

@@ -121,7 +121,7 @@ class SheetView(QWidget):
         pictures = [element.picture for _area, element in elements if element.picture is not None]
         side = round(_PICTURE_SIDE * self.devicePixelRatioF())
         source = PieceTiles(self._library, pictures, pictures.__getitem__)
-        self.loader.want(source, range(len(pictures)), side, side)
+        self.loader.request(source, range(len(pictures)), side, side)
         self.setMinimumHeight(round(corner.y()))
         self.update()
 
@@ -276,4 +276,4 @@ class ComparePage(CentralView):
 
     def _open(self, link: SheetElement) -> None:
         assert link.photos is not None
-        self._browse.navigator.start(filters=Filters(photos=frozenset(link.photos.tolist())))
+        self._browse.navigator.visit_new(filters=Filters(photos=frozenset(link.photos.tolist())))

@@ -80,16 +80,16 @@ class Navigator(QObject):
         if self.state.filters != before.filters:
             self.filters_changed.emit()
 
-    def go(self, **changes: Any) -> None:
+    def visit_with(self, **changes: Any) -> None:
         """Visits the current state with these fields changed."""
         self.visit(self.state.with_changes(**changes))
 
     def adjust(self, **changes: Any) -> None:
-        """Like `go`, for a change too small to be a step for Back."""
+        """Like `visit_with`, for a change too small to be a step for Back."""
         if (state := self.state.with_changes(**changes)) != self.state:
             self.jump(state)
 
-    def start(self, **fields: Any) -> None:
+    def visit_new(self, **fields: Any) -> None:
         """Visits a state with these fields, which keeps only the current one's display options."""
         self.visit(self.state.reset(**fields))
 
@@ -112,7 +112,7 @@ class Navigator(QObject):
             self.visit(self.state.without_search())
 
     def clear_filters(self) -> None:
-        self.go(filters=NO_FILTERS)
+        self.visit_with(filters=NO_FILTERS)
 
     def click_filter(self, facet: Facet, name: str) -> None:
         """Toggles a filter or, with Alt held, excludes its photos."""
@@ -188,7 +188,7 @@ class ViewedPhoto(QObject):
         return self.chosen_index
 
     @property
-    def shown(self) -> Analysis | None:
+    def shown_analysis(self) -> Analysis | None:
         """The analysis that the heatmap and landmarks show: the chosen or boxed piece's, or the whole's."""
         if self.box and self.analysis and self.analysis.pieces:
             return self.analysis.pieces[0].analysis

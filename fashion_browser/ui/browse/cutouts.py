@@ -22,7 +22,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import mending
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.drag_drop import CUT_OUT_FORMAT, files_mime, start_drag
-from fashion_browser.ui.mending import Draft, Opening
+from fashion_browser.ui.mending import Draft, MendingSource
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.tasks import Task
 from fashion_browser.wording import plural
@@ -66,7 +66,7 @@ class CutoutCommands:
     def _mend(self, item: CanvasItem) -> None:
         library, on_canvas = self._library, bool(self._selected())
         tools = mending.PieceTools(partial(_figure, library, item), partial(_kind_in, library))
-        load = partial(_opening, library, item)
+        load = partial(_mending_source, library, item)
         dialog = mending.MendingDialog(self._browse.app, self._browse.page, load, tools)
         dialog.tools["crop"].setVisible(on_canvas)
         dialog.mended.connect(partial(self._save_outline, item, on_canvas))
@@ -135,18 +135,20 @@ class CutoutCommands:
         self._worker.latest(lambda _task: cutouts.name_of(self._library, item), ask)
 
 
-def _opening(library: Library, item: CanvasItem) -> Opening:
+def _mending_source(library: Library, item: CanvasItem) -> MendingSource:
     """Returns the photo and the outline that the mending tool starts from."""
     record = library.photos.record(item.photo or 0)
     if record.offline:
         raise PhotoError(_("This photo can't be read; plug in its drive, or locate its folder."))
     photo, pieces = load_photo(record.path, TRACING_SIDE), cutouts.pieces_of(library, record)
     if not (item.cut_out or item.piece):
-        return Opening(photo, Draft(subject="new", crop=item.crop), None, pieces)
+        return MendingSource(photo, Draft(subject="new", crop=item.crop), None, pieces)
     if stored := library.outlines.of(record, item.piece):
-        return Opening(photo, Draft(stored, crop=item.crop), None, pieces)
+        return MendingSource(photo, Draft(stored, crop=item.crop), None, pieces)
     rough = Draft(cutouts.quick_outline(library, record, item.piece), crop=item.crop, rough=True)
-    return Opening(photo, rough, lambda tracer: cutouts.trace(library, tracer, record, item.piece), pieces)
+    return MendingSource(
+        photo, rough, lambda tracer: cutouts.trace(library, tracer, record, item.piece), pieces
+    )
 
 
 def _figure(library: Library, item: CanvasItem, tracer: Tracer | None) -> Silhouette:

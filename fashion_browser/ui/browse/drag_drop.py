@@ -186,7 +186,7 @@ def import_lookbooks(browse: BrowseContext, lookbooks: list[Path], board: Board 
             browse.app.library_changed.emit()
             if board is None:
                 folders = frozenset(record.path.parent for record in records)
-                browse.navigator.start(filters=Filters(folders=folders))
+                browse.navigator.visit_new(filters=Filters(folders=folders))
             message = plural(
                 "Saved {count} picture to the inbox.", "Saved {count} pictures to the inbox.", len(records)
             )

@@ -60,11 +60,11 @@ class ExportCommands:
 
     def _ids(self) -> np.ndarray | None:
         """Returns the selection or, with none, everything that the grid shows."""
-        return next((ids for ids in (self._browse.selection.ids, self._results.found.ids) if len(ids)), None)
+        return next((ids for ids in (self._browse.selection.ids, self._results.photos.ids) if len(ids)), None)
 
     def _overlay(self, source: PhotoSource) -> None:
         view = self._view
-        analysis = view.photo.shown if source == view.photo.source else None
+        analysis = view.photo.shown_analysis if source == view.photo.source else None
         draw = partial(draw_overlay, hidden=view.hidden, opacity=view.heatmap_opacity, names=view.names_shown)
 
         def write(out: Path, _progress: Progress) -> None:
@@ -81,7 +81,7 @@ class ExportCommands:
         browse, library = self._browse, self._library
         state, selected = browse.state, len(browse.selection.ids)
         board = None if selected or state.is_search else state.filters.board
-        pieces = browse.selection.pieces if selected else self._results.found.pieces
+        pieces = browse.selection.pieces if selected else self._results.photos.pieces
         cropped = state.crop or browse.view == CANVAS
         subjects = photos_or_pieces(ids[:_READ_AT_MOST], pieces[:_READ_AT_MOST] if cropped else ())
         sheet = LineSheet(browse.title)

@@ -86,7 +86,7 @@ class Heading(QWidget):
 
     def _switch(self, view: str) -> QToolButton:
         title, icon = VIEWS[view]
-        switch = widgets.icon_button(icon, _(title), partial(self._browse.navigator.go, view=view))
+        switch = widgets.icon_button(icon, _(title), partial(self._browse.navigator.visit_with, view=view))
         switch.setCheckable(True)
         switch.clicked.connect(self._sync)  # A click on the one in view leaves it ticked.
         return switch
@@ -230,12 +230,12 @@ class SearchBar(QWidget):
     def _start_typing(self) -> None:
         self._browse.uncover()
         if not self.isVisible():  # Another view has taken its room.
-            self._navigator.go(view=GRID, topic="")
+            self._navigator.visit_with(view=GRID, topic="")
         self.box.setFocus()
         self.box.selectAll()
 
     def _search_colour(self, name: str) -> None:
-        self._navigator.go(colour=Colour.parse(name))
+        self._navigator.visit_with(colour=Colour.parse(name))
 
     def _pick_colour(self) -> None:
         last = self._navigator.state.colour
@@ -245,7 +245,7 @@ class SearchBar(QWidget):
 
     def _search_words(self, words: str) -> None:
         # One step for Back, however many pauses the typing had.
-        step = self._navigator.adjust if words and self._navigator.state.words else self._navigator.go
+        step = self._navigator.adjust if words and self._navigator.state.words else self._navigator.visit_with
         step(words=words)
 
     def _typed_class(self) -> tuple[str, BrowseState] | None:

@@ -243,7 +243,7 @@ class FolderBar(TaskBar):
             self.indexing.add(folder)
             # The first folder gets no filter, as that would hide later folders from searches.
             filters = Filters(folders=frozenset({folder} if self._browse.overview.photos else ()))
-            self._browse.navigator.start(filters=filters)
+            self._browse.navigator.visit_new(filters=filters)
             if needs_backbone:
                 self._app.report(BackboneMissingError())
             elif estimate.to_analyse and not ask:

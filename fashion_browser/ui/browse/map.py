@@ -122,7 +122,7 @@ class MapView(ZoomView):
             centre = QPointF(x, y - above if y > 2 * above else y + above)
             self._paint_tile(painter, hovered, centre, _MAX_SIDE)
             rows = [hovered, *rows]
-        self.loader.want(self._source, rows, round(_MAX_SIDE * ratio), round(_MAX_SIDE * ratio))
+        self.loader.request(self._source, rows, round(_MAX_SIDE * ratio), round(_MAX_SIDE * ratio))
         accent = QColor(theme.colours().accent_text)
         painter.setPen(QPen(accent, 1.5))
         accent.setAlpha(30)
@@ -236,7 +236,7 @@ class MapPage(CentralView):
         self.setFocusProxy(self.view)
         self.colour_by.currentIndexChanged.connect(self._recolour)
         self.progress.cancelled.connect(self._layout_worker.cancel)
-        self.progress.cancelled.connect(lambda: browse.navigator.go(view=GRID))
+        self.progress.cancelled.connect(lambda: browse.navigator.visit_with(view=GRID))
         self.view.lassoed.connect(self._select)
         self.view.activated.connect(self._search)
 

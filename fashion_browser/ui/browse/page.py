@@ -84,7 +84,7 @@ class BrowsePage(Page):
         self.navigator.changed.connect(self._make_room_for_view)
         context.model_changed.connect(self._switch_model)
         self.results.status_changed.connect(self.heading.count.setText)
-        self.results.shown.connect(self.search_bar.show_results)
+        self.results.photos_changed.connect(self.search_bar.show_results)
         self.search_bar.box.picture_pasted.connect(self.receiver.paste)
         self.search_bar.box.left_downwards.connect(partial(self.view_stack.focus_view, by_keyboard=True))
 
@@ -174,7 +174,7 @@ class BrowsePage(Page):
         elif self.browse.view in PHOTO_VIEWS:
             self.navigator.end_search()
         else:
-            self.navigator.go(view=GRID, topic="")
+            self.navigator.visit_with(view=GRID, topic="")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.BackButton:

@@ -128,14 +128,14 @@ class PhotoPanel(QtWidgets.QStackedWidget):
             self.tags.show_selection(selection.ids, selection.pieces)
         else:
             self.stars.show_photos(decoded.ids if decoded else NO_IDS)
-            self._tags_title.say("" if photo.shown or photo.error else _("Analysing…"))
+            self._tags_title.say("" if photo.shown_analysis or photo.error else _("Analysing…"))
             self.tags.show_photo(photo)
-        self.overlay.setVisible(bool(photo.shown and photo.shown.garment))
+        self.overlay.setVisible(bool(photo.shown_analysis and photo.shown_analysis.garment))
         self.colours.show_colours(() if several else self._colours())
 
     def _colours(self) -> Sequence[Colour]:
         """Returns the colours of the piece whose tags show, or else of a box, a garment or a swatch."""
-        photo, analysis = self.photo, self.photo.shown
+        photo, analysis = self.photo, self.photo.shown_analysis
         if photo.described_index is not None:
             return photo.pieces[photo.described_index].analysis.colours
         is_piece = photo.analysis and photo.analysis.pieces
@@ -305,7 +305,7 @@ class PieceChips(QWidget):
             self._navigator.search_photo(self._photo.source, whole_look=True)
 
     def _drop_box(self) -> None:
-        self._navigator.go(box=None, part=None)
+        self._navigator.visit_with(box=None, part=None)
 
     def _step(self, by: int) -> None:
         chosen = self._photo.chosen_index
@@ -414,7 +414,9 @@ class FocusControls(QWidget):
             self._navigator.search_photo(photo.source, box=photo.box, piece=piece, **changes)
 
     def _has_part(self, part: str) -> bool:
-        return self._photo.shown is not None and self._photo.shown.part_box(part) is not None
+        return (
+            self._photo.shown_analysis is not None and self._photo.shown_analysis.part_box(part) is not None
+        )
 
     def _apply_weight(self) -> None:
         self._navigator.adjust(colour_weight=self.weight.value() / self.weight.maximum())
@@ -495,7 +497,7 @@ class OverlayControls(QWidget):
 
     def _enable_switches(self) -> None:
         self._show_names()
-        if analysis := self._view.photo.shown:
+        if analysis := self._view.photo.shown_analysis:
             for landmark in analysis.landmarks:
                 self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)
 

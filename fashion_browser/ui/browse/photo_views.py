@@ -56,10 +56,10 @@ class AnalysedPhotoView(PhotoView):
         if (pieces := photo.pieces if decoded else ()) is not self.pieces:
             self.set_pieces(pieces)
         self.set_chosen_piece(photo.chosen_index if decoded else None)
-        drawn = decoded, photo.shown, self.hidden
+        drawn = decoded, photo.shown_analysis, self.hidden
         if drawn != self._drawn:  # The heatmap is too slow to rebuild at every selection.
             self._drawn = drawn
-            self.set_analysis(photo.shown if decoded else None, self.hidden)
+            self.set_analysis(photo.shown_analysis if decoded else None, self.hidden)
         self.set_box(photo.box if decoded else None)
 
 
@@ -261,7 +261,7 @@ class MatchDialog(Dialog):
         return column(row(TextLabel(view.accessibleName(), "heading"), name, None), view)
 
     def _compare(self) -> None:
-        query, result = (view.photo.shown for view in self.views)
+        query, result = (view.photo.shown_analysis for view in self.views)
         if query and result:
             show = partial(self._show, is_swatch=query.swatch)
             self._worker.latest(lambda _task: self._app.library.compare(query, result), show)

@@ -28,7 +28,7 @@ _SLOW_MILLISECONDS = 300
 class ResultsView(CentralView):
     """The grid. It follows the state under the other views too, as the heading and exports use its photos."""
 
-    shown = Signal(object)  # The new ResultSet.
+    photos_changed = Signal(object)  # The new ResultSet.
     status_changed = Signal(str)  # The count of the photos, or what a slow request is doing.
 
     def __init__(self, browse: BrowseContext, folders: FolderBar) -> None:
@@ -38,9 +38,9 @@ class ResultsView(CentralView):
         self._worker = browse.app.worker(self)
         self._limit = _FIRST_RESULTS  # How many results a search asks for. Scrolling to the end raises it.
         self._outdated = True  # The grid still shows an earlier state.
-        self.found = ResultSet(BrowseState())
+        self.photos = ResultSet(BrowseState())
         self.grid = grid = ThumbnailGrid(_("Photos"), size=128, caption_lines=2)
-        grid.set_source(LibraryTiles(browse.library, self.found))
+        grid.set_source(LibraryTiles(browse.library, self.photos))
         self._add_folder = button(_("Add a photo folder"), folders.choose, "primary", "folder-plus")
         self._clear_filters = button(_("Clear filters"), browse.navigator.clear_filters)
         self.empty = widgets.EmptyState("image", "", "", self._add_folder, self._clear_filters)
@@ -91,7 +91,7 @@ class ResultsView(CentralView):
         """Fetches the state's photos on a worker. A search by photo waits for that photo's analysis."""
         state, library = self._browse.state, self._browse.library
         analysis = self._browse.photo.analysis if state.photo is not None else None
-        limit, before = self._limit, self.found
+        limit, before = self._limit, self.photos
 
         def fetch(task: Task) -> ResultSet:
             if state.is_search:
@@ -105,16 +105,16 @@ class ResultsView(CentralView):
 
     def _show(self, results: ResultSet) -> None:
         self._slow_timer.stop()
-        if results is self.found and not self._outdated:
+        if results is self.photos and not self._outdated:
             return
-        self.found = results
+        self.photos = results
         self.grid.set_shape(1 if results.state.part else PORTRAIT)
         self.grid.set_source(LibraryTiles(self._browse.library, results), keep_place=not self._outdated)
         if self._outdated:
             self.grid.scroll_to(min(self._browse.navigator.top_row, len(results.ids)))
         self._outdated = False
         self.status_changed.emit(count_text(results))
-        self.shown.emit(results)
+        self.photos_changed.emit(results)
         self._browse.commands.update()
 
     def _on_progress(self, done: int, total: int) -> None:
@@ -133,7 +133,7 @@ class ResultsView(CentralView):
             return
         rows = self.grid.visible_rows
         self._browse.navigator.top_row = rows.start
-        at_end = self.found.has_more and rows.stop == len(self.found.ids)
+        at_end = self.photos.has_more and rows.stop == len(self.photos.ids)
         if at_end and self._limit < _MAX_RESULTS and not self.busy:
             self._limit *= 2
             self._fetch()
@@ -141,22 +141,22 @@ class ResultsView(CentralView):
     def _explain_if_empty(self) -> None:
         if self._outdated:
             return
-        overview, filters = self._browse.overview, self.found.state.filters
+        overview, filters = self._browse.overview, self.photos.state.filters
         has_photos, indexing = overview.photos > 0 or not overview.loaded, self._indexing.active
-        self._stack.setCurrentWidget(self.grid if len(self.found.ids) else self.empty)
+        self._stack.setCurrentWidget(self.grid if len(self.photos.ids) else self.empty)
         self._add_folder.setVisible(not (has_photos or indexing))
         self._clear_filters.setVisible(has_photos and filters != NO_FILTERS and filters.board is None)
-        self.empty.set_message(*empty_message(self.found, has_photos=has_photos, indexing=indexing))
+        self.empty.set_message(*empty_message(self.photos, has_photos=has_photos, indexing=indexing))
 
     def _share_selection(self) -> None:
         if self.isHidden():
             return
-        grid, ids = self.grid, self.found.ids
+        grid, ids = self.grid, self.photos.ids
         rows, current = grid.selected, grid.current
         current_id = int(ids[current]) if current is not None and grid.is_selected(current) else None
         pieces = []
         # Outside a search, only the loaded tiles' pieces are known.
-        if self.found.state.matches_pieces and len(rows) <= _MAX_RESULTS:
+        if self.photos.state.matches_pieces and len(rows) <= _MAX_RESULTS:
             tiles = cast(LibraryTiles, grid.source)
             pieces = [tiles.piece(row, grid.thumbnail(row)) for row in rows.tolist()]
         self._browse.selection.set(ids if len(rows) == len(ids) else ids[rows], current_id, pieces)

@@ -222,9 +222,9 @@ class PlacesTree(SideTree):
         self._browse, self._boards, self._receiver = browse, boards, receiver
         self._board_view = CANVAS  # The view that the last board was shown in.
         rows: dict[str, Callable[[], object]] = {
-            ALL: browse.navigator.start,
-            DUPLICATES: partial(browse.navigator.start, duplicates=True),
-            COMPARE: partial(browse.navigator.start, view=COMPARE),
+            ALL: browse.navigator.visit_new,
+            DUPLICATES: partial(browse.navigator.visit_new, duplicates=True),
+            COMPARE: partial(browse.navigator.visit_new, view=COMPARE),
             KEPT_ASIDE: lambda: KeptAsideDialog(browse).open(),
             NEW_BOARD: boards.create,
             **row_commands,
@@ -288,9 +288,9 @@ class PlacesTree(SideTree):
         if isinstance(key, Path):  # A folder narrows the current search.
             filters = replace(browse.state.filters, folders=frozenset({key}), board=None)
             view = browse.view if browse.view in PHOTO_VIEWS else GRID
-            navigator.go(filters=filters, duplicates=False, view=view, topic="")
+            navigator.visit_with(filters=filters, duplicates=False, view=view, topic="")
         elif isinstance(key, int):
-            navigator.start(filters=Filters(board=key), view=self._board_view)
+            navigator.visit_new(filters=Filters(board=key), view=self._board_view)
         elif isinstance(key, SearchKey):
             saved = next(saved for saved in browse.overview.searches if saved.id == key.id)
             navigator.visit(browse.state.with_saved_search(saved))

@@ -150,7 +150,7 @@ class TagEditor(QWidget):
         index = photo.described_index
         # Until indexing has reached the photo, the library knows none of its pieces.
         piece = photo.piece_record(index) if photo.record and photo.record.analysed else None
-        analysis = photo.shown if index is None else photo.pieces[index].analysis
+        analysis = photo.shown_analysis if index is None else photo.pieces[index].analysis
         if photo.decoded is None or not (analysis or photo.error):
             self._show(_Subject())
             return

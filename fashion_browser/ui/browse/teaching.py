@@ -169,7 +169,7 @@ class LessonView(CentralView):
         self._end()
         self._worker.latest(
             lambda _task: self._library.photos.filters_for([name]),
-            lambda filters: navigator.start(filters=filters),
+            lambda filters: navigator.visit_new(filters=filters),
             failed=lambda _error: navigator.back(),
         )
 
@@ -183,7 +183,7 @@ def add_teaching(browse: BrowseContext) -> None:
     commands, library = browse.commands, browse.library
 
     def open_lesson(name: str) -> None:
-        browse.navigator.start(view=TEACH, topic=name)
+        browse.navigator.visit_new(view=TEACH, topic=name)
 
     def has_examples() -> object:
         return browse.target_ids() is not None or browse.state.single_tag

@@ -22,7 +22,7 @@ from fashion_browser.inference.sam.tracing import TRACING_SIDE
 from fashion_browser.translation import _
 from fashion_browser.ui import widgets
 from fashion_browser.ui.grid import ThumbnailGrid
-from fashion_browser.ui.mending import Draft, MendingDialog, Opening
+from fashion_browser.ui.mending import Draft, MendingDialog, MendingSource
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
 from fashion_browser.ui.review.panels import BoxesPanel, ColumnsPanel, LabelsPanel, LandmarksPanel, VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
@@ -46,7 +46,7 @@ class _Prefetcher(Generic[_Value]):
         self._worker, self._load, self._announce = worker, load, announce
         self.values: dict[int, _Value] = {}  # Least recently wanted first.
 
-    def want(self, rows: Sequence[int]) -> None:
+    def request(self, rows: Sequence[int]) -> None:
         self.values |= {row: self.values.pop(row) for row in dict.fromkeys(rows) if row in self.values}
         missing = [row for row in dict.fromkeys(rows) if row not in self.values]
 
@@ -118,8 +118,8 @@ class DetailView(QWidget):
             self.editor.set_photo(None)
         self.editor.choose(None)
         self.photo = OpenPhoto(session, row, finding, self._review.queue)
-        self._pictures.want(self._wanted)
-        self._analyses.want(self._wanted)
+        self._pictures.request(self._wanted)
+        self._analyses.request(self._wanted)
         self._refresh()
 
     def reword(self, finding: Finding) -> None:
@@ -182,9 +182,9 @@ class DetailView(QWidget):
         box, size = labels.box, self.editor.content.size().toSize().toTuple()
         before = outlining.as_silhouette(labels.outline, *size) if labels.outline else Silhouette()
 
-        def load() -> Opening:
+        def load() -> MendingSource:
             trace = (lambda tracer: tracer.boxed(box)) if box and not before else None
-            return Opening(load_photo(path, TRACING_SIDE), Draft(before), trace)
+            return MendingSource(load_photo(path, TRACING_SIDE), Draft(before), trace)
 
         def keep(draft: Draft) -> None:
             if draft.silhouette != before:
@@ -257,7 +257,7 @@ class DetailView(QWidget):
 
     def _analyse_again(self) -> None:
         self._analyses.values.clear()
-        self._analyses.want(self._wanted)
+        self._analyses.request(self._wanted)
 
     def _refresh(self) -> None:
         if not self._wanted:

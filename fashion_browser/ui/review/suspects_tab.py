@@ -80,7 +80,7 @@ class SuspectList(QtWidgets.QTableView):
         if source := self.lines.source:
             first, ratio = max(self.rowAt(0), 0), self.devicePixelRatioF()
             shown = range(len(source))[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
-            self.thumbnails.want(source, shown, round(_TILE_WIDTH * ratio), round(_TILE_HEIGHT * ratio))
+            self.thumbnails.request(source, shown, round(_TILE_WIDTH * ratio), round(_TILE_HEIGHT * ratio))
         super().paintEvent(event)
 
 

@@ -63,7 +63,7 @@ class Browser:
 
     @property
     def records(self):
-        return self.library.photos.records(self.page.results.found.ids)
+        return self.library.photos.records(self.page.results.photos.ids)
 
     @property
     def tags(self):

@@ -31,8 +31,8 @@ def test_a_dropped_dress_gets_its_landmarks_its_category_and_the_other_dress(war
     errors = [np.hypot(*(dress.landmarks[0, LANDMARKS.index(m.name)] - (m.x, m.y))) for m in markers]
     assert len(markers) >= 6
     assert np.median(errors) < 16
-    assert "Dress" in with_broader(wardrobe.panel.photo.shown.categories[0].name)
-    assert next(iter(wardrobe.tags)) == label_text(wardrobe.panel.photo.shown.categories[0].name)
+    assert "Dress" in with_broader(wardrobe.panel.photo.shown_analysis.categories[0].name)
+    assert next(iter(wardrobe.tags)) == label_text(wardrobe.panel.photo.shown_analysis.categories[0].name)
     assert wardrobe.shown_categories()[0] == "Dress"
 
 

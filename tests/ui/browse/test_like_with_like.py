@@ -85,7 +85,7 @@ def test_why_it_matched_leads_with_what_was_searched_by(shop):
         dialog = next(dialog for dialog in shop.page.findChildren(MatchDialog) if dialog.isVisible())
         scores = similarities(dialog)
         dialog.close()
-        assert next(iter(scores.values())) == pytest.approx(100 * shop.page.results.found.scores[0], abs=1)
+        assert next(iter(scores.values())) == pytest.approx(100 * shop.page.results.photos.scores[0], abs=1)
         return [*scores]
 
     shop.drop(shop.photos / "swatch.png")

@@ -38,7 +38,7 @@ def test_the_layout_and_last_place_come_back(browser, photos):
 
 
 def test_a_last_place_that_is_gone_gives_way_to_all_photos(browser):
-    browser.library.boards.create("Resort", browser.page.results.found.ids[:2])
+    browser.library.boards.create("Resort", browser.page.results.photos.ids[:2])
     browser.until(lambda: browser.page.browse.overview.boards)
     (board,) = browser.page.browse.overview.boards
     browser.click_row(browser.page.sidebar.places, board)

@@ -98,15 +98,15 @@ def test_the_demo_has_its_own_library_a_board_photos_to_drop_and_a_dataset(
     assert len(banner.photos) == 5 and context.library.photos.find(banner.photos[0].path) is None
     until(banner.isVisible)
     results, canvas = window.workspace.current.results, window.findChild(CanvasView)
-    until(lambda: canvas.isVisible() and canvas.shown)
-    outfit, *pieces = (item for item in canvas.shown if item.photo)
+    until(lambda: canvas.isVisible() and canvas.items)
+    outfit, *pieces = (item for item in canvas.items if item.photo)
     outlines = [context.library.outlines.of(context.library.photos.record(x.photo), x.piece) for x in pieces]
     assert outfit.piece is None and len(pieces) == 7 and all(outlines)
     assert context.library.history.undo_label is None
     for photo, search in ((1, lambda photo: drop_on(window, photo.path)), (0, click)):
         search(banner.photos[photo])
-        until(lambda photo=photo: results.found.state.photo == banner.photos[photo].path)
-        until(lambda: len(results.found.ids) == 8 + 8)
+        until(lambda photo=photo: results.photos.state.photo == banner.photos[photo].path)
+        until(lambda: len(results.photos.ids) == 8 + 8)
 
     context.open_in("train", context.demo.dataset)
     until(lambda: window.workspace.current.data.dataset)

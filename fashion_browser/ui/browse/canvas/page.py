@@ -221,7 +221,7 @@ class CanvasPage(CentralView):
             return browse.board if self._has_items() else None
 
         def find_more(board: Board) -> None:
-            browse.navigator.start(like_board=board.id)
+            browse.navigator.visit_new(like_board=board.id)
 
         def present(board: Board) -> None:
             items, style = self.canvas.items, self.view.board_style

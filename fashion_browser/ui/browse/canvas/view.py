@@ -90,7 +90,7 @@ class CanvasImages(ThumbnailLoader):
     def busy(self) -> bool:
         return super().busy or self._tracing.busy
 
-    def want_items(self, items: Sequence[CanvasItem], magnification: float) -> None:
+    def request_items(self, items: Sequence[CanvasItem], magnification: float) -> None:
         """Requests the items in view. One with no picture yet first gets a size that needs no original."""
         largest = math.sqrt(_MAX_PIXELS / max(len(items), 1))
         sides = [side for side in _SIDES if side <= largest] or _SIDES[:1]
@@ -101,10 +101,10 @@ class CanvasImages(ThumbnailLoader):
         wanted = [(item, self._sides[item.id]) for item in items]
         quick = [(item, _SIDES[1]) for item, side in wanted if side > THUMBNAIL_SIDE and not self.best(item)]
         source = _CanvasSource(self._library, quick + wanted)
-        self.want(source, range(len(source)), 1, 1)  # The source ignores this size, as each row has one.
+        self.request(source, range(len(source)), 1, 1)  # The source ignores this size, as each row has one.
         self._rough = [item for item in items if (best := self.best(item)) and best.data and best.data.rough]
         rough = _TracingSource(self._library, [(item, 0) for item in self._rough])
-        self._tracing.want(rough, range(len(rough)), 1, 1)
+        self._tracing.request(rough, range(len(rough)), 1, 1)
 
     def best(self, item: CanvasItem) -> Thumbnail | None:
         """Returns the item's picture at the wanted size, or else the largest that has loaded."""
@@ -146,17 +146,17 @@ class CanvasDisplay(ZoomView):
         super().__init__(_("Canvas"))
         self.images = CanvasImages(library, self)
         self.images.loaded.connect(self.update)
-        self.shown: Items = ()  # From the bottom layer up.
+        self.items: Items = ()  # From the bottom layer up.
         self.board_style = BoardStyle()
 
     @property
     def paper(self) -> Box | None:
         """Where the board's page lies, if it has one. It follows the items, as an export does."""
         page = page_of(self.board_style)
-        return page.around(arranging.bounds(self.shown)) if page and self.shown else None
+        return page.around(arranging.bounds(self.items)) if page and self.items else None
 
     def fit(self) -> None:
-        box = self.paper or arranging.bounds(self.shown)
+        box = self.paper or arranging.bounds(self.items)
         across, down = (max(_MIN_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
         self.set_content(rect_of(box).adjusted(-across, -down / 1.5, across, down / 1.5))
         super().fit()
@@ -169,7 +169,7 @@ class CanvasDisplay(ZoomView):
     def item_at(self, point: QPointF) -> CanvasItem | None:
         """Returns the top item at a point of the view, looking through the gaps of cut-outs."""
         under = None
-        for item in reversed(self.shown):
+        for item in reversed(self.items):
             local = self._on_item(item, point)
             if painting.area_of(item).contains(local):
                 if not self._is_transparent(item, local):
@@ -184,9 +184,9 @@ class CanvasDisplay(ZoomView):
         if paper := self.paper:
             painter.fillRect(to_screen.mapRect(rect_of(paper)), QColor("white"))
             ink = QColor(theme.LIGHT.text)
-        visible = arranging.reaching(self.shown, box_of(self.visible_area))
+        visible = arranging.reaching(self.items, box_of(self.visible_area))
         photos = [item for item in visible if item.shape == "photo"]
-        self.images.want_items(photos, self.magnification * self.devicePixelRatioF())
+        self.images.request_items(photos, self.magnification * self.devicePixelRatioF())
         for item in visible:
             loaded = self.images.best(item) if item.shape == "photo" else None
             painter.setTransform(painting.transform_of(item) * to_screen)
@@ -220,7 +220,7 @@ class Presentation(CanvasDisplay):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._stops = [None, *(item for item in arranging.in_reading_order(items) if item.shape == "photo")]
         self._stop = 0
-        self.shown, self.board_style = items, style
+        self.items, self.board_style = items, style
         self.fit()
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
@@ -426,7 +426,7 @@ class CanvasView(CanvasDisplay):
         elif rubber_band is None:
             canvas.select(canvas.selected_ids)
         else:
-            inside = [item for item in self.shown if self._outline([item]).intersects(QPolygonF(rubber_band))]
+            inside = [item for item in self.items if self._outline([item]).intersects(QPolygonF(rubber_band))]
             canvas.select(canvas.selected_ids | {item.id for item in inside})
 
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -506,7 +506,7 @@ class CanvasView(CanvasDisplay):
         return next((handle for handle in offered if abs(handle[1] - position) <= reach), None)
 
     def _sync(self) -> None:
-        self.shown = self.canvas.items
+        self.items = self.canvas.items
         self.update()
         if not self.in_use:
             self.settled.emit()

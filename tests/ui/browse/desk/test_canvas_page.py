@@ -160,7 +160,7 @@ def test_a_retouched_photo_shows_as_it_now_is(desk):
 def test_presenting_fills_the_screen_and_steps_through_the_pictures(desk):
     desk.choose("Board", "Present")
     shown = desk.window.findChild(Presentation)
-    assert shown.isFullScreen() and shown.shown == desk.canvas.items
+    assert shown.isFullScreen() and shown.items == desk.canvas.items
     for _ in range(2):
         desk.qtbot.keyClick(shown, Key.Key_Right)
     assert shown.centre == QPointF(desk.canvas.items[1].x, desk.canvas.items[1].y) and shown.zoom > 1

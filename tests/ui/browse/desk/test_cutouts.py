@@ -55,7 +55,7 @@ def test_a_cut_out_turns_clean_by_itself_and_is_mended_by_clicks(open_desk, segm
     assert item.width / item.height == pytest.approx(360 / 640, rel=0.05)
 
     tool = open_tool(desk)
-    tool.afresh.trigger()
+    tool.clear_action.trigger()
     desk.click(tool.view, tool.at(525, 460))
     desk.click(tool.accept_button)
     assert desk.canvas.items[0].piece.kind == "bag"

@@ -82,7 +82,7 @@ def test_the_query_s_kind_comes_first_and_related_kinds_under_a_heading_of_their
     second = looks.records[1].id
     looks.library.corrections.rename(second, looks.library.pieces.of([second])[0][0].ref, "outerwear")
     looks.click(looks.panel.pieces.chips[0])
-    grid, kinds = looks.grid, [piece.kind for piece in looks.page.results.found.pieces]
+    grid, kinds = looks.grid, [piece.kind for piece in looks.page.results.photos.pieces]
     assert (kinds[:2], grid.source.headings()[1]) == (["top", "outerwear"], "Related pieces")
     assert grid.cell_rect(1).left() == grid.cell_rect(0).left()
     looks.click_photo(1)
@@ -147,7 +147,7 @@ def test_a_selection_of_pieces_is_tagged_without_the_rest_of_their_photos(looks)
     looks.click_row(looks.page.sidebar.filters.tree, ("kinds", "trousers"))
     looks.choose("Edit", "Select all")
     looks.enter(looks.panel.tags.field, "Jeans")
-    pieces = [piece for worn in looks.library.pieces.of(looks.page.results.found.ids) for piece in worn]
+    pieces = [piece for worn in looks.library.pieces.of(looks.page.results.photos.ids) for piece in worn]
     given = [x.kind for x in pieces if any(tag.source == "user" for tag in looks.library.tags.of([x]))]
     assert (given, looks.tags["Jeans"].note) == (["trousers"] * 3, "3")
 

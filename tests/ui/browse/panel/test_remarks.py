@@ -2,7 +2,7 @@ from tests.ui.browse.helpers import CONTROL, SHIFT, Key
 
 
 def test_number_keys_give_stars_that_show_undo_and_outlast_a_restart(browser):
-    ids = browser.page.results.found.ids[:3]
+    ids = browser.page.results.photos.ids[:3]
     browser.click_photo(0)
     browser.click_photo(1, SHIFT)
     browser.press(Key.Key_4)
@@ -23,7 +23,7 @@ def test_number_keys_give_stars_that_show_undo_and_outlast_a_restart(browser):
 
 
 def test_a_note_stays_with_its_photo_however_the_typing_ends(browser):
-    ids, field = browser.page.results.found.ids[:3], browser.panel.note_field
+    ids, field = browser.page.results.photos.ids[:3], browser.panel.note_field
     for row, text in enumerate(("3 buttons, <b>horn</b>", "for the mill")):
         browser.click_photo(row)
         field.setFocus()

@@ -66,7 +66,7 @@ def test_a_whole_selection_is_tagged_at_once_with_one_undo(browser):
 
 
 def test_renaming_a_tag_to_another_merges_them(browser, monkeypatch):
-    ids, tree = browser.page.results.found.ids, browser.page.sidebar.filters.tree
+    ids, tree = browser.page.results.photos.ids, browser.page.sidebar.filters.tree
     browser.library.tags.add(ids[:2], "tweed")
     browser.library.tags.add(ids[1:4], "twede")
     browser.context.library_changed.emit()

@@ -59,9 +59,9 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
 
 def test_a_board_s_grid_is_reordered_by_dragging_and_by_keys(browser, drag):
     first, second, third, fourth = browser.shown[:4]
-    board = browser.library.boards.create("Resort", browser.page.results.found.ids[:4])
+    board = browser.library.boards.create("Resort", browser.page.results.photos.ids[:4])
     browser.context.library_changed.emit()
-    browser.page.navigator.go(filters=Filters(board=board.id))
+    browser.page.navigator.visit_with(filters=Filters(board=board.id))
     browser.settle()
 
     browser.drop(

@@ -30,7 +30,7 @@ def test_filters_count_live_and_apply_inside_a_search(browser, photos, stranger)
 
 def test_alt_click_leaves_photos_out_and_the_chip_turns_it_round(browser):
     tree, everything = browser.page.sidebar.filters.tree, browser.shown
-    browser.library.tags.add(browser.page.results.found.ids[:3], "sample")
+    browser.library.tags.add(browser.page.results.photos.ids[:3], "sample")
     browser.context.library_changed.emit()
     browser.settle()
     browser.click_row(tree, ("tags", "sample"), ALT)

@@ -4,7 +4,7 @@ from tests.ui.browse.helpers import row_rect
 
 
 def test_a_saved_search_has_a_row_stays_current_and_can_be_deleted(browser, monkeypatch):
-    ids, places = browser.page.results.found.ids, browser.page.sidebar.places
+    ids, places = browser.page.results.photos.ids, browser.page.sidebar.places
     browser.library.tags.add(ids[:2], "linen")
     browser.context.library_changed.emit()
     browser.settle()
