@@ -168,6 +168,12 @@ def test_presenting_fills_the_screen_and_steps_through_the_pictures(desk):
     desk.until(lambda: desk.window.findChild(Presentation) is None)
 
 
+def test_the_keypad_s_enter_presents_too(desk):
+    keys = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.KeypadModifier
+    desk.qtbot.keyClick(desk.view, Key.Key_Enter, keys)
+    assert desk.window.findChild(Presentation).close()
+
+
 def test_a_swatch_is_renamed_by_its_label_and_keeps_that_name_in_another_colour(desk, monkeypatch, tmp_path):
     monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#123456"))
     desk.choose("Board", "Canvas", "Add a swatch")

@@ -1,3 +1,5 @@
+from PySide6.QtCore import Qt
+
 from fashion_browser.ui import dialogs
 
 
@@ -30,6 +32,12 @@ def test_two_folders_are_compared_and_a_bar_opens_its_photos(browser, photos, tm
     )
     browser.click(page.sheet, bar.center().toPoint())
     assert browser.grid.isVisible() and {record.id for record in browser.records} == set(dresses)
+
+    browser.page.navigator.back()
+    browser.until(lambda: not browser.context.busy)
+    with browser.qtbot.waitSignal(page.sheet.opened):
+        for key in (Qt.Key.Key_Down, Qt.Key.Key_Enter):
+            browser.qtbot.keyClick(page.sheet, key)
 
     browser.page.navigator.back()
     browser.restart()

@@ -46,3 +46,10 @@ def test_a_lasso_takes_what_it_goes_round_and_a_plain_drag_pans(qtbot, view):
         qtbot.mouseRelease(view, LEFT, keys, loop[-1])
     assert [rows.tolist() for rows in picked] == [list(range(12, 24))]
     assert view.points[17] == pytest.approx((x, y + 60), abs=1)
+
+
+@pytest.mark.parametrize("enter", [Qt.Key.Key_Return, Qt.Key.Key_Enter])
+def test_either_enter_key_selects_what_is_in_view(qtbot, view, enter):
+    view.zoom_by(5, QPointF(*view.points[5].tolist()))
+    qtbot.keyClick(view, enter)
+    assert view.selected.tolist() == list(range(12))
