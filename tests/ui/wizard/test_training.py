@@ -14,6 +14,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.widgets import Chip
 from fashion_browser.ui.wizard.results_step import ComparisonDialog
 
 
@@ -95,7 +96,11 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
     tags = window.workspace.current.panel.tags
     for photo in sorted((class_folders / "new").iterdir()):
         assert drop_on(window, photo)
-        until(lambda name=photo.stem: name in [chip.label for chip in tags.chips])
+        until(
+            lambda name=photo.stem: (
+                name in [chip.label for chip in tags.findChildren(Chip) if chip.isVisible()]
+            )
+        )
 
 
 def test_a_run_outlives_a_crash_the_window_closing_and_a_stop(
