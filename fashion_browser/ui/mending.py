@@ -278,9 +278,8 @@ class MendingDialog(Dialog):
         self.addAction(make_action(self, "", lambda: self._size.setValue(self._size.value() + 3), "]"))
         self._bar.addWidget(self._size)
         self._bar.addStretch()
-        self.clear_action = control(
-            _("New piece") if self._piece_tools else _("Clear"), self._clear, "N", "plus"
-        )
+        clear_text = _("New piece") if self._piece_tools else _("Clear")
+        self.clear_action = control(clear_text, self._clear, "N", "plus")
         if self._piece_tools:
             control(_("Whole figure"), partial(self._take_figure, self._piece_tools), "F", "person")
         self.preview = control(_("Preview"), self._sync, "P", "eye")

@@ -167,7 +167,7 @@ class Edits:
 
 
 class TaskBar(TaskStrip):
-    """A strip under the grid. Commands may depend on whether it shows."""
+    """A progress strip under the grid. Commands may depend on whether it shows."""
 
     def __init__(self, app: AppContext, commands: Commands) -> None:
         super().__init__(app.worker(commands), _("Cancel"))

@@ -258,9 +258,8 @@ class ComparePage(CentralView):
         def compare(task: Task) -> SetComparison:
             return comparing.compare_sides(self._library, first, second, task.progress)
 
-        self.progress.run(
-            "" if self.sheet.comparison else _("Comparing"), compare, self._show, self._on_failed
-        )
+        title = "" if self.sheet.comparison else _("Comparing")
+        self.progress.run(title, compare, self._show, self._on_failed)
 
     def _show(self, comparison: SetComparison | None) -> None:
         self.progress.finish()

@@ -146,9 +146,8 @@ def _mending_source(library: Library, item: CanvasItem) -> MendingSource:
     if stored := library.outlines.of(record, item.piece):
         return MendingSource(photo, Draft(stored, crop=item.crop), None, pieces)
     rough = Draft(cutouts.quick_outline(library, record, item.piece), crop=item.crop, rough=True)
-    return MendingSource(
-        photo, rough, lambda tracer: cutouts.trace(library, tracer, record, item.piece), pieces
-    )
+    trace = partial(cutouts.trace, library, record=record, piece=item.piece)
+    return MendingSource(photo, rough, trace, pieces)
 
 
 def _figure(library: Library, item: CanvasItem, tracer: Tracer | None) -> Silhouette:

@@ -414,9 +414,8 @@ class FocusControls(QWidget):
             self._navigator.search_photo(photo.source, box=photo.box, piece=piece, **changes)
 
     def _has_part(self, part: str) -> bool:
-        return (
-            self._photo.shown_analysis is not None and self._photo.shown_analysis.part_box(part) is not None
-        )
+        analysis = self._photo.shown_analysis
+        return analysis is not None and analysis.part_box(part) is not None
 
     def _apply_weight(self) -> None:
         self._navigator.adjust(colour_weight=self.weight.value() / self.weight.maximum())

@@ -242,12 +242,10 @@ class MatchDialog(Dialog):
         self._rows.setColumnStretch(1, 1)
         scores_title = TextLabel(_("Similarity"), "section")
         tags_title = TextLabel(_("Shared tags"), "section")
-        centre = container(
-            column(None, scores_title, self._rows, 16, tags_title, self.shared, None), width=220
-        )
+        centre = column(None, scores_title, self._rows, 16, tags_title, self.shared, None)
         for view in self.views:
             sides.addLayout(self._side(view), 1)
-        sides.insertWidget(1, centre)
+        sides.insertWidget(1, container(centre, width=220))
         self.views[0].photo.show_query(browse.state)
         self.views[1].photo.show(result, piece)
         self.resize(browse.page.window().size() * 0.88)

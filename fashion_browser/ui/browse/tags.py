@@ -163,9 +163,8 @@ class TagEditor(QWidget):
         subject, library, model_labels = self._subject, self._library, self._browse.labels
 
         def load(task: Task) -> None:
-            task.post(
-                self._fill, subject.read(library), model_labels.offered(library.tags.names(), subject.kinds)
-            )
+            tags = subject.read(library)
+            task.post(self._fill, tags, model_labels.offered(library.tags.names(), subject.kinds))
 
         if len(subject.ids):
             self._worker.latest(load)

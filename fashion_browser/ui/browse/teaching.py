@@ -119,9 +119,8 @@ class LessonView(CentralView):
         def ask(task: Task) -> None:
             if self._lesson is None:
                 self._lesson = self._library.teaching.lesson(name)
-            task.post(
-                show, self._lesson.ask(_COLUMNS * _ROWS, skipped), self._lesson.yeses, self._lesson.noes
-            )
+            guesses = self._lesson.ask(_COLUMNS * _ROWS, skipped)
+            task.post(show, guesses, self._lesson.yeses, self._lesson.noes)
 
         def show(guesses: list[Guess], yeses: int, noes: int) -> None:
             self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=yeses, no=noes))

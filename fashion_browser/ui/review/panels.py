@@ -421,9 +421,8 @@ def _elided(widget: QWidget, text: str, width: int) -> str:
 
 
 def _swatch(colour: QColor) -> QIcon:
-    return painted_icon(
-        42, lambda painter: theme.paint_rounded(painter, QRectF(7, 7, 28, 28), 14, colour, None)
-    )
+    area = QRectF(7, 7, 28, 28)
+    return painted_icon(42, lambda painter: theme.paint_rounded(painter, area, 14, colour, None))
 
 
 def _dot(name: str, visible: bool) -> QIcon:

@@ -138,9 +138,8 @@ class SuspectsTab(Tab):
         self.empty = widgets.EmptyState("check-circle", "", "", self._check)
         self._stack = stack(self.empty, self.detail)
         bottom = column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12)
-        self._panel = container(
-            column(column(self.fields, margin=10), self.list, bottom, spacing=0), "panel", width=_WIDTH
-        )
+        side = column(column(self.fields, margin=10), self.list, bottom, spacing=0)
+        self._panel = container(side, "panel", width=_WIDTH)
         self.setLayout(row(self._panel, self._stack, spacing=0))
 
         self.fields.currentIndexChanged.connect(self._filter)

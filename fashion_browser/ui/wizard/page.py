@@ -59,9 +59,8 @@ class TrainPage(Page):
         self.data.opener.started.connect(lambda: self.show_step(self.data))
         self.data.changed.connect(self._take_dataset)
         self.settings.changed.connect(self._update)
-        self.settings.group.activated.connect(
-            lambda: self.data.keep_together(self.settings.group.currentData())
-        )
+        group_box = self.settings.group
+        group_box.activated.connect(lambda: self.data.keep_together(group_box.currentData()))
         self.training.changed.connect(self._update)
         self.training.found_unfinished.connect(self._offer_unfinished)
         self.training.finished.connect(self._take_outcome)
