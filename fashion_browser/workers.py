@@ -49,7 +49,7 @@ def on_all_cores(
         pool.shutdown(cancel_futures=True)
 
 
-class PriorityGate:
+class Priority:
     """Holds background work back while urgent work runs."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, co
 
 from fashion_browser import __version__
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.inference.sam import weights as sam_weights
+from fashion_browser.inference import sam
 from fashion_browser.inference.siglip import weights
 
 sys.path.append(SPECPATH)
@@ -48,10 +48,10 @@ def backbone_files():
         if not weights.is_ready():
             print(f"Downloading the backbone into {weights.weights_dir()}", file=sys.stderr)
             weights.download()
-        sam_weights.download()
+        sam.download()
         folder = "fashion_browser/models/siglip"
         files = [(weights.checked_file(name), folder) for name in weights.PUBLISHED.files]
-        return [*files, (sam_weights.checkpoint(), f"{folder}/{sam_weights.PUBLISHED.subfolder}")]
+        return [*files, (sam.checkpoint(), f"{folder}/{sam.PUBLISHED.subfolder}")]
     except FashionBrowserError as error:
         sys.exit(str(error))
 

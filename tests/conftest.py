@@ -10,9 +10,9 @@ import pytest
 from filelock import FileLock
 
 from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.inference import sam
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.sam import weights as sam_weights
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir, data_dir
@@ -93,13 +93,13 @@ def segmenter_dir():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(HOME_VARIABLE, str(_CACHE_DIR / "tests"))
         patch.delenv(BACKBONE_VARIABLE, raising=False)
-        sam_weights.download()
-        return sam_weights.PUBLISHED.default_folder.parent
+        sam.download()
+        return sam.PUBLISHED.default_folder.parent
 
 
 @pytest.fixture
 def segmenter(segmenter_dir, monkeypatch):
     """Gives this process Segment Anything, on pictures small enough to be quick."""
     monkeypatch.setenv(CACHE_VARIABLE, str(_CACHE_DIR))
-    monkeypatch.setattr(sam_weights, "weights_dir", lambda chosen: segmenter_dir)
-    monkeypatch.setattr("fashion_browser.inference.sam.tracing._ENCODED_PIXELS", 70_000)
+    monkeypatch.setattr(sam, "weights_dir", lambda chosen: segmenter_dir)
+    monkeypatch.setattr("fashion_browser.inference.tracing._ENCODED_PIXELS", 70_000)

@@ -159,12 +159,12 @@ def cutout(
 
 def _fetch_segmenter(backbone_dir: Path | None) -> bool:
     """Downloads Segment Anything unless it is there, and returns whether it can be used."""
-    from fashion_browser.inference.sam import weights
+    from fashion_browser.inference import sam
 
     try:
-        if not weights.is_ready(backbone_dir):
-            with output.download_bar("Segment Anything", weights.PUBLISHED.size) as progress:
-                weights.download(progress, backbone_dir)
+        if not sam.is_ready(backbone_dir):
+            with output.download_bar("Segment Anything", sam.PUBLISHED.size) as progress:
+                sam.download(progress, backbone_dir)
     except ModelError as error:
         output.remark(f"Without Segment Anything, outlines are rough. {error}")
         return False

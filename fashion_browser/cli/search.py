@@ -35,7 +35,7 @@ from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query, Results
 from fashion_browser.library.records import PieceRecord
-from fashion_browser.library.sentences import has_unknown_words
+from fashion_browser.library.search.sentences import has_unknown_words
 from fashion_browser.wording import describe_size, label_text, plural
 
 if TYPE_CHECKING:

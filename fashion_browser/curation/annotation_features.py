@@ -108,7 +108,7 @@ class AnnotationFeatures:
         if not self._has_box_vector[row]:
             return self.table.features(row), Box(0, 0, 1, 1)
         piece = self._matched_piece(row)
-        return (piece.features, piece.region) if piece else None
+        return (piece.features, piece.crop) if piece else None
 
     def colours(self, row: int) -> tuple[Colour, ...]:
         """Returns the colours of an analysed row's garment. It reads them from the store."""
@@ -122,7 +122,7 @@ class AnnotationFeatures:
         if not model.finds_pieces:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
         features = replace(self.table.features(row), pieces=(self._drawn_piece(row),))
-        return model.describe(features, width, height, identified=True).pieces[0].analysis
+        return model.describe(features, width, height, keep_kinds=True).pieces[0].analysis
 
     def _matched_piece(self, row: int) -> PieceFeatures | None:
         rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]
@@ -130,7 +130,7 @@ class AnnotationFeatures:
 
     def _drawn_piece(self, row: int) -> PieceFeatures:
         key = self._key(int(self.table.content_hashes[row]), self.table.sizes[row].tolist(), row)
-        return self._store.rows.drawn(self._model, [key])[key]
+        return self._store.rows.pieces(self._model, [key])[key]
 
     def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table
@@ -148,7 +148,7 @@ class AnnotationFeatures:
         if not self._reads_pieces:
             return [[] for _position in positions]
         photos, found = [whole.features(position) for position in positions], []
-        for photo, identified in zip(photos, self._model.identified(photos), strict=True):
+        for photo, identified in zip(photos, self._model.refine_pieces(photos), strict=True):
             shown = {piece.box: piece for piece in identified.pieces}
             found.append([shown.get(piece.box, piece) for piece in photo.pieces])
         return found
@@ -192,7 +192,7 @@ class AnnotationFeatures:
         model, stored = self._model, self._store.rows
         if model.finds_pieces:
             keys = {row: self._key(content_hash, size, row) for row in rows}
-            pieces = stored.drawn(model, keys.values()) if keys else {}
+            pieces = stored.pieces(model, keys.values()) if keys else {}
             return {row: pieces[key].features.vector for row, key in keys.items() if key in pieces}
         crops = {row: stored.get(model, content_hash, self.dataset.box(row)) for row in rows}
         return {row: crop.features.vector for row, crop in crops.items() if crop}

@@ -13,7 +13,7 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.silhouette import Silhouette
-from fashion_browser.inference.sam.tracing import TRACING_SIDE, Tracer
+from fashion_browser.inference.tracing import TRACING_SIDE, Tracer
 from fashion_browser.progress import Progress, no_progress
 
 _TOLERANCE = 1 / 800  # Of the photo's long side. It leaves few enough corners to move by hand.

@@ -341,7 +341,7 @@ def remove_unless_needed(model: store.StoredModel, active: Model) -> None:
     """Removes a model, unless a library still searches some photos with it."""
     for folder in sorted(filter(Library.exists, known_libraries())):
         with Library(folder) as library:
-            if count := photos_that_need(library.stores, model.folder, active):
+            if count := photos_that_need(library.data, model.folder, active):
                 raise ModelError(
                     plural(
                         "The library in {folder} still searches {count} photo with “{name}”; "

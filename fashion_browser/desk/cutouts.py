@@ -18,12 +18,12 @@ from fashion_browser.files import atomic_write
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.masks import piece_at
-from fashion_browser.imaging.preprocess import analysed_region
+from fashion_browser.imaging.preprocess import analysed_crop
 from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Point, Silhouette, cut_out
+from fashion_browser.inference import sam
 from fashion_browser.inference.analysis import Piece
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.sam import weights
-from fashion_browser.inference.sam.tracing import TRACING_SIDE, Tracer, rough_figure, rough_outline
+from fashion_browser.inference.tracing import TRACING_SIDE, Tracer, rough_figure, rough_outline
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef, SkippedFile
@@ -56,7 +56,7 @@ def _backbone_dir(library: Library) -> Path | None:
 
 
 def can_trace(library: Library) -> bool:
-    return weights.is_ready(_backbone_dir(library))
+    return sam.is_ready(_backbone_dir(library))
 
 
 def clean_outline(library: Library, record: PhotoRecord, piece: PieceRef | None) -> Silhouette | None:
@@ -209,7 +209,7 @@ class Subject(NamedTuple):
 
     def check(self, width: int, height: int) -> None:
         """Refuses a box or a point that misses the photo."""
-        analysed_region(width, height, self.box)
+        analysed_crop(width, height, self.box)
         if self.point and not (0 <= self.point[0] < width and 0 <= self.point[1] < height):
             reason = _("That point lies outside this {width}×{height} photo; give it in pixels.")
             raise PhotoError(reason.format(width=width, height=height))
@@ -221,7 +221,7 @@ def outline_in_file(
     """Returns a subject's outline, and whether it is rough. `library` holds the photo, if given."""
     photo = load_photo(path, TRACING_SIDE)
     size = photo.width, photo.height
-    clean = weights.is_ready(model.backbone_dir)
+    clean = sam.is_ready(model.backbone_dir)
     if subject.box:
         box = subject.box.clipped(*size)
         if clean:

@@ -115,7 +115,7 @@ def _legend_label(name: str) -> str:
 def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress = no_progress) -> ArchiveMap:
     """Returns the map of the pieces that pass the filters. Each keeps its position in the whole map."""
     whole = library.pieces.table()
-    shown = whole.passing(filters)
+    shown = whole.rows_matching(filters)
 
     def vectors_of(rows: np.ndarray) -> np.ndarray:
         of_kind = _KIND_WEIGHT * np.eye(len(PIECE_KINDS) + 1, dtype=np.float32)[whole.kinds[rows]]

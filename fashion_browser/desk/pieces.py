@@ -114,7 +114,7 @@ def anchor_at(analysis: Analysis, part: str, chosen: Piece | None = None) -> Anc
                 unit = _VIEW_WIDTHS[part] * max(box.width, box.height)
                 return Anchor((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2, unit)
         elif garment.garment and left.visible and right.visible:
-            width = max(abs(complex(left.x - right.x, left.y - right.y)), garment.region.width / 20)
+            width = max(abs(complex(left.x - right.x, left.y - right.y)), garment.crop.width / 20)
             return Anchor((left.x + right.x) / 2, (left.y + right.y) / 2, _VIEW_WIDTHS[part] * width)
     return None
 

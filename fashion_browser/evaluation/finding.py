@@ -15,7 +15,7 @@ from fashion_browser.inference.analysis import Piece
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import fully_boxed_photos, is_findable, is_one_of_several
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.sentences import kinds_named
+from fashion_browser.library.search.sentences import kinds_named
 from fashion_browser.progress import Progress, no_progress
 
 

@@ -16,8 +16,7 @@ from fashion_browser.evaluation.labels import Answers
 from fashion_browser.garments import display_name
 from fashion_browser.inference.spaces import LOOK, WORDS, unit
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.listing.gallery import MemoryGallery
-from fashion_browser.library.listing.snapshot import PhotoSet
+from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search import neighbours
 from fashion_browser.library.search.local.vector_index import (
@@ -154,7 +153,7 @@ def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -
         photos = {row + 1: PhotoFeatures(table.features(row), *table.sizes[row]) for row in batch.tolist()}
         regions += [photo.regions for photo in tagged_photos(model, photos).values()]
         stored += [features.vector for photo in photos.values() for features in photo.features.regions]
-    candidates = Candidates(MemoryGallery(PhotoSet.of(regions, model.schema), model, stored))
+    candidates = Candidates(MemoryGallery(Snapshot.of(regions, model.schema), model, stored))
     found = np.full((len(queries.rows), k), NONE)
     for results, row in zip(found, queries.rows, strict=True):
         if table.ready[row]:

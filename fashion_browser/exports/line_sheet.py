@@ -20,7 +20,7 @@ from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRef, SkippedFile
 from fashion_browser.library.storage.regions import BLANK_WHOLE, Region
-from fashion_browser.library.storage.verdicts import main_garment, match_pieces
+from fashion_browser.library.storage.user_edits import main_garment, match_pieces
 from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _

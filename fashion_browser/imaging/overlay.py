@@ -154,7 +154,7 @@ class LandmarkAnalysis(Protocol):
     @property
     def garment(self) -> bool: ...
     @property
-    def region(self) -> Box: ...
+    def crop(self) -> Box: ...
     @property
     def heatmaps(self) -> np.ndarray: ...
     @property
@@ -168,7 +168,7 @@ def shown_landmarks(analysis: LandmarkAnalysis, hidden: Collection[str] = ()) ->
 
 
 def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:
-    """Returns the named landmarks' heatmaps as one RGBA picture, to stretch over the analysed region."""
+    """Returns the named landmarks' heatmaps as one RGBA picture, to stretch over the analysed crop."""
     rows, columns = heatmaps.shape[1:]
     scale = max(_LAYER_SIDE // max(rows, columns), 1)
     size = (columns * scale, rows * scale)
@@ -202,7 +202,7 @@ def draw_overlay(
     size = (max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
     picture = photo.image.resize(size, Image.Resampling.LANCZOS)
     marks = shown_landmarks(analysis, hidden)
-    x1, y1, x2, y2 = (round(edge * scale) for edge in analysis.region)
+    x1, y1, x2, y2 = (round(edge * scale) for edge in analysis.crop)
     layer = heatmap_layer(analysis.heatmaps, [mark.name for mark in marks])
     layer = layer.resize((max(x2 - x1, 1), max(y2 - y1, 1)), Image.Resampling.BILINEAR)
     picture.paste(layer, (x1, y1), layer.getchannel("A").point(lambda alpha: round(alpha * opacity)))

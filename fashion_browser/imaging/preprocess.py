@@ -47,7 +47,7 @@ class Preprocessing:
         return (values - mean) / spread
 
 
-def analysed_region(width: int, height: int, box: Box | None) -> Box:
+def analysed_crop(width: int, height: int, box: Box | None) -> Box:
     """Returns the part of a photo that the network sees, and that its heatmaps cover."""
     if box is None:
         return Box(0, 0, width, height)

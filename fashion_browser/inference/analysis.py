@@ -64,7 +64,7 @@ class Analysis:
 
     width: int
     height: int
-    region: Box  # What the network saw, and what the heatmaps cover.
+    crop: Box  # The part of the photo that the network saw, and that the heatmaps cover.
     garment: bool  # When false, show no landmarks.
     tagged: bool  # When false, show no tags. A user's model may tag things that aren't garments.
     unsure: bool  # Worth drawing a box round one garment.
@@ -94,7 +94,7 @@ class Analysis:
         if part == "sleeve":  # Cuffs lie far apart, with the whole garment between them.
             pair = [max(pair, key=lambda landmark: landmark.score)]
         points = np.array([(landmark.x, landmark.y) for landmark in pair])
-        reach = max(0.65 * np.ptp(points, axis=0).max(), 0.16 * max(self.region.width, self.region.height))
+        reach = max(0.65 * np.ptp(points, axis=0).max(), 0.16 * max(self.crop.width, self.crop.height))
         x, y = points.mean(axis=0) + np.array([0, reach * _TOWARDS_THE_CLOTH[part]])
         return Box(*(float(edge) for edge in (x - reach, y - reach, x + reach, y + reach))).clipped(
             self.width, self.height
@@ -137,7 +137,7 @@ class Piece:
         return self.analysis.categories[0].name if self.has_class and self.analysis.categories else self.kind
 
     def to_json(self) -> dict[str, Any]:
-        """A piece with none of a user's categories lists the vocabulary's, and one with no labels none."""
+        """Returns the piece's JSON. With none of a user's categories, it lists the vocabulary's."""
         tagged, garment = self.analysis.tagged, self.analysis.garment
         kept = {"categories": tagged, "attributes": tagged, "landmarks": garment, "colours": True}
         lists = {name: values if kept[name] else [] for name, values in self.analysis.lists().items()}
@@ -150,28 +150,28 @@ class Piece:
         return {"kind": self.kind, "box": list(self.box), "score": self.score, **lists}
 
 
-def describe(
+def build_analysis(
     card: "ModelCard",
     schema: LabelSchema,
     features: Features,
     predictions: "Predictions",
     width: int,
     height: int,
-    region: Box,
+    crop: Box,
     *,
     crowded: bool = False,
 ) -> Analysis:
     """Returns a photo's analysis. `predictions` has a row for the photo, and then one for each piece."""
     pieces = []
     for row, piece in enumerate(features.pieces, 1):
-        around = piece.region.placed_in(region)
-        analysis = _describe(
+        around = piece.crop.placed_in(crop)
+        analysis = _analyse_row(
             card, schema, piece.features, predictions, row, (width, height), around, CLOTHES.get(piece.kind)
         )
         analysis = replace(analysis, unsure=False, outfit={})
-        box = piece.box.placed_in(region)
+        box = piece.box.placed_in(crop)
         pieces.append(Piece(piece.kind, piece.score, box, piece.mask, analysis, piece.has_class))
-    photo = _describe(card, schema, features, predictions, 0, (width, height), region)
+    photo = _analyse_row(card, schema, features, predictions, 0, (width, height), crop)
     photo = replace(photo, unsure=photo.garment and (crowded or photo.unsure))
     return replace(photo, pieces=tuple(pieces), outfit=_outfit(pieces)) if pieces else photo
 
@@ -185,14 +185,14 @@ def _outfit(pieces: Sequence[Piece]) -> dict[str, Box]:
     return {"top": top, "bottom": bottom} if top and bottom else {}
 
 
-def _describe(
+def _analyse_row(
     card: "ModelCard",
     schema: LabelSchema,
     features: Features,
     predictions: "Predictions",
     row: int,
     size: tuple[int, int],
-    region: Box,
+    crop: Box,
     garment_type: GarmentType | None = None,
 ) -> Analysis:
     scores = predictions.categories[row]
@@ -211,8 +211,8 @@ def _describe(
             strict=True,
         )
     )
-    holding = {attributes[at].name: attributes[at] for at in np.flatnonzero(predictions.shown[row])}
-    origin, extent = np.array(region[:2], float), np.array([region.width, region.height], float)
+    tags = {attributes[column].name: attributes[column] for column in np.flatnonzero(predictions.shown[row])}
+    origin, extent = np.array(crop[:2], float), np.array([crop.width, crop.height], float)
     garment_type = garment_type or schema.garment_types.get(categories[0].name if categories else "", "full")
     presence = features.vector[card.layout.presence].astype(float)
     visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[garment_type])
@@ -229,13 +229,13 @@ def _describe(
     return Analysis(
         width=size[0],
         height=size[1],
-        region=region,
+        crop=crop,
         garment=garment,
         tagged=bool(predictions.tagged[row]),
         unsure=garment and (vague_category or vague_landmarks),
         categories=categories,
         attributes=attributes,
-        tags=tuple(holding[name] for name in card.worth_showing(holding)),
+        tags=tuple(tags[name] for name in card.worth_showing(tags)),
         landmarks=landmarks,
         outfit={
             name: Box(*box.tolist())

@@ -11,7 +11,7 @@ import numpy as np
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
+from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
 from fashion_browser.inference.runtime import CPU, Graph, GraphError, accelerator
 from fashion_browser.workers import cores
 
@@ -61,7 +61,7 @@ class Backbone:
         self, photo: Photo, preprocessing: Preprocessing, box: Box | None = None, *, background: bool = False
     ) -> BackboneOutput:
         """Resizes a photo, or the region round a box, and runs the backbone on it."""
-        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
+        resized = preprocessing.resize(photo, analysed_crop(photo.width, photo.height, box))
         return BackboneOutput(
             np.asarray(resized), *self.run(preprocessing.pixels(resized), background=background)
         )

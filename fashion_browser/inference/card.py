@@ -19,19 +19,19 @@ from fashion_browser.translation import _
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"
 BACKBONE_FILE = "backbone.onnx"  # Only where the model doesn't use the shared SigLIP.
-LOCATOR_FILE = "locator.onnx"
+LANDMARKS_FILE = "locator.onnx"
 CLASSIFIER_FILE = "classifier.onnx"
 SEARCH_FILE = "search.npz"
-GATE_FILE = "gate.npz"  # Only where the model can tell garments from other things.
+SUBJECTS_FILE = "gate.npz"  # Only where the model can tell garments from other things.
 COLOURS_FILE = "colours.npz"  # Only beside the vocabulary's labels.
 FINDER_FILE = "finder.onnx"  # Only where the model finds a user's classes.
 LEARNED_FILE = "learned.npz"  # Which photos it learned from. Format 1 lacks it.
 MODEL_FILES = (
     BACKBONE_FILE,
-    LOCATOR_FILE,
+    LANDMARKS_FILE,
     CLASSIFIER_FILE,
     SEARCH_FILE,
-    GATE_FILE,
+    SUBJECTS_FILE,
     COLOURS_FILE,
     FINDER_FILE,
     LEARNED_FILE,

@@ -1,4 +1,4 @@
-"""A photo's features, which are small enough to store, and the locator, which makes them from tokens."""
+"""A photo's features, which are small enough to store, and the landmark finder, which makes them."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _PIECE_HEADER = np.dtype([("kind", "u1"), ("shape", "u1", 2), ("score", "<f2"), 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The features of a photo or a piece. Positions run from 0 to 1 across the analysed region."""
+    """The features of a photo or a piece. Positions run from 0 to 1 across the crop that was analysed."""
 
     vector: np.ndarray  # float16, in the card's VectorLayout. Tags and searches need only this.
     points: np.ndarray  # (8, 2)
@@ -88,13 +88,13 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class PieceFeatures:
-    """A piece's kind, place and features. Its boxes run from 0 to 1 across the photo's analysed region."""
+    """A piece's kind, place and features. Its boxes run from 0 to 1 across the photo's analysed crop."""
 
     kind: str
     score: float
     box: Box
     mask: np.ndarray  # uint8, covering the box.
-    region: Box  # A little more than the box: what `features` were read from.
+    crop: Box  # A little more than the box: what `features` were read from.
     features: Features
     # Under a model that finds a user's classes, each one's share. All are 0 for a piece that is of none.
     classes: np.ndarray | None = None
@@ -102,12 +102,12 @@ class PieceFeatures:
 
     @property
     def tag_vector(self) -> np.ndarray:
-        """The vector that its tags are read from."""
+        """The vector that its tags are read from: its own or, if it is the only piece, its photo's."""
         return self.features.vector if self.photo_vector is None else self.photo_vector
 
     @property
-    def sureness(self) -> float:
-        """How likely it is that this is a piece of its own, and not a part of another in the outfit."""
+    def confidence(self) -> float:
+        """The probability that this is a separate piece, and not part of another in the outfit."""
         return self.score if self.photo_vector is None and self.classes is None else 1
 
     @property
@@ -117,7 +117,7 @@ class PieceFeatures:
 
     def details(self) -> bytes:
         """Packs everything but the vector."""
-        fields = (PIECE_KINDS.index(self.kind), self.mask.shape, self.score, (self.box, self.region))
+        fields = (PIECE_KINDS.index(self.kind), self.mask.shape, self.score, (self.box, self.crop))
         header = np.array(fields, _PIECE_HEADER)
         packed = zlib.compress(header.tobytes() + self.mask.tobytes() + self.features._packed())
         if self.classes is not None:
@@ -130,11 +130,11 @@ class PieceFeatures:
         data, rest = stream.decompress(details), stream.unused_data
         classes = np.frombuffer(zlib.decompress(rest), "<f2") if rest else None
         header = np.frombuffer(data, _PIECE_HEADER, 1)[0]
-        (box, region), shape = header["boxes"].tolist(), header["shape"].tolist()
+        (box, crop), shape = header["boxes"].tolist(), header["shape"].tolist()
         mask = np.frombuffer(data, np.uint8, shape[0] * shape[1], _PIECE_HEADER.itemsize).reshape(shape)
         features = Features._unpacked(vector, data[_PIECE_HEADER.itemsize + mask.nbytes :])
         kind, score = PIECE_KINDS[header["kind"]], float(header["score"])
-        return cls(kind, score, Box(*box), mask, Box(*region), features, classes)
+        return cls(kind, score, Box(*box), mask, Box(*crop), features, classes)
 
 
 # Rows of the graph's outfit points: a top's collar, sleeves and hem, then a bottom's waistline and hem.
@@ -143,15 +143,15 @@ _COLLAR, _TOP_HEM, _WAISTLINE, _BOTTOM_HEM = [0, 1], [4, 5], [6, 7], [8, 9]
 _SURE_OUTFIT = 0.45
 
 
-class Locator:
-    """The landmark head: it finds a garment's landmarks and mask, and pools the stored vector under them."""
+class LandmarkFinder:
+    """Finds a garment's landmarks and mask in the backbone's tokens, and pools its vector under them."""
 
     def __init__(self, graph: bytes) -> None:
         self._graph = graph
 
     @cached_property
     def session(self) -> Graph:
-        """It is made late, so that a search by words or an edit doesn't wait for it."""
+        """The loaded graph. It loads late, so that a search by words or an edit doesn't wait for it."""
         from fashion_browser.inference.runtime import Graph
 
         return Graph(self._graph)

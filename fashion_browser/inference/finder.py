@@ -2,16 +2,18 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from fashion_browser.garments import (
     CLOTHES,
+    FOUND_KINDS,
     LANDMARKS,
     OTHER_KIND,
     PART_LANDMARKS,
@@ -20,23 +22,24 @@ from fashion_browser.garments import (
 )
 from fashion_browser.imaging.colours import piece_colours
 from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.card import GATE_FILE, ModelCard, VectorLayout
-from fashion_browser.inference.classes import ClassFinder
-from fashion_browser.inference.features import Features, Locator, PieceFeatures
+from fashion_browser.inference.card import SUBJECTS_FILE, FoundClasses, ModelCard, VectorLayout
+from fashion_browser.inference.features import Features, LandmarkFinder, PieceFeatures
 from fashion_browser.inference.outlines import (
     CLASSES,
+    GRAPH_OUTPUTS,
     PieceMaps,
     PieceOutline,
     best_guess,
     cells_of,
     coverage,
+    find_outlines,
     outline_in_box,
-    outlines,
 )
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import POOL_GRAPH, cached_with_weights
-from fashion_browser.inference.spaces import GarmentGate, unit
+from fashion_browser.inference.spaces import unit
+from fashion_browser.inference.subjects import SubjectClassifier
 from fashion_browser.locations import shipped_dir
 
 DEFAULT_HEAD, COMMERCIAL_HEAD = "default", "commercial"
@@ -69,7 +72,7 @@ class PieceHead:
     def maps(self, output: BackboneOutput) -> PieceMaps:
         pixels = output.rgb.astype(np.float32)
         outputs = self._head.run(tokens=output.tokens[None], pooled=output.pooled[None], pixels=pixels[None])
-        return PieceMaps(*(outputs[name][0] for name in PieceMaps._fields))
+        return PieceMaps(*(outputs[name][0] for name in GRAPH_OUTPUTS))
 
     def pool(self, output: BackboneOutput, masks: np.ndarray) -> np.ndarray:
         """Returns a vector for each mask, by SigLIP's attention pooling, so that it still matches text.
@@ -91,8 +94,11 @@ class PieceHead:
         return Graph(cached_with_weights(POOL_GRAPH, self._backbone_dir))
 
     @cached_property
-    def gate(self) -> GarmentGate:
-        return GarmentGate(**np.load(shipped_dir("models") / "siglip" / GATE_FILE, allow_pickle=False))
+    def subjects(self) -> SubjectClassifier:
+        """The shipped classifier, which knows accessories and swatches, as an older model's doesn't."""
+        return SubjectClassifier(
+            **np.load(shipped_dir("models") / "siglip" / SUBJECTS_FILE, allow_pickle=False)
+        )
 
 
 def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
@@ -102,8 +108,8 @@ def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np
     return np.concatenate([tokens[..., :-_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32)
 
 
-def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
-    """Returns a model's piece head, if it is on frozen SigLIP."""
+def piece_head_for(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
+    """Returns the shipped piece head that a model may use, or None if it isn't on frozen SigLIP."""
     if not card.is_on_frozen_siglip:
         return None
     return _cached_head(head_name(card), weights.weights_dir(backbone_dir))
@@ -118,6 +124,69 @@ def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
     return PieceHead(head_file(name).read_bytes(), space_file(name).read_bytes(), backbone_dir)
 
 
+_SAME_PIECE = 0.5  # IoU.
+_SURE_OUTLINE = 0.9
+_MOST_CLASS_BOXES = 48
+
+
+class ClassBoxes(NamedTuple):
+    """The outputs of a model's own finder, under the names that its graph gives them. Surest first."""
+
+    boxes: np.ndarray  # (n, 4) from 0 to 1.
+    box_scores: np.ndarray  # (n,) probabilities.
+    box_categories: np.ndarray  # (n, categories): each one's share of the score.
+
+
+class ClassFinder:
+    """Finds a user's classes: their model gives the boxes, and the piece head the kinds and masks."""
+
+    def __init__(self, graph: bytes, classes: FoundClasses) -> None:
+        self._graph, self._classes = Graph(graph), classes
+
+    def outlines(
+        self, output: BackboneOutput, maps: PieceMaps, shipped: Sequence[PieceOutline]
+    ) -> list[PieceOutline]:
+        """Returns the user's pieces, and those of the `shipped` outlines that they don't replace.
+
+        One of a kind that the dataset didn't box has no class. Any other stays only if it is sure, for the
+        sake of photos unlike the dataset's.
+        """
+        pixels = output.rgb.astype(np.float32)
+        results = self._graph.run(tokens=output.tokens[None], pooled=output.pooled[None], pixels=pixels[None])
+        boxes, scores, classes = (results[name][:_MOST_CLASS_BOXES] for name in ClassBoxes._fields)
+        # Rounded as they are stored, so that a piece has the same name when it is read again.
+        found = [
+            self._outline(maps, Box(*box), shares)._replace(score=score, classes=shares.astype(np.float16))
+            for box, score, shares in zip(boxes.tolist(), scores.tolist(), classes, strict=True)
+        ]
+        others = []
+        for outline in shipped:
+            if any(_replaces(piece, outline) for piece in found):
+                continue
+            shares = np.array([outline.kind in kinds for kinds in self._classes.kinds], np.float16)
+            if outline.kind not in self._classes.boxed_kinds:
+                others.append(outline._replace(classes=0 * shares))
+            elif outline.score >= _SURE_OUTLINE or (maps.single_piece > 0.5 and not found):
+                others.append(outline._replace(classes=shares / shares.sum()))
+        return found + others
+
+    def _outline(self, maps: PieceMaps, box: Box, shares: np.ndarray) -> PieceOutline:
+        cells = cells_of(box, *maps.classes.shape[1:])
+        if kinds := self._classes.kinds[shares.argmax()]:
+            coverages = [maps.classes[FOUND_KINDS.index(kind)][cells].mean() for kind in kinds]
+            return outline_in_box(maps, box, kinds[np.argmax(coverages)])
+        mask = np.zeros_like(maps.classes[-1])
+        mask[cells] = 1 - 0.7 * maps.classes[-1][cells]
+        return PieceOutline(OTHER_KIND, 1, box, mask / mask.max())
+
+
+def _replaces(piece: PieceOutline, shipped: PieceOutline) -> bool:
+    """Returns whether both mark one thing. A user's box may be of one shoe, or hold a bag's strap too."""
+    if piece.kind != shipped.kind:
+        return piece.kind != OTHER_KIND and piece.box.iou(shipped.box) > 1.5 * _SAME_PIECE
+    return piece.box.intersection(shipped.box).area > _SAME_PIECE * min(piece.box.area, shipped.box.area)
+
+
 _LEAST_WEARABLE = 0.1
 _OTHER_TYPE_WEIGHT = 0.3
 _FAINTEST = 0.25  # The probability under which a boxed accessory is only a guess.
@@ -126,11 +195,14 @@ _OUTLINED_AS: dict[str | None, str | None] = {"jumpsuit": "dress"}
 _OUTLINED_AS |= dict.fromkeys(("underwear", "swimwear", OTHER_KIND))
 
 
+@dataclass(frozen=True)
 class PieceFinder:
-    def __init__(
-        self, head: PieceHead, locator: Locator, layout: VectorLayout, class_finder: ClassFinder | None = None
-    ) -> None:
-        self.head, self._locator, self._layout, self._class_finder = head, locator, layout, class_finder
+    """Outlines pieces with the piece head, and runs the landmark finder on each for its features."""
+
+    head: PieceHead
+    landmark_finder: LandmarkFinder
+    layout: VectorLayout
+    class_finder: ClassFinder | None
 
     def find(
         self, output: BackboneOutput, photo: Features, box: Box | None = None
@@ -139,12 +211,13 @@ class PieceFinder:
 
         Given a person's box, from 0 to 1, the piece that it is drawn round comes first.
         """
-        gate, pooled = self.head.gate, output.pooled[None]
-        wearable = gate.wearable(pooled)[0] >= _LEAST_WEARABLE and not gate.is_swatch(pooled)[0]
-        class_finder = None if box else self._class_finder  # What a person has boxed only needs its name.
+        subjects, pooled = self.head.subjects, output.pooled[None]
+        wearable = subjects.wearable_probability(pooled)[0] >= _LEAST_WEARABLE
+        wearable = wearable and not subjects.shows_swatch(pooled)[0]
+        class_finder = None if box else self.class_finder  # What a person has boxed only needs its name.
         if not (wearable or class_finder):
             return ()
-        presence = photo.vector[self._layout.presence]
+        presence = photo.vector[self.layout.presence]
         collar, waistline = (
             float(presence[list(PART_LANDMARKS[part])].max()) for part in ("collar", "waistline")
         )
@@ -160,23 +233,21 @@ class PieceFinder:
             )
 
         maps = self.head.maps(output)
-        found = outlines(maps, box) if wearable else []
+        found = find_outlines(maps, box) if wearable else []
         if class_finder:  # A new class needn't be anything to wear.
             found = class_finder.outlines(output, maps, found)
-            found = [x for x in found if wearable or x.kind == OTHER_KIND]
+            found = [outline for outline in found if wearable or outline.kind == OTHER_KIND]
         found = found if box else sorted(found, key=prominence, reverse=True)
-        return self._with_features(output, maps, found)
+        return self._pieces_of(output, maps, found)
 
     def accessory_in(self, output: BackboneOutput, box: Box) -> tuple[PieceFeatures, ...]:
         """Returns the piece that a box, from 0 to 1, is drawn round, unless that is clothes or nothing."""
         maps = self.head.maps(output)
         outline = outline_in_box(maps, box)
         is_there = maps.classes[CLASSES.index(outline.kind)][outline.mask > 0.9].mean() > _FAINTEST
-        return self._with_features(
-            output, maps, [outline] if is_there and outline.kind not in CLOTHES else []
-        )
+        return self._pieces_of(output, maps, [outline] if is_there and outline.kind not in CLOTHES else [])
 
-    def chosen(
+    def find_wanted(
         self, output: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]
     ) -> tuple[PieceFeatures, ...]:
         """Returns one piece for each wanted kind, box (from 0 to 1), or both."""
@@ -185,10 +256,13 @@ class PieceFinder:
             outline_in_box(maps, box, kind) if box else best_guess(maps, kind or "top")
             for kind, box in ((_OUTLINED_AS.get(kind, kind), box) for kind, box in wanted)
         ]
-        pieces = self._with_features(output, maps, found)
-        return tuple(replace(x, kind=kind or x.kind) for x, (kind, _box) in zip(pieces, wanted, strict=True))
+        pieces = self._pieces_of(output, maps, found)
+        return tuple(
+            replace(piece, kind=kind or piece.kind)
+            for piece, (kind, _box) in zip(pieces, wanted, strict=True)
+        )
 
-    def _with_features(
+    def _pieces_of(
         self, output: BackboneOutput, maps: PieceMaps, found: Sequence[PieceOutline]
     ) -> tuple[PieceFeatures, ...]:
         if not found:
@@ -207,16 +281,16 @@ class PieceFinder:
         pooled: np.ndarray,
     ) -> PieceFeatures:
         """Returns a piece's features. Its landmarks are found as if the photo had been cut round it."""
-        layout, (rows, columns, _channels) = self._layout, output.tokens.shape
+        layout, (rows, columns, _channels) = self.layout, output.tokens.shape
         colours, histogram = piece_colours(output.rgb, outline.mask)
         down, across = cells_of(outline.box.padded(0.1), rows, columns)
-        region = Box(across.start, down.start, across.stop, down.stop).scaled(1 / columns, 1 / rows)
+        crop = Box(across.start, down.start, across.stop, down.stop).scaled(1 / columns, 1 / rows)
         features = Features.blank(layout.size)
         features.vector[layout.pooled] = pooled
         if outline.kind in CLOTHES:
             tokens = masked_tokens(output.tokens[down, across], cover[down, across], body[down, across])
-            cut = BackboneOutput(output.rgb, tokens, pooled)
-            features = self._locator.features(cut, (colours, histogram))
+            cropped = BackboneOutput(output.rgb, tokens, pooled)
+            features = self.landmark_finder.features(cropped, (colours, histogram))
             shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
             features.vector[layout.presence] *= shown
             features.heatmaps[~shown] = 0
@@ -225,7 +299,7 @@ class PieceFinder:
         features.vector[layout.colour] = histogram
         features = replace(features, colours=colours, heatmaps=features.heatmaps // 17 * 17)
         kind, score, box, _mask, classes = outline
-        return PieceFeatures(kind, score, box, _boxed_mask(outline), region, features, classes)
+        return PieceFeatures(kind, score, box, _boxed_mask(outline), crop, features, classes)
 
 
 def _boxed_mask(outline: PieceOutline) -> np.ndarray:

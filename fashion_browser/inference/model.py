@@ -12,38 +12,39 @@ import numpy as np
 from fashion_browser.errors import ModelError
 from fashion_browser.garments import CLOTHES, OTHER_KIND, Box
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.preprocess import analysed_region
+from fashion_browser.imaging.preprocess import analysed_crop
 from fashion_browser.inference import card as files
-from fashion_browser.inference.analysis import Analysis, describe
+from fashion_browser.inference.analysis import Analysis, build_analysis
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import ModelCard, damaged, read_card
-from fashion_browser.inference.classes import ClassFinder
-from fashion_browser.inference.features import Features, Locator, PieceFeatures
-from fashion_browser.inference.finder import PieceFinder, shared_head
+from fashion_browser.inference.features import Features, LandmarkFinder, PieceFeatures
+from fashion_browser.inference.finder import ClassFinder, PieceFinder, piece_head_for
 from fashion_browser.inference.runtime import Graph, GraphError
 from fashion_browser.inference.siglip.backbone import open_backbone
 from fashion_browser.inference.siglip.text import query_vector
-from fashion_browser.inference.spaces import GarmentGate, SearchSpaces
+from fashion_browser.inference.spaces import SearchSpaces
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
+from fashion_browser.inference.subjects import SubjectClassifier
 from fashion_browser.inference.tags import (
     LIKELY,
     JoinedLabels,
     Kinds,
     Predictions,
     VocabularyTagger,
-    decide,
+    decide_user_labels,
     run_classifier,
 )
 from fashion_browser.translation import _
 
 _SMALL_BOX = 0.45  # Of the photo's long side.
-_CONTEXT = 0.35  # Of the box's long side.
+_SMALL_BOX_MARGIN = 0.35  # Of the box's long side.
 
 
 class Model:
     """A model: it analyses photos, tags stored vectors, and encodes words.
 
-    It is safe to share between threads, and quick to open, as the backbone loads when first needed.
+    `extract` is the slow step, from pixels to features, and `describe` the quick one, from features to tags.
+    A model is safe to share between threads, and quick to open, as the backbone loads when first needed.
     `backbone_dir` holds SigLIP's files, where they aren't in their usual place.
     """
 
@@ -53,22 +54,24 @@ class Model:
         self.card = card = read_card(self.folder)
         read, arrays_of = partial(_read, self.folder, card), partial(_arrays, self.folder, card)
         backbone_graph = read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
-        head = shared_head(card, backbone_dir)
+        head = piece_head_for(card, backbone_dir)
         try:
             self.backbone: Backbone = open_backbone(card.backbone, backbone_graph, backbone_dir)
-            self.locator = Locator(read(files.LOCATOR_FILE))
+            self.landmark_finder = LandmarkFinder(read(files.LANDMARKS_FILE))
             self._classifier = Graph(read(files.CLASSIFIER_FILE))
-            self.gate = GarmentGate(**arrays_of(files.GATE_FILE)) if files.GATE_FILE in card.files else None
+            has_subjects = files.SUBJECTS_FILE in card.files
+            self.subjects = SubjectClassifier(**arrays_of(files.SUBJECTS_FILE)) if has_subjects else None
             arrays = arrays_of(files.SEARCH_FILE) | (head.search_arrays if head else {})
-            self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, self.gate)
+            shows_garment = self.subjects.shows_garment if self.subjects else None
+            self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, shows_garment)
             scores = run_classifier(self._classifier, card.layout, np.zeros((1, card.layout.size)))
             self._tagger = _vocabulary_tagger(self.folder, card, self._classifier)
             class_finder = ClassFinder(read(files.FINDER_FILE), card.finding) if card.finding else None
         except (GraphError, ValueError, LookupError, TypeError) as error:
             raise damaged(self.folder, _("one of its graphs")) from error
-        if [each.shape[1] for each in scores] != [len(card.labels.categories), len(card.labels.attributes)]:
+        if [rows.shape[1] for rows in scores] != [len(card.labels.categories), len(card.labels.attributes)]:
             raise damaged(self.folder, files.CARD_FILE)
-        self.finder = PieceFinder(head, self.locator, card.layout, class_finder) if head else None
+        self.finder = PieceFinder(head, self.landmark_finder, card.layout, class_finder) if head else None
         shipped = None if card.vocabulary else self._tagger and self._tagger.card
         self._joined = JoinedLabels(card.labels, shipped.labels) if shipped else None
         # Every label that it gives. The card's are those that it learned itself.
@@ -76,18 +79,18 @@ class Model:
 
         # Equal keys mean that what another model stored is still right for this one.
         self.features_key = self._key(
-            f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LOCATOR_FILE
+            f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LANDMARKS_FILE
         )
         self.pieces_key = self._key(self.features_key + head.checksum, files.FINDER_FILE) if head else ""
         self.search_key = self._key(
-            self.features_key + (head.search_checksum if head else ""), files.SEARCH_FILE, files.GATE_FILE
+            self.features_key + (head.search_checksum if head else ""), files.SEARCH_FILE, files.SUBJECTS_FILE
         )
         self.tags_key = self._key(
             self.features_key
             + card.model_dump_json(include={"labels", "calibration"})
             + (shipped.model_dump_json(include={"files"}) if shipped else ""),
             files.CLASSIFIER_FILE,
-            files.GATE_FILE,
+            files.SUBJECTS_FILE,
             files.COLOURS_FILE,
         )
 
@@ -111,10 +114,10 @@ class Model:
         It runs on all cores, or with `background` on one, to be called from a thread for each core.
         """
         output = self.backbone.encode(photo, self.card.preprocessing, box, background=background)
-        features = self.locator.features(output)
+        features = self.landmark_finder.features(output)
         if self.finder is None:
             return features
-        drawn = box and box.shares_of(analysed_region(photo.width, photo.height, box))
+        drawn = box and box.shares_of(analysed_crop(photo.width, photo.height, box))
         accessory = self._accessory_in(photo, box, background) if box else ()
         return replace(features, pieces=accessory or self.finder.find(output, features, drawn))
 
@@ -122,15 +125,16 @@ class Model:
         """Returns the accessory that a small box is round. Only a wider view tells a belt from a stripe."""
         if self.finder is None or not _is_small(box, photo.width, photo.height):
             return ()
-        around = box.grown(_CONTEXT)
-        seen, region = (analysed_region(photo.width, photo.height, each) for each in (around, box))
+        around = box.grown(_SMALL_BOX_MARGIN)
+        wide_crop = analysed_crop(photo.width, photo.height, around)
+        crop = analysed_crop(photo.width, photo.height, box)
         output = self.backbone.encode(photo, self.card.preprocessing, around, background=background)
 
         def moved(shares: Box) -> Box:
-            return shares.placed_in(seen).shares_of(region)
+            return shares.placed_in(wide_crop).shares_of(crop)
 
-        pieces = self.finder.accessory_in(output, box.shares_of(seen))
-        return tuple(replace(piece, box=moved(piece.box), region=moved(piece.region)) for piece in pieces)
+        pieces = self.finder.accessory_in(output, box.shares_of(wide_crop))
+        return tuple(replace(piece, box=moved(piece.box), crop=moved(piece.crop)) for piece in pieces)
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
         """Returns the best guess at a kind, however faint, or the piece in a box of pixels."""
@@ -148,19 +152,22 @@ class Model:
             for kind, box in wanted
         ]
         output = self.backbone.encode(photo, self.card.preprocessing, background=background)
-        pieces = self.finder.chosen(output, shares)
+        pieces = self.finder.find_wanted(output, shares)
         if not self._tagger or all(kind for kind, _box in wanted):
             return pieces
-        vectors, found = np.array([x.features.vector for x in pieces]), [x.kind for x in pieces]
-        settled = self._tagger.settled_kinds(vectors, found, alone=np.zeros(len(pieces), bool))
+        vectors, found = np.array([x.features.vector for x in pieces]), [piece.kind for piece in pieces]
+        final = self._tagger.final_kinds(vectors, found, is_product=np.zeros(len(pieces), bool))
         return tuple(
             piece if kind else replace(piece, kind=likeliest)
-            for piece, likeliest, (kind, _box) in zip(pieces, settled, wanted, strict=True)
+            for piece, likeliest, (kind, _box) in zip(pieces, final, wanted, strict=True)
         )
 
-    def identified(self, photos: Sequence[Features]) -> list[Features]:
-        """Returns stored features with the kinds that their pieces are shown as, such as jumpsuit."""
-        return self._tagger.identified(photos) if self._tagger else list(photos)
+    def refine_pieces(self, photos: Sequence[Features]) -> list[Features]:
+        """Lets the classifier correct the kinds that the piece head found: a "dress" may be a jumpsuit.
+
+        Stored features hold the head's kinds, so that a new classifier needs no photo to be opened.
+        """
+        return self._tagger.refine_pieces(photos) if self._tagger else list(photos)
 
     def predict(
         self, vectors: np.ndarray, kinds: Kinds | None = None, pieces: Sequence[PieceFeatures | None] = ()
@@ -168,47 +175,47 @@ class Model:
         """Tags stored vectors, one a row. Their kinds, and how the `pieces` were found, limit the labels."""
         kinds = [None] * len(vectors) if kinds is None else kinds
         pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
-        garment = self.gate.passes(pooled) if self.gate else np.ones(len(vectors), bool)
+        garment = self.subjects.shows_garment(pooled) if self.subjects else np.ones(len(vectors), bool)
         swatch = self.is_swatch(vectors) & ~is_piece
         garment &= ~swatch
         garment[is_piece] = [kind in CLOTHES for kind in kinds if kind]
-        shipped = None
+        in_vocabulary = None
         if self._tagger and self.finder:
-            wearable = is_piece | garment | ((self.finder.head.gate.wearable(pooled) >= LIKELY) & ~swatch)
+            looks_wearable = self.finder.head.subjects.wearable_probability(pooled) >= LIKELY
+            wearable = is_piece | garment | (looks_wearable & ~swatch)
             if self.card.finding:  # The vocabulary has no word for a class that is new to it.
                 wearable &= [kind != OTHER_KIND for kind in kinds]
-            sureness = np.array([piece.sureness if piece else 1 for piece in pieces] or [1], np.float32)
-            shipped = self._tagger.predict(vectors, kinds, garment, wearable, sureness)
+            confidence = np.array([piece.confidence if piece else 1 for piece in pieces] or [1], np.float32)
+            in_vocabulary = self._tagger.predict(vectors, kinds, garment, wearable, confidence)
             if self.card.vocabulary:
-                return shipped
+                return in_vocabulary
         scores = run_classifier(self._classifier, self.card.layout, vectors)
         classes = [piece.classes if piece else None for piece in pieces]
-        users = decide(self.card, *scores, garment, kinds, classes)
-        return self._joined.joined(users, shipped) if self._joined and shipped else users
+        users = decide_user_labels(self.card, *scores, garment, kinds, classes)
+        return self._joined.join(users, in_vocabulary) if self._joined and in_vocabulary else users
 
     def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
         """Returns a mask of the whole photos, given as stored vectors, that show only cloth or a print."""
         pooled = vectors[:, self.card.layout.pooled]
-        return self.finder.head.gate.is_swatch(pooled) if self.finder else np.zeros(len(vectors), bool)
+        return self.finder.head.subjects.shows_swatch(pooled) if self.finder else np.zeros(len(vectors), bool)
 
     def describe(
-        self, features: Features, width: int, height: int, box: Box | None = None, *, identified: bool = False
+        self, features: Features, width: int, height: int, box: Box | None = None, *, keep_kinds: bool = False
     ) -> Analysis:
         """Returns the analysis of a photo whose features are known, with no backbone pass.
 
-        Pieces that are `identified` already, by the model or by a person, keep their kinds.
+        `keep_kinds` is for pieces that have been refined already, or that a person has named.
         """
         if box and _is_small(box, width, height) and features.pieces:  # Its surroundings told its kind.
-            identified = identified or features.pieces[0].kind not in CLOTHES
-        features = features if identified else self.identified([features])[0]
+            keep_kinds = keep_kinds or features.pieces[0].kind not in CLOTHES
+        features = features if keep_kinds else self.refine_pieces([features])[0]
         vectors = np.stack([features.vector, *(piece.tag_vector for piece in features.pieces)])
-        predictions = self.predict(
-            vectors, [None, *(x.kind for x in features.pieces)], [None, *features.pieces]
-        )
-        pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
-        crowded = bool(self.gate and self.gate.crowded(pooled)[0])
-        analysis = describe(
-            self.card, self.schema, features, predictions, width, height, region, crowded=crowded
+        kinds = [None, *(piece.kind for piece in features.pieces)]
+        predictions = self.predict(vectors, kinds, [None, *features.pieces])
+        crowded = bool(self.subjects and self.subjects.shows_crowd(vectors[:1, self.card.layout.pooled])[0])
+        crop = analysed_crop(width, height, box)
+        analysis = build_analysis(
+            self.card, self.schema, features, predictions, width, height, crop, crowded=crowded
         )
         return replace(analysis, swatch=not features.pieces and bool(self.is_swatch(vectors)[0]))
 
@@ -259,6 +266,6 @@ def _vocabulary_tagger(folder: Path, card: ModelCard, classifier: Graph) -> Voca
         if not shipped.vocabulary:  # The release is rebuilding it.
             return None
         classifier = Graph(_read(folder, shipped, files.CLASSIFIER_FILE))
-    same_head = shipped.files[files.LOCATOR_FILE] == card.files[files.LOCATOR_FILE]
+    same_head = shipped.files[files.LANDMARKS_FILE] == card.files[files.LANDMARKS_FILE]
     colours = _arrays(folder, shipped, files.COLOURS_FILE)["weights"]
     return VocabularyTagger(shipped, classifier, colours, card.layout, reads_parts=same_head)

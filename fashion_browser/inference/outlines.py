@@ -9,18 +9,19 @@ from fashion_browser.imaging.patches import main_patches, pixel_box
 
 CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a glove.
 CELL = 4  # Pixels of a map to a token's side.
+GRAPH_OUTPUTS = ("classes", "centres", "boxes", "trust", "present", "alone", "several")
 
 
 class PieceMaps(NamedTuple):
-    """The piece head's outputs, under the names that its graph gives them."""
+    """The piece head's outputs, in the order of `GRAPH_OUTPUTS`."""
 
     classes: np.ndarray  # (CLASSES, CELL·rows, CELL·columns) probabilities.
     centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
     boxes: np.ndarray  # (kinds, rows, columns, 4): each token's guess at the box of its piece of that kind.
-    trust: np.ndarray  # The same shape: the weight of each edge's guess.
+    box_weights: np.ndarray  # The same shape: the weight of each edge's guess.
     present: np.ndarray  # (kinds,) probabilities.
-    alone: float  # The probability that it is a photo of one piece, such as a flat lay or a close-up,
-    several: float  # and that it shows several people or products.
+    single_piece: float  # The probability that the photo is of one piece, such as a flat lay or a close-up,
+    several_wearers: float  # and that it shows several people or products.
 
 
 def coverage(mask: np.ndarray) -> np.ndarray:
@@ -28,13 +29,13 @@ def coverage(mask: np.ndarray) -> np.ndarray:
     return mask.reshape(len(mask) // CELL, CELL, -1, CELL).mean(axis=(1, 3))
 
 
-_KINDS, _CLOTHES, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), CLASSES.index("body")
+_KINDS, _CLOTHES, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), CLASSES.index("body")  # Bounds in CLASSES.
 _EXCLUSIVE_KINDS = [
     tuple(map(FOUND_KINDS.index, pair))
     for pair in (("dress", "skirt"), ("dress", "shorts"), ("skirt", "shorts"), ("trousers", "shorts"))
 ]
 _WORN = 0.03  # So much body beside the cloth means that someone wears it.
-_CLOSE = 0.2  # From this probability of one piece, only a second of about its size counts.
+_CLOSE_UP = 0.2  # From this probability of one piece, only a second of about its size counts.
 LEAST_SCORE = 0.55
 _LEAST_SCORES = {"legwear": 0.75}  # Bare legs with dark skin can score 0.7 as tights.
 _MOST_PIECES = 24
@@ -56,21 +57,23 @@ class PieceOutline(NamedTuple):
     classes: np.ndarray | None = None  # As in `PieceFeatures`.
 
 
-def outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
+def find_outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
     """Returns the pieces in the maps, largest first or, given a person's box, by how well they fit it."""
     worn = maps.classes[_BODY].sum() > _WORN * maps.classes[:_KINDS].sum()
-    if maps.alone > 0.5 and not (worn or box):
+    if maps.single_piece > 0.5 and not (worn or box):
         found = [_only_piece(maps)]
     else:
         wearers = _wearers(maps)
-        found = [piece for wearer in wearers for piece in _worn_by(maps, wearer, len(wearers) == 1)]
+        found = [piece for wearer in wearers for piece in _pieces_of_wearer(maps, wearer, len(wearers) == 1)]
     found = sorted(
         (outline for outline in found if outline.score >= _LEAST_SCORES.get(outline.kind, LEAST_SCORE)),
         key=lambda outline: -(_fit(outline, box) if box else outline.mask.sum()),
     )
-    if not found and maps.alone > 0.5:
+    if not found and maps.single_piece > 0.5:
         found = [_only_piece(maps)]
-    return [outline for outline in found if not _is_incidental(outline, found[0], maps.alone)][:_MOST_PIECES]
+    return [outline for outline in found if not _is_incidental(outline, found[0], maps.single_piece)][
+        :_MOST_PIECES
+    ]
 
 
 def _fit(outline: PieceOutline, box: Box) -> float:
@@ -81,7 +84,7 @@ def _fit(outline: PieceOutline, box: Box) -> float:
 
 def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
     """Returns where a piece of that kind would be, however faint."""
-    if found := next((outline for outline in outlines(maps) if outline.kind == kind), None):
+    if found := next((outline for outline in find_outlines(maps) if outline.kind == kind), None):
         return found
     index = FOUND_KINDS.index(kind)
     shares = maps.classes[index]
@@ -104,14 +107,26 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
         for index, pixels in enumerate(likely)
     ]
     # A dress fills a box round its belt too, but goes on far beyond it.
-    held = shares.sum(axis=(1, 2))
-    merits = fits * np.sqrt(held / (maps.classes[:_KINDS].sum(axis=(1, 2)) + 1e-6))
-    best = int(np.argmax(merits + 1e-3 * held / inside.sum()))
+    area_inside = shares.sum(axis=(1, 2))
+    merits = fits * np.sqrt(area_inside / (maps.classes[:_KINDS].sum(axis=(1, 2)) + 1e-6))
+    best = int(np.argmax(merits + 1e-3 * area_inside / inside.sum()))
     named = best if kind is None else FOUND_KINDS.index(kind)
     chosen = named if merits[named] > 0.5 * merits[best] else best
     # A person may box what the head didn't see at all.
     mask = shares[chosen] if fits[chosen] > 0.25 else inside * (1 - 0.7 * maps.classes[_KINDS:].sum(axis=0))
     return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())
+
+
+def kind_fits(maps: PieceMaps, box: Box) -> np.ndarray:
+    """Returns, for each kind, the IoU of a box with that kind's pixels round it.
+
+    So one shoe of a pair fits, and a pocket doesn't. Both boxes get a margin, or glasses never would.
+    """
+    height, width = maps.classes.shape[1:]
+    near, margin = np.zeros((height, width), bool), np.array([-1, -1, 1, 1]) * 1.5 / (2 * (width, height))
+    near[cells_of(box.padded(0.5), height, width)] = True
+    likely = (maps.classes[:_KINDS] > 0.3) & near
+    return np.array([Box(*margin + box_of(x)).iou(Box(*margin + box)) if x.any() else 0 for x in likely])
 
 
 def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
@@ -123,7 +138,7 @@ def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
     ]
 
 
-def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutline]:
+def _pieces_of_wearer(maps: PieceMaps, wearer: np.ndarray, only_wearer: bool) -> list[PieceOutline]:
     """Returns one wearer's pieces.
 
     A doubtful kind gives its pixels to the other clothes, so that a dress isn't also half a skirt.
@@ -150,8 +165,8 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutli
         classes[:_CLOTHES] += freed * shares
         classes[_BODY] += freed * (1 - shares.sum(axis=0))
     found = [_outline(maps, index, winners == index, classes[index]) for index in shown]
-    found = [_with_voted_box(maps, outline) for outline in found] if lone else found
-    return [x._replace(kind="skirt") if _hangs_from_the_waist(x, found) else x for x in found]
+    found = [_with_voted_box(maps, outline) for outline in found] if only_wearer else found
+    return [piece._replace(kind="skirt") if _hangs_from_the_waist(piece, found) else piece for piece in found]
 
 
 def _hangs_from_the_waist(piece: PieceOutline, outfit: list[PieceOutline]) -> bool:
@@ -166,7 +181,7 @@ def _hangs_from_the_waist(piece: PieceOutline, outfit: list[PieceOutline]) -> bo
 def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
     """Moves the box towards the tokens' votes, which know of straps that are too thin for the mask."""
     index = FOUND_KINDS.index(outline.kind)
-    weights = maps.trust[index] * (coverage(outline.mask)[..., None] + 1e-9)
+    weights = maps.box_weights[index] * (coverage(outline.mask)[..., None] + 1e-9)
     voted = np.average(maps.boxes[index], axis=(0, 1), weights=weights)
     margin = _MARGIN * np.array([-1, -1, 1, 1]) / np.tile(outline.mask.shape[::-1], 2)
     box = _VOTED_SHARE * voted + (1 - _VOTED_SHARE) * np.array(outline.box) + margin
@@ -180,7 +195,7 @@ def _only_piece(maps: PieceMaps) -> PieceOutline:
     cloth = pieces.sum(axis=0)
     shares = cloth * (pieces[index] / (0.3 * cloth + 1e-6)).clip(max=1)
     outline = _outline(maps, index, shares >= min(0.5, shares.max()), shares)
-    return outline._replace(score=max(outline.score, float(shares.max() * maps.alone)))
+    return outline._replace(score=max(outline.score, float(shares.max() * maps.single_piece)))
 
 
 def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, shares: np.ndarray) -> PieceOutline:
@@ -199,11 +214,11 @@ def box_of(pixels: np.ndarray) -> Box:
     return pixel_box(pixels).scaled(1 / pixels.shape[1], 1 / pixels.shape[0])
 
 
-def _is_incidental(outline: PieceOutline, largest: PieceOutline, alone: float) -> bool:
+def _is_incidental(outline: PieceOutline, largest: PieceOutline, single_piece: float) -> bool:
     """Returns whether a piece is only an edge of the picture, like trousers in a shirt's photo."""
     box, share = outline.box, outline.mask.sum() / largest.mask.sum()
     cut_off = box.y2 > 0.99 or (box.y1 < 0.01 and outline.kind != "hat")
-    if alone > _CLOSE:
+    if single_piece > _CLOSE_UP:
         return share < (0.9 if cut_off else 0.45)
     return cut_off and box.height < 0.15 and share < _SLIVER and outline.kind != "shoes"
 
@@ -211,7 +226,7 @@ def _is_incidental(outline: PieceOutline, largest: PieceOutline, alone: float) -
 def _wearers(maps: PieceMaps) -> list[np.ndarray]:
     """Returns each wearer's pixels. Tokens vote for their wearer's centre, and the votes are clustered."""
     everywhere = [np.ones(maps.classes.shape[1:], bool)]
-    if maps.several < 0.5:
+    if maps.several_wearers < 0.5:
         return everywhere
     _axes, rows, columns = maps.centres.shape
     votes = maps.centres.reshape(2, -1).T * (columns, rows) / max(rows, columns) / _SAME_WEARER

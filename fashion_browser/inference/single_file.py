@@ -13,7 +13,7 @@ from fashion_browser.inference.card import (
     BACKBONE_FILE,
     CLASSIFIER_FILE,
     FINDER_FILE,
-    LOCATOR_FILE,
+    LANDMARKS_FILE,
     ModelCard,
     read_card,
 )
@@ -43,7 +43,7 @@ def single_file(folder: Path, backbone_dir: Path | None = None) -> bytes:
     # SigLIP goes in at full precision, which every runtime can run.
     graph = (folder / BACKBONE_FILE).read_bytes() if has_backbone else with_weights(FLOAT_GRAPH, backbone_dir)
     backbone = onnx.load_model_from_string(graph)
-    locator, classifier = _load(folder / LOCATOR_FILE), _load(folder / CLASSIFIER_FILE)
+    locator, classifier = _load(folder / LANDMARKS_FILE), _load(folder / CLASSIFIER_FILE)
     parts = {"backbone/": backbone, "locator/": locator, "classifier/": classifier}
     if card.finding:
         parts["finder/"] = _load(folder / FINDER_FILE)

@@ -1,13 +1,8 @@
-"""What is read from stored vectors by plain arithmetic: whether they show a garment, and search vectors.
-
-A search score is always an inner product.
-"""
+"""Projects stored vectors into search spaces, in which likeness is an inner product."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,60 +11,6 @@ from fashion_browser.garments import PART_LANDMARKS, PARTS
 
 if TYPE_CHECKING:
     from fashion_browser.inference.card import VectorLayout
-
-# Low, since a crowd is also a fair match for what each person in it wears.
-_CROWDED = 0.05
-_SWATCH_BONUS = 1.2  # A floral cloth is a fair match for flowers too, and a plain one for a wall.
-
-
-@dataclass(frozen=True, eq=False)
-class GarmentGate:
-    """Tells garments from shoes, landscapes and documents, and one garment from a crowd.
-
-    It is a softmax over written subjects, read from the pooled vector.
-    """
-
-    weights: np.ndarray  # (subjects, pooled size)
-    bias: np.ndarray
-    is_garment: np.ndarray  # (subjects,) bool
-    crowds: np.ndarray  # The weights of further subjects, which show many garments at once.
-    # Only the shared gate is sure to have these.
-    is_accessory: np.ndarray | bool = False
-    swatches: np.ndarray | None = None  # The weights of subjects that show only cloth,
-    printed: np.ndarray | None = None  # and of garments in such cloths, which the others don't name.
-
-    def passes(self, pooled: np.ndarray) -> np.ndarray:
-        return self.probability(pooled) >= 0.5
-
-    def probability(self, pooled: np.ndarray) -> np.ndarray:
-        single, crowds = self._shares(pooled)
-        return single[:, self.is_garment].sum(axis=1) + crowds.sum(axis=1)
-
-    def wearable(self, pooled: np.ndarray) -> np.ndarray:
-        """Returns the probability of a garment, or of shoes, a bag or a hat."""
-        single, crowds = self._shares(pooled)
-        return single[:, self.is_garment | self.is_accessory].sum(axis=1) + crowds.sum(axis=1)
-
-    def crowded(self, pooled: np.ndarray) -> np.ndarray:
-        return self._shares(pooled)[1].sum(axis=1) >= _CROWDED
-
-    def is_swatch(self, pooled: np.ndarray) -> np.ndarray:
-        assert self.swatches is not None and self.printed is not None
-        pooled = unit(pooled.astype(np.float32))
-        subjects = self.swatches.T, self.printed.T, self._all_weights
-        cloth, garment, other = ((pooled @ weights).max(axis=1) for weights in subjects)
-        return cloth > np.maximum(garment, other - _SWATCH_BONUS)
-
-    @cached_property
-    def _all_weights(self) -> np.ndarray:
-        return np.vstack([self.weights, self.crowds]).T.astype(np.float32)
-
-    def _shares(self, pooled: np.ndarray) -> list[np.ndarray]:
-        logits = unit(pooled.astype(np.float32)) @ self._all_weights
-        logits[:, : len(self.bias)] += self.bias
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.hsplit(odds / odds.sum(axis=1, keepdims=True), [len(self.bias)])
-
 
 LOOK = "look"
 PIECE = "piece"
@@ -85,7 +26,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class SearchSpaces:
-    """A model's search spaces: a photo's "look", each part, and "piece" and "words" if it has them.
+    """A model's search spaces: "look" compares whole photos, "piece" single pieces, "collar" and the other
+    parts just that part, and "words" a photo with text. A model may lack "piece" and "words".
 
     Means and projections are fixed with the model, so a vector never depends on the rest of a library.
     """
@@ -95,7 +37,7 @@ class SearchSpaces:
         layout: VectorLayout,
         arrays: Mapping[str, np.ndarray],
         has_text: bool,
-        gate: GarmentGate | None = None,
+        shows_garment: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
         self.names = (
             LOOK,
@@ -104,7 +46,7 @@ class SearchSpaces:
             *([WORDS] if has_text else []),
         )
         self.for_pieces = PIECE if PIECE in self.names else LOOK  # The space in which pieces are compared.
-        self._layout, self._gate = layout, gate
+        self._layout, self._shows_garment = layout, shows_garment
         self._arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
         blank = np.zeros((1, layout.size), np.float32)
         self.sizes = {name: self.vectors(name, blank).shape[1] for name in self.names}
@@ -122,7 +64,7 @@ class SearchSpaces:
         if space not in PARTS:
             return np.ones(len(stored), bool)
         shown = stored[:, self._layout.presence][:, PART_LANDMARKS[space]].max(axis=1) >= 0.5
-        return shown & self._gate.passes(stored[:, self._layout.pooled]) if self._gate else shown
+        return shown & self._shows_garment(stored[:, self._layout.pooled]) if self._shows_garment else shown
 
     def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
         """Returns the query for a stored vector. Parts aside, weight 0 is cut alone and 1 colour alone."""
@@ -146,17 +88,18 @@ class SearchSpaces:
         return np.array([1 - self._arrays["colour_share"], self._arrays["colour_share"]])
 
     def _joined(self, space: str, stored: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        seen = unit(stored[:, self._layout.pooled].astype(np.float32))
+        inputs = unit(stored[:, self._layout.pooled].astype(np.float32))
         if space == LOOK:
-            seen = np.hstack([seen, unit(stored[:, self._layout.garment].astype(np.float32))])
+            inputs = np.hstack([inputs, unit(stored[:, self._layout.garment].astype(np.float32))])
         *learned, colour = BLOCKS[space]
-        blocks = [self._project(name, seen) for name in learned]
+        blocks = [self._project(name, inputs) for name in learned]
         blocks.append(self._project(colour, stored[:, self._layout.colour].astype(np.float32)))
         return np.hstack([block * share**0.5 for block, share in zip(blocks, shares.tolist(), strict=True)])
 
     def _project(self, name: str, values: np.ndarray) -> np.ndarray:
         values = (values - self._arrays[f"{name}_mean"]) @ self._arrays[f"{name}_axes"]
         if (bias := self._arrays.get(f"{name}_bias")) is not None:
-            # These are logits. The roots of probabilities make a unit vector, which sure rivals don't share.
+            # These are logits. The roots of their probabilities make a unit vector, and two such vectors
+            # are at right angles when they are sure of different classes.
             values = np.exp((values + bias - (values + bias).max(axis=1, keepdims=True)) / 2)
         return unit(values)

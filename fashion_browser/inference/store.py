@@ -14,7 +14,14 @@ from pathlib import Path
 
 from fashion_browser.errors import ModelError
 from fashion_browser.files import write_atomically
-from fashion_browser.inference.card import CARD_FILE, LOCATOR_FILE, MODEL_FILES, ModelCard, damaged, read_card
+from fashion_browser.inference.card import (
+    CARD_FILE,
+    LANDMARKS_FILE,
+    MODEL_FILES,
+    ModelCard,
+    damaged,
+    read_card,
+)
 from fashion_browser.locations import data_dir, shipped_dir
 from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
@@ -185,9 +192,9 @@ def _checked_card(folder: Path) -> ModelCard:
 
     model = Model(folder)
     try:
-        model.locator.session  # noqa: B018
+        model.landmark_finder.session  # noqa: B018
     except GraphError as error:
-        raise damaged(folder, LOCATOR_FILE) from error
+        raise damaged(folder, LANDMARKS_FILE) from error
     return model.card
 
 

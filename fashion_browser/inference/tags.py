@@ -1,4 +1,4 @@
-"""Turns a classifier's scores into tags, and settles each piece's kind.
+"""Turns a classifier's scores into tags, and checks each piece's kind against its category.
 
 The shipped models' classifiers score the whole vocabulary. A user's model on frozen SigLIP runs one of them
 beside its own, so its labels are added to the vocabulary's.
@@ -33,11 +33,11 @@ LIKELY = 0.5  # A label of the vocabulary holds from this calibrated score.
 TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group of attributes.
 
 _MISFIT = 0.02  # Of a label's score on another kind of piece. Not 0, since the kind may be the mistake.
-_LEAST_SAY = 0.01  # Added to a classifier's scores, so that it can't overrule a finder that is sure.
+_SCORE_FLOOR = 0.01  # Added to a classifier's scores, so that it can't overrule a finder that is sure.
 _SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
 # How much a category counts against the kind that the piece head found. The head knows little of
 # products, but it is better than the classifier at telling worn layers apart.
-_OTHER_KIND_ALONE, _NEW_KIND_WORN = 0.3, 0.3
+_CATEGORY_WEIGHT_IN_PRODUCT, _CATEGORY_WEIGHT_IN_OUTFIT = 0.3, 0.3
 # Pairs that contradict each other though they are of no one choice. The likelier one holds.
 _CLASHES = (
     *(("solid", other) for other in ("patterned", "colour_block", "ombre")),
@@ -72,7 +72,7 @@ def run_classifier(graph: Graph, layout: VectorLayout, vectors: np.ndarray) -> t
 # A user's labels
 
 
-def decide(
+def decide_user_labels(
     card: ModelCard,
     categories: np.ndarray,
     attributes: np.ndarray,
@@ -81,17 +81,19 @@ def decide(
     classes: PieceClasses = (),
 ) -> Predictions:
     """Decides which of a user's labels hold."""
-    schema, found, named = card.labels, np.zeros(len(garment), bool), np.zeros(len(garment), bool)
+    schema = card.labels
+    from_finder, has_class = np.zeros((2, len(garment)), bool)
     is_new = np.array([not held for held in card.finding.kinds] if card.finding else [], bool)
     for row, (kind, shares) in enumerate(zip_longest(kinds, classes)):
         if shares is None and kind == OTHER_KIND and is_new.any():
             shares = is_new
         if shares is not None:
             # The finder knows what is there, and the classifier is a second opinion on its name.
-            both = np.sqrt(shares * (categories[row] + _LEAST_SAY))
-            categories[row], found[row], named[row] = both / (both.sum() or 1), True, shares.any()
+            both = np.sqrt(shares * (categories[row] + _SCORE_FLOOR))
+            categories[row] = both / (both.sum() or 1)
+            from_finder[row], has_class[row] = True, shares.any()
     for kind in filter(None, set(kinds)):
-        rows = np.array([row_kind == kind for row_kind in kinds]) & ~found
+        rows = np.array([row_kind == kind for row_kind in kinds]) & ~from_finder
         fitting = categories[rows] * [1 if _fits(card, name, kind) else _MISFIT for name in schema.categories]
         categories[rows] = fitting / fitting.sum(axis=1, keepdims=True)
     present = decide_attributes(schema, attributes, np.array(card.calibration.thresholds or 0.5))
@@ -103,7 +105,7 @@ def decide(
             [schema.is_tag(name, names[index]) for name in schema.attributes], bool
         )
         tagged[best == index] |= names[index] in card.calibration.other_categories
-    tagged = np.where(found, named, tagged)
+    tagged = np.where(from_finder, has_class, tagged)
     return Predictions(categories, attributes, present, shown & tagged[:, None], garment, tagged, tagged)
 
 
@@ -125,7 +127,7 @@ class _Rules(NamedTuple):
 
     kind_of: np.ndarray  # (categories,)
     found_as: np.ndarray  # (kinds, categories) bool: the piece head may take it for that kind.
-    fits: np.ndarray  # (kinds, categories) bool: a piece whose kind is settled may be of it.
+    fits: np.ndarray  # (kinds, categories) bool: a piece whose kind is final may be of it.
     applies: np.ndarray  # (kinds, attributes) bool.
     broader_categories: np.ndarray  # (categories, categories) bool: a row's category and all above it.
     broader_attributes: list[tuple[int, int]]  # An attribute's column, and that of one above it.
@@ -154,7 +156,7 @@ def _rules(categories: tuple[str, ...], attributes: tuple[str, ...]) -> _Rules:
     )
 
 
-def decide_in_vocabulary(
+def decide_vocabulary_labels(
     categories: np.ndarray,
     attributes: np.ndarray,
     kinds: Kinds,
@@ -200,7 +202,7 @@ def _promote_broader(rules: _Rules, categories: np.ndarray) -> None:
 
 
 class VocabularyTagger:
-    """A shipped model's classifier. `layout` is that of the vectors which it is given.
+    """Tags vectors with the vocabulary's labels, by a shipped model's classifier. `layout` is the vectors'.
 
     Unless `reads_parts`, they come from another landmark head, and only their pooled block is read.
     """
@@ -218,64 +220,70 @@ class VocabularyTagger:
         self._layout, self._reads_parts = layout, reads_parts
 
     def predict(
-        self, vectors: np.ndarray, kinds: Kinds, garment: np.ndarray, tagged: np.ndarray, sureness: np.ndarray
+        self,
+        vectors: np.ndarray,
+        kinds: Kinds,
+        garment: np.ndarray,
+        tagged: np.ndarray,
+        confidence: np.ndarray,
     ) -> Predictions:
-        """An attribute is no likelier than the piece that has it, so its score is scaled by `sureness`."""
+        """Tags the vectors. An attribute is no likelier than its piece, so `confidence` scales its score."""
         schema, thresholds = self.card.labels, self.card.calibration.thresholds
         categories, attributes = self._scores(vectors)
-        attributes *= sureness[:, None]
-        return decide_in_vocabulary(categories, attributes, kinds, garment, tagged, schema, thresholds)
+        attributes *= confidence[:, None]
+        return decide_vocabulary_labels(categories, attributes, kinds, garment, tagged, schema, thresholds)
 
-    def identified(self, photos: Sequence[Features]) -> list[Features]:
-        """Returns the photos with each piece's kind settled, and a product's main colour named.
+    def refine_pieces(self, photos: Sequence[Features]) -> list[Features]:
+        """Returns the photos with the kinds that their pieces' categories give, and products' colours named.
 
         A photo's only piece is tagged by the whole photo's vector, which doesn't depend on its outline.
         """
-        pieces = [(photo, piece) for photo in photos for piece in photo.pieces]
-        alone = np.array([len(photo.pieces) == 1 and not piece.has_class for photo, piece in pieces], bool)
-        vectors = [(photo if len(photo.pieces) == 1 else piece.features).vector for photo, piece in pieces]
-        kinds = iter(
-            self.settled_kinds(np.array(vectors), [x.kind for _photo, x in pieces], alone) if pieces else ()
-        )
-        identified = []
+        pairs = [(photo, piece) for photo in photos for piece in photo.pieces]
+        if not pairs:
+            return list(photos)
+        is_product = np.array([len(photo.pieces) == 1 and not piece.has_class for photo, piece in pairs])
+        vectors = [(photo if len(photo.pieces) == 1 else piece.features).vector for photo, piece in pairs]
+        kinds = iter(self.final_kinds(np.array(vectors), [piece.kind for _photo, piece in pairs], is_product))
+        refined = []
         for photo in photos:
-            settled = [replace(piece, kind=next(kinds)) for piece in photo.pieces]
-            if len(settled) == 1:
-                features = self._with_colour_named(settled[0].features, photo.vector)
-                settled = [replace(settled[0], features=features, photo_vector=photo.vector)]
-            # A glove that was taken for a bag is no piece, but whatever a user's finder found is one.
-            kept = tuple(
-                piece
-                for piece, found in zip(settled, photo.pieces, strict=True)
-                if piece.kind != OTHER_KIND or piece.has_class or found.kind == OTHER_KIND
-            )
-            identified.append(replace(photo, pieces=kept))
-        return identified
+            pieces = []
+            for piece in photo.pieces:
+                kind = next(kinds)
+                # A glove that was taken for a bag is no piece, but whatever a user's finder found is one.
+                if kind != OTHER_KIND or piece.has_class or piece.kind == OTHER_KIND:
+                    pieces.append(replace(piece, kind=kind))
+            if pieces and len(photo.pieces) == 1:
+                features = self._name_colour(pieces[0].features, photo.vector)
+                pieces = [replace(pieces[0], features=features, photo_vector=photo.vector)]
+            refined.append(replace(photo, pieces=tuple(pieces)))
+        return refined
 
-    def settled_kinds(self, vectors: np.ndarray, found: Sequence[str], alone: np.ndarray) -> list[str]:
-        """Returns the pieces' kinds, from those that were `found`."""
+    def final_kinds(self, vectors: np.ndarray, found: Sequence[str], is_product: np.ndarray) -> list[str]:
+        """Weighs the kinds that the piece head `found` against the pieces' categories.
+
+        A product, which is its photo's only piece, may become any kind. A piece of an outfit may only become
+        one that the head doesn't know, as a dress becomes a jumpsuit.
+        """
         rules = _rules(self.card.labels.categories, self.card.labels.attributes)
         given = np.array([PIECE_KINDS.index(kind) for kind in found])
         categories, same = self._scores(vectors)[0], rules.kind_of == given[:, None]
-        by_itself = _likeliest_kinds(rules, categories * np.where(same, 1, _OTHER_KIND_ALONE))
+        as_product = _likeliest_kinds(rules, categories * np.where(same, 1, _CATEGORY_WEIGHT_IN_PRODUCT))
         is_new = rules.found_as[given] & ~rules.fits[given]
-        as_new = _likeliest_kinds(rules, categories * is_new)
-        new_share = (categories * (is_new & (rules.kind_of == as_new[:, None]))).sum(axis=1)
-        worn = np.where(_NEW_KIND_WORN * new_share > 1 - new_share, as_new, given)
-        return [PIECE_KINDS[kind] for kind in np.where(alone, by_itself, worn)]
+        new_kind = _likeliest_kinds(rules, categories * is_new)
+        new_share = (categories * (is_new & (rules.kind_of == new_kind[:, None]))).sum(axis=1)
+        in_outfit = np.where(_CATEGORY_WEIGHT_IN_OUTFIT * new_share > 1 - new_share, new_kind, given)
+        return [PIECE_KINDS[kind] for kind in np.where(is_product, as_product, in_outfit)]
 
     def _scores(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         layout = self.card.layout
         if not self._reads_parts:
-            pooled, vectors = (
-                vectors[:, self._layout.pooled],
-                np.zeros((len(vectors), layout.size), np.float32),
-            )
+            pooled = vectors[:, self._layout.pooled]
+            vectors = np.zeros((len(vectors), layout.size), np.float32)
             vectors[:, layout.pooled] = pooled
         return run_classifier(self._graph, layout, vectors)
 
-    def _with_colour_named(self, piece: Features, photo: np.ndarray) -> Features:
-        """Pixels alone can't tell navy in the shade from black, but what the backbone saw often can."""
+    def _name_colour(self, piece: Features, photo: np.ndarray) -> Features:
+        """Gives a plain piece's colour its family. The photo's vector can tell shaded navy from black."""
         if not piece.colours or piece.colours[0].share < _PLAIN:
             return piece
         main, *others = piece.colours
@@ -313,18 +321,19 @@ class JoinedLabels:
         leading = users if self._has_categories else shipped
         self.schema = LabelSchema(leading.categories, (*users.groups, *groups), leading.garment_types)
 
-    def joined(self, users: Predictions, shipped: Predictions) -> Predictions:
-        scores, holding = shipped.attributes, shipped.present
+    def join(self, users: Predictions, shipped: Predictions) -> Predictions:
+        leading = users if self._has_categories else shipped
+        scores, present = shipped.attributes, shipped.present
         if self._has_categories:
             best = shipped.categories == shipped.categories.max(axis=1, keepdims=True)
             scores = np.hstack([shipped.categories, scores])
-            holding = np.hstack([best & shipped.tagged[:, None], holding])
+            present = np.hstack([best & shipped.tagged[:, None], present])
         return Predictions(
-            categories=(users if self._has_categories else shipped).categories,
+            categories=leading.categories,
             attributes=np.hstack([users.attributes, scores[:, self._kept]]),
-            present=np.hstack([users.present, holding[:, self._kept]]),
-            shown=np.hstack([users.shown, holding[:, self._kept]]),
+            present=np.hstack([users.present, present[:, self._kept]]),
+            shown=np.hstack([users.shown, present[:, self._kept]]),
             garment=users.garment,
             tagged=users.tagged | shipped.tagged,
-            categorised=(users if self._has_categories else shipped).categorised,
+            categorised=leading.categorised,
         )

@@ -22,7 +22,7 @@ from fashion_browser.library.storage import regions
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.feature_rows import drawn_key, found_key
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER, Label, Labels
-from fashion_browser.library.storage.verdicts import EditedPiece, edited_pieces, keeps_features
+from fashion_browser.library.storage.user_edits import EditedPiece, edited_pieces, keeps_features
 from fashion_browser.library.tagging import tagged_pieces
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Analyses:
         if (edited := self._apply_edits(model, self._photos.record(photo), analysis.features)) is None:
             return analysis
         features = replace(analysis.features, pieces=tuple(edited.features.values()))
-        analysis = model.describe(features, analysis.width, analysis.height, identified=True)
+        analysis = model.describe(features, analysis.width, analysis.height, keep_kinds=True)
         pieces = (
             replace(piece, analysis=_relabel(model, piece.analysis, edited.pieces[key]))
             for piece, key in zip(analysis.pieces, edited.features, strict=True)
@@ -125,7 +125,7 @@ class Analyses:
                 else:
                     outdated[key] = features.pieces[piece.origin]
             pieces[key] = piece
-        known |= self._features.rows.drawn(model, pieces.keys() - known.keys())
+        known |= self._features.rows.pieces(model, pieces.keys() - known.keys())
         extracted: dict[int, PieceFeatures] = {}
         if lacking := {key: piece.boxed for key, piece in pieces.items() if key not in known}:
             with suppress(PhotoError), self._features.priority.urgent():
@@ -139,13 +139,13 @@ class Analyses:
     def _store_drawn(self, model: Model, record: PhotoRecord) -> None:
         rows, content_hash = self._features.rows, record.content_hash
         stored = rows.get(model, content_hash)
-        edited = stored and self._apply_edits(model, record, *model.identified([stored.features]))
+        edited = stored and self._apply_edits(model, record, *model.refine_pieces([stored.features]))
         if not edited:
             return
         # What came from an offline photo's thumbnail isn't kept.
         if edited.extracted and self._features.content_hash(record.path) == content_hash:
             rows.put_drawn(model, content_hash, edited.extracted)
-        kept = {key: edited.features[key] for key in rows.drawn(model, edited.features)}
+        kept = {key: edited.features[key] for key in rows.pieces(model, edited.features)}
         drawn = tagged_pieces(model, kept, regions.Role.DRAWN)
         regions.save_drawn(self._catalog, record.id, (content_hash, regions.pieces_version(model)), drawn)
 

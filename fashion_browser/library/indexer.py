@@ -64,7 +64,7 @@ class Indexer:
         on_change: Callable[[], None] = _ignore,
         on_report: Callable[[IndexReport], None] = _ignore,
     ) -> None:
-        self._library, self._catalog = library, library.stores.catalog
+        self._library, self._catalog = library, library.data.catalog
         self._on_status, self._on_change, self._on_report = on_status, on_change, on_report
         self.status = IndexStatus()
         self.requests = 0  # How many have been made.

@@ -65,7 +65,7 @@ class Library:
 
     def __init__(self, folder: Path, model: Model | None = None) -> None:
         self.folder = folder.absolute()
-        self.stores = data = LibraryData(self.folder)  # Not part of the documented interface.
+        self.data = data = LibraryData(self.folder)  # Not part of the documented interface.
         catalog, database = data.catalog, data.catalog.database
         self.features = data.features
         self.photos = Photos(data)
@@ -96,14 +96,14 @@ class Library:
         """Searching and indexing are imported late, or a quick edit would wait for their libraries."""
         from fashion_browser.library.search.searcher import Searcher
 
-        return Searcher(self.stores, self.photos, self.pieces, self._analyses)
+        return Searcher(self.data, self.photos, self.pieces, self._analyses)
 
     @staticmethod
     def exists(folder: Path) -> bool:
         return (folder / CATALOG_FILE).is_file() or (folder / BACKUPS).is_dir()
 
     def close(self) -> None:
-        self.stores.close()
+        self.data.close()
         self.label_logs.close()
 
     def __enter__(self) -> Self:
@@ -124,39 +124,39 @@ class Library:
 
     @property
     def model(self) -> Model | None:
-        return self.stores.model
+        return self.data.model
 
     def required_model(self) -> Model:
-        return self.stores.required_model()
+        return self.data.required_model()
 
     def use_model(self, model: Model) -> None:
         """Switches model. Photos keep their tags, and stay searchable, until indexing reaches them."""
         models = self._searcher.models  # Made now, and so before threads can race to make it.
         if self.model and self.model.features_key != model.features_key:
             models.previous = self.model
-        self.stores.model = model
-        self.stores.snapshots.schema = model.schema
+        self.data.model = model
+        self.data.snapshots.schema = model.schema
 
     def revision(self) -> int:
         """Returns a number that differs whenever photos, tags or boards have changed, in any process."""
-        return latest_revision(self.stores.catalog.database)[0]
+        return latest_revision(self.data.catalog.database)[0]
 
     def estimate(self, folder: Path, progress: Progress = no_progress) -> Estimate:
         """Walks a folder to estimate what indexing it costs. Progress counts photos, with a total of 0."""
         from fashion_browser.library.indexing import indexing_cost
 
-        return indexing_cost(self.stores, folder, progress)
+        return indexing_cost(self.data, folder, progress)
 
     def switch_cost(self, model: Model) -> Estimate:
         from fashion_browser.library.indexing import switching_cost
 
-        return switching_cost(self.stores, model)
+        return switching_cost(self.data, model)
 
     def index(
         self, folders: Sequence[Path] = (), on_status: OnStatus | None = None, cluster: Cluster | None = None
     ) -> IndexReport:
         """Adds the folders and brings them up to date; with none, all that were added before."""
-        catalog = self.stores.catalog
+        catalog = self.data.catalog
         # One of the library's roots may be unplugged; any other folder has to be there.
         new = [folder for folder in folders if stored_path(folder) not in catalog.roots()]
         for folder in new:
@@ -173,7 +173,7 @@ class Library:
         """Starts a run, for a caller that takes the steps of `index` one by one."""
         from fashion_browser.library.indexing import IndexRun
 
-        return IndexRun(self.stores, self._analyses, on_status, cluster)
+        return IndexRun(self.data, self._analyses, on_status, cluster)
 
     def bring_up_to_date(
         self, run: IndexRun, model: Model, within: Sequence[Path] = (), first: Path | None = None
@@ -220,13 +220,13 @@ class Library:
         """Returns what `drop_unused` would free."""
         from fashion_browser.library.indexing import sweep
 
-        return sweep(self.stores, no_progress, other_models=other_models, drop=False)
+        return sweep(self.data, no_progress, other_models=other_models, drop=False)
 
     def drop_unused(self, progress: Progress = no_progress, *, other_models: bool = False) -> Unused:
         """Frees what no photo or model needs. With `other_models`, also what switching back would use."""
         from fashion_browser.library.indexing import sweep
 
-        return sweep(self.stores, progress, other_models=other_models, drop=True)
+        return sweep(self.data, progress, other_models=other_models, drop=True)
 
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)
@@ -248,7 +248,7 @@ def _is_readable(catalog: Path) -> bool:
             with closing(Library(Path(scratch))) as library:
                 # A backup with one stray row is still better than none.
                 is_backup = catalog.name != CATALOG_FILE
-                if not is_backup and has_dangling_rows(library.stores.catalog.database):
+                if not is_backup and has_dangling_rows(library.data.catalog.database):
                     return False
                 _read_all(library)
         except (LibraryDamagedError, *SIGNS_OF_DAMAGE):
@@ -257,7 +257,7 @@ def _is_readable(catalog: Path) -> bool:
 
 
 def _read_all(library: Library) -> None:
-    catalog, photos = library.stores.catalog, library.photos
+    catalog, photos = library.data.catalog, library.photos
     with catalog.changing() as change:  # This parses every photo's labels and corrections.
         every_id = change.connection.column("SELECT id FROM photos")
         update_shown(change, every_id)

@@ -23,7 +23,7 @@ from fashion_browser.library.storage.feature_rows import FeatureRows, PhotoFeatu
 from fashion_browser.library.storage.labels import COLOUR, Label, Labels, Scores, labels_of
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
 from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
-from fashion_browser.library.storage.verdicts import main_garment, match_pieces
+from fashion_browser.library.storage.user_edits import main_garment, match_pieces
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -40,7 +40,7 @@ class TaggedPhoto(NamedTuple):
 
 def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, TaggedPhoto]:
     """Tags photos, by content hash."""
-    all_features = model.identified([photo.features for photo in photos.values()])
+    all_features = model.refine_pieces([photo.features for photo in photos.values()])
     identified = dict(zip(photos, all_features, strict=True))
     found = {
         found_key(model, content_hash, position): piece
@@ -82,7 +82,7 @@ def tagged_with_earlier_pieces(
         )
         stamps = connection.rows(sql, model.features_key, photos)
     usable = (piece.key for photo, _hash, version in stamps if version for piece in earlier[photo])
-    stored = rows.drawn(model, usable)
+    stored = rows.pieces(model, usable)
     # They go by id, since copies of one picture may have been left with different pieces.
     versions, found, with_pieces = {}, {}, {}
     for photo, _hash, version in stamps:

@@ -17,7 +17,7 @@ from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.jobs.job import CHECKPOINT, PRETRAINED, BackboneName
 from fashion_browser.training.fitting import Run
-from fashion_browser.training.landmarks import LocatorNetwork
+from fashion_browser.training.landmarks import LandmarkNetwork
 from fashion_browser.training.saving import export_graph, export_int8
 from fashion_browser.training.tags import ClassifierShape
 from fashion_browser.translation import _
@@ -45,8 +45,8 @@ class BackboneSpec:
     int8: bool = False  # Whether it runs in eight bits when frozen.
     classifier: ClassifierShape = field(default_factory=ClassifierShape)
 
-    def new_locator(self) -> LocatorNetwork:
-        return LocatorNetwork(self.channels, self.pooled_size, self.part_channels, self.shrink)
+    def new_landmark_network(self) -> LandmarkNetwork:
+        return LandmarkNetwork(self.channels, self.pooled_size, self.part_channels, self.shrink)
 
 
 class ResNet(nn.Module):

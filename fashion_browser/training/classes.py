@@ -29,10 +29,9 @@ from fashion_browser.files import content_hash
 from fashion_browser.garments import FOUND_KINDS, Box
 from fashion_browser.imaging.decode import load_for_analysis
 from fashion_browser.inference.card import FINDER_FILE, FoundClasses
-from fashion_browser.inference.classes import ClassBoxes, kind_fits
-from fashion_browser.inference.finder import head_file, head_name
+from fashion_browser.inference.finder import ClassBoxes, head_file, head_name
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.outlines import CELL, PieceMaps, outlines
+from fashion_browser.inference.outlines import CELL, PieceMaps, find_outlines, kind_fits
 from fashion_browser.jobs.job import fully_boxed_photos, is_findable
 from fashion_browser.training.examples import Crop, TokenCache
 from fashion_browser.training.fitting import Run, Stage, batches_by_shape, fit, mixed_precision
@@ -354,7 +353,9 @@ def profile_of(samples: Sequence[BoxSample], head: PieceNetwork, count: int) -> 
             boxes[index] += 1
         holding += in_photo
         boxed += in_photo > 0
-        outlined += in_photo.any(axis=0) | np.isin(FOUND_KINDS, [outline.kind for outline in outlines(maps)])
+        outlined += in_photo.any(axis=0) | np.isin(
+            FOUND_KINDS, [outline.kind for outline in find_outlines(maps)]
+        )
         for (first, box), (second, other) in combinations(labels, 2):
             pairs[min(first, second), max(first, second)].append(box.iou(other))
     found_as = holding / boxes.clip(1)[:, None]

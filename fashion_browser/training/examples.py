@@ -19,7 +19,7 @@ from fashion_browser.errors import PhotoError, TrainingError
 from fashion_browser.files import atomic_write, content_hash
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_photo
-from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
+from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.locations import cache_dir
@@ -64,7 +64,7 @@ class Crop:
         """
         if box and (one_of_several or not _is_tiny(box.clipped(width, height))):
             with suppress(PhotoError):
-                return cls(analysed_region(width, height, box))
+                return cls(analysed_crop(width, height, box))
         return cls.whole(width, height)
 
     def render(self, photo: Photo, preprocessing: Preprocessing) -> Image.Image:

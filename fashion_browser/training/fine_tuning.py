@@ -37,7 +37,7 @@ from fashion_browser.training.landmarks import (
     landmark_errors,
     landmark_loss,
 )
-from fashion_browser.training.saving import ModelDraft, export_locator, pack_arrays, search_arrays
+from fashion_browser.training.saving import ModelDraft, export_landmarks, pack_arrays, search_arrays
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import plural
 from fashion_browser.workers import on_all_cores
@@ -105,14 +105,14 @@ class PhotoLoader:
 
 
 class Network(nn.Module):
-    """The backbone, locator and classifier as one module, with input scales fitted to a sample of photos."""
+    """The backbone, landmark network and classifier as one, with input scales fitted to sample photos."""
 
     def __init__(self, loader: PhotoLoader, rows: np.ndarray, run: Run) -> None:
         super().__init__()
         job, dataset = run.job, loader.dataset
         self.backbone = build_backbone(run).to(loader.device)
         torch.manual_seed(job.seed)
-        self.locator = SPECS[job.backbone].new_locator()
+        self.locator = SPECS[job.backbone].new_landmark_network()
         self.has_landmarks = dataset.take(rows).has_landmarks
         if not self.has_landmarks:
             self.locator.head.show_nothing()
@@ -223,10 +223,10 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[ModelDraft, tags.VectorSet, t
     network.cpu()
     backbone, info = export_backbone(network.backbone, run.job.backbone)
     with torch.no_grad():
-        locator = export_locator(network.locator, [network.backbone(pixels)])
+        landmarks = export_landmarks(network.locator, [network.backbone(pixels)])
     files = {
         names.BACKBONE_FILE: backbone,
-        names.LOCATOR_FILE: locator,
+        names.LANDMARKS_FILE: landmarks,
         names.SEARCH_FILE: pack_arrays(search_arrays(data)),
     }
     preprocessing = SPECS[run.job.backbone].preprocessing

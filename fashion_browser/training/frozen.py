@@ -31,8 +31,8 @@ from fashion_browser.training.backbones import SPECS, build_backbone, export_bac
 from fashion_browser.training.examples import Crop, Example, ExampleReader, TokenBatch
 from fashion_browser.training.fitting import Run, Stage, batches_by_shape, fit, mixed_precision
 from fashion_browser.training.landmarks import (
+    LandmarkNetwork,
     LandmarkTargets,
-    LocatorNetwork,
     fit_projections,
     landmark_errors,
     landmark_loss,
@@ -40,7 +40,7 @@ from fashion_browser.training.landmarks import (
 )
 from fashion_browser.training.saving import (
     ModelDraft,
-    export_locator,
+    export_landmarks,
     pack_arrays,
     round_to_half,
     search_arrays,
@@ -61,14 +61,14 @@ def frozen_backbone(dataset: Dataset, run: Run) -> tuple[Backbone, ModelDraft]:
     job, spec = run.job, SPECS[run.job.backbone]
     if job.backbone == "siglip":  # The app has its graph already, so a model needn't carry one.
         info, preprocessing = SIGLIP, Preprocessing()
-        files = {names.GATE_FILE: (shipped_dir("models") / "siglip" / names.GATE_FILE).read_bytes()}
+        files = {names.SUBJECTS_FILE: (shipped_dir("models") / "siglip" / names.SUBJECTS_FILE).read_bytes()}
     else:
         preprocessing = spec.preprocessing
         typical = list(islice(_training_pixels(dataset, preprocessing), _TYPICAL_PHOTOS * spec.int8))
         graph, info = export_backbone(build_backbone(run), job.backbone, typical)
         files = {names.BACKBONE_FILE: graph}
     backbone = open_backbone(info, files.get(names.BACKBONE_FILE), job.backbone_dir)
-    return backbone, ModelDraft(info, preprocessing, spec.new_locator().layout, files)
+    return backbone, ModelDraft(info, preprocessing, spec.new_landmark_network().layout, files)
 
 
 def _training_pixels(dataset: Dataset, preprocessing: Preprocessing) -> Iterator[np.ndarray]:
@@ -148,7 +148,7 @@ class TokenSet:
         return normalised_error(torch.cat(errors).numpy())[1] if errors else None
 
 
-def landmark_stage(locator: LocatorNetwork, token_set: TokenSet, epochs: int) -> Stage:
+def landmark_stage(network: LandmarkNetwork, token_set: TokenSet, epochs: int) -> Stage:
     reader = token_set.reader
     has_landmark = reader.dataset.visibility.max(axis=1) > Visibility.ABSENT
     train = [example for example in token_set.train if has_landmark[example.row]]
@@ -157,17 +157,17 @@ def landmark_stage(locator: LocatorNetwork, token_set: TokenSet, epochs: int) ->
     def loss(examples: list[Example]) -> Tensor:
         batch, targets = token_set.labelled(examples)
         with mixed_precision():
-            output = locator.head_output(batch.tokens, batch.pooled)
+            output = network.head_output(batch.tokens, batch.pooled)
         # A rare shape's short batch must not count as much as a full one.
         return landmark_loss(output, targets) * len(examples) / LANDMARK_BATCH
 
     def points(batch: TokenBatch) -> Tensor:
-        _, heatmaps, _ = locator.locate(locator.head_output(batch.tokens, batch.pooled))
+        _, heatmaps, _ = network.locate(network.head_output(batch.tokens, batch.pooled))
         return peaks(heatmaps)[0]
 
     return Stage(
         curve=N_("landmarks"),
-        model=locator.head,
+        model=network.head,
         epochs=epochs,
         learning_rate=1.5e-3,
         weight_decay=0.1,
@@ -185,41 +185,41 @@ def learn_features(
     """Trains all but the classifier, and returns it with every example's vector, and those of `others`."""
     token_set = TokenSet.of(dataset, run, others)
     torch.manual_seed(run.job.seed)
-    draft, locator = token_set.draft, SPECS[run.job.backbone].new_locator()
-    draft.scores = learn_locator(locator, token_set, run)
-    graph = export_locator(locator, [(batch.tokens, batch.pooled) for batch in token_set.sample(3, size=1)])
+    draft, network = token_set.draft, SPECS[run.job.backbone].new_landmark_network()
+    draft.scores = learn_landmarks(network, token_set, run)
+    graph = export_landmarks(network, [(batch.tokens, batch.pooled) for batch in token_set.sample(3, size=1)])
 
     def pool(batch: TokenBatch) -> Tensor:
-        return locator(batch.tokens, batch.pooled).vector
+        return network(batch.tokens, batch.pooled).vector
 
     reader, examples = token_set.reader, token_set.examples
     path = run.work / f"vectors-{hashlib.sha256(graph).hexdigest()[:16]}.npy"
     vectors = reader.vectors(examples, pool, draft.layout.learned.stop, path)
     reader.cache.release_memory()
     data = VectorSet(dataset, draft.layout, vectors, np.array([example.row for example in examples]))
-    search = search_arrays(data, draft.gate.weights if draft.gate else None)
-    draft.files |= {names.LOCATOR_FILE: graph, names.SEARCH_FILE: pack_arrays(search)}
+    search = search_arrays(data, draft.subjects.weights if draft.subjects else None)
+    draft.files |= {names.LANDMARKS_FILE: graph, names.SEARCH_FILE: pack_arrays(search)}
     return draft, data
 
 
-def learn_locator(
-    locator: LocatorNetwork, token_set: TokenSet, run: Run, new_stage: Callable[..., Stage] = landmark_stage
+def learn_landmarks(
+    network: LandmarkNetwork, token_set: TokenSet, run: Run, new_stage: Callable[..., Stage] = landmark_stage
 ) -> dict[str, float]:
     """Trains the landmark head, fits the projections, and returns the validation scores."""
     scores = {}
-    locator.head.fit_token_scale(batch.tokens for batch in token_set.sample(_SCALE_SAMPLE))
+    network.head.fit_token_scale(batch.tokens for batch in token_set.sample(_SCALE_SAMPLE))
     if token_set.reader.dataset.take(sorted({example.row for example in token_set.train})).has_landmarks:
         epochs = run.job.epochs or SPECS[run.job.backbone].landmark_epochs
-        stage = new_stage(locator, token_set, epochs)
+        stage = new_stage(network, token_set, epochs)
         if not fit(stage, run):
             raise CancelledError
         with torch.no_grad():
             if (error := stage.validate()) is not None:
                 scores["landmark_ne_median"] = error
     else:
-        locator.head.show_nothing()
-    round_to_half(locator)
-    fit_projections(locator, ((batch.tokens, batch.pooled) for batch in token_set.sample(_PROJECTION_SAMPLE)))
+        network.head.show_nothing()
+    round_to_half(network)
+    fit_projections(network, ((batch.tokens, batch.pooled) for batch in token_set.sample(_PROJECTION_SAMPLE)))
     return scores
 
 

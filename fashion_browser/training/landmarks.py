@@ -235,7 +235,7 @@ def _axes(maps: Tensor) -> list[tuple[Tensor, Tensor]]:
     return [((side.cumsum(0) - 0.5) / side.sum(), side.sum() / longer) for side in (ones[0], ones[:, 0])]
 
 
-class LocatorNetwork(nn.Module):
+class LandmarkNetwork(nn.Module):
     """Finds the landmarks, and pools the tokens there into the vector that is stored.
 
     Parts are pooled from the last `part_channels` channels. `shrink` coarsens a fine grid.
@@ -309,22 +309,22 @@ class LocatorNetwork(nn.Module):
 
 
 @torch.no_grad()
-def fit_projections(locator: LocatorNetwork, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
+def fit_projections(network: LandmarkNetwork, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
     """Fits the principal components to batches of tokens and pooled vectors. No label is read."""
-    locator.eval()
+    network.eval()
     columns = []
     for tokens, pooled in batches:
-        location = locator(tokens, pooled)
-        garment = locator.garment_tokens(tokens, location.mask)
-        patches = locator.part_tokens(tokens, location.points)
-        columns.append((garment, patches, location.vector[:, locator.layout.presence]))
+        location = network(tokens, pooled)
+        garment = network.garment_tokens(tokens, location.mask)
+        patches = network.part_tokens(tokens, location.points)
+        columns.append((garment, patches, location.vector[:, network.layout.presence]))
     garments, patches, presence = (torch.cat(column) for column in zip(*columns, strict=True))
-    locator.garment.fit(garments)
-    locator.channels.fit(patches.flatten(0, 2))
-    compressed = locator.channels(patches).flatten(2)
+    network.garment.fit(garments)
+    network.channels.fit(patches.flatten(0, 2))
+    compressed = network.channels(patches).flatten(2)
     for index, part in enumerate(PARTS):
         shown = presence[:, PART_LANDMARKS[part]].amax(1) >= 0.5
-        projection = cast(Projection, locator.parts[index])
+        projection = cast(Projection, network.parts[index])
         projection.fit(compressed[shown, index] if shown.sum() > 1 else compressed[:, index])
 
 

@@ -11,7 +11,7 @@ from torchvision.ops import generalized_box_iou_loss
 
 from fashion_browser.garments import FOUND_KINDS
 from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.outlines import CELL, PieceMaps
+from fashion_browser.inference.outlines import CELL, GRAPH_OUTPUTS
 from fashion_browser.training.fitting import Stage, batches_by_shape, mixed_precision
 from fashion_browser.training.landmarks import WIDTH, TokenHead, cell_centres
 from fashion_browser.training.saving import export_graph
@@ -55,10 +55,10 @@ class PieceLogits(NamedTuple):
     classes: Tensor  # (n, classes, 4·rows, 4·columns)
     centres: Tensor  # (n, 2, rows, columns): where each cell's wearer stands, from 0 to 1. No logit.
     boxes: Tensor  # (n, kinds, rows, columns, 4): each cell's vote for its piece's box. No logit.
-    trust: Tensor  # The same shape: the weight of each edge's vote. No logit.
+    box_weights: Tensor  # The same shape: the weight of each edge's vote. No logit.
     present: Tensor  # (n, kinds)
-    alone: Tensor  # (n,) the photo is of one piece: a flat lay, a shop photo or a close-up.
-    several: Tensor  # (n,) it shows several people, or several products.
+    single_piece: Tensor  # (n,) the photo is of one piece: a flat lay, a shop photo or a close-up.
+    several_wearers: Tensor  # (n,) it shows several people, or several products.
 
 
 def _fine_layer(outputs: int = FINE_WIDTH) -> nn.Module:
@@ -156,7 +156,9 @@ def piece_loss(logits: PieceLogits, samples: Sequence[PieceSample]) -> Tensor:
     truth = ((masks + 1e-5) * possible / likely[shown[0]]).detach().clamp(max=1)
     dice = _dice(masks, truth).sum()
 
-    predicted = torch.cat([logits.present, logits.alone[:, None], logits.several[:, None]], dim=1).float()
+    predicted = torch.cat(
+        [logits.present, logits.single_piece[:, None], logits.several_wearers[:, None]], dim=1
+    ).float()
     known = ~whole.isnan()
     answers = functional.binary_cross_entropy_with_logits(predicted[known], whole[known], reduction="sum")
     centres = _stacked(samples, "centres")
@@ -170,7 +172,7 @@ def piece_loss(logits: PieceLogits, samples: Sequence[PieceSample]) -> Tensor:
     # Where a box is all that is known, the mask must still reach each of its rows and columns.
     reach = sum(_dice(masks[boxed].amax(axis), possible[boxed].any(axis)).sum() for axis in (1, 2))
     cells = functional.avg_pool2d(truth[boxed][:, None], CELL)[:, 0, :, :, None]
-    weights = cells * logits.trust[shown][boxed]
+    weights = cells * logits.box_weights[shown][boxed]
     votes = (logits.boxes[shown][boxed] * weights).sum((1, 2)) / weights.sum((1, 2))
     edges = generalized_box_iou_loss(votes, boxes[boxed], reduction="sum")
     return 2 * pixels + 0.4 * dice + 0.15 * answers + wearers + 0.15 * reach + 0.6 * edges
@@ -200,4 +202,4 @@ def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: flo
 
 def export_head(head: PieceNetwork, samples: Sequence[PieceSample]) -> bytes:
     """Returns the head's graph. Give samples of two shapes, since tracing can fix the first one's sizes."""
-    return export_graph(head, [head_inputs([sample]) for sample in samples], PieceMaps._fields, FREE_AXES)
+    return export_graph(head, [head_inputs([sample]) for sample in samples], GRAPH_OUTPUTS, FREE_AXES)

@@ -24,9 +24,10 @@ from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.quantising import quantise
 from fashion_browser.inference.runtime import Graph
-from fashion_browser.inference.spaces import GarmentGate, unit
+from fashion_browser.inference.spaces import unit
+from fashion_browser.inference.subjects import SubjectClassifier
 from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.training.landmarks import Location, LocatorNetwork, principal_axes
+from fashion_browser.training.landmarks import LandmarkNetwork, Location, principal_axes
 from fashion_browser.training.tags import TagClassifier, VectorSet, calibrate
 from fashion_browser.translation import _
 
@@ -45,11 +46,11 @@ def round_to_half(module: nn.Module) -> None:
             tensor.copy_(tensor.half())
 
 
-def export_locator(locator: LocatorNetwork, samples: Sequence[tuple[Tensor, Tensor]]) -> bytes:
+def export_landmarks(network: LandmarkNetwork, samples: Sequence[tuple[Tensor, Tensor]]) -> bytes:
     inputs = [{"tokens": tokens[:1], "pooled": pooled[:1]} for tokens, pooled in samples]
     # Always a second shape too, since a traced graph can hold the first one's sizes by mistake.
     inputs.append(inputs[0] | {"tokens": inputs[0]["tokens"][:, 2:]})
-    return export_graph(locator, inputs, Location._fields, {"tokens": {1: "rows", 2: "columns"}})
+    return export_graph(network, inputs, Location._fields, {"tokens": {1: "rows", 2: "columns"}})
 
 
 def export_graph(
@@ -157,9 +158,9 @@ class ModelDraft:
     finding: names.FoundClasses | None = None
 
     @property
-    def gate(self) -> GarmentGate | None:
-        packed = self.files.get(names.GATE_FILE)
-        return GarmentGate(**np.load(BytesIO(packed), allow_pickle=False)) if packed else None
+    def subjects(self) -> SubjectClassifier | None:
+        packed = self.files.get(names.SUBJECTS_FILE)
+        return SubjectClassifier(**np.load(BytesIO(packed), allow_pickle=False)) if packed else None
 
     @classmethod
     def of(cls, model: Model) -> "ModelDraft":
@@ -229,11 +230,13 @@ def write_model(
 
 def _other_categories(draft: ModelDraft, data: VectorSet) -> list[str]:
     """Returns the categories whose training photos or pieces are mostly not garments."""
-    if not (gate := draft.gate) or not len(indices := data.sample("train")):
+    if not (subjects := draft.subjects) or not len(indices := data.sample("train")):
         return []
     vectors = data.inputs(indices).numpy()
-    # An accessory's piece has no garment block, though the gate takes shoes on a person for a garment.
-    passed = gate.passes(vectors[:, draft.layout.pooled]) & vectors[:, draft.layout.garment].any(axis=1)
+    # An accessory's piece has no garment block, though shoes on a person look like a garment.
+    passed = subjects.shows_garment(vectors[:, draft.layout.pooled]) & vectors[:, draft.layout.garment].any(
+        axis=1
+    )
     labels = data.dataset.categories[data.rows[indices]]
     return [
         name

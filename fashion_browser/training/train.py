@@ -209,7 +209,7 @@ def _finding_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
 
 def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
     backbone, draft = frozen.frozen_backbone(dataset, run)
-    locator = SPECS[run.job.backbone].new_locator()
+    network = SPECS[run.job.backbone].new_landmark_network()
     reader = ExampleReader(dataset, backbone, draft.preprocessing, run)
     examples = frozen.training_examples(dataset, run)
     entries = reader.first_readable(examples)
@@ -220,7 +220,7 @@ def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
     pixels = np.zeros((3, height, width), np.float32)
     backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
     batch = TokenBatch.of(entries[:1] * frozen.LANDMARK_BATCH)
-    batch_seconds = _timed(lambda: locator.head_output(batch.tokens, batch.pooled).maps.sum().backward())
+    batch_seconds = _timed(lambda: network.head_output(batch.tokens, batch.pooled).maps.sum().backward())
     step, uncached = batch_seconds / frozen.LANDMARK_BATCH, 1 - reader.cached_share(examples)
     epochs = (run.job.epochs or SPECS[run.job.backbone].landmark_epochs) * dataset.has_landmarks
     seconds = len(examples) * (uncached * backbone_pass + step) + cached * epochs * step

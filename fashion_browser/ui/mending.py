@@ -14,8 +14,8 @@ from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.masks import Masked
 from fashion_browser.imaging.silhouette import Point, Silhouette
-from fashion_browser.inference.sam import weights
-from fashion_browser.inference.sam.tracing import Tracer
+from fashion_browser.inference import sam
+from fashion_browser.inference.tracing import Tracer
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.dialogs import Dialog, DownloadDialog
@@ -27,7 +27,7 @@ from fashion_browser.wording import describe_size, label_title
 
 
 def download_offer() -> str:
-    return _("Get clean outlines ({size})…").format(size=describe_size(weights.PUBLISHED.size))
+    return _("Get clean outlines ({size})…").format(size=describe_size(sam.PUBLISHED.size))
 
 
 class SegmenterDownload(DownloadDialog):
@@ -35,8 +35,8 @@ class SegmenterDownload(DownloadDialog):
         text = _(
             "Clean outlines are traced by Meta's Segment Anything 2.1, which is downloaded once from "
             "Hugging Face ({size}). It then runs on this computer, and your photos never leave it."
-        ).format(size=describe_size(weights.PUBLISHED.size))
-        download = partial(weights.download, backbone_dir=context.model.backbone_dir)
+        ).format(size=describe_size(sam.PUBLISHED.size))
+        download = partial(sam.download, backbone_dir=context.model.backbone_dir)
         super().__init__(parent, context.worker(parent), _("Get clean outlines"), text, download)
         self.accepted.connect(context.library_changed)  # Boards then trace their rough cut-outs.
 
@@ -303,7 +303,7 @@ class MendingDialog(Dialog):
             source = load()
             task.post(self._open, source, to_qimage(source.photo.image))
             tracer, clean = None, None
-            if weights.is_ready(backbone_dir):
+            if sam.is_ready(backbone_dir):
                 tracer = Tracer(source.photo, source.pieces, backbone_dir)
                 if source.trace:
                     clean = source.trace(tracer)

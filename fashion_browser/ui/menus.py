@@ -9,8 +9,8 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QMenu, QMenuBar, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fashion_browser import __version__, translation
+from fashion_browser.inference import sam
 from fashion_browser.inference.card import ModelCard
-from fashion_browser.inference.sam import weights as sam_weights
 from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import data_dir
 from fashion_browser.translation import N_, _
@@ -169,7 +169,7 @@ def show_about(parent: QWidget, card: ModelCard | None) -> None:
             "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos."
         ),
         _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {_(BACKBONE_TERMS)}",
-        _("Outlines"): f"Segment Anything 2.1 ({sam_weights.PUBLISHED.repository}). Apache-2.0, © Meta.",
+        _("Outlines"): f"Segment Anything 2.1 ({sam.PUBLISHED.repository}). Apache-2.0, © Meta.",
         **({in_use.format(name=model_title(card.name)): terms_of(card)} if card else {}),
         _("Languages"): _("The Chinese translation is model-made, and no translator has checked it."),
         _("Your library, models and logs"): str(data_dir()),

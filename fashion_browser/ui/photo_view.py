@@ -90,7 +90,7 @@ class PhotoView(ZoomView):
         self.set_markers(overlay.shown_landmarks(analysis, hidden) if analysis else ())
         self._heatmap = None
         if analysis:
-            self.set_heatmaps(analysis.heatmaps, analysis.region, [marker.name for marker in self.markers])
+            self.set_heatmaps(analysis.heatmaps, analysis.crop, [marker.name for marker in self.markers])
 
     def set_heatmaps(self, heatmaps: np.ndarray, region: Box, names: Collection[str]) -> None:
         self._heatmap = (to_qimage(overlay.heatmap_layer(heatmaps, names)), region) if names else None

@@ -11,7 +11,7 @@ from fashion_browser.desk.cutouts import Cutting, Subject, load_item_image
 from fashion_browser.errors import OutputError, PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.silhouette import Silhouette
-from fashion_browser.inference.sam import weights
+from fashion_browser.inference import sam
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRef
 from tests.inference.sam import scene
@@ -50,7 +50,7 @@ def test_a_cut_is_rough_at_once_then_clean_and_stays_so_without_the_network_or_c
         scene.mask_of("skirt").sum(), rel=0.03
     )
     library.close()
-    monkeypatch.setattr(weights, "is_ready", lambda _folder: False)
+    monkeypatch.setattr(sam, "is_ready", lambda _folder: False)
     for cache in [*library.folder.glob("features.sqlite*"), *library.folder.glob("thumbnails*")]:
         shutil.rmtree(cache) if cache.is_dir() else cache.unlink()
     with Library(library.folder, library.model) as reopened:

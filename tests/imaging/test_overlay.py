@@ -17,9 +17,7 @@ def one_hot_collar(garment=True, visible=True):
     heatmaps = np.zeros((8, 8, 4), np.uint8)
     heatmaps[0, 2, 2] = 255
     marks = [Landmark(name, 50, 700, 1, visible and name == "left_collar") for name in LANDMARKS]
-    return SimpleNamespace(
-        garment=garment, region=Box(100, 200, 300, 600), heatmaps=heatmaps, landmarks=marks
-    )
+    return SimpleNamespace(garment=garment, crop=Box(100, 200, 300, 600), heatmaps=heatmaps, landmarks=marks)
 
 
 def test_heat_and_markers_land_where_the_analysis_says():

@@ -8,7 +8,7 @@ import pytest
 
 from fashion_browser.errors import ModelError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.preprocess import analysed_region
+from fashion_browser.imaging.preprocess import analysed_crop
 from fashion_browser.inference import store
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.tags import run_classifier
@@ -64,9 +64,7 @@ def test_one_onnx_file_answers_as_the_model_does(request, fixture, tolerance, de
     session = onnxruntime.InferenceSession(file)
     file.unlink()
     preprocessing = model.card.preprocessing
-    pixels = preprocessing.pixels(
-        preprocessing.resize(photo, analysed_region(photo.width, photo.height, None))
-    )
+    pixels = preprocessing.pixels(preprocessing.resize(photo, analysed_crop(photo.width, photo.height, None)))
     categories, attributes, points = session.run(
         ["categories", "attributes", "points"], {"pixels": pixels[None]}
     )

@@ -67,7 +67,7 @@ class BandModel(CountingModel):
         for kind, box in wanted:
             band = photo.image.crop(box.scaled(*[photo.image.width / photo.width] * 2))
             output = self.backbone.encode(Photo(band, *band.size), self.card.preprocessing, background=True)
-            features = self.locator.features(output)
+            features = self.landmark_finder.features(output)
             shares = box.scaled(1 / photo.width, 1 / photo.height)
             pieces.append(PieceFeatures(kind, 1.0, shares, np.full((2, 2), 255, np.uint8), shares, features))
         return tuple(pieces)

@@ -10,7 +10,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage.labels import Label
-from fashion_browser.library.storage.verdicts import UserEdits, edited_pieces
+from fashion_browser.library.storage.user_edits import UserEdits, edited_pieces
 from tests.library.helpers import put
 from tests.library.outfits import VocabularyModel, outfit
 
@@ -93,13 +93,13 @@ def test_an_offline_photo_keeps_its_pieces_with_new_tags_until_it_is_back(librar
     assert library.photos.ids(Filters(kinds=frozenset(["skirt"]))).tolist() == [1]
     library.drop_unused(other_models=True)
     keys = [region.key for region in library.pieces.regions([1])[0][1:]]
-    assert len(library.features.rows.drawn(library.model, keys)) == 4
+    assert len(library.features.rows.pieces(library.model, keys)) == 4
 
     shutil.move(tmp_path / "away", tmp_path / "photos")
     library.index()
     assert pieces() == [skirt, top, top, belt]
     library.drop_unused(other_models=True)
-    assert not library.features.rows.drawn(library.model, keys)
+    assert not library.features.rows.pieces(library.model, keys)
 
 
 def test_the_earlier_pieces_are_searched_before_any_indexing(library):

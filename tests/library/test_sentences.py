@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fashion_browser.garments import OTHER_KIND, PIECE_KINDS
 from fashion_browser.imaging.colours import COLOUR_NAMES
-from fashion_browser.library.sentences import read_words
+from fashion_browser.library.search.sentences import read_words
 from fashion_browser.vocabulary import LANGUAGES, forms_of
 
 

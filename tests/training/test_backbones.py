@@ -37,7 +37,7 @@ def test_vgg16_has_the_papers_shapes(tmp_path):
     network = Vgg16(tmp_path / CHECKPOINT)
     assert torch.equal(network.to_conv4[0].weight, published["features.0.weight"])
     tokens, pooled = network(torch.rand(1, 3, 224, 224))
-    points = SPECS["vgg16"].new_locator().eval()(tokens, pooled).points
+    points = SPECS["vgg16"].new_landmark_network().eval()(tokens, pooled).points
     assert tokens.shape[1:] == (28, 28, 512)
     assert roi_pool(tokens, points).shape[1:] == (4, 4, 4096)
     assert network.downsample(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).shape[1:] == (7, 7, 512)

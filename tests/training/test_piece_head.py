@@ -6,7 +6,7 @@ from fashion_browser.demo.outfits import choose_outfit, draw_outfit
 from fashion_browser.garments import FOUND_KINDS, Box
 from fashion_browser.inference import finder
 from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.outlines import outlines
+from fashion_browser.inference.outlines import find_outlines
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.research.release import scenes
 from fashion_browser.research.release.piece_heads import sample_of
@@ -43,7 +43,7 @@ def test_framings_keep_their_labels_with_their_pixels(seed):
         framed = frame(scene, rng)
         assert framed.rgb.shape[:2] == framed.allowed.shape == framed.wearers.shape
         assert set() < set(framed.areas()) <= set(scene.areas())
-    assert (len(framed.areas()), framed.alone) == (1, 1)
+    assert (len(framed.areas()), framed.single_piece) == (1, 1)
     for together in (scenes.far_or_together, scenes.side_by_side):
         group = together([scene, outfit(seed + 1)], rng)
         assert np.unique(group.wearers).tolist() == [0, 1, 2]
@@ -78,5 +78,5 @@ def test_a_head_learns_an_outfit_and_runs_as_exported(tmp_path):
     stage = piece_stage(head, [(samples[:1], 2)], "pieces", epochs=80, rate=4e-3)
     stage.checkpointed = False
     fit(stage, run)
-    largest = outlines(finder.PieceHead(export_head(head, samples)).maps(seen(scene)))[0]
+    largest = find_outlines(finder.PieceHead(export_head(head, samples)).maps(seen(scene)))[0]
     assert largest.box.scaled(*scene.size).iou(scene.box(largest.kind)) > 0.5

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from transformers import SiglipConfig, SiglipModel, SiglipTokenizer
 
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
+from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_graph
@@ -54,7 +54,7 @@ def test_tokens_and_text_vectors_match(reference, real_model):
 @torch.no_grad()
 def test_photo_vectors_match_in_full_precision_and_nearly_in_int8(reference, real_model, backbone_dir, few):
     photo, square = load_photo(few.paths[0]), Preprocessing(follow_shape=False)
-    pixels = square.pixels(square.resize(photo, analysed_region(photo.width, photo.height, None)))[None]
+    pixels = square.pixels(square.resize(photo, analysed_crop(photo.width, photo.height, None)))[None]
     expected = reference.vision_model(torch.from_numpy(pixels)).pooler_output.numpy()
     checkpoint = backbone_dir / weights.CHECKPOINT
 

@@ -24,12 +24,12 @@ from fashion_browser.cluster.archive.milvus import MOST_ITEMS, PALETTE, PHOTOS, 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.inference.card import GATE_FILE, SEARCH_FILE
+from fashion_browser.inference.card import SEARCH_FILE, SUBJECTS_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import KIND
-from fashion_browser.library.sentences import kinds_named
+from fashion_browser.library.search.sentences import kinds_named
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import dequantised, quantised
 from fashion_browser.library.storage.labels import CATEGORY, TAG, Label, leaf_key
@@ -89,7 +89,7 @@ class About(BaseModel):
         """Returns whether the stored vectors are this model's, so that it can project and rank them."""
         if features := self.features or _FORMAT_1_SHIPPED.get(self.key):
             return features == model.features_key
-        files = "".join(model.card.files.get(name, "") for name in (SEARCH_FILE, GATE_FILE))
+        files = "".join(model.card.files.get(name, "") for name in (SEARCH_FILE, SUBJECTS_FILE))
         texts = (model.features_key + head + files for head in _FORMAT_1_HEADS)
         return any(hashlib.sha256(text.encode()).hexdigest()[:16] == self.key for text in texts)
 

@@ -48,7 +48,7 @@ class OutgoingPhotos:
 
     def __init__(self, library: Library, publisher: int) -> None:
         self._library, self._publisher = library, publisher
-        self._gallery = library.stores.snapshots.gallery(library.required_model())
+        self._gallery = library.data.snapshots.gallery(library.required_model())
         snapshot = self._gallery.snapshot
         # An earlier release may have indexed hidden folders, which stay listed until the next scan.
         self.photos = np.flatnonzero(snapshot.listed & ~snapshot.photos.mask(library.folders.hidden_photos()))

@@ -31,11 +31,10 @@ from fashion_browser.library.listing.filtering import (
     keyword_terms,
     with_names,
 )
-from fashion_browser.library.listing.gallery import MemoryGallery
-from fashion_browser.library.listing.snapshot import PhotoSet
+from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search import planning, ranking
-from fashion_browser.library.search.ranking import Candidates, SearchPlan, Target, rank
+from fashion_browser.library.search.ranking import Candidates, SearchPlan, WantedPiece, rank
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
@@ -83,7 +82,7 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     query, model = replace(query, words=query.words.strip()), archive.model
     if not (query.by_photo or query.words or query.colour):
         shortlist = _Shortlist(archive, filters)
-        anything = [Target(among="pieces" if filters.on_garments else "photos")]
+        anything = [WantedPiece(level="pieces" if filters.on_garments else "photos")]
         shortlist.fetch(anything, k)
         return [hit._replace(score=1.0) for hit in shortlist.rank(SearchPlan(anything))[:k]]
     planning.require_answerable(query, k)
@@ -156,7 +155,7 @@ class _Shortlist:
         self._archive, self._filters, self._examples = archive, filters, examples
         self._photos: dict[int, SharedPhoto] = {}
 
-    def fetch(self, targets: Sequence[Target], k: int, *conditions: str) -> None:
+    def fetch(self, targets: Sequence[WantedPiece], k: int, *conditions: str) -> None:
         """Asks for ever more photos, until k have passed the filters or the server has no more."""
         requests = list(_requests(targets, self._filters, self._archive.model.schema))
         limit = 2 * k + (_SPARE if len(targets) == 1 and targets[0].is_one_vector else _POOL)
@@ -225,9 +224,9 @@ def _gallery(model: Model, photos: Sequence[SharedPhoto]) -> MemoryGallery:
 
     entries = [photo.entry for photo in photos]
     columns = {name: [getattr(entry, name) for entry in entries] for name in ("stars", "taken", "added")}
-    photo_set = PhotoSet.of([list(map(as_region, e.regions)) for e in entries], model.schema, **columns)
-    photo_set.regions["edited"][1:] = [r.given is not None for entry in entries for r in entry.regions]
-    return MemoryGallery(photo_set, model, [photo.stored for photo in photos])
+    snapshot = Snapshot.of([list(map(as_region, e.regions)) for e in entries], model.schema, **columns)
+    snapshot.regions["edited"][1:] = [r.given is not None for entry in entries for r in entry.regions]
+    return MemoryGallery(snapshot, model, [photo.stored for photo in photos])
 
 
 def _ids_named(entries: Sequence[ArchiveEntry], searches: Iterable[str]) -> np.ndarray:
@@ -237,15 +236,15 @@ def _ids_named(entries: Sequence[ArchiveEntry], searches: Iterable[str]) -> np.n
     return np.flatnonzero(found) + 1
 
 
-def _requests(targets: Sequence[Target], filters: Filters, schema: LabelSchema) -> Iterator[_Request]:
+def _requests(targets: Sequence[WantedPiece], filters: Filters, schema: LabelSchema) -> Iterator[_Request]:
     """Yields what to ask for each target: all that it may match, and then ever fewer that it prefers."""
     for target in targets:
         if target.unwanted:
             continue
-        allowed = [*_photo_conditions(filters), _any_of(ROLE, {target.among} - {"both"})]
+        allowed = [*_photo_conditions(filters), _any_of(ROLE, {target.level} - {"both"})]
         if target is targets[0]:
             allowed += _garment_conditions(filters, schema)
-            if target.among == "pieces":
+            if target.level == "pieces":
                 allowed.append(_none_of([*filters.without, *target.without]))
         colours = [_as_colour(colour) for colour, weight in target.colours if weight > 0]
         shades = [Colour.parse(name) for name in filters.colours if name not in FAMILIES]
@@ -263,7 +262,7 @@ def _requests(targets: Sequence[Target], filters: Filters, schema: LabelSchema) 
         ]
         for condition in ("", *filter(None, preferred)):
             allowed.append(condition)
-            for space, vector in vectors or [(LOOK if target.among == "photos" else PALETTE, None)]:
+            for space, vector in vectors or [(LOOK if target.level == "photos" else PALETTE, None)]:
                 yield _Request(space, vector, _all_of(*allowed))
 
 

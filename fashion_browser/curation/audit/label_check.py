@@ -26,7 +26,7 @@ from fashion_browser.curation.edits.changes import CATEGORY, choice_key
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.values import label_key
 from fashion_browser.inference.model import Model
-from fashion_browser.library.sentences import kinds_named
+from fashion_browser.library.search.sentences import kinds_named
 
 _CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
 _KEPT_GUESSES = 3

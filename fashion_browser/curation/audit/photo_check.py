@@ -9,7 +9,7 @@ import numpy as np
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, ChoicePredictions, Fault, ranked
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import CLOTHES, Box
-from fashion_browser.library.sentences import kinds_named
+from fashion_browser.library.search.sentences import kinds_named
 
 _CONFLICT_SCORE = 0.995
 _ATTRIBUTE_CONFLICT_SCORE = 0.9

@@ -64,7 +64,7 @@ def audit_dataset(
         for target in targets:
             choices[target] = label_check.guess_choices(dataset, model, sample, target, tick)
         rankings += (rank_tags(dataset, model, target, sample, tick) for target in tag_groups)
-        if model.gate and not several:
+        if model.subjects and not several:
             rankings.append(rank_garmentless(dataset, rows, _wearable(model, table, rows)))
     rankings += (label_check.rank_choices(dataset, guesses, target) for target, guesses in choices.items())
     rankings += rank_copies(dataset, table.sizes, copies, choices, tags, several)
@@ -98,8 +98,9 @@ def audit_dataset(
 
 def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray:
     """Returns the chance that each photo shows a garment or, as far as the model knows them, an accessory."""
-    assert model.gate
-    chance = model.finder.head.gate.wearable if model.finder else model.gate.wearable
+    subjects = model.finder.head.subjects if model.finder else model.subjects
+    assert subjects
+    chance = subjects.wearable_probability
     pooled = model.card.layout.pooled
     return np.concatenate([chance(table.vectors[chunk, pooled]) for chunk in classifiers.chunks(rows)])
 

@@ -17,12 +17,11 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.listing.gallery import Gallery
-from fashion_browser.library.listing.snapshot import PhotoSet
+from fashion_browser.library.listing.snapshot import Gallery, Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import name_searches, plan_search, require_answerable
 from fashion_browser.library.search.ranking import Candidates, rank
-from fashion_browser.library.sentences import read_words
+from fashion_browser.library.search.sentences import read_words
 from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
 from fashion_browser.library.tagging import tagged_pieces
 from fashion_browser.progress import Progress, no_progress
@@ -93,8 +92,8 @@ def _folded(text: str) -> str:
 class _RowGallery(Gallery):
     """Regions whose keys are a dataset's rows, counted from 1."""
 
-    def __init__(self, photo_set: PhotoSet, model: Model, keys: np.ndarray, vectors: np.ndarray) -> None:
-        super().__init__(photo_set, model, keys)
+    def __init__(self, snapshot: Snapshot, model: Model, keys: np.ndarray, vectors: np.ndarray) -> None:
+        super().__init__(snapshot, model, keys)
         self._vectors = vectors
 
     def read(self, ids: np.ndarray) -> np.ndarray:
@@ -106,7 +105,7 @@ class PictureSearch:
 
     def __init__(self, features: AnnotationFeatures, model: Model, store: FeatureStore) -> None:
         self._features, self._model, self._store = features, model, store
-        self._photo_sets: dict[bool, PhotoSet] = {}  # By whether it has the colours.
+        self._snapshots: dict[bool, Snapshot] = {}  # By whether it has the colours.
 
     def ranked(
         self,
@@ -119,16 +118,16 @@ class PictureSearch:
         """Returns the best of the rows `among`, best first. Of a photo's pieces, only the best is given."""
         query = self._query(words, example)
         require_answerable(query, _MOST_RESULTS)
-        photo_set = self._photo_set(any(phrase.role == COLOUR for phrase in read_words(words)), progress)
-        keys = photo_set.regions["key"] * np.isin(photo_set.regions["key"], among + 1)
+        snapshot = self._snapshot(any(phrase.role == COLOUR for phrase in read_words(words)), progress)
+        keys = snapshot.regions["key"] * np.isin(snapshot.regions["key"], among + 1)
 
         def photos_containing(*phrases: str) -> np.ndarray:
             rows = np.concatenate([among[:0], *map(texts.containing, filter(None, phrases))])
-            return np.unique(photo_set.photo_of[np.isin(keys, rows + 1)]).astype(np.int64)
+            return np.unique(snapshot.photo_of[np.isin(keys, rows + 1)]).astype(np.int64)
 
         literal, unwanted = name_searches(query)
         named = photos_containing(literal)
-        gallery = _RowGallery(photo_set, self._model, keys, self._features.table.vectors)
+        gallery = _RowGallery(snapshot, self._model, keys, self._features.table.vectors)
         candidates = Candidates(gallery, named=named, excluded=photos_containing(*unwanted))
         plan = plan_search(query, self._model, named=len(named) > 0)
         rows = keys[rank(plan, candidates, len(named) + _MOST_RESULTS).regions] - 1
@@ -149,18 +148,18 @@ class PictureSearch:
     def _by_box(self) -> bool:
         return self._model.finds_pieces and has_several_boxes(self._features.dataset)
 
-    def _photo_set(self, with_colours: bool, progress: Progress) -> PhotoSet:
+    def _snapshot(self, with_colours: bool, progress: Progress) -> Snapshot:
         """Colours take a read from the store for each row, so they wait until a search names one."""
-        if photo_set := self._photo_sets.get(True) or self._photo_sets.get(with_colours):
-            return photo_set
+        if snapshot := self._snapshots.get(True) or self._snapshots.get(with_colours):
+            return snapshot
         dataset, regions = self._features.dataset, self._regions(with_colours, progress)
         together = dataset.photo_rows if self._by_box else np.arange(len(dataset))[:, None]
         photos = []
         for rows in together:
             if pieces := [regions[row] for row in rows.tolist() if row in regions]:
                 photos.append([pieces[0]._replace(role=Role.WHOLE, kind=None), *pieces * self._by_box])
-        self._photo_sets[with_colours] = photo_set = PhotoSet.of(photos, self._model.schema)
-        return photo_set
+        self._snapshots[with_colours] = snapshot = Snapshot.of(photos, self._model.schema)
+        return snapshot
 
     def _regions(self, with_colours: bool, progress: Progress) -> dict[int, Region]:
         features, table = self._features, self._features.table

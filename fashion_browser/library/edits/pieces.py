@@ -15,7 +15,7 @@ from fashion_browser.library.storage.catalog import latest_revision
 from fashion_browser.library.storage.database import Connection, Database, Ids
 from fashion_browser.library.storage.labels import CATEGORY, FROM_USER, Labels, OverridesById
 from fashion_browser.library.storage.regions import restored_piece, stored_piece
-from fashion_browser.library.storage.verdicts import find_piece, match_pieces
+from fashion_browser.library.storage.user_edits import find_piece, match_pieces
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
 

@@ -42,7 +42,7 @@ from fashion_browser.library.storage.labels import (
 )
 from fashion_browser.library.storage.photo_rows import parent_tags
 from fashion_browser.library.storage.regions import SHOWN_LABELS, Role, shown_regions, stored_piece
-from fashion_browser.library.storage.verdicts import find_piece, match_pieces, owner, ruled_out_by
+from fashion_browser.library.storage.user_edits import find_piece, match_pieces, owner, ruled_out_by
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text
 

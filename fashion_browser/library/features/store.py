@@ -44,7 +44,7 @@ from fashion_browser.library.storage.feature_rows import (
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import describe_size
-from fashion_browser.workers import PriorityGate, cores, on_all_cores
+from fashion_browser.workers import Priority, cores, on_all_cores
 
 if TYPE_CHECKING:
     from fashion_browser.inference.analysis import Analysis
@@ -153,7 +153,7 @@ class FeatureStore:
 
     def __init__(self, folder: Path) -> None:
         self.rows = FeatureRows(folder.absolute())
-        self.priority = PriorityGate()
+        self.priority = Priority()
         self._seconds: dict[str, float] = {}
 
     def close(self) -> None:

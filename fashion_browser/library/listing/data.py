@@ -13,7 +13,6 @@ import numpy as np
 from fashion_browser.errors import ModelError
 from fashion_browser.garments import LabelSchema
 from fashion_browser.library.features.store import FeatureStore, ThumbnailCache
-from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.snapshot import (
     NO_PHOTOS,
     NO_REGIONS,
@@ -21,6 +20,7 @@ from fashion_browser.library.listing.snapshot import (
     REGION_COLUMNS,
     Columns,
     FolderTree,
+    LibraryGallery,
     LibrarySnapshot,
     RowBatch,
 )

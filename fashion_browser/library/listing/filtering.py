@@ -20,7 +20,7 @@ from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.snapshot import LibrarySnapshot, PhotoSet, remembered
+from fashion_browser.library.listing.snapshot import LibrarySnapshot, Snapshot, remembered
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, by_key, labels_of
@@ -46,7 +46,7 @@ class Matches(NamedTuple):
 
 
 @remembered
-def apply_filters(snapshot: PhotoSet, filters: Filters) -> Matches:
+def apply_filters(snapshot: Snapshot, filters: Filters) -> Matches:
     """Returns the photos that pass the filters, and the garments by which they do."""
     photos = snapshot.listed.copy()
     for mask in _photo_conditions(snapshot, filters):
@@ -67,7 +67,7 @@ def apply_filters(snapshot: PhotoSet, filters: Filters) -> Matches:
     return Matches(photos, garments & photos[snapshot.photo_of])
 
 
-def showing_any(snapshot: PhotoSet, names: Collection[str], subjects: np.ndarray | None = None) -> Matches:
+def showing_any(snapshot: Snapshot, names: Collection[str], subjects: np.ndarray | None = None) -> Matches:
     """Returns what shows any of the names, as a kind, a label or a shade. Exclusions rule these out.
 
     In a photo that has some of the `subjects`, only their colours and attributes count: white trousers
@@ -87,13 +87,13 @@ def showing_any(snapshot: PhotoSet, names: Collection[str], subjects: np.ndarray
     return Matches(snapshot.photos_with(counted) | snapshot.photos_showing(by_kind[TAG]), garments)
 
 
-def showing(snapshot: PhotoSet, kind: str, names: Iterable[str]) -> np.ndarray:
+def showing(snapshot: Snapshot, kind: str, names: Iterable[str]) -> np.ndarray:
     """Returns a mask of the regions that have any of these categories or attributes, or a narrower one."""
     labels = (Label(kind, name) for name in _found_by(snapshot, names))
     return snapshot.regions.showing(map(snapshot.labels.find, labels))
 
 
-def _found_by(snapshot: PhotoSet, names: Iterable[str]) -> set[str]:
+def _found_by(snapshot: Snapshot, names: Iterable[str]) -> set[str]:
     """Returns the names with their synonyms and narrower labels.
 
     A name of the user's own, such as a class "Slim", isn't taken for the vocabulary's synonym.
@@ -107,7 +107,7 @@ def _found_by(snapshot: PhotoSet, names: Iterable[str]) -> set[str]:
     return custom | meanings.found_by(names - custom)
 
 
-def _photo_conditions(snapshot: PhotoSet, filters: Filters) -> Iterator[np.ndarray]:
+def _photo_conditions(snapshot: Snapshot, filters: Filters) -> Iterator[np.ndarray]:
     photos, labels = snapshot.photos, snapshot.labels
     if isinstance(snapshot, LibrarySnapshot):
         if filters.folders:
@@ -124,7 +124,7 @@ def _photo_conditions(snapshot: PhotoSet, filters: Filters) -> Iterator[np.ndarr
         yield (photos[column] != 0) & (photos[column] >= first) & (photos[column] <= last)  # 0 is no date.
 
 
-def _in_shades(snapshot: PhotoSet, names: Collection[str]) -> np.ndarray:
+def _in_shades(snapshot: Snapshot, names: Collection[str]) -> np.ndarray:
     """Returns a mask of the regions in the trade's finer colours, which aren't labels as families are."""
     mask = np.zeros(len(snapshot.regions), bool)
     for name in names:

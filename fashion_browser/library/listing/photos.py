@@ -19,8 +19,7 @@ from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.filtering import apply_filters, count_choices, with_names
-from fashion_browser.library.listing.gallery import READ_AT_ONCE, LibraryGallery
-from fashion_browser.library.listing.snapshot import LibrarySnapshot
+from fashion_browser.library.listing.snapshot import READ_AT_ONCE, LibraryGallery, LibrarySnapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, PieceRecord, SkippedFile
 from fashion_browser.library.storage import meanings, photo_rows
@@ -289,7 +288,7 @@ class PieceTable:
         """The date taken in seconds, or 0 where it isn't known."""
         return self._snapshot.photos["taken"][self.photos]
 
-    def passing(self, filters: Filters) -> np.ndarray:
+    def rows_matching(self, filters: Filters) -> np.ndarray:
         """Returns the rows that pass further filters."""
         return np.flatnonzero(_filtered_regions(self._snapshot, filters)[self._ids])
 

@@ -28,10 +28,9 @@ from fashion_browser.library.scan import heirs
 from fashion_browser.library.scan.inheritance import Inheritance
 from fashion_browser.library.scan.pictures import Pictures, is_as_listed
 from fashion_browser.library.scan.scanner import scan_folders, scan_lock
-from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.folder_rows import IN_FOLDERS, IN_SUBTREE
 from fashion_browser.library.storage.paths import (
     SEPARATOR,
     as_path,
@@ -42,6 +41,7 @@ from fashion_browser.library.storage.paths import (
     stored_path,
     subtree,
 )
+from fashion_browser.library.storage.photo_rows import IN_FOLDERS, IN_SUBTREE
 from fashion_browser.locations import default_inbox_dir
 from fashion_browser.outputs import output_file, path_for
 from fashion_browser.progress import Progress, no_progress
@@ -97,7 +97,7 @@ class Folders:
         before = self._data.snapshots.current()
         with self._catalog.changing(paths=True, back_up=True) as change:
             change.connection.run(f"DELETE FROM roots WHERE {IN_SUBTREE}", *subtree(path))
-            folder_rows.set_skipped(change, path, ())
+            photo_rows.set_skipped(change, path, ())
             sql = f"UPDATE photos SET state = {State.GONE}, revision = ? WHERE {IN_FOLDERS}"
             change.connection.run(sql, change.revision, *subtree(path))
         Inheritance(self._catalog).run()
@@ -125,10 +125,10 @@ class Folders:
 
         with scan_lock(self._catalog), self._catalog.changing(paths=True, back_up=True) as change:
             _move_tree(change, old, rebased)
-            folder_rows.drop_root(change, old)
-            folder_rows.set_skipped(change, old, ())
+            photo_rows.drop_root(change, old)
+            photo_rows.set_skipped(change, old, ())
             write(change, move_folders(change.connection, lambda path: as_path(rebased(os.fsencode(path)))))
-            if not any(reaches(other, new) for other in folder_rows.roots(change.connection)):
+            if not any(reaches(other, new) for other in photo_rows.roots(change.connection)):
                 _add_root(change, new)
 
     def catch_up(self, ids: Ids) -> bool:
@@ -172,11 +172,11 @@ class Folders:
 
 
 def _add_root(change: Change, path: bytes) -> None:
-    for root in folder_rows.roots(change.connection):
+    for root in photo_rows.roots(change.connection):
         # An unplugged one stays a root, or the scan of its new parent would find its photos gone.
         if reaches(path, root) and is_online(root):
-            folder_rows.drop_root(change, root)
-    folder_rows.set_root(change, path)
+            photo_rows.drop_root(change, root)
+    photo_rows.set_root(change, path)
 
 
 def _move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) -> None:
@@ -186,7 +186,7 @@ def _move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) -
         "UPDATE photos SET folder = ?, revision = ?, "
         f"state = iif(state = {State.OFFLINE}, {State.PRESENT}, state) WHERE id = ?",
         [
-            (folder_rows.folder_id(connection, new_path(path)), change.revision, photo)
+            (photo_rows.folder_id(connection, new_path(path)), change.revision, photo)
             for photo, path in photos
         ],
     )

@@ -23,7 +23,6 @@ from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import IN_LIST, chunks
-from fashion_browser.library.storage.folder_rows import IN_SUBTREE, holds_photos
 from fashion_browser.library.storage.paths import (
     SEPARATOR,
     as_path,
@@ -32,7 +31,7 @@ from fashion_browser.library.storage.paths import (
     stored_path,
     subtree,
 )
-from fashion_browser.library.storage.photo_rows import CONTENT_HASH, CatalogPhoto
+from fashion_browser.library.storage.photo_rows import CONTENT_HASH, IN_SUBTREE, CatalogPhoto, holds_photos
 
 _WHOLE_LIBRARY = 0  # Stands for a photo in `searched`, to say where the last complete search ended.
 _NAMESAKES = 6  # How many files with a related name are compared with one photo.

@@ -26,12 +26,11 @@ from fashion_browser.library.scan import heirs
 from fashion_browser.library.scan.inheritance import Inheritance
 from fashion_browser.library.scan.likeness import Alignment, Likeness
 from fashion_browser.library.scan.pictures import Pictures, content_hash_at
-from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST
-from fashion_browser.library.storage.folder_rows import IN_SUBTREE
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_online, is_within, joined, subtree
-from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
+from fashion_browser.library.storage.photo_rows import IN_SUBTREE, Arrival, CatalogPhoto
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2
@@ -70,7 +69,7 @@ class _Walk:
     def __init__(self, catalog: Catalog, top: bytes, root: bytes) -> None:
         self.top, self.root = top, root
         self.online = is_online(root)
-        self.skipped: set[folder_rows.SkippedRow] = set()
+        self.skipped: set[photo_rows.SkippedRow] = set()
         self.changed_drives: dict[bytes, bool] = {}  # Whether a folder is now on another drive than its root.
         self._database = catalog.database
         self._inner_roots = [other for other in catalog.roots() if other != top and is_within(other, top)]
@@ -180,7 +179,7 @@ class _Scan:
         """Marks the photos offline. A folder that is there, and never held a photo, is only empty."""
         sql = f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state = {State.PRESENT}"
         present = self._database.rows(sql, *subtree(walk.top))
-        root_offline = folder_rows.holds_photos(self._database, walk.top) or not as_path(walk.root).is_dir()
+        root_offline = photo_rows.holds_photos(self._database, walk.top) or not as_path(walk.root).is_dir()
         if root_offline:
             self._report.offline.append(as_path(walk.root))
         self._save_walk(walk, root_offline, [photo for photo, folder in present if walk.covers(folder)])
@@ -243,21 +242,21 @@ class _Scan:
         for path, code, picture in sorted(skipped):
             files = self._report.skipped if picture else self._report.not_photos
             files.append(SkippedFile(as_path(path), reason_for(code)))
-        was_offline = folder_rows.roots(self._database).get(walk.root)
+        was_offline = photo_rows.roots(self._database).get(walk.root)
         sql = f"SELECT * FROM skipped WHERE {IN_SUBTREE}"
         were_skipped = set(self._database.rows(sql, *subtree(walk.top)))
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):
             return
         with self._catalog.changing(paths=True) as change:
             photo_rows.set_state(change, offline, State.OFFLINE)
-            if walk.root in folder_rows.roots(change.connection):  # It may have been removed meanwhile.
-                folder_rows.set_root(change, walk.root, offline=root_offline)
+            if walk.root in photo_rows.roots(change.connection):  # It may have been removed meanwhile.
+                photo_rows.set_root(change, walk.root, offline=root_offline)
             change.connection.executemany(
                 "INSERT INTO folders (path, other_drive) VALUES (?, ?) "
                 "ON CONFLICT (path) DO UPDATE SET other_drive = excluded.other_drive",
                 walk.changed_drives.items(),
             )
-            folder_rows.set_skipped(change, walk.top, skipped)
+            photo_rows.set_skipped(change, walk.top, skipped)
 
 
 class _Reconciliation:
@@ -407,8 +406,8 @@ class _Reconciliation:
     def _drop_vacated(self, change: Change, left_behind: set[bytes]) -> None:
         """Forgets a root that was renamed, and then added under its new name."""
         for root in set(map(self._catalog.root_of, left_behind)):
-            if root and not (as_path(root).exists() or folder_rows.holds_photos(change.connection, root)):
-                folder_rows.drop_root(change, root)
+            if root and not (as_path(root).exists() or photo_rows.holds_photos(change.connection, root)):
+                photo_rows.drop_root(change, root)
                 self._report.offline = [path for path in self._report.offline if path != as_path(root)]
 
 

@@ -15,11 +15,11 @@ from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
-from fashion_browser.library.listing.gallery import Level, SpaceQuery
+from fashion_browser.library.listing.snapshot import Level, SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
-from fashion_browser.library.search.ranking import Names, SearchPlan, Target
-from fashion_browser.library.sentences import (
+from fashion_browser.library.search.ranking import Names, SearchPlan, WantedPiece
+from fashion_browser.library.search.sentences import (
     LONGEST_SEARCH,
     UNKNOWN,
     Phrase,
@@ -63,7 +63,7 @@ def plan_search(
 ) -> SearchPlan:
     """Plans a query whose photo, if it has one, is analysed. `named` says that some names hold its words."""
     if named and (not model.has_text or (model.needs_download and has_unknown_words(query.words))):
-        return SearchPlan([Target(among="photos")], names_only=True)
+        return SearchPlan([WantedPiece(level="photos")], names_only=True)
     example = _choose_example(model, query, query.analysis, decode) if query.analysis else None
     return SearchPlan(_targets(model, query, example))
 
@@ -111,7 +111,7 @@ def _choose_example(model: Model, query: Query, analysis: Analysis, decode: Deco
     if not pieces or query.whole_look:
         return _Example(analysis)
     piece = pieces[0]
-    long_side = max(analysis.region.width, analysis.region.height)
+    long_side = max(analysis.crop.width, analysis.crop.height)
     small = max(piece.box.width, piece.box.height) < _SMALL_PIECE * long_side
     if small and wanted is not None and query.photo is not None and not query.part:
         with suppress(PhotoError, BackboneMissingError):  # Then what is stored will do.
@@ -127,7 +127,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
         raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
     guess = model.extract_piece(decode(query.photo, query.box), kind, query.box)
     features = replace(analysis.features, pieces=(guess,))
-    return model.describe(features, analysis.width, analysis.height, identified=True).pieces[0]
+    return model.describe(features, analysis.width, analysis.height, keep_kinds=True).pieces[0]
 
 
 def _close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
@@ -146,7 +146,7 @@ def _close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Ana
 # What the results should show.
 
 
-def _targets(model: Model, query: Query, example: _Example | None) -> list[Target]:
+def _targets(model: Model, query: Query, example: _Example | None) -> list[WantedPiece]:
     """Returns a target for each garment that the query describes. Only the first can be from a photo."""
     sentence = read_sentence(query.words)
     main, *others = _phrases_by_garment(sentence, beside_photo=query.by_photo)
@@ -156,7 +156,7 @@ def _targets(model: Model, query: Query, example: _Example | None) -> list[Targe
         first = _by_words(model, sentence, main)
         if query.colour:
             colours = (*first.colours, (query.colour, ranking.COLOUR_WEIGHT if first.queries else 1))
-            first = replace(first, colours=colours, among="pieces")
+            first = replace(first, colours=colours, level="pieces")
             if not first.kinds:
                 first = replace(first, kinds=tuple(CLOTHES), kind_weight=ranking.ACCESSORY_LOSS)
     further = []
@@ -167,7 +167,7 @@ def _targets(model: Model, query: Query, example: _Example | None) -> list[Targe
         further.append(replace(target, unwanted=unwanted))
         if unwanted and len(phrases) == 1:
             first = replace(first, without=(*first.without, *_label_names(phrases[0])))
-    return [replace(target, among="photos") if query.whole_look else target for target in (first, *further)]
+    return [replace(target, level="photos") if query.whole_look else target for target in (first, *further)]
 
 
 def _phrases_by_garment(sentence: Sentence, *, beside_photo: bool) -> list[list[Phrase]]:
@@ -181,7 +181,7 @@ def _phrases_by_garment(sentence: Sentence, *, beside_photo: bool) -> list[list[
 
 def _by_words(
     model: Model, sentence: Sentence, phrases: Sequence[Phrase], scale: float = 1, noun: str = ""
-) -> Target:
+) -> WantedPiece:
     """Returns the target for one garment's phrases. `noun` is the garment, where they name none."""
     wanted, excluded = ([phrase for phrase in phrases if phrase.excluded == side] for side in (False, True))
     free_text = any(phrase.role == FREE_TEXT for phrase in wanted)
@@ -205,7 +205,7 @@ def _by_words(
         is_kind = label_key(phrase.words[0].id) in PIECE_KINDS and len(sentence.phrases) > 1
         return scale * ranking.HINT_WEIGHT if free_text or is_kind or scale != 1 else ranking.LABEL_WEIGHT
 
-    return Target(
+    return WantedPiece(
         queries=(SpaceQuery(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
         colours=tuple(
             (phrase.name, (-scale if phrase.excluded else scale) * ranking.COLOUR_WEIGHT)
@@ -216,13 +216,13 @@ def _by_words(
         kinds=kinds or (fitting or tuple(CLOTHES) if phrases and not anywhere else ()),
         kind_weight=scale * (ranking.KIND_WEIGHT if kinds or not wanted else ranking.ACCESSORY_LOSS),
         without=tuple(name for phrase in excluded for name in _label_names(phrase)),
-        among="both" if anywhere else level,
+        level="both" if anywhere else level,
     )
 
 
 def _by_photo(
     model: Model, query: Query, sentence: Sentence, phrases: Sequence[Phrase], example: _Example | None
-) -> Target:
+) -> WantedPiece:
     """Returns the target for a photo or several examples, steered by any phrases about the same garment."""
     wanted = [phrase for phrase in phrases if not phrase.excluded]
     named = [phrase.name for phrase in wanted if phrase.role == COLOUR or phrase.name == _DENIM]
@@ -247,11 +247,13 @@ def _by_photo(
         target,
         queries=(SpaceQuery(space, share * vectors), *target.queries),
         colours=(*preferred, *avoided),
-        among="photos" if space == LOOK else "pieces",
+        level="photos" if space == LOOK else "pieces",
     )
 
 
-def _prefer_kind(target: Target, query: Query, kind: str | None, share: float, *, steered: bool) -> Target:
+def _prefer_kind(
+    target: WantedPiece, query: Query, kind: str | None, share: float, *, steered: bool
+) -> WantedPiece:
     """Has a target prefer the photo's kind of piece. It is `steered` if words or colours ask for a change."""
     loss = share * ranking.OTHER_KIND_LOSS
     if query.goes_by_print:  # Clothes come first, and other swatches last.

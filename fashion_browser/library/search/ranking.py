@@ -15,10 +15,9 @@ from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.tags import LIKELY
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import apply_filters, showing_any
-from fashion_browser.library.listing.gallery import Gallery, Level, SpaceQuery
-from fashion_browser.library.listing.snapshot import remembered
+from fashion_browser.library.listing.snapshot import Gallery, Level, SpaceQuery, remembered
 from fashion_browser.library.query import NO_FILTERS, Filters
-from fashion_browser.library.sentences import kinds_named
+from fashion_browser.library.search.sentences import kinds_named
 from fashion_browser.library.storage.labels import CATEGORY, FROM_USER
 from fashion_browser.vocabulary import labels as vocabulary_labels
 
@@ -46,7 +45,7 @@ _Preferences = tuple[tuple[Callable[[Gallery, tuple], np.ndarray], tuple], ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class WantedPiece:
     """One garment that the results should show. "A red top with a white skirt" makes two."""
 
     queries: tuple[SpaceQuery, ...] = ()  # Vectors of a photo or of words, to be near to.
@@ -57,7 +56,7 @@ class Target:
     related: Names = ()  # Other kinds, which lose only a share of that.
     without: Names = ()  # Labels, colours and kinds that rule a photo out.
     unwanted: bool = False  # A photo loses this score instead.
-    among: Level = "pieces"  # Whether it is matched against pieces, whole photos or both.
+    level: Level = "pieces"  # Whether it is matched against pieces, whole photos or both.
 
     @property
     def is_one_vector(self) -> bool:
@@ -78,7 +77,7 @@ class SearchPlan(NamedTuple):
     gives each hit its region, and filters on garments apply to it alone.
     """
 
-    targets: Sequence[Target]
+    targets: Sequence[WantedPiece]
     names_only: bool = False  # Only the photos that the words name are results.
 
 
@@ -98,7 +97,7 @@ class Candidates:
     query_photo: int | None = None  # It comes first.
     # Narrows a large gallery to the regions that may be a target's k best. It gets a mask of all that may
     # match, and then masks of ever fewer that the target prefers. Without it, every region is scored.
-    propose: Callable[[Target, list[np.ndarray], int], np.ndarray] | None = None
+    propose: Callable[[WantedPiece, list[np.ndarray], int], np.ndarray] | None = None
 
 
 class Hits(NamedTuple):
@@ -153,7 +152,7 @@ def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
 class _Scorer:
     """Scores candidates for a list of targets."""
 
-    def __init__(self, targets: Sequence[Target], candidates: Candidates) -> None:
+    def __init__(self, targets: Sequence[WantedPiece], candidates: Candidates) -> None:
         self._targets, self._filters, self._propose = targets, candidates.filters, candidates.propose
         self._gallery, self._snapshot = candidates.gallery, candidates.gallery.snapshot
 
@@ -167,7 +166,7 @@ class _Scorer:
         for target in wanted:
             photos[self._score(target, self._shortlist(target, within, k)).top(max(k, _POOL)).photos] = True
 
-        def best_in_each_photo(target: Target) -> Hits:
+        def best_in_each_photo(target: WantedPiece) -> Hits:
             ids = np.flatnonzero(self._allowed(target) & photos[self._gallery.photo_of])
             return self._score(target, ids).top(len(photos))
 
@@ -181,7 +180,7 @@ class _Scorer:
             totals += -(scores + target.kind_weight).clip(0) if target.unwanted else scores / len(wanted)
         return hits._replace(scores=totals).top(k)
 
-    def _score(self, target: Target, ids: np.ndarray) -> Hits:
+    def _score(self, target: WantedPiece, ids: np.ndarray) -> Hits:
         scores = np.zeros(len(ids), np.float32)
         for colour, weight in target.colours:
             scores += weight * swatches.closeness(self._snapshot.regions["palette"][ids], colour)
@@ -195,7 +194,7 @@ class _Scorer:
             scores -= target.kind_loss(lambda kinds: _of_kinds(self._gallery, kinds)[ids], scores)
         return Hits(self._gallery.photo_of[ids], ids, scores)
 
-    def _label_scores(self, target: Target, ids: np.ndarray) -> np.ndarray:
+    def _label_scores(self, target: WantedPiece, ids: np.ndarray) -> np.ndarray:
         """Returns a row for each label, from 0 to 1: half for having it, and half by its calibrated score.
 
         With no query vector, no index has narrowed the regions, so they are too many to score.
@@ -207,7 +206,7 @@ class _Scorer:
         refused = self._snapshot.regions["edited"][ids] & ~having & (likely >= LIKELY)
         return (having + np.where(by_hand, 1.0, likely * ~refused)) / 2
 
-    def _shortlist(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
+    def _shortlist(self, target: WantedPiece, within: np.ndarray | None, k: int) -> np.ndarray:
         """Returns the ids of the regions that are worth scoring: what an index proposes, or else all."""
         allowed = self._allowed(target)
         if within is not None:
@@ -225,11 +224,11 @@ class _Scorer:
         one_vector_decides = len(self._targets) == 1 and target.is_one_vector
         return self._propose(target, tiers, k if one_vector_decides else max(k, _POOL))
 
-    def _allowed(self, target: Target, preferences: _Preferences = ()) -> np.ndarray:
+    def _allowed(self, target: WantedPiece, preferences: _Preferences = ()) -> np.ndarray:
         """Returns a mask of the regions that a target may match, and that meet the preferences."""
         exclusions = tuple((other.without, other.kinds) for other in self._targets if other.without)
         is_first = target is self._targets[0]
-        return _allowed_regions(self._gallery, self._filters, target.among, exclusions, is_first, preferences)
+        return _allowed_regions(self._gallery, self._filters, target.level, exclusions, is_first, preferences)
 
 
 # Masks by region id. The gallery remembers them, so a search that is repeated or refined is quicker.
@@ -261,7 +260,7 @@ def _allowed_regions(
     return allowed & (garments | snapshot.wholes) if is_first else allowed
 
 
-def _preferences(target: Target) -> _Preferences:
+def _preferences(target: WantedPiece) -> _Preferences:
     colours = tuple(colour for colour, weight in target.colours if weight > 0)
     related = target.related and target.kinds + target.related
     labels = [(_with_labels, names) for names, weight in target.labels if weight >= LABEL_WEIGHT]

@@ -15,9 +15,8 @@ from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.filtering import apply_filters, showing
-from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.photos import Photos, Pieces
-from fashion_browser.library.listing.snapshot import LibrarySnapshot
+from fashion_browser.library.listing.snapshot import LibraryGallery, LibrarySnapshot
 from fashion_browser.library.model_switch import ModelChooser
 from fashion_browser.library.query import Comparison, Filters, Query, Results
 from fashion_browser.library.search import planning

@@ -142,7 +142,7 @@ class FeatureRows:
             content_hash: [found_key(model, content_hash, position, box) for position in range(count)]
             for content_hash, count in counts.items()
         }
-        pieces, photos = self.drawn(model, [key for found in keys.values() for key in found]), {}
+        pieces, photos = self.pieces(model, [key for found in keys.values() for key in found]), {}
         for *_, content_hash, width, height, vector, details in self._whole_rows(model, list(keys), box):
             if not pieces.keys() >= set(keys[content_hash]):
                 continue
@@ -180,7 +180,7 @@ class FeatureRows:
             ]
         self._write(features=wholes, piece_lists=counts if model.pieces_key else [], pieces=pieces)
 
-    def drawn(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
+    def pieces(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
         """Returns the stored pieces, drawn or found, that have these keys."""
         rows = self._read("pieces", f"key {IN_LIST}", keys)
         vectors = dequantised([row[3] for row in rows], model.card.layout.size).astype(np.float16)

@@ -1,4 +1,4 @@
-"""The catalog's photos as scanning and indexing see them: their files, and those files' metadata."""
+"""The catalog's folders and photos as scanning and indexing see them, and their files' metadata."""
 
 import calendar
 import json
@@ -15,9 +15,8 @@ from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR, Keyword
 from fashion_browser.imaging.scan import ScannedPhoto
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, Queryable
-from fashion_browser.library.storage.folder_rows import folder_id
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text
-from fashion_browser.library.storage.paths import as_path, name_order, name_words
+from fashion_browser.library.storage.paths import as_path, name_order, name_words, subtree
 from fashion_browser.library.storage.regions import update_shown
 
 CONTENT_HASH = "iif(identity, identity, content * (model != 0))"  # The SQL for `CatalogPhoto.content_hash`.
@@ -225,3 +224,39 @@ def _ambiguous(connection: Connection, leaves: Iterable[str]) -> set[str]:
     rows = "FROM keyword_paths WHERE leaf = value AND parents > ''"
     sql = f"SELECT value FROM json_each(?) WHERE (SELECT min(parents) {rows}) != (SELECT max(parents) {rows})"
     return set(connection.column(sql, leaves))
+
+
+# Each binds the three values of `subtree`.
+IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
+IN_FOLDERS = f"folder IN (SELECT id FROM folders WHERE {IN_SUBTREE})"
+
+# A skipped file's path, the code of the reason, and whether it may be a picture.
+SkippedRow = tuple[bytes, str, bool]
+
+
+def folder_id(connection: Connection, path: bytes) -> int:
+    connection.run("INSERT OR IGNORE INTO folders (path) VALUES (?)", path)
+    return connection.value("SELECT id FROM folders WHERE path = ?", path)
+
+
+def roots(catalog: Queryable) -> dict[bytes, int]:
+    """Returns each added folder, with whether it was offline at the last scan."""
+    return dict(catalog.rows("SELECT path, offline FROM roots ORDER BY path"))
+
+
+def set_root(change: Change, path: bytes, *, offline: bool = False) -> None:
+    change.connection.run("REPLACE INTO roots VALUES (?, ?)", path, offline)
+
+
+def drop_root(change: Change, path: bytes) -> None:
+    change.connection.run("DELETE FROM roots WHERE path = ?", path)
+
+
+def holds_photos(catalog: Queryable, top: bytes) -> bool:
+    sql = f"SELECT 1 FROM photos WHERE {IN_FOLDERS} AND state <= {State.OFFLINE} LIMIT 1"
+    return bool(catalog.rows(sql, *subtree(top)))
+
+
+def set_skipped(change: Change, top: bytes, skipped: Iterable[SkippedRow]) -> None:
+    change.connection.run(f"DELETE FROM skipped WHERE {IN_SUBTREE}", *subtree(top))
+    change.connection.executemany("REPLACE INTO skipped VALUES (?, ?, ?)", skipped)

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.library.records import Correction, PieceRef
-from fashion_browser.library.storage import verdicts
+from fashion_browser.library.storage import user_edits
 from fashion_browser.library.storage.catalog import Catalog, Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, Queryable, chunks
 from fashion_browser.library.storage.labels import (
@@ -33,7 +33,7 @@ from fashion_browser.library.storage.labels import (
     as_text,
     leaf_key,
 )
-from fashion_browser.library.storage.verdicts import EditedPiece, UserEdits
+from fashion_browser.library.storage.user_edits import EditedPiece, UserEdits
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -244,15 +244,15 @@ def _apply_edits(connection: Connection, ids: Ids) -> None:
         if version and edits.concerns_pieces:
             hidden += [(row.id,) for row in rows]
             found = [row.ref for row in rows if row.role == Role.FOUND]
-            edited = verdicts.edited_pieces(found, edits)
+            edited = user_edits.edited_pieces(found, edits)
             for piece in edited:
                 row = _row_of(connection, labels, photo, rows, piece)
                 pieces.append(row._replace(labels=piece.labels(row.labels)))
             scores = _follow_main_garment(scores, found, pieces)
-            overrides = verdicts.whole_photo_overrides(edited, edits)
+            overrides = user_edits.whole_photo_overrides(edited, edits)
         scores = scores | {labels.by_id[tag]: _TAUGHT_SCORE for tag in as_ids(guessed) if tag in taught}
         scores |= _standing_keywords([labels.by_id[tag] for tag in as_ids(keywords)], edits.on_photo)
-        whole = whole._replace(labels=verdicts.apply_overrides(scores, overrides))
+        whole = whole._replace(labels=user_edits.apply_overrides(scores, overrides))
         for position, region in enumerate([whole, *pieces]):
             shown.append((position, as_text(labels.encode(region.labels)), region.id))
     connection.executemany("UPDATE regions SET position = NULL WHERE id = ?", hidden)
@@ -283,7 +283,7 @@ def _row_of(
     """
     kind, box = piece.ref
     origin = BLANK_WHOLE if piece.origin is None else rows[piece.origin]
-    if origin.kind == kind and verdicts.keeps_features(origin.ref, piece.ref):
+    if origin.kind == kind and user_edits.keeps_features(origin.ref, piece.ref):
         return origin
     for row in rows:
         if (row.role, row.kind, _pack_box(row.box)) == (Role.DRAWN, kind, _pack_box(box)):
@@ -295,8 +295,8 @@ def _follow_main_garment(whole: Scores, found: Sequence[PieceRef], pieces: Seque
     """Returns the whole's labels, with those of its main garment if a person has made that another."""
     if not pieces:
         return whole
-    main = pieces[verdicts.main_garment([piece.ref for piece in pieces])]
-    if main.role == Role.FOUND and main.ref == found[verdicts.main_garment(found)]:
+    main = pieces[user_edits.main_garment([piece.ref for piece in pieces])]
+    if main.role == Role.FOUND and main.ref == found[user_edits.main_garment(found)]:
         return whole
     of_garment = {label: score for label, score in main.labels.items() if label.kind in ON_GARMENTS}
     return of_garment | {label: score for label, score in whole.items() if label.kind not in ON_GARMENTS}

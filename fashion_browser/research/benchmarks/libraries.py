@@ -17,13 +17,13 @@ from fashion_browser.files import atomic_write
 from fashion_browser.imaging.decode import load_photo, make_thumbnail
 from fashion_browser.imaging.scan import ScannedPhoto, find_photos
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.card import GATE_FILE, VectorLayout
+from fashion_browser.inference.card import SUBJECTS_FILE, VectorLayout
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing.gallery import READ_AT_ONCE
-from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.listing.snapshot import READ_AT_ONCE
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import chunks
@@ -37,7 +37,7 @@ from fashion_browser.library.storage.feature_rows import (
 from fashion_browser.library.storage.paths import joined, stored_path
 from fashion_browser.library.storage.photo_rows import Arrival
 from fashion_browser.library.storage.regions import Role, pieces_version
-from fashion_browser.library.storage.verdicts import main_garment
+from fashion_browser.library.storage.user_edits import main_garment
 from fashion_browser.library.tagging import (
     TaggedPhoto,
     pending_photos,
@@ -114,21 +114,21 @@ def insert_photos(
     thumbnails: Sequence[bytes] = (),
 ) -> np.ndarray:
     """Adds offline photos under `root`, with the thumbnails in turn, and returns their ids."""
-    stores, top = library.stores, stored_path(root)
+    data, top = library.data, stored_path(root)
     copier, inserted = _Copier(library.required_model(), real), [np.zeros(0, np.int64)]
     for batch in batches:
         ids = _add_rows(library, top, len(batch.photos))
         hashes = [content_hash_of(top + b"%d" % photo) for photo in ids]
-        stores.features.rows.put_packed(copier.model, dict(zip(hashes, copier.packed(batch), strict=True)))
+        data.features.rows.put_packed(copier.model, dict(zip(hashes, copier.packed(batch), strict=True)))
         tagged = map(copier.tagged, hashes, batch.photos.tolist(), batch.pieces.tolist())
-        pending = pending_photos(stores.catalog.database, ids)
-        save_analysed(stores.catalog, copier.model, dict(zip(pending, tagged, strict=True)), {}, {})
+        pending = pending_photos(data.catalog.database, ids)
+        save_analysed(data.catalog, copier.model, dict(zip(pending, tagged, strict=True)), {}, {})
         for turn, thumbnail in enumerate(thumbnails[: len(hashes)]):
             first, *others = hashes[turn :: len(thumbnails)]
-            stores.thumbnails.put(first, thumbnail)
-            stores.thumbnails.link(first, others)
+            data.thumbnails.put(first, thumbnail)
+            data.thumbnails.link(first, others)
         inserted.append(np.array(ids))
-    stores.snapshots.current()  # As indexing does, so that the next start finds the columns saved.
+    data.snapshots.current()  # As indexing does, so that the next start finds the columns saved.
     return np.concatenate(inserted)
 
 
@@ -168,9 +168,9 @@ def _add_rows(library: Library, top: bytes, count: int) -> range:
         modified = 1_500_000_000 + photo * 7919 % 200_000_000
         return Arrival(folder, name, ScannedPhoto(name, 1 + photo % 64, modified * 10**9))
 
-    first = photo_rows.last_id(library.stores.catalog.database) + 1
-    with library.stores.catalog.changing(paths=True) as change:
-        folder_rows.set_root(change, top, offline=True)
+    first = photo_rows.last_id(library.data.catalog.database) + 1
+    with library.data.catalog.changing(paths=True) as change:
+        photo_rows.set_root(change, top, offline=True)
         ids = photo_rows.add_photos(change, list(map(arrival, range(first, first + count))))
         photo_rows.set_state(change, ids, State.OFFLINE)
     return ids
@@ -247,7 +247,7 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         ready = np.flatnonzero(table.ready)
         large = LargeLibrary(folder, size, list(table.analyses(ready[ready < queries])))
         mixed_from = ready[ready >= queries]
-        real = model.identified([table.features(row) for row in mixed_from])
+        real = model.refine_pieces([table.features(row) for row in mixed_from])
 
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -274,7 +274,7 @@ def _reporting(batches: Iterable[Mixture], size: int, progress: Progress) -> Ite
 
 def _without_journals(library: Library) -> None:
     """Writes each page once until the library is closed. One that was cut short is made again anyway."""
-    for database in (library.stores.catalog.database, library.features.rows.database):
+    for database in (library.data.catalog.database, library.features.rows.database):
         for setting in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -400000"):
             database.rows(f"PRAGMA {setting}")
 
@@ -282,8 +282,10 @@ def _without_journals(library: Library) -> None:
 def _signature(model: Model, space: str) -> str:
     """Returns a text that differs where a space gives other vectors."""
     probes = np.random.default_rng(0).standard_normal((_PROBES, model.card.layout.size), np.float32)
-    vectors, gate = model.spaces.vectors(space, probes), model.card.files.get(GATE_FILE, "")
-    return hashlib.sha256(np.rint(100 * vectors).astype(np.int8).tobytes() + gate.encode()).hexdigest()[:8]
+    vectors, subjects = model.spaces.vectors(space, probes), model.card.files.get(SUBJECTS_FILE, "")
+    return hashlib.sha256(np.rint(100 * vectors).astype(np.int8).tobytes() + subjects.encode()).hexdigest()[
+        :8
+    ]
 
 
 def _adopt(library: Library, model: Model, folder: Path) -> None:
@@ -291,11 +293,11 @@ def _adopt(library: Library, model: Model, folder: Path) -> None:
 
     The pieces and tags are made up anyway, so a new piece head or classifier needn't make a million again.
     """
-    catalog, version = library.stores.catalog, pieces_version(model)
+    catalog, version = library.data.catalog, pieces_version(model)
     if catalog.database.value("SELECT pieces_version FROM photos LIMIT 1") != version:
         # With no new revision, so that the indexes don't count as outdated.
         catalog.database.rows("UPDATE photos SET pieces_version = ?", version)
-        library.stores.snapshots.path.unlink(missing_ok=True)
+        library.data.snapshots.path.unlink(missing_ok=True)
     catalog.database.rows("DELETE FROM models WHERE id > 1")
     catalog.database.rows("UPDATE models SET tags_key = ?", model.tags_key)
     note = folder / "spaces.json"

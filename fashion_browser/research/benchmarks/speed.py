@@ -26,7 +26,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.library.search.planning import plan_search
-from fashion_browser.library.search.ranking import Hits, Target
+from fashion_browser.library.search.ranking import Hits, WantedPiece
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.locations import CACHE_VARIABLE, HOME_VARIABLE, cache_dir
@@ -259,7 +259,7 @@ def _measure_space(
         yield Measurement(f"{label}: recall@{_K}", float(np.mean(recalls)), "")
 
 
-def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, Target] | None:
+def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, WantedPiece] | None:
     """Returns a query by the photo's most prominent piece, of those that have the part."""
     pieces: dict[int | None, Analysis] = dict(enumerate(piece.analysis for piece in analysis.pieces))
     for piece, example in (pieces if model.finds_pieces else {None: analysis}).items():
@@ -270,7 +270,11 @@ def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query
 
 
 def _true_photos(
-    gallery: np.ndarray, passing: np.ndarray, photos: np.ndarray, kinds: np.ndarray, targets: Sequence[Target]
+    gallery: np.ndarray,
+    passing: np.ndarray,
+    photos: np.ndarray,
+    kinds: np.ndarray,
+    targets: Sequence[WantedPiece],
 ) -> list[np.ndarray]:
     """Returns each target's best photos, by reading every vector that passes the filter."""
     best = [Hits.joined()] * len(targets)

@@ -110,7 +110,7 @@ def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
 
 def _sample(model: Model, table: FeatureTable, photos: np.ndarray) -> Sample:
     rows: list[tuple[int, int, np.ndarray]] = []
-    for place, features in enumerate(model.identified(list(map(table.features, photos.tolist())))):
+    for place, features in enumerate(model.refine_pieces(list(map(table.features, photos.tolist())))):
         pieces = [(place, PIECE_KINDS.index(piece.kind), piece.features.vector) for piece in features.pieces]
         rows += pieces or [(place, -1, features.vector)]
     owners, kinds, vectors = map(np.array, zip(*rows, strict=True))

@@ -19,7 +19,7 @@ from PySide6.QtGui import QDropEvent
 
 from fashion_browser.garments import PARTS
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.preprocess import analysed_region
+from fashion_browser.imaging.preprocess import analysed_crop
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.ui.browse.page import BrowsePage
 from fashion_browser.ui.start import Launch
@@ -133,7 +133,7 @@ class _Session:
         self._timings |= {"drops_ms": [], "passes_ms": []}
         for path in sorted(self._plan["dropped"].iterdir())[:_DROPS]:
             photo, preprocessing = load_photo(path), model.card.preprocessing
-            whole = analysed_region(photo.width, photo.height, None)
+            whole = analysed_crop(photo.width, photo.height, None)
             pixels = preprocessing.pixels(preprocessing.resize(photo, whole))
             yield from self._settle()
             start = time.perf_counter()

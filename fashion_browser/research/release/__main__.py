@@ -14,7 +14,7 @@ from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.locations import MODELS_VARIABLE, cache_dir, shipped_dir
 from fashion_browser.research.data import DATA_VARIABLE, home_photos
 from fashion_browser.research.markdown import markdown_table
-from fashion_browser.research.release import graphs, locators, text_vectors, vocabulary_tags
+from fashion_browser.research.release import graphs, landmarks, text_vectors, vocabulary_tags
 from fashion_browser.research.release.piece_heads import write_piece_heads
 from fashion_browser.research.release.piece_spaces import write_piece_spaces
 from fashion_browser.training.fitting import Run
@@ -23,11 +23,11 @@ from fashion_browser.training.fitting import Run
 _STEPS: dict[str, Callable[[Run], None]] = {
     "graphs": lambda run: graphs.write_siglip_graphs(shipped_dir("models") / "siglip", home_photos().paths),
     "sam": lambda run: graphs.write_sam_graphs(shipped_dir("models") / "sam"),
-    "gate": lambda run: text_vectors.write_gate(shipped_dir("models") / "siglip"),
+    "gate": lambda run: text_vectors.write_subjects(shipped_dir("models") / "siglip"),
     "words": lambda run: text_vectors.write_word_vectors(shipped_dir("models") / "siglip"),
     "pieces": write_piece_heads,
-    "default": locators.write_default_model,
-    "commercial": locators.write_commercial_model,
+    "default": landmarks.write_default_model,
+    "commercial": landmarks.write_commercial_model,
     "spaces": write_piece_spaces,
     "default-tags": vocabulary_tags.write_default_tags,
     "commercial-tags": vocabulary_tags.write_commercial_tags,

@@ -16,10 +16,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
+from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
+from fashion_browser.inference import sam
 from fashion_browser.inference.runtime import Graph
-from fashion_browser.inference.sam import weights as sam_weights
-from fashion_browser.inference.sam.network import DECODER_GRAPH, ENCODER_GRAPH
+from fashion_browser.inference.sam import DECODER_GRAPH, ENCODER_GRAPH
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, INT8_GRAPH, POOL_GRAPH, TEXT_GRAPH
 from fashion_browser.training.backbones import SIGLIP_WIDTH, TAPPED_LAYERS
@@ -256,7 +256,7 @@ def _channel_statistics(checkpoint: Path, photos: Sequence[Path]) -> ChannelStat
     graph = Graph(vision_graph(checkpoint, {}, watch=layers), threads=cores(), checkpoint=checkpoint)
     preprocessing, by_photo = Preprocessing(), []
     for photo in map(load_photo, photos):
-        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, None))
+        resized = preprocessing.resize(photo, analysed_crop(photo.width, photo.height, None))
         by_photo.append(graph.run(pixels=preprocessing.pixels(resized)[None]))
     statistics = {}
     for layer in layers:
@@ -429,6 +429,6 @@ def sam_decoder_graph(checkpoint: Path) -> bytes:
 
 
 def write_sam_graphs(folder: Path) -> None:
-    sam_weights.download()
-    write_atomically(folder / ENCODER_GRAPH, sam_encoder_graph(sam_weights.checkpoint()))
-    write_atomically(folder / DECODER_GRAPH, sam_decoder_graph(sam_weights.checkpoint()))
+    sam.download()
+    write_atomically(folder / ENCODER_GRAPH, sam_encoder_graph(sam.checkpoint()))
+    write_atomically(folder / DECODER_GRAPH, sam_decoder_graph(sam.checkpoint()))

@@ -75,7 +75,7 @@ def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -
     counts = np.bincount(scene.allowed.ravel())
     sets = np.flatnonzero(counts)
     whole = np.full(len(FOUND_KINDS) + 2, np.nan, np.float32)
-    whole[-2:] = scene.alone, len(wearers) > 1 if len(wearers) else np.nan
+    whole[-2:] = scene.single_piece, len(wearers) > 1 if len(wearers) else np.nan
     boxes = np.full((len(FOUND_KINDS), 4), np.nan, np.float32)
     for index, kind in enumerate(FOUND_KINDS):
         bit = class_bits(kind)
@@ -111,7 +111,7 @@ class PieceData:
     def outfit(self, number: int) -> Scene:
         photo = self._photos[number % len(self._photos)]
         allowed = np.array([class_bits(*names) for names in self._classes])[self._outfits.mask(photo)]
-        return Scene.outlined(np.asarray(load_photo(photo, None).image), allowed, alone=0)
+        return Scene.outlined(np.asarray(load_photo(photo, None).image), allowed, single_piece=0)
 
     def whole(self) -> list[PieceSample]:
         return self._scenes("whole", len(self._photos), lambda number, _: self.outfit(number))
@@ -169,7 +169,7 @@ class PieceData:
         def any_product(rng: Generator) -> Scene:
             sample = home[rng.choice(len(home), p=odds / odds.sum())]
             bits = np.tensordot(1 << np.arange(len(CLASSES)), sample.allowed, 1)
-            return Scene.outlined(sample.rgb, bits.repeat(4, axis=0).repeat(4, axis=1), alone=1)
+            return Scene.outlined(sample.rgb, bits.repeat(4, axis=0).repeat(4, axis=1), single_piece=1)
 
         def make(number: int, rng: Generator) -> Scene:
             if number % 3:
@@ -311,7 +311,7 @@ def _research_mix(sources: PieceData, teacher: finder.PieceHead) -> Mix:
         cloth = teacher.maps(sample.output).classes[:-2].sum(axis=0) > _SURE
         sample.allowed[-2:] &= ~(cloth & sample.allowed[:-2][sample.whole[:-2] == 1].any(axis=0))
     for sample in shops:  # Left unlabelled, photos from shops would drift towards "an outfit".
-        sample.whole[-2] = teacher.maps(sample.output).alone
+        sample.whole[-2] = teacher.maps(sample.output).single_piece
     return [(bloggers, 3400), (sources.catalogue(25), 700), (shops, 600)]
 
 

@@ -221,13 +221,15 @@ def _wearing(outfit: Scene, kind: str, box: Box, product: np.ndarray) -> Scene:
         return outfit
     is_old_piece = (outfit.allowed == class_bits(kind))[..., None]
     rgb = np.where(is_old_piece, np.median(product[inside], axis=0), outfit.rgb)
-    cut_out = Scene.outlined(product, np.where(inside, class_bits(kind), scenes.BACKDROP), alone=1).only(kind)
+    cut_out = Scene.outlined(
+        product, np.where(inside, class_bits(kind), scenes.BACKDROP), single_piece=1
+    ).only(kind)
     # Clothes take the body's shape, and other things keep their own.
     size = np.array([box.width, box.height])
     size = size if kind in CLOTHES else np.multiply(cut_out.size, (size / cut_out.size).prod() ** 0.5)
     x, y = (np.add(box[:2], box[2:]) - size) / 2
     dressed = Scene.outlined(rgb.astype(np.uint8), outfit.allowed, 0).pasted(cut_out.resized(*size), x, y)
-    return Scene.outlined(dressed.rgb, dressed.allowed, alone=0)
+    return Scene.outlined(dressed.rgb, dressed.allowed, single_piece=0)
 
 
 def _cloth(photo: Image.Image, piece: PieceFeatures, rng: Generator) -> Image.Image | None:

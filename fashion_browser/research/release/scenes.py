@@ -38,7 +38,7 @@ class Scene:
     rgb: np.ndarray  # (height, width, 3)
     allowed: np.ndarray  # (height, width) uint16 of `class_bits`.
     wearers: np.ndarray  # (height, width) uint8: each person or product has a number; 0 is none or unknown.
-    alone: float = np.nan  # 1 for a photo of one piece, 0 for an outfit, NaN where that is arguable.
+    single_piece: float = np.nan  # 1 for a photo of one piece, 0 for an outfit, NaN where that is arguable.
     boxed: int = 0  # The `class_bits` of the kinds that are allowed in exactly their box.
 
     @classmethod
@@ -46,9 +46,9 @@ class Scene:
         return cls(rgb, np.full(rgb.shape[:2], BACKDROP, np.uint16), np.zeros(rgb.shape[:2], np.uint8))
 
     @classmethod
-    def outlined(cls, rgb: np.ndarray, allowed: np.ndarray, alone: float) -> "Scene":
+    def outlined(cls, rgb: np.ndarray, allowed: np.ndarray, single_piece: float) -> "Scene":
         """Returns the scene of one person or product."""
-        return cls(rgb, allowed.astype(np.uint16), (allowed & BACKDROP == 0).astype(np.uint8), alone)
+        return cls(rgb, allowed.astype(np.uint16), (allowed & BACKDROP == 0).astype(np.uint8), single_piece)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -128,7 +128,7 @@ class Scene:
         rgb[place] = rgb[place] * (1 - alpha) + cut_out.rgb * alpha
         allowed[place][inside] = cut_out.allowed[inside]
         wearers[place][inside] = self.wearers.max() + 1
-        return Scene(rgb, allowed, wearers, self.alone)
+        return Scene(rgb, allowed, wearers, self.single_piece)
 
 
 def _joined(scenes: list[Scene], axis: int) -> Scene:
@@ -141,7 +141,7 @@ def _joined(scenes: list[Scene], axis: int) -> Scene:
         np.concatenate([scene.rgb for scene in scenes], axis),
         np.concatenate([scene.allowed for scene in scenes], axis),
         np.concatenate(wearers, axis).astype(np.uint8),
-        alone=0,
+        single_piece=0,
     )
 
 
@@ -166,7 +166,7 @@ def street(outfit: Scene, width: float, height: float) -> Scene:
 
 
 def _in_studio(outfit: Scene, rng: Generator) -> Scene:
-    return replace(_backdrop(*outfit.size, rng).pasted(outfit, 0, 0), alone=outfit.alone)
+    return replace(_backdrop(*outfit.size, rng).pasted(outfit, 0, 0), single_piece=outfit.single_piece)
 
 
 def _framed(scene: Scene, box: Box, shape: float) -> Scene:
@@ -196,14 +196,14 @@ def part_length(outfit: Scene, rng: Generator) -> Scene:
         low, high = rng.uniform(0.3, 0.5), 1.04
     cut = box._replace(y1=box.y1 + low * box.height, y2=box.y1 + high * box.height)
     scene = _framed(_in_studio(outfit, rng) if studio else outfit, cut, rng.choice(SHAPES[:3]))
-    return _marked_alone(scene, 0.78 if studio else 0.92)
+    return _mark_single_piece(scene, 0.78 if studio else 0.92)
 
 
 def close_up(outfit: Scene, rng: Generator) -> Scene:
     kind = _any_kind(outfit, rng, accessories=0.7)
     box = outfit.box(kind).padded(rng.uniform(-0.25 if kind in CLOTHES else 0, 0.15))
     scene = _framed(_in_studio(outfit, rng) if rng.random() < 0.5 else outfit, box, rng.choice(SHAPES[1:3]))
-    return _marked_alone(scene, 0.72)
+    return _mark_single_piece(scene, 0.72)
 
 
 def in_box(outfit: Scene, rng: Generator) -> Scene:
@@ -218,11 +218,11 @@ def _nearest_shape(shapes: Sequence[float], width: float, height: float) -> floa
     return min(shapes, key=lambda shape: abs(np.log(shape * height / width)))
 
 
-def _marked_alone(scene: Scene, share: float) -> Scene:
+def _mark_single_piece(scene: Scene, share: float) -> Scene:
     """Marks the scene as a photo of one piece if that has this share of all pieces' pixels."""
     areas = scene.areas().values()
     largest = max(areas, default=0) / max(sum(areas), 1)
-    return replace(scene, alone=1 if largest >= share else 0 if largest < 0.66 else np.nan)
+    return replace(scene, single_piece=1 if largest >= share else 0 if largest < 0.66 else np.nan)
 
 
 def _any_kind(outfit: Scene, rng: Generator, accessories: float) -> str:
@@ -244,7 +244,7 @@ def shop_photo(outfit: Scene, rng: Generator) -> Scene:
     scale = rng.uniform(0.72, 1) * min(width / piece.size[0], height / piece.size[1])
     piece = piece.scaled(scale)
     x, y = np.subtract((width, height), piece.size) / 2
-    return replace(_backdrop(width, height, rng).pasted(piece, x, y), alone=1)
+    return replace(_backdrop(width, height, rng).pasted(piece, x, y), single_piece=1)
 
 
 def _canvas(shape: float) -> tuple[float, float]:
@@ -265,7 +265,7 @@ def far_or_together(outfits: Sequence[Scene], rng: Generator) -> Scene:
         person = outfits[index].cropped(outfits[index].box())
         person = person.scaled(tall * rng.uniform(0.9, 1.03) / person.size[1])
         scene = scene.pasted(person, places[index] * width - person.size[0] / 2, top + tall - person.size[1])
-    return replace(scene, alone=0)
+    return replace(scene, single_piece=0)
 
 
 def catwalk(outfits: Sequence[Scene], rng: Generator) -> Scene:
@@ -280,7 +280,9 @@ def catwalk(outfits: Sequence[Scene], rng: Generator) -> Scene:
         x = np.clip(x, -person.size[0] / 2, scene.size[0] - person.size[0] / 2)
         scene = scene.pasted(person, x, box.y1 + rng.uniform(0, 0.35) * (1 - scale) * box.height)
     behind = Image.fromarray(scene.rgb).filter(ImageFilter.GaussianBlur(rng.uniform(0, 3)))
-    return full_length(replace(Scene.empty(np.asarray(behind)).pasted(first, 0, 0), alone=0), rng, studio=0)
+    return full_length(
+        replace(Scene.empty(np.asarray(behind)).pasted(first, 0, 0), single_piece=0), rng, studio=0
+    )
 
 
 def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
@@ -298,7 +300,7 @@ def from_drawing(picture: Picture) -> Scene:
     classes = [class_bits(name) if name in FOUND_KINDS else BODY for name in SEGMENTS[1:]]
     allowed = np.array([BACKDROP, *classes])[picture.segments]
     pieces = set(np.unique(allowed).tolist()) - {BACKDROP, BODY}
-    return Scene.outlined(np.asarray(picture.image.convert("RGB")), allowed, alone=len(pieces) == 1)
+    return Scene.outlined(np.asarray(picture.image.convert("RGB")), allowed, single_piece=len(pieces) == 1)
 
 
 def unworn(rgb: np.ndarray, tokens: np.ndarray, kinds: tuple[str, ...]) -> Scene:
@@ -316,7 +318,7 @@ def unworn(rgb: np.ndarray, tokens: np.ndarray, kinds: tuple[str, ...]) -> Scene
     lean = (lean - (np.median(lean[reach < 0.4]) + np.median(lean[reach > 1.1])) / 2) / lean.std()
     cells = Image.fromarray(lean.reshape(rows, columns).astype(np.float32))
     lean = np.asarray(cells.resize(rgb.shape[1::-1], Image.Resampling.BICUBIC))
-    return Scene.outlined(rgb, class_bits(*kinds) * (lean > -0.3) | BACKDROP * (lean < 0.45), alone=1)
+    return Scene.outlined(rgb, class_bits(*kinds) * (lean > -0.3) | BACKDROP * (lean < 0.45), single_piece=1)
 
 
 def on_white(rgb: np.ndarray, kinds: tuple[str, ...]) -> Scene:
@@ -325,7 +327,7 @@ def on_white(rgb: np.ndarray, kinds: tuple[str, ...]) -> Scene:
     difference = np.abs(rgb - border).max(axis=2)
     # A white garment shows only by its shadows, so anything near one may be cloth.
     near = ndimage.binary_fill_holes(ndimage.maximum_filter(difference > 7, 7))
-    return Scene.outlined(rgb, class_bits(*kinds) * near | BACKDROP * (difference < 14), alone=1)
+    return Scene.outlined(rgb, class_bits(*kinds) * near | BACKDROP * (difference < 14), single_piece=1)
 
 
 def from_boxes(rgb: np.ndarray, boxes: Sequence[tuple[str, Box]], kinds: Sequence[str]) -> Scene:
@@ -338,13 +340,13 @@ def from_boxes(rgb: np.ndarray, boxes: Sequence[tuple[str, Box]], kinds: Sequenc
         whole = whole.union(box)
     x1, y1, x2, y2 = map(round, whole)
     wearer[max(y1 - (y2 - y1) // 6, 0) : y2, x1:x2] = 1  # Her head is above her clothes.
-    return Scene(rgb, allowed, wearer, alone=0, boxed=class_bits(*kinds))
+    return Scene(rgb, allowed, wearer, single_piece=0, boxed=class_bits(*kinds))
 
 
 def from_list(rgb: np.ndarray, kinds: Sequence[str]) -> Scene:
     """Returns weak labels for an outfit, from a list of what may be worn in it."""
     allowed = np.full(rgb.shape[:2], class_bits(*kinds) | BODY | BACKDROP, np.uint16)
-    return Scene(rgb, allowed, np.zeros(rgb.shape[:2], np.uint8), alone=0)
+    return Scene(rgb, allowed, np.zeros(rgb.shape[:2], np.uint8), single_piece=0)
 
 
 def from_box(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:

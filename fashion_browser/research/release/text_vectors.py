@@ -1,4 +1,4 @@
-"""What SigLIP's text encoder makes of the vocabulary's labels and words, and of the gate's subjects."""
+"""What SigLIP's text encoder makes of the vocabulary's labels and words, and of photos' subjects."""
 
 from pathlib import Path
 
@@ -7,9 +7,8 @@ import numpy as np
 from fashion_browser import vocabulary
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.colours import FAMILIES
-from fashion_browser.inference.card import GATE_FILE
-from fashion_browser.inference.siglip.known_words import WORDS_FILE, word_arrays
-from fashion_browser.inference.siglip.text import WORDING, spelt_out, text_encoder
+from fashion_browser.inference.card import SUBJECTS_FILE
+from fashion_browser.inference.siglip.text import WORDING, WORDS_FILE, spelt_out, text_encoder, word_arrays
 from fashion_browser.inference.spaces import unit
 from fashion_browser.research.vocabulary_data import SCHEMA
 from fashion_browser.training.saving import pack_arrays
@@ -116,8 +115,8 @@ def _subjects(texts: str) -> np.ndarray:
     return (_SCALE * prompt_vectors([[text] for text in texts.split(", ")])).astype(np.float16)
 
 
-def write_gate(folder: Path) -> None:
-    """Writes the garment gate: written subjects to compare with a photo. No photo shapes it."""
+def write_subjects(folder: Path) -> None:
+    """Writes the subject classifier: written subjects to compare with a photo. No photo shapes it."""
     garments = [frame.format(name) for name in _GARMENTS.split(", ") for frame in _GARMENT_FRAMES]
     garments += _SCENES_WITH_GARMENTS.split(", ")
     others = [f"a photo of {name}" for name in f"{_ACCESSORIES}, {_OTHERS}".split(", ")]
@@ -133,7 +132,7 @@ def write_gate(folder: Path) -> None:
         "swatches": _subjects(_SWATCHES),
         "printed": _subjects(_PRINTED),
     }
-    write_atomically(folder / GATE_FILE, pack_arrays(arrays))
+    write_atomically(folder / SUBJECTS_FILE, pack_arrays(arrays))
 
 
 def write_word_vectors(folder: Path) -> None:

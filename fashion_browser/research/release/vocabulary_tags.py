@@ -26,7 +26,7 @@ from fashion_browser.inference.card import COLOURS_FILE, Calibration, ModelCard,
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
-from fashion_browser.inference.tags import LIKELY, colour_inputs, decide_in_vocabulary
+from fashion_browser.inference.tags import LIKELY, colour_inputs, decide_vocabulary_labels
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.research import data as public
 from fashion_browser.research import vocabulary_data
@@ -404,7 +404,7 @@ def _deepfashion_scores(
     rows, views = np.unique(data.rows[data.rows < len(fashion)], return_index=True)
     categories, attributes = classifier.blended(held_out[views], classifier.text_logits(data.inputs(views)))
     every = np.ones(len(rows), bool)
-    tags = decide_in_vocabulary(
+    tags = decide_vocabulary_labels(
         categories.numpy(), attributes.numpy(), [None] * len(rows), every, every, SCHEMA
     )
     report = rolled_up(fashion.take(rows), Scores(SCHEMA, tags.categories, tags.attributes, tags.present))

@@ -16,11 +16,11 @@ from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.edges import deep_cells
 from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
+from fashion_browser.inference import sam
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.sam import weights
-from fashion_browser.inference.sam.tracing import Tracer, rough_outline
 from fashion_browser.inference.siglip import weights as siglip_weights
 from fashion_browser.inference.store import default_model_dir
+from fashion_browser.inference.tracing import Tracer, rough_outline
 from fashion_browser.research.data import Outfits
 from fashion_browser.research.markdown import markdown_table
 
@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         tally = _Tally()
         siglip_weights.download()
-        weights.download()
+        sam.download()
         paths = tally.outfits.photos(options.split)[: options.photos]
         for done, path in enumerate(paths, 1):
             tally.add(path)

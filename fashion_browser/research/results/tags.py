@@ -24,8 +24,7 @@ from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.listing.gallery import MemoryGallery
-from fashion_browser.library.listing.snapshot import PhotoSet
+from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import plan_search
 from fashion_browser.library.search.ranking import Candidates, rank
@@ -91,7 +90,7 @@ def _word_precisions(
     """Yields the R-precision of a search by each label's name, with each vector as a pieceless photo."""
     labels = predicted_labels(model, list(vectors), [None] * len(vectors))
     photos = [[BLANK_WHOLE._replace(key=1, labels=of_photo)] for of_photo in labels]
-    candidates = Candidates(MemoryGallery(PhotoSet.of(photos, model.schema), model, list(vectors)))
+    candidates = Candidates(MemoryGallery(Snapshot.of(photos, model.schema), model, list(vectors)))
     for name, marks in zip(_LABELS[columns], truth.T[columns], strict=True):
         hits = rank(plan_search(Query(words=vocabulary.labels()[name].name), model), candidates, len(vectors))
         scores = np.full(len(vectors), -np.inf, np.float32)
@@ -108,7 +107,7 @@ def _colours(scorer: Scorer) -> Rows:
     rows: Rows = [["F1", "mean", *families], ["photos", len(plain), *counts]]
     for name, model in scorer.models.items():
         table = scorer.features(plain.paths, model)
-        photos = model.identified([table.features(row) for row in range(len(plain))])
+        photos = model.refine_pieces([table.features(row) for row in range(len(plain))])
         named = np.array([families.index(photo.main.colours[0].family) for photo in photos])
         scores = flag_scores(*(np.eye(len(families), dtype=bool)[side] for side in (truth, named)))
         rows.append([name, scores.macro()["f1"], *scores.f1])

@@ -17,7 +17,7 @@ from torch.nn import functional
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, PARTS
-from fashion_browser.inference.card import LOCATOR_FILE
+from fashion_browser.inference.card import LANDMARKS_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import LOOK, SearchSpaces
@@ -32,7 +32,7 @@ from fashion_browser.training import frozen
 from fashion_browser.training.backbones import SPECS, BackboneSpec
 from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
 from fashion_browser.training.fitting import Run, Stage, fit, mixed_precision, shuffled_batches
-from fashion_browser.training.landmarks import Location, LocatorNetwork, Projection, roi_pool
+from fashion_browser.training.landmarks import LandmarkNetwork, Location, Projection, roi_pool
 from fashion_browser.training.saving import search_arrays
 from fashion_browser.training.tags import (
     STUDY_EPOCHS,
@@ -80,8 +80,8 @@ _POSE_WIDTH, _POSE_GRID, _FULLY_CONNECTED = 128, 7, 512
 _COORDINATE_WEIGHT = 10
 
 
-class PoseLocator(LocatorNetwork):
-    """FashionNet's locator, which pools at regressed coordinates in place of the heatmaps' peaks."""
+class PoseNetwork(LandmarkNetwork):
+    """FashionNet's network, which pools at regressed coordinates in place of the heatmaps' peaks."""
 
     def __init__(self, spec: BackboneSpec) -> None:
         super().__init__(spec.channels, spec.pooled_size, spec.part_channels, spec.shrink)
@@ -111,13 +111,13 @@ class PoseLocator(LocatorNetwork):
         return unused._replace(vector=vector, points=points)
 
 
-def _pose_stage(locator: PoseLocator, token_set: frozen.TokenSet, epochs: int) -> Stage:
+def _pose_stage(network: PoseNetwork, token_set: frozen.TokenSet, epochs: int) -> Stage:
     """Returns the heatmaps' stage, with squared error on points and cross-entropy on visibility."""
 
     def loss(examples: list[Example]) -> Tensor:
         batch, truth = token_set.labelled(examples)
         with mixed_precision():
-            points, shown = locator.regress(batch.tokens)
+            points, shown = network.regress(batch.tokens)
         placed, known = ~truth.points.isnan(), ~truth.shown.isnan()
         visibility = functional.binary_cross_entropy_with_logits(
             shown[known], truth.shown[known], reduction="sum"
@@ -126,10 +126,10 @@ def _pose_stage(locator: PoseLocator, token_set: frozen.TokenSet, epochs: int) -
         return (_COORDINATE_WEIGHT * squares + visibility / len(LANDMARKS)) / frozen.LANDMARK_BATCH
 
     def validate() -> float | None:
-        return token_set.landmark_error(token_set.val, lambda batch: locator.regress(batch.tokens)[0])
+        return token_set.landmark_error(token_set.val, lambda batch: network.regress(batch.tokens)[0])
 
-    stage = frozen.landmark_stage(locator, token_set, epochs)
-    return replace(stage, model=locator, loss=loss, validate=validate)
+    stage = frozen.landmark_stage(network, token_set, epochs)
+    return replace(stage, model=network, loss=loss, validate=validate)
 
 
 class Fusion(TagClassifier):
@@ -268,7 +268,7 @@ class _Study:
 
     def paper(self, baseline: Baseline) -> BaselineAnswers:
         run = self._run_for(baseline)
-        data, points, _ = self._pooled(self._heatmap_locator, run)
+        data, points, _ = self._pooled(self._heatmap_network, run)
         shape = SPECS[run.job.backbone].classifier
         fresh = partial(new_classifier, data, shape, None, run.job.seed)
         classifier = _tuned(lambda: tag_stage(fresh(), data, "cost-sensitive"), run)
@@ -282,9 +282,9 @@ class _Study:
 
     def fashionnet(self, baseline: Baseline) -> BaselineAnswers:
         run = self._run_for(baseline)
-        locator = PoseLocator(SPECS[run.job.backbone])
-        frozen.learn_locator(locator, self._token_set(baseline.backbone), run, _pose_stage)
-        data, points, pairs = self._pooled(locator, run)
+        network = PoseNetwork(SPECS[run.job.backbone])
+        frozen.learn_landmarks(network, self._token_set(baseline.backbone), run, _pose_stage)
+        data, points, pairs = self._pooled(network, run)
 
         def new_stage() -> Stage:
             torch.manual_seed(run.job.seed)
@@ -319,27 +319,27 @@ class _Study:
         return frozen.TokenSet.of(self._dataset, self._run.changed(backbone=backbone), others)
 
     @cached_property
-    def _heatmap_locator(self) -> LocatorNetwork:
+    def _heatmap_network(self) -> LandmarkNetwork:
         backbone = self._run.job.backbone
         token_set = self._token_set(backbone)
         torch.manual_seed(self._run.job.seed)
-        locator = SPECS[backbone].new_locator()
-        frozen.learn_locator(locator, token_set, self._run)
-        return locator
+        network = SPECS[backbone].new_landmark_network()
+        frozen.learn_landmarks(network, token_set, self._run)
+        return network
 
     def _trained_landmarks(self, run: Run) -> tuple[ExampleReader, _Locate]:
-        locator = self._heatmap_locator
+        network = self._heatmap_network
 
         def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
-            location = locator(batch.tokens, batch.pooled)
-            return location.points, location.vector[:, locator.layout.presence]
+            location = network(batch.tokens, batch.pooled)
+            return location.points, location.vector[:, network.layout.presence]
 
         return self._token_set(run.job.backbone).reader, locate
 
     def _base_landmarks(self, run: Run) -> tuple[ExampleReader, _Locate]:
         assert run.job.base_model
         model = Model(run.job.base_model, run.job.backbone_dir)
-        graph = Graph((model.folder / LOCATOR_FILE).read_bytes())
+        graph = Graph((model.folder / LANDMARKS_FILE).read_bytes())
 
         def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
             photos = zip(batch.tokens.numpy(), batch.pooled.numpy(), strict=True)
@@ -350,12 +350,12 @@ class _Study:
 
         return ExampleReader(self._dataset, model.backbone, model.card.preprocessing, run), locate
 
-    def _pooled(self, locator: LocatorNetwork, run: Run) -> tuple[VectorSet, np.ndarray, Tensor]:
+    def _pooled(self, network: LandmarkNetwork, run: Run) -> tuple[VectorSet, np.ndarray, Tensor]:
         """Returns every whole photo's vector and landmarks, and the training pairs' vectors."""
-        token_set, layout = self._token_set(run.job.backbone), locator.layout
+        token_set, layout = self._token_set(run.job.backbone), network.layout
 
         def pool(batch: TokenBatch) -> Tensor:
-            location = locator(batch.tokens, batch.pooled)
+            location = network(batch.tokens, batch.pooled)
             pixels = location.points * torch.tensor([crop.region[2:] for crop in batch.crops])[:, None]
             return torch.cat([location.vector, pixels.flatten(1)], dim=1)
 

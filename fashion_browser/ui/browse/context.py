@@ -18,7 +18,7 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
 from fashion_browser.library.records import Board, PhotoRecord, PieceRecord, PieceRef
-from fashion_browser.library.storage.verdicts import main_garment
+from fashion_browser.library.storage.user_edits import main_garment
 from fashion_browser.translation import _
 from fashion_browser.ui.browse import describe
 from fashion_browser.ui.browse.commands import Choices, Commands, Edits, ExportBar

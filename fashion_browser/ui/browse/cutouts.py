@@ -14,7 +14,7 @@ from fashion_browser.errors import FashionBrowserError, PhotoError
 from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.imaging.silhouette import Silhouette
-from fashion_browser.inference.sam.tracing import TRACING_SIDE, Tracer
+from fashion_browser.inference.tracing import TRACING_SIDE, Tracer
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRef, SkippedFile

@@ -16,7 +16,7 @@ from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import ANY_DATE, Counts, DateRange, Filters
 from fashion_browser.library.records import Board, FolderRecord, KeptAside
-from fashion_browser.library.sentences import read_words
+from fashion_browser.library.search.sentences import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER, ModelLabels, completions
 from fashion_browser.ui.browse.state import (

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QColorDialog, QGridLayout, QLineEdit
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.library.query import Sort
 from fashion_browser.library.records import FolderRecord
-from fashion_browser.library.sentences import LONGEST_SEARCH
+from fashion_browser.library.search.sentences import LONGEST_SEARCH
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext

@@ -18,7 +18,7 @@ from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.sam.tracing import TRACING_SIDE
+from fashion_browser.inference.tracing import TRACING_SIDE
 from fashion_browser.translation import _
 from fashion_browser.ui import widgets
 from fashion_browser.ui.grid import ThumbnailGrid

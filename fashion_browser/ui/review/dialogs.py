@@ -9,7 +9,7 @@ from fashion_browser.curation import outlining
 from fashion_browser.curation.edits.changes import EXCLUDED
 from fashion_browser.curation.edits.session import ReviewExport, export_review
 from fashion_browser.datasets.write import default_name, offered_formats
-from fashion_browser.inference.sam import weights
+from fashion_browser.inference import sam
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.mending import SegmenterDownload
@@ -98,7 +98,7 @@ class OutliningDialog(dialogs.TaskDialog):
         corrections, backbone_dir = self._review.session.corrections, self._review.context.model.backbone_dir
 
         def work(task: Task) -> bool:
-            if ready := weights.is_ready(backbone_dir):
+            if ready := sam.is_ready(backbone_dir):
                 for photo in outlining.outline_boxes(corrections, backbone_dir, task.progress):
                     task.post(self._take, photo)
             return ready

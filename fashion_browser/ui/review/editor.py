@@ -184,7 +184,7 @@ class LabelEditor(PhotoView):
 
     def show_heatmaps(self, analysis: Analysis | None, names: Collection[str]) -> None:
         if analysis:
-            self.set_heatmaps(analysis.heatmaps, analysis.region, list(names))
+            self.set_heatmaps(analysis.heatmaps, analysis.crop, list(names))
         else:
             self.set_analysis(None)
 

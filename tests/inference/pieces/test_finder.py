@@ -115,9 +115,9 @@ def test_a_small_box_gives_the_accessory_that_it_is_round_and_a_box_on_nothing_g
 def test_a_piece_is_stored_whole(real_model):
     for piece in real_model.extract(photo_of(outfit(0)[0])).pieces:
         again = PieceFeatures.restore(piece.features.vector, piece.details())
-        assert (again.kind, again.box, again.region) == (
+        assert (again.kind, again.box, again.crop) == (
             piece.kind,
-            *map(pytest.approx, (piece.box, piece.region)),
+            *map(pytest.approx, (piece.box, piece.crop)),
         )
         assert np.array_equal(again.mask, piece.mask)
         assert np.array_equal(again.features.heatmaps, piece.features.heatmaps)

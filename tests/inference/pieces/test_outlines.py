@@ -7,8 +7,8 @@ from fashion_browser.inference.outlines import (
     PieceMaps,
     best_guess,
     cells_of,
+    find_outlines,
     outline_in_box,
-    outlines,
 )
 
 SIDE = 40
@@ -32,7 +32,7 @@ def painted(*patches, alone=0, several=0, strength=0.95):
 
 
 def found(maps):
-    return [(one.kind, tuple(round(edge * SIDE) for edge in one.box)) for one in outlines(maps)]
+    return [(one.kind, tuple(round(edge * SIDE) for edge in one.box)) for one in find_outlines(maps)]
 
 
 def test_two_shoes_are_one_piece_and_a_speck_is_no_part_of_it():
@@ -65,7 +65,7 @@ def test_what_the_frame_leaves_a_sliver_of_is_no_piece():
 def test_the_piece_that_a_box_is_drawn_round_comes_first():
     maps = painted(("dress", (0, 0, 40, 40)), ("belt", (4, 12, 36, 28)), alone=1)
     assert [kind for kind, _ in found(maps)] == ["dress"]
-    assert outlines(maps, Box(0.1, 0.25, 0.9, 0.75))[0].kind == "belt"
+    assert find_outlines(maps, Box(0.1, 0.25, 0.9, 0.75))[0].kind == "belt"
     assert outline_in_box(maps, Box(0.05, 0.25, 0.95, 0.75)).kind == "belt"
 
 

@@ -7,8 +7,8 @@ from PIL import Image
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
-from fashion_browser.inference.sam.network import Segmenter
-from fashion_browser.inference.sam.tracing import Tracer, rough_figure, rough_outline
+from fashion_browser.inference.sam import Segmenter
+from fashion_browser.inference.tracing import Tracer, rough_figure, rough_outline
 from tests.inference.sam import scene
 from tests.inference.sam.scene import SIZE, found, iou
 

@@ -3,8 +3,7 @@ import pytest
 from fashion_browser import vocabulary
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.siglip.known_words import known_words
-from fashion_browser.inference.siglip.text import spelt_out, text_encoder
+from fashion_browser.inference.siglip.text import known_words, spelt_out, text_encoder
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import plan_search

@@ -93,7 +93,7 @@ def test_boards_keep_their_order_and_every_step_can_be_undone(library):
 
 def test_a_tag_edit_does_not_read_the_whole_catalog(library, model, monkeypatch):
     first, second = library.photos.ids()[:2]
-    monkeypatch.setattr(library.stores.snapshots, "current", None)
+    monkeypatch.setattr(library.data.snapshots, "current", None)
     for photo in (first, second):
         library.tags.add([photo], "to order")
         library.tags.add([photo], model.schema.categories[0])

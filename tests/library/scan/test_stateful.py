@@ -159,7 +159,7 @@ class Machine(RuleBasedStateMachine):
             if next(calls) == steps:
                 raise CancelledError
 
-        catalog = self.library.stores.catalog
+        catalog = self.library.data.catalog
         with suppress(CancelledError):
             scan_folders(catalog, catalog.roots(), IndexReport(), stop)
         records = self.library.photos.records(self.library.photos.ids())

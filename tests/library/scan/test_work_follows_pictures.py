@@ -385,7 +385,7 @@ def test_a_scan_that_stops_anywhere_loses_no_conversion(tmp_path):
                     raise CancelledError
 
             try:
-                scan_folders(library.stores.catalog, [os.fsencode(shoot.folder)], IndexReport(), stop)
+                scan_folders(library.data.catalog, [os.fsencode(shoot.folder)], IndexReport(), stop)
                 break
             except CancelledError:
                 library.index()

@@ -61,7 +61,7 @@ def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
     gc.disable()
     try:
         assert found(outfits, Query(wardrobe / "a.png"))
-        outdated = weakref.ref(outfits.stores.snapshots.current().regions)
+        outdated = weakref.ref(outfits.data.snapshots.current().regions)
         outfits.tags.add([outfits.photos.find(wardrobe / "a.png")], "boho")
         assert listed(outfits, tags="boho") == "a"
         assert outdated() is None
@@ -71,7 +71,7 @@ def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
 
 def test_the_two_indexes_of_one_search_stay_loaded_whatever_their_size(outfits, monkeypatch):
     monkeypatch.setattr(vector_index, "_KEPT_LOADED", 0)
-    snapshots, kept = outfits.stores.snapshots, vector_index.Indexes(outfits.stores)
+    snapshots, kept = outfits.data.snapshots, vector_index.Indexes(outfits.data)
     gallery = snapshots.gallery(outfits.model)
 
     def loaded(space):

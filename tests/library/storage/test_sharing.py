@@ -80,7 +80,7 @@ def test_a_new_table_is_backed_up_with_its_photos_unasked(tmp_path, monkeypatch)
     (tmp_path / "library" / migrations.CATALOG_FILE).unlink()
     recover(tmp_path / "library")
     with Library(tmp_path / "library") as library:
-        assert library.stores.catalog.database.rows("SELECT * FROM wishes") == [(1,)]
+        assert library.data.catalog.database.rows("SELECT * FROM wishes") == [(1,)]
         assert library.photos.count() == 1
 
 
@@ -97,4 +97,4 @@ def test_a_network_share_is_a_path_to_sqlite_and_no_host():
 
 
 def test_an_edit_is_flushed_past_the_drives_cache(empty_library):
-    assert empty_library.stores.catalog.database.value("PRAGMA fullfsync") == 1
+    assert empty_library.data.catalog.database.value("PRAGMA fullfsync") == 1

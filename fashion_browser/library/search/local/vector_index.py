@@ -22,8 +22,8 @@ from fashion_browser.garments import PARTS
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.listing.data import LibraryData
-from fashion_browser.library.listing.gallery import READ_AT_ONCE, Gallery, Level, LibraryGallery
-from fashion_browser.library.search.ranking import Target
+from fashion_browser.library.listing.snapshot import READ_AT_ONCE, Gallery, Level, LibraryGallery
+from fashion_browser.library.search.ranking import WantedPiece
 from fashion_browser.library.storage.cache_files import (
     CACHES,
     INDEX_SUFFIX,
@@ -318,11 +318,11 @@ class Indexes:
         self._loaded: dict[Path, SpaceIndex] = {}  # The least recently used comes first.
         self._lock = threading.Lock()
 
-    def propose(self, gallery: Gallery, target: Target, tiers: list[np.ndarray], k: int) -> np.ndarray:
+    def propose(self, gallery: Gallery, target: WantedPiece, tiers: list[np.ndarray], k: int) -> np.ndarray:
         """Returns the nearest regions in each tier, an ever narrower mask, unless a wider one gave enough."""
         pools = [np.zeros(0, np.int64)]
         for space, vectors in target.queries if tiers[0].any() else ():
-            index = self.get(gallery.model, space, target.among)
+            index = self.get(gallery.model, space, target.level)
             some = vectors[:: math.ceil(len(vectors) / _MOST_EXAMPLES)] if len(vectors) > 1 else vectors[:0]
             for vector in (vectors.mean(axis=0), *some):
                 found = pools[0]

@@ -49,7 +49,7 @@ def _write(folder: Path, dataset: Dataset, description: str, run: Run) -> None:
     The tags come next, as they learn from pieces, which take a whole model to find.
     """
     draft, data = learn_features(dataset, run)
-    subjects = np.vstack([draft.gate.weights, category_vectors()]) if draft.gate else None
+    subjects = np.vstack([draft.subjects.weights, category_vectors()]) if draft.subjects else None
     draft.files[SEARCH_FILE] = pack_arrays(search_arrays(data, subjects))
     classifier = new_classifier(data, ClassifierShape(), None, run.job.seed)
     card = calibrated_card(draft, classifier, data, run.job)

@@ -19,7 +19,7 @@ from fashion_browser.imaging.edges import SURE
 from fashion_browser.imaging.masks import Masked, mask_over, piece_at
 from fashion_browser.imaging.patches import pixel_box
 from fashion_browser.imaging.silhouette import Point, Silhouette
-from fashion_browser.inference.sam.network import SIDE_STEP, Encoding, Hint, Role, segmenter
+from fashion_browser.inference.sam import SIDE_STEP, Encoding, Hint, Role, segmenter
 
 TRACING_SIDE = 2048  # What a photo should be decoded at.
 

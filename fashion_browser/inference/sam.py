@@ -1,4 +1,7 @@
-"""Segment Anything's two graphs: one encodes a picture, slowly, and the other answers prompts, quickly."""
+"""Segment Anything: one graph encodes a picture, slowly, and the other answers prompts, quickly.
+
+Its weights lie in a subfolder beside SigLIP's.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -10,10 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from fashion_browser.errors import ModelError
 from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.inference.downloads import HubError, Published
 from fashion_browser.inference.runtime import Graph
-from fashion_browser.inference.sam import weights
+from fashion_browser.inference.siglip.weights import CHECKPOINT, weights_dir
 from fashion_browser.locations import shipped_dir
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
 from fashion_browser.workers import cores
 
 ENCODER_GRAPH, DECODER_GRAPH = "encoder.onnx", "decoder.onnx"
@@ -22,6 +29,35 @@ _SCALING = Preprocessing(mean=(0.485, 0.456, 0.406), spread=(0.229, 0.224, 0.225
 _loading = threading.Lock()
 
 Encoding = dict[str, np.ndarray]
+
+
+PUBLISHED = Published(
+    "Segment Anything",
+    "facebook/sam2.1-hiera-tiny",
+    "de431c4043854a71d8101e17995dfe596bf101a5",
+    files={CHECKPOINT: (155_908_064, "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7")},
+    subfolder="sam2.1-hiera-tiny",
+)
+
+
+def is_ready(backbone_dir: Path | None = None) -> bool:
+    return PUBLISHED.is_ready(weights_dir(backbone_dir))
+
+
+def checkpoint(backbone_dir: Path | None = None) -> Path:
+    return PUBLISHED.checked_file(CHECKPOINT, weights_dir(backbone_dir))
+
+
+def download(progress: Progress = no_progress, backbone_dir: Path | None = None) -> None:
+    """Fetches the file, unless it is there. Progress counts bytes."""
+    try:
+        PUBLISHED.download(progress, weights_dir(backbone_dir))
+    except ModelError as error:
+        if not isinstance(failure := error.__cause__, HubError):
+            raise
+        reason = _("{failure}, or copy {name} of {repository} into {folder}.")
+        names = {"name": CHECKPOINT, "repository": PUBLISHED.repository, "folder": PUBLISHED.default_folder}
+        raise ModelError(reason.format(failure=failure, **names)) from failure
 
 
 class Role(IntEnum):
@@ -79,4 +115,4 @@ _shared_segmenter = cache(Segmenter)
 def segmenter(backbone_dir: Path | None = None) -> Segmenter:
     """Returns the shared network. The first call loads it."""
     with _loading:
-        return _shared_segmenter(weights.checkpoint(backbone_dir))
+        return _shared_segmenter(checkpoint(backbone_dir))
