@@ -14,9 +14,10 @@ if TYPE_CHECKING:  # Babel is imported late, as English doesn't need it.
 _catalog = NullTranslations()
 
 
-def _(phrase: str) -> str:
-    """Translates a whole sentence or label, with named fields: `_("Open {name}").format(name=name)`."""
-    return phrase and _catalog.gettext(phrase)  # gettext would give its header for "".
+def _(phrase: str, /, **fields: object) -> str:
+    """Translates a whole sentence or label, and fills in any fields given: `_("Open {name}", name=name)`."""
+    text = phrase and _catalog.gettext(phrase)  # gettext would give its header for "".
+    return text.format(**fields) if fields else text
 
 
 def ngettext(one: str, many: str, count: int) -> str:

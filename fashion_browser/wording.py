@@ -110,9 +110,9 @@ def comma_list(items: list[str]) -> str:
 
 def listed(names: Sequence[str]) -> str:
     """Returns the names in quotes, as part of a sentence. A long list is cut short."""
-    words = [_("“{name}”").format(name=name) for name in names[:_MOST_LISTED]]
+    words = [_("“{name}”", name=name) for name in names[:_MOST_LISTED]]
     if len(names) > _MOST_LISTED:
         words[-1] = plural("{count} other", "{count} others", len(names) - _MOST_LISTED + 1)
     if len(words) < 2:
         return "".join(words)
-    return _("{names} and {last}").format(names=comma_list(words[:-1]), last=words[-1])
+    return _("{names} and {last}", names=comma_list(words[:-1]), last=words[-1])

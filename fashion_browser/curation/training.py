@@ -279,7 +279,7 @@ class TrainingPlan:
             table = features.collect(partial(progress, _("Analysing photos")))
             table.vectors[~table.ready] = np.nan
             for path, cause in {examples.paths[row]: cause for row, cause in table.errors.items()}.items():
-                show(Note(message=_("Skipped {path}: {cause}").format(path=path, cause=cause)))
+                show(Note(message=_("Skipped {path}: {cause}", path=path, cause=cause)))
         comparing = partial(progress, _("Looking for copies"))
         dataset = with_training_splits(dataset, store, job.seed, self.group_by, comparing)
         if table is not None and len(examples) > len(dataset):  # Only boxes are validated on.

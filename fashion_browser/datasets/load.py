@@ -82,7 +82,7 @@ def recognise(dropped: Path, format: str = "", options: ReadOptions | None = Non
     """Returns a dataset's format and label files. `format` and `options` choose among a folder's datasets."""
     path = Path(os.path.normpath(dropped.expanduser().absolute()))
     if not path.exists():
-        raise DatasetError(_("{path} doesn't exist; check its name, or plug in its drive.").format(path=path))
+        raise DatasetError(_("{path} doesn't exist; check its name, or plug in its drive.", path=path))
     search = _LabelSearch(format, options or ReadOptions())
     if not path.is_dir():
         return search.from_file(path)
@@ -235,12 +235,12 @@ def _describe_unused(source: Source, chosen: ReadOptions, dataset: Dataset) -> l
     """Returns notes on the label files that were passed over, and on roles given to no column."""
     notes = [reason for reason in source.passed_over.values() if reason]
     if names := [os.path.relpath(path, source.folder) for path, why in source.passed_over.items() if not why]:
-        note = _("Passed over: {names}. If the labels are there, open that file itself.")
-        notes.append(note.format(names=listed(names)))
+        note = _("Passed over: {names}. If the labels are there, open that file itself.", names=listed(names))
+        notes.append(note)
     headings = list(dataset.options.roles if FORMATS[source.format].guess else dataset.columns)
     if names := [name for name, role in chosen.roles.items() if not roles_by_heading({name: role}, headings)]:
-        note = _("There is no column {names}, so the role given to it is not used.")
-        notes.append(note.format(names=listed(names)))
+        note = _("There is no column {names}, so the role given to it is not used.", names=listed(names))
+        notes.append(note)
     return notes
 
 
@@ -250,7 +250,7 @@ def _explain_unreadable(path: Path) -> str:
 
 
 def _explain_one_photo(path: Path) -> str:
-    return _("{name} is one photo; choose the dataset's folder, or its label file.").format(name=path.name)
+    return _("{name} is one photo; choose the dataset's folder, or its label file.", name=path.name)
 
 
 def _explain_empty(dataset: Dataset) -> str:
@@ -259,7 +259,7 @@ def _explain_empty(dataset: Dataset) -> str:
         return cause.format(source=dataset.source)
     first = next((problem for problem in dataset.problems if problem.lacks_photo), dataset.problems[0])
     if dataset.format == "folders":  # There are no labels, and the problem has its remedy.
-        return _("No photo in {source} could be read. {first}").format(source=dataset.source, first=first)
+        return _("No photo in {source} could be read. {first}", source=dataset.source, first=first)
     if first.lacks_photo:
         cause = _("No row of {source} could be read ({first}); keep the photos beside the labels.")
     else:

@@ -79,7 +79,7 @@ def role_title(role: str) -> str:
     if role in _ROLE_TITLES:
         return _(_ROLE_TITLES[role])
     landmark, part = role.rsplit("_", 1)
-    return _(_LANDMARK_ROLES[part]).format(landmark=label_title(landmark))
+    return _(_LANDMARK_ROLES[part], landmark=label_title(landmark))
 
 
 def roles_by_heading(chosen: Mapping[str, str], headings: Sequence[str]) -> dict[str, str]:
@@ -151,12 +151,12 @@ def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
     try:
         fields = json.loads(file.read_bytes())
         if fields["format_version"] > _FORMAT_VERSION:
-            cause = _("{file} was written by a newer Fashion Browser; update the program.")
-            raise DatasetError(cause.format(file=file))
+            cause = _("{file} was written by a newer Fashion Browser; update the program.", file=file)
+            raise DatasetError(cause)
         saved = _validator().validate_python(fields)
     except (ValueError, LookupError, TypeError) as error:
-        cause = _("{file} is damaged; delete it, and the labels are read without it.")
-        raise DatasetError(cause.format(file=file)) from error
+        cause = _("{file} is damaged; delete it, and the labels are read without it.", file=file)
+        raise DatasetError(cause) from error
     if saved.photos and not saved.photos.is_dir():  # The labels have moved on, perhaps with their photos.
         saved = replace(saved, photos=None)
     return chosen.over(saved)

@@ -186,7 +186,7 @@ class ClassReport:
             )
         unmatched = ~_is_known(self.attributes) & (dataset.attributes == 1).any(axis=0)
         if names := list(compress(dataset.schema.attributes, unmatched)):
-            notes.append(_("The model has no attribute named {names} to score.").format(names=listed(names)))
+            notes.append(_("The model has no attribute named {names} to score.", names=listed(names)))
         return notes
 
     def unscored(self, whole: Dataset) -> list[Label]:

@@ -77,7 +77,7 @@ class Problem:
 
     @classmethod
     def of(cls, file: Path, line: int | None, cause: object, outcome: Outcome) -> "Problem":
-        return cls(file, line, _(outcome.value).format(cause=cause), isinstance(cause, MissingPhotoError))
+        return cls(file, line, _(outcome.value, cause=cause), isinstance(cause, MissingPhotoError))
 
     def __str__(self) -> str:
         phrase = _("{file}, line {line}: {cause}") if self.line else _("{file}: {cause}")
@@ -152,7 +152,7 @@ def parse_split(text: str) -> str:
         return ""
     if split := split_named(text):
         return split
-    raise RowError(_("“{text}” is not train, val, test, query or gallery").format(text=text))
+    raise RowError(_("“{text}” is not train, val, test, query or gallery", text=text))
 
 
 @lru_cache(4096)
@@ -191,7 +191,7 @@ def parse_number(value: object) -> float:
     except (TypeError, ValueError, OverflowError):
         number = _parse_typed_number(str(value))
     if not abs(number) < _LARGEST_COORDINATE:
-        raise RowError(_("“{text}” is not a number of pixels").format(text=str(value)[:40]))
+        raise RowError(_("“{text}” is not a number of pixels", text=str(value)[:40]))
     return number
 
 
@@ -211,7 +211,7 @@ def _parse_typed_number(text: str) -> float:
 def parse_box(fields: Sequence[object], *, sized: bool = False) -> Box | None:
     """Returns the box of two corners or, if `sized`, of a corner and a size. Four zeros give None."""
     if len(fields) != 4:
-        raise RowError(_("A box needs 4 numbers, and this has {count}").format(count=len(fields)))
+        raise RowError(_("A box needs 4 numbers, and this has {count}", count=len(fields)))
     x1, y1, x2, y2 = map(parse_number, fields)
     if not (x1 or y1 or x2 or y2):
         return None

@@ -95,8 +95,7 @@ def write_dataset(
     afresh = revision.source is None
     losses = _describe_losses(dataset, output.copies, load_dataset(path), chosen, afresh)
     if afresh and dataset.unread and not output.carried_over:
-        loss = _("These fields of the source are left out: {names}.")
-        losses.append(loss.format(names=listed(dataset.unread)))
+        losses.append(_("These fields of the source are left out: {names}.", names=listed(dataset.unread)))
     notes = (*dict.fromkeys(output.notes), *_describe_saved(dataset, chosen, options, saved))
     return WrittenDataset(path, tuple(losses), notes)
 
@@ -117,10 +116,10 @@ def _output_paths(revision: Revision, format: Format, out: Path) -> tuple[Path, 
             raise DatasetError(cause.format(name=out.name, format=format.title, suffix=format.suffix))
         return out, [Path(out.name)]
     if out.suffix.lower() in (".yaml", ".yml") and not out.exists():
-        cause = _("{format} is a folder of files; name a new or empty folder.")
-        raise DatasetError(cause.format(format=format.title))
+        cause = _("{format} is a folder of files; name a new or empty folder.", format=format.title)
+        raise DatasetError(cause)
     if out.exists() and (not out.is_dir() or any(not entry.name.startswith(".") for entry in out.iterdir())):
-        raise DatasetError(_("{path} is in use; name a new or empty folder.").format(path=out))
+        raise DatasetError(_("{path} is in use; name a new or empty folder.", path=out))
     files = [file.relative_to(source.folder) for file in revision.files] if source and format.suffix else []
     return out, files
 
@@ -133,8 +132,8 @@ def _protect_source(source: Source | None, format: Format, path: Path) -> None:
         path.resolve().is_relative_to(place.resolve()) or (path.exists() and path.samefile(place))
         for place in places
     ):
-        cause = _("{path} is part of the source, which is never changed; name another place.")
-        raise DatasetError(cause.format(path=path))
+        cause = _("{path} is part of the source, which is never changed; name another place.", path=path)
+        raise DatasetError(cause)
 
 
 def _options_to_save(revision: Revision, format: Format, output: Output) -> ReadOptions:

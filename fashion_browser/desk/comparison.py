@@ -318,7 +318,7 @@ class SetComparison:
 
     @property
     def title(self) -> str:
-        return _("{first} against {second}").format(first=self.sides[0].name, second=self.sides[1].name)
+        return _("{first} against {second}", first=self.sides[0].name, second=self.sides[1].name)
 
 
 def compare_sides(
@@ -538,10 +538,10 @@ def _bars(chart: Chart, comparison: SetComparison, width: float) -> Iterator[She
 
 def _unmatched_tiles(side: SideSummary, other: SideSummary, width: float) -> Iterator[SheetElement]:
     """Yields the count and the pictures of a side's pieces that have nothing like them in the other."""
-    yield SheetElement("strong", Box(0, 0, width, _LINE), _("Only in {name}").format(name=side.name))
+    yield SheetElement("strong", Box(0, 0, width, _LINE), _("Only in {name}", name=side.name))
     line, count = Box(0, _LINE, width, 2 * _LINE), len(side.unmatched)
     if not count:
-        text = _("{name} has something like every piece.").format(name=other.name)
+        text = _("{name} has something like every piece.", name=other.name)
         yield SheetElement("text", line, text, "muted")
         return
     text = plural(

@@ -193,7 +193,7 @@ def differences(before: ModelCard, after: ModelCard) -> list[str]:
         if value != old.settings.get(name)
     ]
     if changes:
-        return [data, _("Settings that changed: {changes}.").format(changes=comma_list(changes))]
+        return [data, _("Settings that changed: {changes}.", changes=comma_list(changes))]
     return [data, _("Their settings were the same.")]
 
 

@@ -109,8 +109,9 @@ def _nothing_new_error(dataset: Dataset) -> DatasetError:
     return DatasetError(
         _(
             "The model may have learned from every one of these photos of “{name}”; "
-            "score it on others, or on these with --split train."
-        ).format(name=dataset.name)
+            "score it on others, or on these with --split train.",
+            name=dataset.name,
+        )
     )
 
 
@@ -180,7 +181,7 @@ def collect_answers(
     rows = np.flatnonzero(table.ready)
     if not len(rows):
         cause = f"{failed[0][0]}: {failed[0][1]}" if failed else _("choose a split that has some.")
-        raise DatasetError(_("There is no readable photo to score; {cause}").format(cause=cause))
+        raise DatasetError(_("There is no readable photo to score; {cause}", cause=cause))
     points = np.full_like(dataset.landmarks, np.nan)
     for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))).tolist():
         points[row] = [(landmark.x, landmark.y) for landmark in analysis(row).landmarks]

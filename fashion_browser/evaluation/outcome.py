@@ -68,7 +68,7 @@ class RunScores:
                     scored=self._count_photos(len(dataset)),
                 )
             )
-        return sentences or [_("Scores on {scored}").format(scored=self._count_photos(len(dataset)))]
+        return sentences or [_("Scores on {scored}", scored=self._count_photos(len(dataset)))]
 
     @property
     def notes(self) -> list[str]:

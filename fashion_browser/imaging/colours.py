@@ -143,8 +143,8 @@ class Colour:
         try:
             rgb = ImageColor.getrgb(COLOUR_NAMES[name] if name else "".join(text.split()))[:3]
         except ValueError as error:
-            reason = _("“{text}” is not a colour; use a name like navy, or #rrggbb.")
-            raise FashionBrowserError(reason.format(text=text)) from error
+            reason = _("“{text}” is not a colour; use a name like navy, or #rrggbb.", text=text)
+            raise FashionBrowserError(reason) from error
         return cls(tuple(rgb_to_lab(np.array(rgb)).tolist()))
 
     @property

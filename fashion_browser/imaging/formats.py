@@ -80,7 +80,7 @@ def reason_for(code: str) -> str:
     if name not in _REASONS:
         return code
     cause = os.strerror(int(number)) if number.isdecimal() else ""
-    return _(_REASONS[name]).format(cause=cause, formats=FORMAT_NAMES, megapixels=MOST_PIXELS // 10**6)
+    return _(_REASONS[name], cause=cause, formats=FORMAT_NAMES, megapixels=MOST_PIXELS // 10**6)
 
 
 def is_placeholder(status: os.stat_result) -> bool:

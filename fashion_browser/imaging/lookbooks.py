@@ -87,7 +87,7 @@ def short_name(lookbook: Path) -> str:
 def _open_pdf(lookbook: Path) -> Iterator[pdfium.PdfDocument]:
     """Yields the document, and turns any reason why it can't be read into a PhotoError."""
     if not lookbook.is_file():
-        raise PhotoError(_("There is no file at {path}; check its name.").format(path=lookbook))
+        raise PhotoError(_("There is no file at {path}; check its name.", path=lookbook))
     if (size := lookbook.stat().st_size) > _MOST_BYTES:
         raise _refusal(_TOO_LONG, lookbook)
     with _pdfium_lock, lookbook.open("rb") as file:
@@ -152,7 +152,7 @@ def _is_illustrator_file(lookbook: Path) -> bool:
 
 def _refusal(reason: str, lookbook: Path) -> PhotoError:
     limits = {"pages": _MOST_PAGES, "gigabytes": _MOST_BYTES // 10**9, "megapixels": _MOST_PIXELS // 10**6}
-    return PhotoError(_(reason).format(name=lookbook.name, **limits))
+    return PhotoError(_(reason, name=lookbook.name, **limits))
 
 
 _DEEPEST_GROUP = 32

@@ -249,11 +249,11 @@ def require_folder(folder: Path) -> None:
     try:
         os.scandir(folder).close()
     except FileNotFoundError as error:
-        message = _("The folder {folder} doesn't exist; check its name, or plug in its drive.")
-        raise FashionBrowserError(message.format(folder=folder)) from error
+        message = _("The folder {folder} doesn't exist; check its name, or plug in its drive.", folder=folder)
+        raise FashionBrowserError(message) from error
     except NotADirectoryError as error:
-        message = _("{folder} is a file; choose the folder that holds it.")
-        raise FashionBrowserError(message.format(folder=folder)) from error
+        message = _("{folder} is a file; choose the folder that holds it.", folder=folder)
+        raise FashionBrowserError(message) from error
     except OSError as error:
         message = _("The folder {folder} can't be read ({cause}); check its permissions and its drive.")
         raise FashionBrowserError(message.format(folder=folder, cause=error.strerror)) from error

@@ -164,14 +164,12 @@ def read_card(folder: Path) -> ModelCard:
         fields = json.loads((folder / CARD_FILE).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
             raise ModelError(
-                _("The model in {folder} needs a newer Fashion Browser; update the program.").format(
-                    folder=folder
-                )
+                _("The model in {folder} needs a newer Fashion Browser; update the program.", folder=folder)
             )
         return ModelCard.model_validate(fields)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise ModelError(
-            _("{folder} is not a model; choose a folder that has a card.json.").format(folder=folder)
+            _("{folder} is not a model; choose a folder that has a card.json.", folder=folder)
         ) from error
     except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
         raise damaged(folder, CARD_FILE) from error
@@ -186,6 +184,8 @@ def damaged(folder: Path, name: str) -> ModelError:
     return ModelError(
         _(
             "The model in {folder} is damaged ({name} is missing or changed); "
-            "copy or train it again, or choose another model."
-        ).format(folder=folder, name=name)
+            "copy or train it again, or choose another model.",
+            folder=folder,
+            name=name,
+        )
     )

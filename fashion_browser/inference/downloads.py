@@ -69,7 +69,7 @@ def fetch(url: str, size: int, part: range, target: Path, received: Callable[[in
                 unreachable = not connected and failure.reason in (_OFFLINE, _PROXY)
                 attempts = _ATTEMPTS_WHEN_OFFLINE if unreachable else len(PAUSES)
                 if not failure.transient or failures >= attempts:
-                    reason = _(failure.reason).format(host=url.split("/")[2], status=failure.status)
+                    reason = _(failure.reason, host=url.split("/")[2], status=failure.status)
                     raise HubError(reason) from failure
                 until = time.monotonic() + max(PAUSES[failures - 1], failure.retry_after)
                 while time.monotonic() < until:
@@ -285,7 +285,7 @@ class Published:
             if _is_intact(head.replace(folder / name), size, checksum):
                 return
             (folder / name).unlink()
-        raise HubError(_("The file {name} arrived damaged twice; try another network").format(name=name))
+        raise HubError(_("The file {name} arrived damaged twice; try another network", name=name))
 
 
 def _is_intact(path: Path, size: int, checksum: str) -> bool:

@@ -40,7 +40,7 @@ class StoredModel:
 
     @property
     def name(self) -> str:
-        return self.card.name if self.card else _("{name} (damaged)").format(name=self.key)
+        return self.card.name if self.card else _("{name} (damaged)", name=self.key)
 
     @property
     def listed(self) -> bool:
@@ -67,8 +67,9 @@ def active_model_dir() -> Path:
     except (OSError, ValueError, LookupError, TypeError) as error:
         # Falling back could put a model with other terms to work unnoticed.
         raise ModelError(
-            _("{path} is damaged; choose a model again with “fashion-browser models use”.").format(
-                path=_choice_file()
+            _(
+                "{path} is damaged; choose a model again with “fashion-browser models use”.",
+                path=_choice_file(),
             )
         ) from error
 
@@ -151,10 +152,10 @@ def export_model(folder: Path, out: Path, backbone_dir: Path | None = None, *, f
 
 def remove_model(model: StoredModel) -> None:
     if model.shipped:
-        raise ModelError(_("“{name}” comes with the program, and can't be removed.").format(name=model.name))
+        raise ModelError(_("“{name}” comes with the program, and can't be removed.", name=model.name))
     if model.folder == active_model_dir():
         raise ModelError(
-            _("“{name}” is in use; switch to another model before removing it.").format(name=model.name)
+            _("“{name}” is in use; switch to another model before removing it.", name=model.name)
         )
     shutil.rmtree(model.folder)
 
@@ -219,8 +220,10 @@ def _unpack(source: Path, folder: Path) -> None:
                     continue
                 if archive.getinfo(prefix + name).file_size > _LARGEST_FILE:
                     raise ModelError(
-                        _("{name} in {source} is over the limit of 2 GB; choose another model.").format(
-                            name=name, source=source
+                        _(
+                            "{name} in {source} is over the limit of 2 GB; choose another model.",
+                            name=name,
+                            source=source,
                         )
                     )
                 with archive.open(prefix + name) as packed, (folder / name).open("wb") as unpacked:
@@ -228,6 +231,7 @@ def _unpack(source: Path, folder: Path) -> None:
     except (FileNotFoundError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise ModelError(
             _(
-                "{source} is not a model; choose a model's folder, or a .zip exported from Fashion Browser."
-            ).format(source=source)
+                "{source} is not a model; choose a model's folder, or a .zip exported from Fashion Browser.",
+                source=source,
+            )
         ) from error

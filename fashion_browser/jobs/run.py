@@ -69,7 +69,7 @@ def new_job(out: Path, **settings: object) -> TrainingJob:
 def locked_folder(out: Path) -> Iterator[None]:
     """Locks the folder, so that no other window or command trains into it."""
     if out.exists() and not out.is_dir():
-        raise TrainingError(_("{out} is a file; name a folder for the model.").format(out=out))
+        raise TrainingError(_("{out} is a file; name a folder for the model.", out=out))
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
@@ -77,8 +77,8 @@ def locked_folder(out: Path) -> Iterator[None]:
                 stack.enter_context(FileLock(out / _LOCK, timeout=0))
                 stack.callback(_remove_lock, out)
         except Timeout as error:
-            reason = _("Another run is training into {out}; wait for it to end.")
-            raise TrainingError(reason.format(out=out)) from error
+            reason = _("Another run is training into {out}; wait for it to end.", out=out)
+            raise TrainingError(reason) from error
         yield
 
 

@@ -152,8 +152,9 @@ def require_trainer(task: str = "train") -> list[str]:
     raise TrainingError(
         _(
             "Training needs PyTorch, a download of about {size}; install it from the window's "
-            "Train page, or with “python3 packaging/run.py --with-training”."
-        ).format(size=describe_size(DOWNLOAD_SIZE))
+            "Train page, or with “python3 packaging/run.py --with-training”.",
+            size=describe_size(DOWNLOAD_SIZE),
+        )
     )
 
 
@@ -167,8 +168,10 @@ def choose_python(python: Path) -> None:
     raise TrainingError(
         _(
             "{python} is not a Python with the trainer; choose one in which Fashion Browser "
-            "{version} is installed with its “train” extra."
-        ).format(python=python, version=__version__)
+            "{version} is installed with its “train” extra.",
+            python=python,
+            version=__version__,
+        )
     )
 
 

@@ -170,15 +170,15 @@ class Teaching:
             )
             raise LibraryError(message.format(name=label.name))
         if not any(_answers(self._database, label).values()):
-            message = _("No photo is tagged “{name}”; tag about five that show it first.")
-            raise LibraryError(message.format(name=name))
-        with self._history.editing(_("Teach “{name}”").format(name=label.name)) as (connection, edit):
+            message = _("No photo is tagged “{name}”; tag about five that show it first.", name=name)
+            raise LibraryError(message)
+        with self._history.editing(_("Teach “{name}”", name=label.name)) as (connection, edit):
             edit["taught_tags"] = {(Labels(connection).id(label),): (latest_revision(connection)[0],)}
 
     def forget(self, name: str) -> None:
         """Stops predicting the tag. The photos that a person tagged keep it."""
         label = self._tags.own(name)
-        title = _("Stop predicting “{name}”").format(name=label.name)
+        title = _("Stop predicting “{name}”", name=label.name)
         with self._history.editing(title) as (connection, edit):
             edit["taught_tags"] = {(Labels(connection).find(label),): None}
 

@@ -199,7 +199,7 @@ def build_backbone(run: Run) -> nn.Module:
     job, checkpoint = run.job, None
     published = PRETRAINED.get(job.backbone)
     if published and (job.task != "estimate" or published.is_ready(job.backbone_dir)):
-        progress = run.progress(_("Downloading the weights of {name}, in MB").format(name=published.title))
+        progress = run.progress(_("Downloading the weights of {name}, in MB", name=published.title))
         published.download(lambda done, total: progress(done // 10**6, total // 10**6), job.backbone_dir)
         checkpoint = published.checked_file(CHECKPOINT, job.backbone_dir)
     torch.manual_seed(0)  # Whatever is random in it is the same in every run, so that runs share a cache.

@@ -65,8 +65,8 @@ class Checkpoint:
                 epochs_done, best_score = json.loads(file.metadata()["progress"])
             return cls(epochs_done, best_score, _grouped(_copied(safetensors.torch.load_file(path))))
         except safetensors.SafetensorError as error:
-            reason = _("The checkpoint {path} is damaged; start the run afresh.")
-            raise TrainingError(reason.format(path=path)) from error
+            reason = _("The checkpoint {path} is damaged; start the run afresh.", path=path)
+            raise TrainingError(reason) from error
 
 
 def processes() -> int:
@@ -151,7 +151,7 @@ class Run:
         self.report(Note(message=message))
 
     def note_skipped(self, path: Path, cause: object) -> None:
-        self.note(_("Skipped {path}: {cause}").format(path=path, cause=cause))
+        self.note(_("Skipped {path}: {cause}", path=path, cause=cause))
 
     def progress(self, stage: str, *, stoppable: bool = True) -> Progress:
         time_left, last_report = TimeLeft(), -_SECONDS_BETWEEN_STEPS
@@ -237,7 +237,7 @@ def fit(stage: Stage, run: Run) -> bool:
 
 def _train_epochs(stage: Stage, optimizer: torch.optim.Optimizer, first: int, run: Run) -> Iterator[float]:
     """Trains from epoch `first` on, and yields each one's mean loss. It ends early when asked to stop."""
-    progress = run.progress(_("Training: {curve}").format(curve=_(stage.curve)), stoppable=False)
+    progress = run.progress(_("Training: {curve}", curve=_(stage.curve)), stoppable=False)
     device = next(stage.model.parameters()).device
     scaler = torch.amp.GradScaler("cuda", enabled=device.type == "cuda")
 

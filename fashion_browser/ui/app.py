@@ -115,7 +115,7 @@ class CrashReporter(QObject):
         if self.dialog:  # A fault that repeats gets one dialog.
             return
         cause = plain_sentence(error) or _("That last step didn't finish. You can carry on working.")
-        where = TextLabel(_("The details are in {log}").format(log=log), "muted", wrap=True)
+        where = TextLabel(_("The details are in {log}", log=log), "muted", wrap=True)
         where.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         reveal = button(_("Show the log"), lambda: dialogs.reveal(log))
         content = TextLabel(cause, wrap=True), where, row(reveal, None)

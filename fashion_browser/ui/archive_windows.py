@@ -86,7 +86,7 @@ class SearchWindow(QWidget):
         self.grid = ThumbnailGrid(caption_lines=2)
         self._progress = TaskStrip(workers.worker(self), amount=describe_size)
         self.status = self._progress.status
-        offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
+        offer = _("Get the backbone ({size})", size=describe_size(weights.DOWNLOAD_SIZE))
         self._get_backbone = button(offer, self._download, "primary")
         top = column(container(bar), row(self.status, self._get_backbone), self._progress, margin=12)
         self.setLayout(column(container(top, "bar"), self.grid, spacing=0))
@@ -132,7 +132,7 @@ class SearchWindow(QWidget):
         self.grid.shut_down()
 
     def _show(self, uri: str, total: int, results: HitSource) -> None:
-        self.setWindowTitle(_("Shared archive: {uri}").format(uri=uri))
+        self.setWindowTitle(_("Shared archive: {uri}", uri=uri))
         self.results = results
         self.grid.set_source(results)
         text = (
@@ -166,7 +166,7 @@ class SearchWindow(QWidget):
     def _set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
         self._photo = photo
         short = widgets.shortened(name, _LONGEST_NAME)
-        self._clear_photo.setText(widgets.plain_caption(_("Like {name}").format(name=short)))
+        self._clear_photo.setText(widgets.plain_caption(_("Like {name}", name=short)))
         self._clear_photo.setVisible(photo is not None)
         self._choose.setVisible(photo is None)
         self.search()
@@ -238,7 +238,7 @@ class PublishDialog(dialogs.TaskDialog):
 
     def _show_plan(self, uri: str, plan: PublishPlan) -> None:
         self._plan = plan
-        self.heading.setText(_("Publish to {uri}").format(uri=uri))
+        self.heading.setText(_("Publish to {uri}", uri=uri))
         self.summary.setText("\n\n".join(plan.describe()))
         self.allow_open.setVisible(plan.exposed)
         self.accept_button.setEnabled(plan.has_work and not plan.exposed)

@@ -183,7 +183,7 @@ class ReadingPanel(QWidget):
 
 def offer_groups(box: QComboBox, columns: Sequence[str], chosen: str | None) -> None:
     """Lists the columns that a split may keep photos together by. The entry for none has "" as its data."""
-    titles = {heading: _("Photos with the same “{heading}”").format(heading=heading) for heading in columns}
+    titles = {heading: _("Photos with the same “{heading}”", heading=heading) for heading in columns}
     widgets.fill_choices(box, {"": _("Only copies, and photos of one item"), **titles}, chosen)
 
 
@@ -231,7 +231,7 @@ class SetupScreen(QWidget):
 
     def show_opened(self, opened: OpenedDataset) -> None:
         self.opened, dataset, source = opened, opened.dataset, opened.request.source
-        self._title.setText(_("How “{name}” is read").format(name=source.name if source else ""))
+        self._title.setText(_("How “{name}” is read", name=source.name if source else ""))
         self.summary.setText(_summary(dataset) if dataset else "")
         self.remarks.say(opened.problem, "warning" if dataset else "danger")
         self.panel.show_opened(opened)
@@ -247,7 +247,7 @@ def _summary(dataset: Dataset) -> str:
     facts = (
         photo_count(len(dataset.photos)),
         plural("{count} category", "{count} categories", classes) if classes else _("No category"),
-        groups and _("attributes: {groups}").format(groups=listed(groups)),
+        groups and _("attributes: {groups}", groups=listed(groups)),
     )
     return " · ".join(fact for fact in facts if fact)
 

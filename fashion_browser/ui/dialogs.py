@@ -128,7 +128,7 @@ def choose_output(parent: QWidget, title: str, suggestion: str, file_types: str 
     if out is None or not suffix or out.suffix.lower() == suffix.lower():
         return out
     out = out.with_name(out.name + suffix)  # The system's dialog has asked only about the name as typed.
-    question = _("Replace {name}?").format(name=out.name)
+    question = _("Replace {name}?", name=out.name)
     agreed = not out.exists() or confirm(parent, question, _("A file of that name exists."), _("Replace"))
     return out if agreed else None
 
@@ -151,7 +151,7 @@ class ErrorList(QtWidgets.QPlainTextEdit):
         """Shows pairs of a source, such as a path, and what went wrong there."""
         entries = [f"{source}\n    {cause}" for source, cause in errors]
         if len(entries) > _MAX_ERRORS:
-            entries[_MAX_ERRORS:] = [_("…and {count:,} more").format(count=len(entries) - _MAX_ERRORS)]
+            entries[_MAX_ERRORS:] = [_("…and {count:,} more", count=len(entries) - _MAX_ERRORS)]
         self.setPlainText("\n".join(entries))
 
 

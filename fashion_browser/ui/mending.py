@@ -27,15 +27,16 @@ from fashion_browser.wording import describe_size, label_title
 
 
 def download_offer() -> str:
-    return _("Get clean outlines ({size})…").format(size=describe_size(sam.PUBLISHED.size))
+    return _("Get clean outlines ({size})…", size=describe_size(sam.PUBLISHED.size))
 
 
 class SegmenterDownload(DownloadDialog):
     def __init__(self, context: AppContext, parent: QWidget) -> None:
         text = _(
             "Clean outlines are traced by Meta's Segment Anything 2.1, which is downloaded once from "
-            "Hugging Face ({size}). It then runs on this computer, and your photos never leave it."
-        ).format(size=describe_size(sam.PUBLISHED.size))
+            "Hugging Face ({size}). It then runs on this computer, and your photos never leave it.",
+            size=describe_size(sam.PUBLISHED.size),
+        )
         download = partial(sam.download, backbone_dir=context.model.backbone_dir)
         super().__init__(parent, context.worker(parent), _("Get clean outlines"), text, download)
         self.accepted.connect(context.library_changed)  # Boards then trace their rough cut-outs.

@@ -159,7 +159,6 @@ def show_shortcuts(parent: QWidget, sections: Mapping[str, Iterable[tuple[str, s
 
 
 def show_about(parent: QWidget, card: ModelCard | None) -> None:
-    in_use = _("The model in use: {name}")
     sections = {
         _("The method"): _(
             "Cost-sensitive fine-grained clothing image retrieval, by Zou Zi'an and He Ruhan "
@@ -170,7 +169,7 @@ def show_about(parent: QWidget, card: ModelCard | None) -> None:
         ),
         _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {_(BACKBONE_TERMS)}",
         _("Outlines"): f"Segment Anything 2.1 ({sam.PUBLISHED.repository}). Apache-2.0, © Meta.",
-        **({in_use.format(name=model_title(card.name)): terms_of(card)} if card else {}),
+        **({_("The model in use: {name}", name=model_title(card.name)): terms_of(card)} if card else {}),
         _("Languages"): _("The Chinese translation is model-made, and no translator has checked it."),
         _("Your library, models and logs"): str(data_dir()),
     }

@@ -53,7 +53,7 @@ def origin_of(model: StoredModel) -> str:
     if model.shipped:
         return _("Comes with the program")
     if model.listed:
-        return _("Added {time}").format(time=f"{model.added:%Y-%m-%d, %H:%M}")
+        return _("Added {time}", time=f"{model.added:%Y-%m-%d, %H:%M}")
     return _("Named for this start only")
 
 
@@ -61,7 +61,7 @@ def _description_of(card: ModelCard) -> str:
     training, backbone = card.training, backbone_title(card.backbone.name)
     sentences = [
         card.description and _(card.description),
-        _("{labels}, on the backbone {backbone}.").format(labels=_labels_of(card), backbone=backbone),
+        _("{labels}, on the backbone {backbone}.", labels=_labels_of(card), backbone=backbone),
     ]
     if training.photos:
         trained = plural(
@@ -72,8 +72,8 @@ def _description_of(card: ModelCard) -> str:
         )
         sentences.append(trained)
     if (share := card.scores.get("category_top1")) is not None:
-        right = _("On its validation photos, {share:.0%} of the categories were right.")
-        sentences.append(right.format(share=share))
+        right = _("On its validation photos, {share:.0%} of the categories were right.", share=share)
+        sentences.append(right)
     if card.finding:
         sentences.append(_("It finds its categories in a photo, and draws their boxes."))
     return " ".join(filter(None, sentences))
@@ -116,7 +116,7 @@ def _describe_switch(cost: Estimate) -> list[str]:
     sentences = [update, *(lost or [_("No tags or searches will be lost.")])]
     if cost.disk_bytes > cost.free_bytes:
         free = wording.describe_size(cost.free_bytes)
-        sentences.append(_("Only {size} of disk is free, so make room first.").format(size=free))
+        sentences.append(_("Only {size} of disk is free, so make room first.", size=free))
     return [*sentences, _("Your own tags stay as they are, and you can switch back at any time.")]
 
 
@@ -252,7 +252,7 @@ class ModelsDialog(dialogs.HeadedDialog):
     def remove(self) -> None:
         model = self.models[self.list.currentRow()]
         text = _("It is deleted from this computer. Export it first to keep a copy.")
-        if dialogs.confirm(self, _("Remove “{name}”?").format(name=model.name), text, _("Remove")):
+        if dialogs.confirm(self, _("Remove “{name}”?", name=model.name), text, _("Remove")):
 
             def remove() -> Path:
                 # It brings every dataset format, which the window's start needn't wait for.

@@ -195,14 +195,14 @@ class StartFlow(QObject):
             self._offer_backbone().choose_folder()
 
         if path:
-            add = button(_("Open {name}").format(name=path.name), partial(create, path), "primary")
+            add = button(_("Open {name}", name=path.name), partial(create, path), "primary")
         else:
             add = button(_("Add a photo folder"), add_folder, "primary", "folder-plus")
         demo = button(_("Try the demo"), self.open_demo, icon="play")
         for large in (add, demo):
             large.setMinimumSize(200, 42)
         skip = button(_("Start with an empty library"), create, "link")
-        name = TextLabel(_("Model: {name}").format(name=model_title(model.card.name)), "muted")
+        name = TextLabel(_("Model: {name}", name=model_title(model.card.name)), "muted")
         terms = TermsLabel()
         terms.show_card(model.card)
         change = [] if self._launch.model else [button(_("Change…"), self._ask_about_terms, "link")]
@@ -228,7 +228,7 @@ class StartFlow(QObject):
         if isinstance(error, ModelError):
             title = _("The model can't be used")
             for model in _shipped_models():
-                text = _("Use “{name}”").format(name=model_title(model.name))
+                text = _("Use “{name}”", name=model_title(model.name))
                 buttons.append(button(text, partial(self._use, model)))
         else:
             title = _("The library can't be opened")
@@ -306,8 +306,10 @@ class _PictureRow(QWidget):
 def _download_note() -> str:
     return _(
         "Reading photos takes {name}, an image network: one download of {size}. "
-        "After that the program works offline. Your photos never leave this computer."
-    ).format(name=weights.PUBLISHED.title, size=describe_size(weights.DOWNLOAD_SIZE))
+        "After that the program works offline. Your photos never leave this computer.",
+        name=weights.PUBLISHED.title,
+        size=describe_size(weights.DOWNLOAD_SIZE),
+    )
 
 
 class BackboneDialog(dialogs.DownloadDialog):
@@ -320,7 +322,7 @@ class BackboneDialog(dialogs.DownloadDialog):
         self.setFixedWidth(520)
 
     def choose_folder(self) -> None:
-        question = _("The folder with the files of {name}").format(name=weights.REPOSITORY)
+        question = _("The folder with the files of {name}", name=weights.REPOSITORY)
         if folder := dialogs.choose_folder(self, question):
             self.accept_after(_("Checking the files"), lambda _progress: weights.remember_folder(folder))
 

@@ -194,8 +194,7 @@ def plain_sentence(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
-        sentence = _("{cause}; check that the drive is there, has room and may be written to.")
-        return sentence.format(cause=cause)
+        return _("{cause}; check that the drive is there, has room and may be written to.", cause=cause)
     return None
 
 

@@ -132,7 +132,7 @@ class MainWindow(QMainWindow):
 
     def _show(self, content: QWidget) -> None:
         self.setCentralWidget(content)
-        self.setWindowTitle(_("{program}: demo").format(program=TITLE) if self._in_demo else TITLE)
+        self.setWindowTitle(_("{program}: demo", program=TITLE) if self._in_demo else TITLE)
         self._fill_menus()
         # Otherwise the first button would take the focus, and show its ring.
         content.show()
@@ -251,9 +251,9 @@ class Workspace(QWidget):
         self.terms.show_card(self.context.model.card)
         name = model_title(self.context.model.card.name)
         short = widgets.shortened(name, _LONGEST_MODEL_NAME)
-        self._model_button.setText(widgets.plain_caption(" " + _("Model: {name}").format(name=short)))
-        self._model_button.setAccessibleName(_("Models; in use: {name}").format(name=name))
-        hint = _("The model in use is “{name}”. Click to see the others.").format(name=name)
+        self._model_button.setText(widgets.plain_caption(" " + _("Model: {name}", name=short)))
+        self._model_button.setAccessibleName(_("Models; in use: {name}", name=name))
+        hint = _("The model in use is “{name}”. Click to see the others.", name=name)
         self._model_button.setToolTip(widgets.plain_tooltip(hint))
 
 
@@ -299,7 +299,7 @@ class _PhotoToDrop(QToolButton):
         super().__init__()
         self.path = path
         self._pressed_at = QPoint()
-        widgets.named(self, _("Try the photo “{name}”").format(name=path.stem))
+        widgets.named(self, _("Try the photo “{name}”", name=path.stem))
         self.setToolTip(_("Not in the archive: drag it onto the window, or click it"))
         self.setIconSize(_PHOTO_SIZE)
         self.setFixedSize(_PHOTO_SIZE + QSize(4, 4))

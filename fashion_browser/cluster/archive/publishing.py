@@ -155,7 +155,7 @@ class PublishPlan:
             ]
         if self.tags:
             names = listed([name for name, _count in self.tags.most_common()])
-            lines.append(_("Your own tags and keywords among them: {names}.").format(names=names))
+            lines.append(_("Your own tags and keywords among them: {names}.", names=names))
         for count, sentence in (
             (len(self.to_remove), _("To remove from the archive: {photos} that you published before.")),
             (self.unchanged, _("Up to date: {photos}.")),
@@ -199,8 +199,8 @@ def plan(
         elif digest == entry.digest():
             planned.unchanged += 1
         elif len(entry.model_dump_json().encode()) > LONGEST_TEXT:
-            reason = _("{path} has more tags than an archive can hold; remove some of them.")
-            raise ClusterError(reason.format(path=entry.file))
+            reason = _("{path} has more tags than an archive can hold; remove some of them.", path=entry.file)
+            raise ClusterError(reason)
         else:
             planned.to_send.append(photo)
             planned.pieces += len(entry.pieces)

@@ -76,8 +76,7 @@ class _Request(NamedTuple):
 def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int = 100) -> list[ArchiveHit]:
     """Returns the k best photos, best first. An empty query gives any that pass the filters."""
     if k > MOST_FOUND:
-        reason = _("An archive gives at most {count} results; ask for fewer.")
-        raise ClusterError(reason.format(count=MOST_FOUND))
+        raise ClusterError(_("An archive gives at most {count} results; ask for fewer.", count=MOST_FOUND))
     archive.is_set_up()
     query, model = replace(query, words=query.words.strip()), archive.model
     if not (query.by_photo or query.words or query.colour):

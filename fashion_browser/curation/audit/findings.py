@@ -187,7 +187,7 @@ class Finding:
     @property
     def sureness(self) -> str:
         """How sure the audit is of the fault or, for a blank, of its suggestion, in words."""
-        return _("{chance} sure").format(chance=chance_text(self.chance or self.score))
+        return _("{chance} sure", chance=chance_text(self.chance or self.score))
 
     @property
     def sentence(self) -> str:

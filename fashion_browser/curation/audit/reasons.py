@@ -60,7 +60,7 @@ class _Wording:
 
     def unlabelled(self) -> Finding:
         name = self._audit.model_schema.categories[self._suggested]
-        evidence = _("the model takes it for {name}").format(name=class_text(name))
+        evidence = _("the model takes it for {name}", name=class_text(name))
         reason, change = _because(_("no category is given"), evidence), {CATEGORY: name}
         return self._finding(CATEGORY, None, name, reason, change)
 
@@ -80,7 +80,7 @@ class _Wording:
                 like if self._suggested else _("it looks unlike the photos with that tag")
             )
         if not votes:
-            return self._tag_finding(_("none of its {total} neighbours is tagged so").format(total=total))
+            return self._tag_finding(_("none of its {total} neighbours is tagged so", total=total))
         evidence = plural(
             "{count} of its {total} neighbours is tagged so",
             "{count} of its {total} neighbours are tagged so",
@@ -96,16 +96,16 @@ class _Wording:
         schema = self._dataset.schema
         group = schema.attribute_groups[self._target]
         old, new = schema.attributes[self._target], schema.attributes[self._suggested]
-        evidence = _("it looks more like {name}").format(name=class_text(new))
-        reason = _because(_("tagged {name}").format(name=class_text(old)), evidence)
+        evidence = _("it looks more like {name}", name=class_text(new))
+        reason = _because(_("tagged {name}", name=class_text(old)), evidence)
         return self._finding(group, old, new, reason, {tag_key(group, old): False, tag_key(group, new): True})
 
     def unboxed(self) -> Finding:
         found_as, box = self._audit.piece(self._entry).name, self._piece_box
         name = found_as if self._suggested == NONE else self._dataset.schema.categories[self._suggested]
         change = {CATEGORY: name, **set_box(box)}
-        remedy = _("Add a box: {name}").format(name=class_text(name))
-        reason = _("a garment has no box; it looks like {name}").format(name=class_text(name))
+        remedy = _("Add a box: {name}", name=class_text(name))
+        reason = _("a garment has no box; it looks like {name}", name=class_text(name))
         return self._finding("missing", None, change, reason, change, remedy, adds=True, box=box)
 
     def empty_box(self) -> Finding:
@@ -114,8 +114,8 @@ class _Wording:
     def doubled_box(self) -> Finding:
         if (other := self._dataset.category(self._target)) in ("", self._category):
             return self._deletion("doubled", _("another box marks the same garment"))
-        evidence = _("another box, labelled {name}, marks the same garment")
-        return self._deletion("doubled", evidence.format(name=class_text(other)))
+        evidence = _("another box, labelled {name}, marks the same garment", name=class_text(other))
+        return self._deletion("doubled", evidence)
 
     def loose_box(self) -> Finding:
         given, change = set_box(self._dataset.box(self._row)), set_box(self._piece_box)
@@ -193,7 +193,7 @@ class _Wording:
 
     def _labelled(self, evidence: str) -> str:
         name = self._category
-        return _because(_("labelled {name}").format(name=class_text(name)), evidence) if name else evidence
+        return _because(_("labelled {name}", name=class_text(name)), evidence) if name else evidence
 
     def _choice_finding(self, evidence: str | None) -> Finding:
         """Words a category or a one-of-N group. With no evidence against it, the label fits."""
@@ -261,22 +261,22 @@ class _Wording:
 
 
 def _because(given: str, evidence: str) -> str:
-    return _("{given}; {evidence}").format(given=given, evidence=evidence)
+    return _("{given}; {evidence}", given=given, evidence=evidence)
 
 
 def _fits(given: str) -> str:
-    return _("{given}, which fits the photo").format(given=given)
+    return _("{given}, which fits the photo", given=given)
 
 
 def _subject(names: list[str]) -> str:
     if len(names) < 4:
-        return _("the {names}").format(names=_listed(names))
-    return _("{count} landmarks").format(count=len(names))
+        return _("the {names}", names=_listed(names))
+    return _("{count} landmarks", count=len(names))
 
 
 def _listed(names: list[str]) -> str:
     *others, last = map(class_text, names)
-    return _("{names} and {last}").format(names=comma_list(others), last=last) if others else last
+    return _("{names} and {last}", names=comma_list(others), last=last) if others else last
 
 
 def _positions(points: Mapping[str, LabelledPoint]) -> dict[str, list[float]]:

@@ -236,7 +236,7 @@ class Edit:
             return plural("Outline {count} box", "Outline {count} boxes", count)
         if first.get(MODEL_LABELLED):
             return plural("Accept {count} prediction", "Accept {count} predictions", count)
-        return _("{change} (×{count:,})").format(change=describe_change(first), count=count)
+        return _("{change} (×{count:,})", change=describe_change(first), count=count)
 
 
 def describe_change(change: Change) -> str:
@@ -250,7 +250,7 @@ def describe_change(change: Change) -> str:
     if not labels:
         return _("Confirm the labels")
     if len(labels) == 2 and labels[0].startswith("tag:") and not change[labels[0]]:
-        return _("Change to {name}").format(name=class_text(split_key(labels[1])[2]))
+        return _("Change to {name}", name=class_text(split_key(labels[1])[2]))
     if len(labels) > 1:
         only_landmarks = all(topic_of(key) == LANDMARKS_TOPIC for key in labels)
         return _("Change the landmarks") if only_landmarks else _("Use the predictions")
@@ -261,7 +261,7 @@ def describe_change(change: Change) -> str:
         return (_("Change the {name}") if value else _("Remove the {name}")).format(name=class_text(group))
     if what == "tag":
         return (_("Add {name}") if value else _("Remove {name}")).format(name=class_text(tag))
-    return _("Label as {name}").format(name=class_text(value)) if value else _("Clear the label")
+    return _("Label as {name}", name=class_text(value)) if value else _("Clear the label")
 
 
 @dataclass(frozen=True, eq=False)

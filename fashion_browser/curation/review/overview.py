@@ -111,12 +111,12 @@ class Overview:
             numbers = np.bincount(dataset.photo_of, self._areas >= 0).astype(int)[dataset.photo_of]
             bins = np.where(included & self._corrections.is_first, numbers.clip(max=_MOST_BOXES), UNKNOWN)
             names = [plural("{count} box", "{count} boxes", number) for number in range(_MOST_BOXES)]
-            names = [*names, _("{count} or more").format(count=_MOST_BOXES)][: bins.max() + 1]
+            names = [*names, _("{count} or more", count=_MOST_BOXES)][: bins.max() + 1]
         elif chart == SIZES_CHART:
             sizes = np.digitize(self._areas, np.square(_SIDES))
             bins = np.where(included & (self._areas >= 0), sizes, UNKNOWN)
-            names = [_("{least}–{most} px").format(least=a, most=b) for a, b in pairwise((0, *_SIDES))]
-            names = [*names, _("over {least} px").format(least=_SIDES[-1])][: bins.max() + 1]
+            names = [_("{least}–{most} px", least=a, most=b) for a, b in pairwise((0, *_SIDES))]
+            names = [*names, _("over {least} px", least=_SIDES[-1])][: bins.max() + 1]
         counts = np.bincount(bins[bins != UNKNOWN], minlength=len(names))
         return Bars(names, counts, lambda bar: np.flatnonzero(bins == bar))
 

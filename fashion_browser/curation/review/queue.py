@@ -205,7 +205,7 @@ class Blanks:
             return _("Boxes") if column == BOXES else _("Category")
         name = self._groups[column].name
         if self.is_new(column):
-            return _("{group}, a new column").format(group=group_title(name))
+            return _("{group}, a new column", group=group_title(name))
         return label_title(name)
 
     def indices(self, column: int, least: float = 0) -> np.ndarray:

@@ -49,11 +49,11 @@ _INDENTED_UP_TO = 2000  # Annotations; a larger file isn't read by eye.
 def _read_fields(path: Path, compact: Callable[[Fields], None] | None = None) -> Fields:
     fields = read_json(path, compact)
     if not (isinstance(fields, dict) and isinstance(fields.get("images"), list)):
-        cause = _("{path} has no list of “images”, so it is not COCO; export it in that format.")
-        raise DatasetError(cause.format(path=path))
+        cause = _("{path} has no list of “images”, so it is not COCO; export it in that format.", path=path)
+        raise DatasetError(cause)
     if not all(isinstance(fields.get(name) or [], list) for name in ("annotations", "categories")):
-        cause = _("The annotations and categories of {path} should be lists; export it again.")
-        raise DatasetError(cause.format(path=path))
+        cause = _("The annotations and categories of {path} should be lists; export it again.", path=path)
+        raise DatasetError(cause)
     return fields
 
 
@@ -174,14 +174,14 @@ class _Reader(_Document):
         for key, places in waiting.items():
             for annotation in (self.annotations[place] for place in places):
                 row = Row(self._file, line=line_of(annotation), id=text_of(annotation.get("id")))
-                builder.report(row, _("There is no image {id}").format(id=key), Outcome.NO_ROW)
+                builder.report(row, _("There is no image {id}", id=key), Outcome.NO_ROW)
 
     def _declare(self, key: str, categories: list[Fields]) -> str | None:
         """Declares the categories with one id, and returns their name, or None if their names differ."""
         for category in categories:
             if not (name := text_of(category.get("name"))) and not category.get("placeholder"):
                 name = f"category {key}"
-                cause = _("Category {id} has no name, so it is called “{name}”").format(id=key, name=name)
+                cause = _("Category {id} has no name, so it is called “{name}”", id=key, name=name)
                 self._builder.report_at(self._file, line_of(category), cause, Outcome.KEPT)
             above = text_of(category.get("supercategory"))
             self._builder.categories[name] = _GARMENT_TYPES.get(above) or self._builder.categories.get(name)
@@ -198,7 +198,7 @@ class _Reader(_Document):
             return ""
 
     def _report(self, image: Fields, cause: RowError, outcome: Outcome) -> None:
-        text = _("Image {id}: {cause}").format(id=text_of(image.get("id")) or "?", cause=cause)
+        text = _("Image {id}: {cause}", id=text_of(image.get("id")) or "?", cause=cause)
         self._builder.report_at(self._file, line_of(image), type(cause)(text), outcome)
 
     def _note_unread(self, record: Fields, known: frozenset[str]) -> None:
@@ -212,9 +212,9 @@ class _Reader(_Document):
         row.id = text_of(fields.get("id"))
         row.category = (self._names.get(key) or "") if key else ""
         if key and key not in self._names:
-            builder.report(row, _("There is no category {id}").format(id=key), Outcome.NO_LABEL)
+            builder.report(row, _("There is no category {id}", id=key), Outcome.NO_LABEL)
         elif key and self._names[key] is None:
-            builder.report(row, _("Several categories have the id {id}").format(id=key), Outcome.NO_LABEL)
+            builder.report(row, _("Several categories have the id {id}", id=key), Outcome.NO_LABEL)
         if box := fields.get("bbox"):
             row.box = builder.attempt(row, Outcome.NO_BOX, _parse_box, list_of(box))
         if isinstance(outline := fields.get("segmentation"), Outline):
@@ -245,7 +245,7 @@ class _Reader(_Document):
                     before = row.answers[group].present
                     row.answers[group] = Answer((*before, name)) if before else self._alone[key]
                 else:
-                    builder.report(row, _("There is no attribute {id}").format(id=key), Outcome.NO_LABEL)
+                    builder.report(row, _("There is no attribute {id}", id=key), Outcome.NO_LABEL)
         builder.put_attributes(row, fields_of(fields.get("attributes")))
         for name, unknown in fields_of(fields.get(_UNKNOWN_FIELD)).items():
             if name in row.answers:

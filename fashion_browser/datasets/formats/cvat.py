@@ -43,7 +43,7 @@ def _read_document(path: Path) -> Element:
     try:
         root = xml.read(path)
     except RowError as error:
-        raise DatasetError(_("{path}: {cause}; export it again.").format(path=path, cause=error)) from error
+        raise DatasetError(_("{path}: {cause}; export it again.", path=path, cause=error)) from error
     if root.tag != "annotations":
         cause = _("{path} is neither CVAT's XML nor Pascal VOC; export the labels in one of those formats.")
         raise DatasetError(cause.format(path=path))

@@ -285,7 +285,7 @@ def _read_attributes(order: np.ndarray, dataset: Dataset, row: int, text: str) -
     # One byte a flag, with no splitting: the full file has 289 million of them.
     flags = _FLAG_OF_BYTE[np.frombuffer(text.encode().replace(b"-1", b"n").translate(None, b" \t"), np.uint8)]
     if len(flags) != len(order) or flags.max(initial=0) > 1:
-        raise RowError(_("The row should be {count} flags of 1, -1 or 0").format(count=len(order)))
+        raise RowError(_("The row should be {count} flags of 1, -1 or 0", count=len(order)))
     dataset.attributes[row] = flags[order]
 
 
@@ -503,7 +503,7 @@ def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
 def _read_fine_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
     count = dataset.attributes.shape[1]
     if len(fields) != count or not set(fields) <= {"0", "1", "-1"}:
-        raise RowError(_("The row should be {count} flags of 0 or 1").format(count=count))
+        raise RowError(_("The row should be {count} flags of 0 or 1", count=count))
     dataset.attributes[row] = [int(field) for field in fields]
 
 

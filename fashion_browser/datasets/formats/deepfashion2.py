@@ -74,7 +74,7 @@ def _read_item(builder: DatasetBuilder, row: Row, item: Fields) -> None:
     category = _BY_ID.get(key := text_of(item.get("category_id")))
     row.category = text_of(item.get("category_name")) or (category.name if category else "")
     if key and not row.category:
-        builder.report(row, _("There is no category {id}").format(id=key), Outcome.NO_LABEL)
+        builder.report(row, _("There is no category {id}", id=key), Outcome.NO_LABEL)
     category = category or next((known for known in _CATEGORIES if known.name == row.category), None)
     builder.categories.setdefault(row.category, category and category.garment_type)
     row.columns = {name: text_of(item[name]) for name in _COLUMNS if name in item}

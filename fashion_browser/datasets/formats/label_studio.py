@@ -264,7 +264,7 @@ def _flat_tasks(
     for pairs in attempts.values():
         line, record = sorted(pairs, key=lambda pair: _recency(pair[1]))[-1]
         for name in [name for name in record if name in controls and _is_damaged(record[name])]:
-            cause = _("The cell of “{name}” is cut short or damaged").format(name=name)
+            cause = _("The cell of “{name}” is cut short or damaged", name=name)
             builder.report_at(file, line, cause, Outcome.NO_LABEL)
             del record[name]
         data = {name: value for name, value in record.items() if name not in controls | _BOOKKEEPING}

@@ -109,7 +109,7 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
     try:
         fields = read_json(file)
     except DatasetError as error:
-        cause = _("It is not valid JSON ({error})").format(error=error.__cause__ or error)
+        cause = _("It is not valid JSON ({error})", error=error.__cause__ or error)
         builder.report_at(file, None, cause, Outcome.NO_FILE)
         return None
     if not isinstance(fields, dict) or not fields.keys() & {"shapes", "imagePath"}:

@@ -24,7 +24,7 @@ def read(path: Path) -> Element:
     try:
         return etree.fromstring(text.encode(), etree.XMLParser(remove_comments=False, **SAFELY))
     except etree.XMLSyntaxError as error:
-        raise RowError(_("It is not valid XML ({error})").format(error=error.msg)) from error
+        raise RowError(_("It is not valid XML ({error})", error=error.msg)) from error
 
 
 def add(parent: Element, tag: str, text: object = None, /, **attributes: object) -> Element:

@@ -163,7 +163,7 @@ class _Config:
         splits: dict[Path, str] = {}
         for split, written, place in sorted(self.places, key=lambda place: place.split != "train"):
             if place is None:
-                cause = _("There is no folder or list “{name}” for {split}").format(name=written, split=split)
+                cause = _("There is no folder or list “{name}” for {split}", name=written, split=split)
                 file = self.darknet_file or self.source.path
                 builder.report_at(file, None, MissingPhotoError(cause), Outcome.NO_ROW)
                 continue

@@ -205,7 +205,7 @@ class DatasetBuilder:
     def report(self, row: Row, cause: object, outcome: Outcome) -> None:
         """Records a problem, with the annotation's id, which helps in a file that is one long line."""
         if row.id:
-            cause = _("Annotation {id}: {cause}").format(id=row.id, cause=cause)
+            cause = _("Annotation {id}: {cause}", id=row.id, cause=cause)
         self.report_at(row.file or row.path, row.line, cause, outcome)
 
     def attempt(self, row: Row, outcome: Outcome, read: Callable[..., _Value], *given: Any) -> _Value | None:

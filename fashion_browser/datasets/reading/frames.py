@@ -131,7 +131,7 @@ def to_upright_pixels(dataset: Dataset, stated: Mapping[Path, Size], report: Rep
             if doubt and report and is_drawn_on:
                 report(rows[0], doubt, Outcome.KEPT)
         elif report and stated.get(path) == UNIT_SIZE and is_drawn_on:
-            report(rows[0], _("The size of {photo} can't be read").format(photo=path.name), Outcome.NO_BOX)
+            report(rows[0], _("The size of {photo} can't be read", photo=path.name), Outcome.NO_BOX)
             clear_coordinates(dataset, rows)
     notes = [_(_NOTES[frame])] if votes and drawn_on else []
     notes += _resized_note([frames[path] for path in drawn_on if path in frames])

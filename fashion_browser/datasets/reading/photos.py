@@ -123,7 +123,7 @@ class PhotoFinder:
                 meanings[match.path].add(match.meant)
         for key, match in matches.items():
             if match.old_root is not None and match.old_root not in moved:
-                found[key] = MissingPhotoError(_("There is no photo “{name}”").format(name=key[0].strip()))
+                found[key] = MissingPhotoError(_("There is no photo “{name}”", name=key[0].strip()))
             elif match.meant and len(meanings[match.path]) > 1:
                 cause = _("“{name}” could be {photo}, but so could another row's photo")
                 found[key] = RowError(cause.format(name=key[0].strip(), photo=match.path.name))
@@ -212,7 +212,7 @@ class PhotoFinder:
         if paths := self._below(self._by_loose_key.get(loose_key(uploaded_as(steps[-1])), []), steps[:-1]):
             return _Match(_choose_photo(paths, name, split), steps)
         if re.fullmatch(r"\d[.,]\d+E\+\d+", name):
-            raise RowError(_("A spreadsheet has rounded the name “{name}”").format(name=name))
+            raise RowError(_("A spreadsheet has rounded the name “{name}”", name=name))
         raise self._missing(name)
 
     def _below(self, found: list[tuple[_Steps, Path]], wanted: _Steps) -> list[Path]:
@@ -259,12 +259,12 @@ class PhotoFinder:
             )
         }
         if roots:
-            note = _("The photos are not where the labels say, so those in {root} are taken.")
-            self.notes.append(note.format(root=self.root))
+            note = _("The photos are not where the labels say, so those in {root} are taken.", root=self.root)
+            self.notes.append(note)
         return roots
 
     def _missing(self, name: str) -> RowError:
-        return MissingPhotoError(_("There is no photo “{name}” in {root}").format(name=name, root=self.root))
+        return MissingPhotoError(_("There is no photo “{name}” in {root}", name=name, root=self.root))
 
     @cached_property
     def _photos(self) -> list[Path]:

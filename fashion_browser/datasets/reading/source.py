@@ -221,8 +221,8 @@ def read_json(path: Path, compact: Callable[[JsonRecord], None] | None = None) -
     try:
         return reader.decode(text)
     except (ValueError, RecursionError) as error:
-        cause = _("{path} is not valid JSON ({error}); export it again.")
-        raise DatasetError(cause.format(path=path, error=error)) from error
+        cause = _("{path} is not valid JSON ({error}); export it again.", path=path, error=error)
+        raise DatasetError(cause) from error
 
 
 def line_of(record: object) -> int | None:

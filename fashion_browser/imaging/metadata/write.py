@@ -68,8 +68,8 @@ def _open_sidecar(sidecar: Path) -> Xmp:
     except FileNotFoundError:
         return Xmp()
     except ValueError as error:
-        reason = _("The sidecar {name} is damaged; mend it or move it away.")
-        raise PhotoError(reason.format(name=sidecar.name)) from error
+        reason = _("The sidecar {name} is damaged; mend it or move it away.", name=sidecar.name)
+        raise PhotoError(reason) from error
     except OSError as error:
         reason = _("The sidecar {name} can't be used ({cause}); check its permissions, or rename the photo.")
         raise PhotoError(reason.format(name=sidecar.name, cause=error.strerror)) from error

@@ -48,7 +48,7 @@ class Boards:
 
     def create(self, name: str, ids: Ids = ()) -> Board:
         name = checked_name(name)
-        with self._history.editing(_("New board “{name}”").format(name=name), ids) as (connection, edit):
+        with self._history.editing(_("New board “{name}”", name=name), ids) as (connection, edit):
             board = next_id(connection, "boards")
             edit["boards"] = _name_row(connection, board, name)
             edit["board_photos"] = _appended_rows(connection, board, ids)

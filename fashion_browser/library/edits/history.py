@@ -213,8 +213,7 @@ def storable(text: str) -> str:
 def checked_name(name: str) -> str:
     name = tidy(storable(name))
     if not 0 < len(name) <= LONGEST_NAME:
-        message = _("It needs a name of 1 to {most} characters; type one.")
-        raise LibraryError(message.format(most=LONGEST_NAME))
+        raise LibraryError(_("It needs a name of 1 to {most} characters; type one.", most=LONGEST_NAME))
     return name
 
 

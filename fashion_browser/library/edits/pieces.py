@@ -121,7 +121,7 @@ def _as_found(piece: PieceRef, corrections: list[Correction]) -> PieceRef | None
 def _checked(piece: PieceRef) -> PieceRef:
     if piece.kind not in PIECE_KINDS:
         kinds = comma_list([label_text(kind) for kind in PIECE_KINDS])
-        raise LibraryError(_("A piece is one of these: {kinds}.").format(kinds=kinds))
+        raise LibraryError(_("A piece is one of these: {kinds}.", kinds=kinds))
     box = piece.box.clipped(1, 1)
     if not all(map(math.isfinite, piece.box)) or min(box.width, box.height) < _SHORTEST_SIDE:
         raise LibraryError(_("That box is too small, or lies outside the photo; draw it again."))

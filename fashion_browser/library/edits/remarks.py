@@ -45,8 +45,7 @@ class Notes:
         """Sets the photos' note, or removes it if the text is empty."""
         text = storable(text).strip()
         if len(text) > LONGEST_NOTE:
-            message = _("A note holds up to {most:,} characters; shorten it.")
-            raise LibraryError(message.format(most=LONGEST_NOTE))
+            raise LibraryError(_("A note holds up to {most:,} characters; shorten it.", most=LONGEST_NOTE))
         row = (text, name_words(text)) if text else None
         with self._history.editing(_("Edit note"), ids) as (connection, edit):
             edit["notes"] = {(photo,): row for photo in existing_photos(connection, ids)}

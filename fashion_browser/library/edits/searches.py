@@ -60,7 +60,7 @@ class SavedSearches:
             raise LibraryError(_("This photo isn't in the library; keep it first, then save the search."))
         ids = [int(photo)] if isinstance(photo, int | np.integer) else []
         name, query = checked_name(name), replace(query, photo=ids[0] if ids else None)
-        with self._history.editing(_("Save search “{name}”").format(name=name), ids) as (connection, edit):
+        with self._history.editing(_("Save search “{name}”", name=name), ids) as (connection, edit):
             search = SavedSearch(next_id(connection, _TABLE), name, query, filters)
             edit[_TABLE] = _checked_row(connection, search)
         return search
@@ -71,7 +71,7 @@ class SavedSearches:
             edit[_TABLE] = _checked_row(connection, renamed)
 
     def delete(self, search_id: int) -> None:
-        label = _("Delete search “{name}”").format(name=self.get(search_id).name)
+        label = _("Delete search “{name}”", name=self.get(search_id).name)
         with self._history.editing(label) as (_connection, edit):
             edit[_TABLE] = {(search_id,): None}
 

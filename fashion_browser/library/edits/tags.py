@@ -138,14 +138,14 @@ class Tags:
         `pieces` are those that the person meant, should the tag be taught.
         """
         label = self.label(name, kind)
-        with self._editing(_("Add “{name}”").format(name=label_text(label.name)), ids) as (labels, edit):
+        with self._editing(_("Add “{name}”", name=label_text(label.name)), ids) as (labels, edit):
             edit |= _override(labels, ids, self._addition(labels, label))
             edit["tagged_pieces"] = _meant_piece_rows(labels, label, [*pieces, *_split(ids)[1]])
 
     def answer(self, name: str, answers: dict[int, bool], pieces: Iterable[PieceRecord | None] = ()) -> None:
         """Adds a label to some photos and removes it from others, as one edit."""
         label = self.own(name)
-        title = _("Answers on “{name}”").format(name=label_text(label.name))
+        title = _("Answers on “{name}”", name=label_text(label.name))
         yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
         with self._editing(title, list(answers)) as (labels, edit):
             edit |= _override(labels, yes, self._addition(labels, label))
@@ -156,7 +156,7 @@ class Tags:
     def remove(self, ids: Subjects, name: str, kind: TagKind | None = None) -> None:
         """Removes a label and its narrower ones for good, whatever a model predicts or the file says."""
         label = self.label(name, kind)
-        with self._editing(_("Remove “{name}”").format(name=label_text(label.name)), ids) as (labels, edit):
+        with self._editing(_("Remove “{name}”", name=label_text(label.name)), ids) as (labels, edit):
             edit |= _override(labels, ids, _removal(labels, label, name, kind))
 
     def replace(self, ids: Subjects, old: str, new: str) -> None:
@@ -164,7 +164,7 @@ class Tags:
         wrong, label = self.label(old), self.label(new)
         if label.kind == TAG and wrong.kind == CATEGORY:
             label = Label(CATEGORY, label.name)
-        title = _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name))
+        title = _("Change “{old}” to “{new}”", old=label_text(old), new=label_text(label.name))
         with self._editing(title, ids) as (labels, edit):
             edit |= _override(labels, ids, _removal(labels, wrong, old), self._addition(labels, label))
 
@@ -186,7 +186,7 @@ class Tags:
         if target == source or target.kind == TAG:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
         old, new = label_text(source.name), label_text(target.name)
-        title = _("Rename “{old}” to “{new}”").format(old=old, new=new)
+        title = _("Rename “{old}” to “{new}”", old=old, new=new)
         with self._history.editing(title) as (connection, edit):
             edit |= self._rename(connection, source, target)
         snapshot = self._snapshots.current()

@@ -246,9 +246,9 @@ def _labels_typed(name: str, known: dict[str, Label]) -> list[Label]:
     usual = (word.name for word in vocabulary.labels().values() if label_key(word.id) in known)
     names = {label_key(name): name for name in usual} | {key: label.name for key, label in known.items()}
     if close := get_close_matches(label_key(name), names, 1):
-        reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
-        raise LibraryError(reason.format(name=name, close=names[close[0]]))
-    raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
+        reason = _("No photo is tagged “{name}”; did you mean “{close}”?", name=name, close=names[close[0]])
+        raise LibraryError(reason)
+    raise LibraryError(_("No photo is tagged “{name}”; check its spelling.", name=name))
 
 
 def keyword_terms(typed: str) -> list[str]:

@@ -173,7 +173,7 @@ class WaitingWork:
         place = as_path(stored_path(path))
         if found := [kept for kept in self.all() if kept.former_path.is_relative_to(place)]:
             return sorted(found, key=lambda kept: -kept.former)
-        raise LibraryError(_("Nothing is kept aside for {path}; check its name.").format(path=path))
+        raise LibraryError(_("Nothing is kept aside for {path}; check its name.", path=path))
 
     def give_back_for(self, named: Ids, in_folders: Ids) -> int:
         """Gives photos the work that is offered to them, and returns how many got any.

@@ -48,8 +48,7 @@ def require_answerable(query: Query, k: int) -> None:
         raise LibraryError(reason.format(count=LONGEST_SEARCH))
     if query.part is not None and not (query.by_photo and query.part in PARTS):
         parts = comma_list([label_text(part) for part in PARTS])
-        message = _("A search by part needs a photo, and one of these: {parts}.")
-        raise LibraryError(message.format(parts=parts))
+        raise LibraryError(_("A search by part needs a photo, and one of these: {parts}.", parts=parts))
 
 
 def decode_file(source: Source, box: Box | None) -> Photo:
@@ -122,7 +121,7 @@ def _choose_example(model: Model, query: Query, analysis: Analysis, decode: Deco
 def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, decode: Decode) -> Piece:
     if kind not in PIECE_KINDS:
         kinds = comma_list([label_text(known) for known in PIECE_KINDS])
-        raise PhotoError(_("A piece is one of these: {kinds}.").format(kinds=kinds))
+        raise PhotoError(_("A piece is one of these: {kinds}.", kinds=kinds))
     if query.photo is None or kind == OTHER_KIND:
         raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
     guess = model.extract_piece(decode(query.photo, query.box), kind, query.box)

@@ -176,7 +176,7 @@ def restore_damaged(folder: Path, is_readable: Callable[[Path], bool]) -> str:
         )
         raise LibraryError(message.format(folder=folder, cause=error)) from error
     if aside.exists():
-        news.append(_("What was damaged is kept in {folder}.").format(folder=aside))
+        news.append(_("What was damaged is kept in {folder}.", folder=aside))
     return " ".join(news) or _("The library isn't damaged, so nothing was changed.")
 
 
@@ -204,8 +204,7 @@ def _restore(catalog: Path, aside: Path, is_whole: Callable[[Path], bool]) -> st
         return _("There was no backup to restore, so the library starts empty.")
     write_atomically(catalog, backup.read_bytes())
     made = datetime.fromtimestamp(backup.stat().st_mtime)
-    message = _("Your tags, boards and label edits are back, as of {time}.")
-    return message.format(time=f"{made:%Y-%m-%d %H:%M}")
+    return _("Your tags, boards and label edits are back, as of {time}.", time=f"{made:%Y-%m-%d %H:%M}")
 
 
 def _last_edit(backup: Path) -> tuple[int, int]:

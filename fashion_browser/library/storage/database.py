@@ -339,7 +339,7 @@ class Database(Queryable):
                     self._damage_marker.touch()
                 raise LibraryDamagedError(self.path) from error
             if cause := _WHY_UNWRITABLE.get(_code(error)):
-                raise LibraryError(_(cause).format(folder=folder)) from error
+                raise LibraryError(_(cause, folder=folder)) from error
             raise  # The fault is the program's.
 
     def _connect(self) -> Connection:
@@ -372,8 +372,8 @@ class Database(Queryable):
                 raise LibraryError(message.format(folder=self.path.parent))
             if not found:
                 if connection.value("SELECT count(*) FROM sqlite_schema"):
-                    message = _("{path} belongs to another program; choose another folder.")
-                    raise LibraryError(message.format(path=self.path))
+                    message = _("{path} belongs to another program; choose another folder.", path=self.path)
+                    raise LibraryError(message)
                 connection.execute(f"PRAGMA page_size = {self._page_size}")
             connection.execute("PRAGMA journal_mode = WAL")
             for version in range(found, len(migrations)):

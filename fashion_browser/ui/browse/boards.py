@@ -54,7 +54,7 @@ class BoardCommands(QObject):
                 add_pieces(self._browse.library, board.id, photos_or_pieces(ids, pieces))
 
         if name := dialogs.ask_text(self._browse.page, _("New board"), _("Name of the board:")):
-            empty = _("Made the board “{board}”. Drag photos onto it.").format(board=name)
+            empty = _("Made the board “{board}”. Drag photos onto it.", board=name)
             filled = plural(
                 "Made the board “{board}” with {count} photo.",
                 "Made the board “{board}” with {count} photos.",
@@ -104,11 +104,11 @@ class BoardCommands(QObject):
     def _rename(self, board: Board) -> None:
         name = dialogs.ask_text(self._browse.page, _("Rename board"), _("Name of the board:"), board.name)
         if name:
-            message = _("Renamed the board to “{board}”.").format(board=name)
+            message = _("Renamed the board to “{board}”.", board=name)
             self._browse.edits.apply(partial(self._boards.rename, board.id, name), message)
 
     def _delete(self, board: Board) -> None:
-        message = _("Deleted the board “{board}”.").format(board=board.name)
+        message = _("Deleted the board “{board}”.", board=board.name)
         self._browse.edits.apply(partial(self._boards.delete, board.id), message)
 
     def _board_of_selection(self) -> Board | None:

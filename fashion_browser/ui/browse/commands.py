@@ -162,8 +162,8 @@ class Edits:
 
     def _label_undo_and_redo(self) -> None:
         undo, redo = self._history.undo_label, self._history.redo_label
-        self._undo.setText(plain_caption(_("Undo {edit}").format(edit=undo) if undo else _("Undo")))
-        self._redo.setText(plain_caption(_("Redo {edit}").format(edit=redo) if redo else _("Redo")))
+        self._undo.setText(plain_caption(_("Undo {edit}", edit=undo) if undo else _("Undo")))
+        self._redo.setText(plain_caption(_("Redo {edit}", edit=redo) if redo else _("Redo")))
 
 
 class TaskBar(TaskStrip):
@@ -202,7 +202,7 @@ class ExportBar(TaskBar):
         """Asks where to save, and has `write` write there, over any file. False if the user cancelled."""
         suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
         if out := dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix])):
-            self.export(partial(write, out), _("Saved {name}.").format(name=out.name), out)
+            self.export(partial(write, out), _("Saved {name}.", name=out.name), out)
         return out is not None
 
     def export(self, write: Callable[[Progress], _Skipped], message: str, out: Path | None = None) -> None:

@@ -118,7 +118,7 @@ def filter_rows(
             listed.sort(key=KINDS_IN_ORDER.index)
         rows = [Node((facet, name), facet_text(facet, name), look="check") for name in listed]
         if rest := len(ranked) - len(listed):
-            rows.append(Node(More(key), _("{count:,} more…").format(count=rest), look="quiet"))
+            rows.append(Node(More(key), _("{count:,} more…", count=rest), look="quiet"))
         # The vocabulary's groups start closed, as there are a dozen.
         is_open = facet != "attributes" or bool(typed or chosen or labels.custom.intersection(listed))
         # The typed text is part of the key, so a matching section opens even if the user had closed it.
@@ -208,7 +208,7 @@ def _folder_rows(folders: list[FolderRecord]) -> tuple[Node, ...]:
         path, is_root = folder.path, folder.path == folder.root
         node = Node(path, path.name or str(path), "folder", tuple(children[path][::-1]), tooltip=str(path))
         if folder.offline:
-            tooltip = _("{folder} is offline").format(folder=path)
+            tooltip = _("{folder} is offline", folder=path)
             node = replace(node, icon="link-break", look="warning", tooltip=tooltip)
         children[None if is_root else path.parent].append(node)
     return tuple(children[None][::-1])
@@ -255,16 +255,16 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
         else:
             title = _("Similar looks") if state.whole_look else _("Similar garments")
         if not (state.colour_weight or state.words or state.part or kind == SWATCH):
-            title = _("{similar}, in any colour").format(similar=title)
-        steered = _("{similar}, but “{words}”").format(similar=title, words=state.words)
+            title = _("{similar}, in any colour", similar=title)
+        steered = _("{similar}, but “{words}”", similar=title, words=state.words)
         return steered if state.words else title
     if state.like_board:
         liked = overview.boards.get(state.like_board)
-        return _("Like “{board}”").format(board=liked.name if liked else "")
+        return _("Like “{board}”", board=liked.name if liked else "")
     if state.words:
-        return _("“{words}”").format(words=state.words)
+        return _("“{words}”", words=state.words)
     if state.colour:
-        return _("Garments in this {colour}").format(colour=colour_text(state.colour.name))
+        return _("Garments in this {colour}", colour=colour_text(state.colour.name))
     if state.duplicates or board:
         return board.name if board else _("Duplicates")
     if state.filters.photos is not None:
@@ -302,7 +302,7 @@ def count_text(results: ResultSet) -> str:
     if not results.state.is_search:
         return photo_count(len(results.ids))
     if results.searched < results.total:
-        return _("searched {done:,} of {total:,}").format(done=results.searched, total=results.total)
+        return _("searched {done:,} of {total:,}", done=results.searched, total=results.total)
     return plural("searched {count} photo", "searched {count} photos", results.total)
 
 
@@ -351,7 +351,7 @@ def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) 
     """Yields a chip for each filter in force."""
     filters = state.filters
     if state.colour:
-        text = _("like {colour}").format(colour=state.colour.hex)
+        text = _("like {colour}", colour=state.colour.hex)
         yield FilterChip(text, state.with_changes(colour=None), swatch=state.colour.hex)
     if state.is_search or overview.search_of(state):  # Otherwise the title names them.
         for folder in filters.folders:
@@ -368,14 +368,14 @@ def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) 
             yield FilterChip(facet_text(facet, name), *targets, swatch=swatch)
     for name in sorted(filters.without):
         facet = next((facet for facet in LABEL_FACETS if name in getattr(counts, facet)), "tags")
-        text = _("not {name}").format(name=facet_text(facet, name))
+        text = _("not {name}", name=facet_text(facet, name))
         yield FilterChip(text, state.toggled(facet, name), state.inverted(facet, name), excluded=True)
     if filters.stars:
         yield FilterChip(stars_text(filters.stars), state.with_filters(stars=0), icon="star-fill")
     for date_field, (between, since, until) in _DATES.items():
         first, last = getattr(filters, date_field)
         if first or last:
-            text = _(between if first and last else since if first else until).format(first=first, last=last)
+            text = _(between if first and last else since if first else until, first=first, last=last)
             yield FilterChip(text, state.with_filters(**{date_field: ANY_DATE}), icon="calendar-blank")
 
 
@@ -408,7 +408,7 @@ def phrase_chips(state: BrowseState, label_counts: Mapping[str, int]) -> list[li
         return []
     garments = defaultdict(list)
     for phrase in phrases:
-        text = _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text
+        text = _("not {name}", name=phrase.text) if phrase.excluded else phrase.text
         targets = state.with_changes(words=phrase.removed), state.with_changes(words=phrase.turned)
         swatch = COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None
         count = None if phrase.excluded or phrase.role == "words" else label_counts.get(phrase.words[0].id)

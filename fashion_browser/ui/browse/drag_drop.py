@@ -114,7 +114,7 @@ class PhotoReceiver:
 
     def choose_photo(self) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in sorted(PHOTO_SUFFIXES))
-        kinds = _("Photos ({patterns});;All files (*)").format(patterns=patterns)
+        kinds = _("Photos ({patterns});;All files (*)", patterns=patterns)
         if path := dialogs.choose_file(self._browse.page, _("Open a photo"), kinds):
             self.open_paths([path])
 
@@ -137,14 +137,14 @@ class PhotoReceiver:
             browse.files_changed.emit()
             if browse.state.photo == picture:
                 browse.navigator.adjust(photo=record.id)
-            message = _("Kept as {name} in “{folder}”.").format(name=path.name, folder=path.parent.name)
+            message = _("Kept as {name} in “{folder}”.", name=path.name, folder=path.parent.name)
             browse.app.notify(message, (_("Show"), partial(dialogs.reveal, path)))
 
         browse.edits.apply(lambda: browse.library.photos.record(self._save_to_inbox(picture)), then=done)
 
     def _choose_inbox(self) -> None:
         if folder := dialogs.choose_folder(self._browse.page, _("Choose the inbox's folder")):
-            message = _("Pictures that you keep now go into “{folder}”.").format(folder=folder.name)
+            message = _("Pictures that you keep now go into “{folder}”.", folder=folder.name)
             choose = partial(self._browse.library.inbox.choose_folder, folder)
             self._browse.edits.apply(choose, then=lambda _result: self._browse.app.notify(message))
 
@@ -155,7 +155,7 @@ class PhotoReceiver:
 
     def _offer_import(self, lookbooks: list[Path], board: Board | None) -> None:
         names = listed([path.name for path in lookbooks])
-        title = _("Save the pictures of {names} to the inbox?").format(names=names)
+        title = _("Save the pictures of {names} to the inbox?", names=names)
         text = _(
             "Each photo becomes an ordinary file at its own resolution. A page with none is saved whole."
         )
@@ -226,7 +226,7 @@ def add_sharing(browse: BrowseContext, grid: ThumbnailGrid, copy_cut_outs: Calla
         files, image = loaded
         QApplication.clipboard().setMimeData(files_mime(files, image))
         if len(files) == _MOST_FILES:
-            message = _("Copied {count:,} photos, the most for one copy.").format(count=_MOST_FILES)
+            message = _("Copied {count:,} photos, the most for one copy.", count=_MOST_FILES)
         else:
             message = plural("Copied {count} photo.", "Copied {count} photos.", len(files) or 1)
         browse.app.notify(message)

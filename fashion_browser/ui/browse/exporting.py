@@ -104,7 +104,7 @@ class ExportCommands:
     def _copies(self, ids: np.ndarray, tagged: bool = False) -> None:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))
         if folder := dialogs.choose_folder(self._browse.page, question):
-            message = _("Copied the photos to {folder}.").format(folder=folder.name)
+            message = _("Copied the photos to {folder}.", folder=folder.name)
             write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
             self._exports.export(write, message, folder)
 

@@ -266,7 +266,7 @@ class SearchBar(QWidget):
             self.box.setText(state.words)
         self._show_phrases(phrase_chips(state, {}))
         if typed := self._typed_class():
-            text = _("Show only your class “{name}”").format(name=typed[0])
+            text = _("Show only your class “{name}”", name=typed[0])
             self._only_class.setText(widgets.plain_caption(text))
         self._only_class.setVisible(typed is not None)
         if not self._browse.app.model.has_text:

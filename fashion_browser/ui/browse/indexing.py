@@ -196,7 +196,7 @@ class FolderBar(TaskBar):
             self._count(self._waiting[0])
 
     def locate(self, folder: FolderRecord) -> None:
-        question = _("Where is “{folder}” now?").format(folder=folder.root.name)
+        question = _("Where is “{folder}” now?", folder=folder.root.name)
         if new_root := dialogs.choose_folder(self.window(), question):
             self._edit(partial(self._app.library.folders.locate, folder.root, new_root))
 
@@ -204,7 +204,7 @@ class FolderBar(TaskBar):
         self.detail.setText(plural("{count} file", "{count} files", done))
 
     def _remove(self, folder: FolderRecord) -> None:
-        title = _("Remove “{folder}” from the library?").format(folder=folder.root.name)
+        title = _("Remove “{folder}” from the library?", folder=folder.root.name)
         text = _("Its photos leave Browse and your boards. The files themselves stay where they are.")
         if dialogs.confirm(self.window(), title, text, _("Remove")):
             self._edit(partial(self._app.library.folders.remove, folder.root))
@@ -219,7 +219,7 @@ class FolderBar(TaskBar):
     def _count(self, folder: Path) -> None:
         library, model = self._app.library, self._app.model
         self.perform(
-            _("Counting the photos in “{folder}”").format(folder=folder.name),
+            _("Counting the photos in “{folder}”", folder=folder.name),
             lambda progress: (library.estimate(folder, progress), model.needs_download),
             lambda answer: self._offer(folder, *answer),
         )
@@ -238,7 +238,7 @@ class FolderBar(TaskBar):
         meanwhile = _("You can browse and search meanwhile, and pause or quit at any time.")
         text = f"{cost} {room.format(size=describe_size(estimate.free_bytes))}\n\n{meanwhile}"
         ask = too_large or estimate.to_analyse >= _CONFIRM_FROM
-        title = _("Add “{folder}”?").format(folder=folder.name)
+        title = _("Add “{folder}”?", folder=folder.name)
         if not ask or dialogs.confirm(self.window(), title, text, _("Add folder")):
             self.indexing.add(folder)
             # The first folder gets no filter, as that would hide later folders from searches.
@@ -284,8 +284,9 @@ class MaintenanceBar(TaskBar):
         title = plural("Download {count} photo?", "Download {count} photos?", len(paths))
         text = _(
             "Your cloud drive holds {names} online only. Downloading takes room on this computer, "
-            "and lets them be analysed and searched."
-        ).format(names=listed([path.name for path in paths]))
+            "and lets them be analysed and searched.",
+            names=listed([path.name for path in paths]),
+        )
         if paths and dialogs.confirm(self.window(), title, text, _("Download")):
             download = partial(self._library.folders.download, paths)
             self.perform(_("Downloading photos"), download, self._downloaded)
@@ -306,7 +307,7 @@ class MaintenanceBar(TaskBar):
         if not unused.bytes:
             self._app.notify(_("The library holds nothing that it doesn't need."))
             return
-        title = _("Free about {size}?").format(size=describe_size(unused.bytes))
+        title = _("Free about {size}?", size=describe_size(unused.bytes))
         text = _(
             "This drops what was stored about photos and models that have left the library. "
             "Your photos, tags and boards stay as they are."
@@ -315,7 +316,7 @@ class MaintenanceBar(TaskBar):
             self.perform(_("Freeing space"), self._library.drop_unused, self._dropped)
 
     def _dropped(self, unused: Unused) -> None:
-        self._app.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))
+        self._app.notify(_("Freed {size}.", size=describe_size(unused.bytes)))
 
 
 _THROTTLE_MILLISECONDS = 1500

@@ -140,7 +140,7 @@ class KeptAsideDialog(HeadedDialog):
 
     def _give_to_path(self, former: int, path: Path) -> None:
         if (photo := self._library.photos.find(path)) is None:
-            raise LibraryError(_("{path} isn't in the library; add its folder first.").format(path=path))
+            raise LibraryError(_("{path} isn't in the library; add its folder first.", path=path))
         self._library.kept_aside.give_to({former: photo})
 
     def _dismiss(self) -> None:

@@ -131,7 +131,7 @@ def runners_up(category: PhotoTag, analysis: Analysis | None) -> str:
         for tag in analysis.categories[:3]
         if tag.score >= _PLAUSIBLE and tag.name not in vocabulary.with_broader(category.name)
     ]
-    return _("or {categories}").format(categories=comma_list(likely)) if likely else ""
+    return _("or {categories}", categories=comma_list(likely)) if likely else ""
 
 
 def piece_title(piece: Piece) -> str:

@@ -216,7 +216,7 @@ class PieceEditor(QObject):
 
     def _add_edits(self, menu: QMenu, photo: int, piece: PieceRef) -> None:
         def rename(kind: str) -> None:
-            text = _("Changed “{old}” to “{new}”.").format(old=label_text(piece.kind), new=label_text(kind))
+            text = _("Changed “{old}” to “{new}”.", old=label_text(piece.kind), new=label_text(kind))
             change = partial(self._corrections.rename, photo, piece, kind)
             self._apply(change, text, piece, piece._replace(kind=kind))
 
@@ -253,7 +253,7 @@ class PieceEditor(QObject):
 
     def _ask_for_box(self, kind: str, take: Callable[[Box], None]) -> None:
         self._on_next_box = take
-        self.prompt = _("Drag a box round the {kind}, or press Esc.").format(kind=label_text(kind))
+        self.prompt = _("Drag a box round the {kind}, or press Esc.", kind=label_text(kind))
         self.prompt_changed.emit()
         self._view.setFocus(Qt.FocusReason.MouseFocusReason)
 

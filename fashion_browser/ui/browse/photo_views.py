@@ -115,7 +115,7 @@ class Preview(QWidget):
         self._photo.show(self._browse.selection.current, self._browse.selection.piece)
         self._stars.show_photos(self._browse.selection.ids)
         number, total = (self._grid.current or 0) + 1, len(self._grid.source)
-        self._position.setText(_("{number:,} of {total:,}").format(number=number, total=total))
+        self._position.setText(_("{number:,} of {total:,}", number=number, total=total))
         self.view.setFocus(Qt.FocusReason.MouseFocusReason)
 
     def _show_title(self) -> None:
@@ -161,7 +161,7 @@ class _Pane(PhotoView):
             self.anchor = anchor_at(analysis, part, self._piece and matching_piece(analysis, self._piece))
         elif part:
             self.anchor = None
-        lacking = _("No {part} was found in {name}").format(part=label_text(part), name=decoded.name)
+        lacking = _("No {part} was found in {name}", part=label_text(part), name=decoded.name)
         self.caption.setText(lacking if analysis and not self.anchor else decoded.name)
         if part:
             self.set_relative_view(QPointF(), 1)

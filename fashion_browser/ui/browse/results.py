@@ -119,7 +119,7 @@ class ResultsView(CentralView):
 
     def _on_progress(self, done: int, total: int) -> None:
         if self._outdated:
-            self.status_changed.emit(_("comparing {done:,} of {total:,}…").format(done=done, total=total))
+            self.status_changed.emit(_("comparing {done:,} of {total:,}…", done=done, total=total))
 
     def _on_failed(self, error: Exception) -> None:
         if self._outdated:
@@ -234,7 +234,7 @@ class Footer(QWidget):
         count = len(self._browse.selection.ids)
         in_grid = self._browse.view == GRID
         if count:
-            self._status.setText(_("{count:,} selected").format(count=count))
+            self._status.setText(_("{count:,} selected", count=count))
         else:
             hint = _("Double-click a photo to find similar ones. Space shows it large.")
             self._status.setText(hint if len(self._grid.source) else "")

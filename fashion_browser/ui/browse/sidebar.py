@@ -357,7 +357,7 @@ def add_search_commands(browse: BrowseContext) -> None:
     def save(state: BrowseState) -> None:
         suggestion = describe.suggested_name(state, browse.overview, browse.counts, browse.title)
         if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
-            message = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
+            message = _("Saved the search “{name}”. It stays current as photos are added.", name=name)
             analysis, index = browse.photo.analysis, browse.photo.chosen_index
             piece = None
             if state.piece is not None and analysis is not None and index is not None:
@@ -368,11 +368,11 @@ def add_search_commands(browse: BrowseContext) -> None:
 
     def rename(saved: SavedSearch) -> None:
         if name := dialogs.ask_text(browse.page, _("Rename search"), _("Name of the search:"), saved.name):
-            message = _("Renamed the search to “{name}”.").format(name=name)
+            message = _("Renamed the search to “{name}”.", name=name)
             browse.edits.apply(partial(searches.rename, saved.id, name), message)
 
     def delete(saved: SavedSearch) -> None:
-        message = _("Deleted the search “{name}”.").format(name=saved.name)
+        message = _("Deleted the search “{name}”.", name=saved.name)
         browse.edits.apply(partial(searches.delete, saved.id), message)
 
     saving = commands.on(unsaved_search, _("Save this search…"), save, "Ctrl+S", "push-pin")

@@ -268,8 +268,7 @@ def files_of(library: Library, sources: list[PhotoSource]) -> list[Path]:
 
 def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
     if (data := library.photos.thumbnail(record.id)) is None:
-        reason = _("{path} can't be read; check that its drive is plugged in.")
-        raise PhotoError(reason.format(path=record.path))
+        raise PhotoError(_("{path} can't be read; check that its drive is plugged in.", path=record.path))
     small = load_photo(data)
     return Photo(small.image, record.width or small.width, record.height or small.height)
 

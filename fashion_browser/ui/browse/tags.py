@@ -58,7 +58,7 @@ class TagField(QLineEdit):
     def correct(self, wrong: PhotoTag | None, likely: Sequence[str] = ()) -> None:
         """Makes the next tag that is entered replace `wrong`, and lists the `likely` ones to pick from."""
         self._wrong = wrong
-        hint = _("In place of “{tag}”").format(tag=label_text(wrong.name)) if wrong else _(_ADD)
+        hint = _("In place of “{tag}”", tag=label_text(wrong.name)) if wrong else _(_ADD)
         self.setPlaceholderText(hint)
         if wrong:
             self.setFocus()
@@ -203,7 +203,7 @@ class TagEditor(QWidget):
         for title, tags in description:
             chips = self.lines[title] = [*map(self._chip, labels.surest(tags, self._limit))]
             if rest := len(tags) - len(chips):
-                chips.append(Chip(_("{count:,} more…").format(count=rest), self._show_more, flat=True))
+                chips.append(Chip(_("{count:,} more…", count=rest), self._show_more, flat=True))
         if others := self._other_pieces():
             self.lines[_("Worn with")] = others
         text = container(column(*heading, *self._titled_rows(), spacing=1))
@@ -268,7 +268,7 @@ class TagEditor(QWidget):
         """Adds a tag, in place of `wrong` if that is given."""
         subjects, tags, text = self._subject.photos_or_pieces, self._library.tags, label_text(name)
         if wrong:
-            message = _("Changed “{old}” to “{new}”.").format(old=label_text(wrong.name), new=text)
+            message = _("Changed “{old}” to “{new}”.", old=label_text(wrong.name), new=text)
             self._browse.edits.apply(partial(tags.replace, subjects, wrong.name, name), message)
         else:
             count = len(subjects)
@@ -310,7 +310,7 @@ def add_tag_commands(browse: BrowseContext) -> None:
     def rename(old: str) -> None:
         prompt = _("New name. The name of another tag merges the two.")
         if (new := dialogs.ask_text(browse.page, _("Rename or merge a tag"), prompt, old)) and new != old:
-            message = _("“{old}” is now “{new}” on every photo.").format(old=old, new=new)
+            message = _("“{old}” is now “{new}” on every photo.", old=old, new=new)
             browse.edits.apply(partial(browse.library.tags.rename, old, new), message)
             if old in (filters := browse.state.filters).tags:
                 browse.navigator.adjust(filters=replace(filters, tags=filters.tags - {old} | {new}))

@@ -74,7 +74,7 @@ class LessonView(CentralView):
         if state.topic != self._name:
             self._end()
             self._name, self._skipped = state.topic, set()
-            self.title.setText(_("Is it “{tag}”?").format(tag=state.topic))
+            self.title.setText(_("Is it “{tag}”?", tag=state.topic))
             self._ask()
         self.grid.setFocus()
 
@@ -123,7 +123,7 @@ class LessonView(CentralView):
             task.post(show, guesses, self._lesson.yeses, self._lesson.noes)
 
         def show(guesses: list[Guess], yeses: int, noes: int) -> None:
-            self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=yeses, no=noes))
+            self.tally.setText(_("{yes:,} yes, {no:,} no", yes=yeses, no=noes))
             advice = _("Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo.")
             status = advice.format(tag=name) if guesses else _("There is nothing left to ask about.")
             self._show(guesses, status)
@@ -202,7 +202,7 @@ def add_teaching(browse: BrowseContext) -> None:
         return browse.menu_tag if browse.menu_tag in browse.overview.taught else None
 
     def forget(name: str) -> None:
-        message = _("“{tag}” is now only where you put it.").format(tag=name)
+        message = _("“{tag}” is now only where you put it.", tag=name)
         browse.edits.apply(partial(library.teaching.forget, name), message)
 
     key = "Ctrl+Shift+T"

@@ -27,7 +27,7 @@ class ExportDialog(dialogs.TaskDialog):
         self._corrections, source = review.session.corrections, review.session.source
         titles = {key: _(title) for key, title in offered_formats(source).items()}
         if source.format in titles:
-            titles[source.format] = _("{format}, as the source").format(format=titles[source.format])
+            titles[source.format] = _("{format}, as the source", format=titles[source.format])
         self.formats = choice_box(_("Format"), titles)
         summary = _(
             "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "

@@ -87,7 +87,7 @@ class GridTab(Tab):
 
     def open_tile(self, position: int) -> None:
         self.grid.select([position])
-        self._position.setText(_("{place:,} of {count:,}").format(place=position + 1, count=len(self.rows)))
+        self._position.setText(_("{place:,} of {count:,}", place=position + 1, count=len(self.rows)))
         around = [*self.rows[position + 1 : position + 3], *self.rows[max(position - 1, 0) : position]]
         finding = self.finding_at(position)
         self._open(finding.row if finding else int(self.rows[position]), finding, around)
@@ -141,7 +141,7 @@ class DatasetSearchBar(QWidget):
             path = self._session.path(example) if isinstance(example, int) else example
             name = _("the pasted picture") if isinstance(path, bytes) else path.name
             remove = partial(self.example_chosen.emit, None)
-            title = _("Like {name}").format(name=widgets.shortened(name, 40))
+            title = _("Like {name}", name=widgets.shortened(name, 40))
             self._flow.addWidget(widgets.Chip(title, remove, icon="image", strong=True, remove=remove))
         for chips in () if is_literal else phrase_chips(BrowseState(words=words), {}):
             for chip in chips:
@@ -314,7 +314,7 @@ class PhotosTab(GridTab):
         selection, count = self.selection, len(self.rows)
         listed = plural("{count} box", "{count} boxes", count) if self.source.crops else photo_count(count)
         if selection.rows:
-            listed = _("{listed} · {count:,} selected").format(listed=listed, count=len(selection.rows))
+            listed = _("{listed} · {count:,} selected", listed=listed, count=len(selection.rows))
         self._count.setText(listed)
         self._exclude.setText(_("Include again  (X)") if selection.is_excluded else _("Exclude  (X)"))
         for control in (self.category, self.attribute, self._exclude, self._delete):
@@ -429,7 +429,7 @@ class BlanksTab(GridTab):
         column = self.columns.currentData()
         self._listed = FindingSource(self._review.session, queue, queue.blanks.indices(column, least))
         self.set_source(self._listed)
-        self._least.setText(_("At least {share} sure").format(share=percent(least)))
+        self._least.setText(_("At least {share} sure", share=percent(least)))
         self.nothing.set_message(_("No guess is this sure"), _("Move the slider to the left."))
         self._advise(queue.blanks.agreement(column, least))
         self._name_button()

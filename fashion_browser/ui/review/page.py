@@ -111,7 +111,7 @@ class Workbench(QWidget):
         review, session = self.review, self.review.session
         summary = photo_count(len(session.source.photos))
         if changed := session.relabelled_count:
-            summary = _("{photos} · {count:,} changed").format(photos=summary, count=changed)
+            summary = _("{photos} · {count:,} changed", photos=summary, count=changed)
         self._summary.setText(summary)
         self._progress.setVisible(review.checking or bool(review.applying))
         if review.applying and self._stack.isEnabled():

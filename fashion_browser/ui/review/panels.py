@@ -187,7 +187,7 @@ class LabelsPanel(QWidget):
         shown.setText(widgets.plain_caption(text))
         shown.setEnabled(bool(guesses))
         field = self.fields[key].accessibleName()
-        named(shown, _("Use the prediction for {field}: {name}").format(field=field, name=text))
+        named(shown, _("Use the prediction for {field}: {name}", field=field, name=text))
         lines = (f"{class_text(tag.name)}  {tag.score:.0%}" for tag in guesses)
         shown.setToolTip(widgets.plain_tooltip("\n".join(lines)))
         role = "link" if guesses and guesses[0].name != given else "quiet"
@@ -199,7 +199,7 @@ class LabelsPanel(QWidget):
         name = _elided(self, class_text(changes.split_key(key)[2]), 220)
         role, icon = ("link", "plus") if holds else ("chip", "x")
         chip = button(name, lambda: self.changed.emit({key: holds}), role, icon)
-        hint = _("Predicted: {change}").format(change=title) if holds else title
+        hint = _("Predicted: {change}", change=title) if holds else title
         chip.setToolTip(widgets.plain_tooltip(hint))
         self._tags.addWidget(named(chip, title))
 
@@ -452,7 +452,7 @@ class VerdictBar(QWidget):
         self.exclude.setVisible(not (offer and changes.EXCLUDED in offer.change))
         self.alike.setVisible(alike > 0)
         if question and alike:
-            self.alike.setText(_("All {count:,} like this").format(count=alike))
+            self.alike.setText(_("All {count:,} like this", count=alike))
             meaning = _("{remedy}, for all {count:,} with this given and suggested label (Shift+A)")
             meaning = meaning.format(remedy=question.remedy, count=alike)
             named(self.alike, meaning).setToolTip(widgets.plain_tooltip(meaning))

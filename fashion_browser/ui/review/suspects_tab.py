@@ -237,9 +237,9 @@ class SuspectsTab(Tab):
         counts = queue.waiting_by_field() if queue else dict.fromkeys(FIELD_TITLES, 0)
         done, remaining = len(decisions), sum(counts.values())
         by_field = (f"{_(FIELD_TITLES[field])} ({count:,})" for field, count in counts.items())
-        for index, title in enumerate([_("All suspects ({count:,})").format(count=remaining), *by_field]):
+        for index, title in enumerate([_("All suspects ({count:,})", count=remaining), *by_field]):
             self.fields.setItemText(index, title)
-        self.progress.setText(_("{done:,} reviewed · {left:,} to go").format(done=done, left=remaining))
+        self.progress.setText(_("{done:,} reviewed · {left:,} to go", done=done, left=remaining))
         self._bar.setRange(0, max(done + remaining, 1))
         self._bar.setValue(done)
         self.hit_rate.setText(describe_hit_rate(decisions))

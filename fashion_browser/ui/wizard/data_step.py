@@ -217,7 +217,7 @@ class DataStep(QStackedWidget):
         self._name.setText(dataset.title if dataset else source.name if source else "")
         self.skipped.set_errors((_location(problem), problem.cause) for problem in problems)
         self.reading.show_opened(opened)
-        self.tabs.setTabText(2, _("Skipped ({count:,})").format(count=len(problems)))
+        self.tabs.setTabText(2, _("Skipped ({count:,})", count=len(problems)))
         for position, shown in enumerate((dataset is not None, opened.guesses, problems, False)):
             self.tabs.setTabVisible(position, bool(shown))
         self._data = None if dataset is None else TrainingData(dataset, self._library if source else None)
@@ -293,7 +293,7 @@ def _describe(dataset: Dataset) -> str:
         photo_count(len(dataset.photos)),
         boxes and plural("{count} box", "{count} boxes", boxes),
         schema.categories and plural("{count} class", "{count} classes", len(schema.categories)),
-        schema.categories and blanks and _("{count:,} without a category").format(count=blanks),
+        schema.categories and blanks and _("{count:,} without a category", count=blanks),
         schema.attributes and plural("{count} attribute", "{count} attributes", len(schema.attributes)),
         _("with landmarks") if dataset.has_landmarks else _("no landmarks"),
         dataset.format in FORMATS and FORMATS[dataset.format].title,
@@ -303,5 +303,5 @@ def _describe(dataset: Dataset) -> str:
 
 def _location(problem: Problem) -> str:
     if problem.line:
-        return _("{file}, line {line}").format(file=problem.file.name, line=problem.line)
+        return _("{file}, line {line}", file=problem.file.name, line=problem.line)
     return str(problem.file)

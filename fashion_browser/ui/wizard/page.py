@@ -158,4 +158,4 @@ class TrainPage(Page):
             self.show_step(self.results)
         if not self.isVisible():
             see = (_("See the results"), lambda: self.context.open_in("train"))
-            self.context.notify(_("“{name}” has been trained.").format(name=outcome.stored.name), see)
+            self.context.notify(_("“{name}” has been trained.", name=outcome.stored.name), see)

@@ -176,7 +176,7 @@ class ResultsStep(QWidget):
         self.tables = None
         self.tabs.hide()
         self._thirds_card.hide()
-        self.headline.setText(_("“{name}” is ready").format(name=outcome.stored.name))
+        self.headline.setText(_("“{name}” is ready", name=outcome.stored.name))
         if not (len(outcome.held_out) or outcome.cross_validated):
             self.scoring.end(_("There were too few photos to hold any back, so it can't be scored."))
             return

@@ -308,5 +308,5 @@ def _describe_landmarks(plan: TrainingPlan) -> str:
         origin = _("Each piece's outline and landmarks are found as “{name}” finds them.")
     origin = origin.format(name=plan.base and model_title(plan.base.card.name), count=FEWEST_LANDMARK_PHOTOS)
     terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
-    inherited = _("The new model inherits these terms: {terms}").format(terms=" ".join(map(_, terms)))
+    inherited = _("The new model inherits these terms: {terms}", terms=" ".join(map(_, terms)))
     return f"{origin} {inherited}" if any(terms) else origin

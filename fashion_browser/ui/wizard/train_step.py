@@ -119,7 +119,7 @@ class TrainStep(QWidget):
         if would_lose_run and not dialogs.confirm(self, question, text, _("Start afresh")):
             return False
         self._unprepared = plan
-        self.title.setText(_("Training “{name}”").format(name=plan.job.name))
+        self.title.setText(_("Training “{name}”", name=plan.job.name))
         for view in (self.loss, self.validation):
             view.reset()
         self.log.clear()
@@ -173,7 +173,7 @@ class TrainStep(QWidget):
         self.log.appendPlainText(log_line(event))
         if isinstance(event, Note):
             return
-        if self._metric.text() != (metric := _("Validation: {metric}").format(metric=_(event.metric))):
+        if self._metric.text() != (metric := _("Validation: {metric}", metric=_(event.metric))):
             # A new stage has its own scale.
             self._metric.setText(metric)
             self.loss.reset()
@@ -194,7 +194,7 @@ class TrainStep(QWidget):
         self.finished.emit()
 
     def _fail(self, error: Exception) -> None:
-        self._end(_("{cause} The model in use is as it was.").format(cause=sentence_for(error)), "danger")
+        self._end(_("{cause} The model in use is as it was.", cause=sentence_for(error)), "danger")
         if isinstance(error, BackboneMissingError):
             self._context.report(error)
         elif not self.isVisible():
@@ -203,7 +203,7 @@ class TrainStep(QWidget):
 
     def _offer_unfinished(self, job: TrainingJob | None) -> None:
         if job:
-            self.title.setText(_("Training “{name}”").format(name=job.name))
+            self.title.setText(_("Training “{name}”", name=job.name))
             self._end(
                 _("This run didn't finish. Resume it from its last checkpoint, or go back to start another.")
             )

@@ -322,7 +322,7 @@ class Layout:
         flags = self.class_flags
         ticked = [name for name in flags if cells[flags[name].column].strip().lower() in YES]
         if len(ticked) > 1:
-            raise RowError(_("The row has several categories: {names}").format(names=listed(ticked)))
+            raise RowError(_("The row has several categories: {names}", names=listed(ticked)))
         text = "".join(ticked) or self.cell(cells, "category")
         return _shop_category(text) if self.is_shop else text
 
@@ -396,14 +396,13 @@ class _Coordinates:
             x, y, word = (self._text(cells, f"{name}_{part}") for part in ("x", "y", "visibility"))
             visibility = Visibility.VISIBLE if is_blank(word) else self._visibilities.get(word.casefold())
             if visibility is None:
-                cause = _("“{word}” is not a visibility such as visible, hidden or absent")
-                raise RowError(cause.format(word=word))
+                raise RowError(_("“{word}” is not a visibility such as visible, hidden or absent", word=word))
             if visibility == Visibility.ABSENT:
                 points[slot] = (math.nan, math.nan, visibility)
             elif is_blank(x) and is_blank(y):
                 empty += [] if f"{name}_visibility" in self._columns else [slot]
             elif is_blank(x) or is_blank(y):
-                raise RowError(_("{landmark} has only one of x and y").format(landmark=name))
+                raise RowError(_("{landmark} has only one of x and y", landmark=name))
             elif any(point := (values.parse_number(x), values.parse_number(y))) or not is_blank(word):
                 points[slot] = (*point, visibility)
             else:

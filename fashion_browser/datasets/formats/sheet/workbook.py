@@ -51,8 +51,7 @@ class _Package:
     def __init__(self, archive: ZipFile, path: Path) -> None:
         self.archive, self._names = archive, {name.lower(): name for name in archive.namelist()}
         if any(part.file_size > _LARGEST_PART for part in archive.infolist()):
-            cause = _("{path} unpacks to more than 2 GB; save its labels as CSV.")
-            raise DatasetError(cause.format(path=path))
+            raise DatasetError(_("{path} unpacks to more than 2 GB; save its labels as CSV.", path=path))
         self.changed: dict[str, Element] = {}  # Parts that were opened for editing.
         self.main = self.linked("", "officeDocument")[0]
 
@@ -344,12 +343,12 @@ def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> SheetTable:
             titles = [title for title, grid in starts.items() if grid.has_photo_column]
             titles = titles or sorted(starts, key=lambda title: starts[title].merit(finder), reverse=True)
             title, *others = [title for title in titles if starts[title].texts] or titles
-            notes = [_("Only the worksheet “{title}” is read.").format(title=title)] if others else []
+            notes = [_("Only the worksheet “{title}” is read.", title=title)] if others else []
             grid = workbook.grid(workbook.sheets[title], _PREVIEW_ROWS if preview else None)
             return _table(grid, workbook, title, notes)
     except _DAMAGE as error:
-        cause = _("{path} is damaged or has a password; open it and save it again as xlsx.")
-        raise DatasetError(cause.format(path=path)) from error
+        cause = _("{path} is damaged or has a password; open it and save it again as xlsx.", path=path)
+        raise DatasetError(cause) from error
 
 
 def _table(grid: _Grid, workbook: _Workbook, title: str, notes: list[str]) -> SheetTable:

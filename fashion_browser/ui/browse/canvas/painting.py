@@ -129,8 +129,8 @@ def export_layout(
     if (write := {".pdf": pdf_pages, ".png": png_page}.get(out.suffix.lower())) is None:
         raise LibraryError(_("A board's layout is a PDF or a PNG; give its name one of those endings."))
     if board.photos > MOST_PHOTOS:
-        reason = _("A layout holds up to {most:,} photos; take some off this board.")
-        raise LibraryError(reason.format(most=MOST_PHOTOS))
+        reason = _("A layout holds up to {most:,} photos; take some off this board.", most=MOST_PHOTOS)
+        raise LibraryError(reason)
     saved, unsaved = read_canvas(library, board.id)
     if not (items := [*saved, *unsaved]):
         raise LibraryError(_("This board is empty; add photos to it first."))
