@@ -39,6 +39,10 @@ class LibraryError(FashionBrowserError):
     """The library can't be opened or changed."""
 
 
+class ClusterError(FashionBrowserError):
+    """A cluster or a shared archive can't be reached or used. The local library is unharmed."""
+
+
 class OutputError(FashionBrowserError):
     """A file that the user asked for can't be written, or mustn't be replaced."""
 

@@ -134,6 +134,10 @@ def is_database(path: Path) -> bool:
     return path.suffix in (".sqlite", ".sqlite-wal", ".sqlite-shm") or path.name == "open.lock"
 
 
+def sha256_hex(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 def sha256_of(path: Path) -> str:
     if is_database(path):
         raise OSError(errno.EBUSY, os.strerror(errno.EBUSY), path)

@@ -1,5 +1,7 @@
 """The terms that every package shares: kinds of piece, landmarks, parts, boxes and label schemas."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -44,6 +46,9 @@ class Visibility(IntEnum):
     VISIBLE = 2
 
 
+Point = tuple[float, float]
+
+
 class Box(NamedTuple):
     """A rectangle, in pixels of the upright photo unless it is said to be in shares of the photo."""
 
@@ -64,6 +69,10 @@ class Box(NamedTuple):
     def area(self) -> float:
         return max(self.width, 0) * max(self.height, 0)
 
+    @property
+    def centre(self) -> Point:
+        return (self.x1 + self.x2) / 2, (self.y1 + self.y2) / 2
+
     def intersection(self, other: "Box") -> "Box":
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
@@ -73,6 +82,10 @@ class Box(NamedTuple):
     def iou(self, other: "Box") -> float:
         shared = self.intersection(other).area
         return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def share_inside(self, outer: "Box") -> float:
+        """Returns the share of this box's area that lies in the other."""
+        return self.intersection(outer).area / max(self.area, 1e-9)
 
     def scaled(self, across: float, down: float) -> "Box":
         return Box(self.x1 * across, self.y1 * down, self.x2 * across, self.y2 * down)
@@ -98,6 +111,9 @@ class Box(NamedTuple):
 
     def clipped(self, width: float, height: float) -> "Box":
         return Box(max(self.x1, 0), max(self.y1, 0), min(self.x2, width), min(self.y2, height))
+
+
+WHOLE_BOX = Box(0, 0, 1, 1)  # All of a photo, in shares.
 
 
 @dataclass(frozen=True)
@@ -132,6 +148,11 @@ class LabelSchema:
         return tuple(group.name for group in self.groups for _ in group.values)
 
     @cached_property
+    def attribute_pairs(self) -> tuple[tuple[str, str], ...]:
+        """The group's name and the value for each of `attributes`."""
+        return tuple(zip(self.attribute_groups, self.attributes, strict=True))
+
+    @cached_property
     def group_columns(self) -> tuple[slice, ...]:
         """Each group's columns in an attribute array."""
         columns, start = [], 0
@@ -149,3 +170,17 @@ class LabelSchema:
 
 def display_name(label: str) -> str:
     return label.replace("_", " ")
+
+
+_TYPOGRAPHY = str.maketrans("_‘’“”‐‑–", " ''\"\"---")
+
+
+def tidy(text: str) -> str:
+    """Returns the text without stray spaces, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\0", "").split())
+
+
+def label_key(name: str) -> str:
+    """Returns a key that is equal for spellings of one label, such as "V-neck", "v neck" and "V_Neck"."""
+    plain = tidy(unicodedata.normalize("NFKC", name).translate(_TYPOGRAPHY)).casefold()
+    return re.sub(r"(?<=\w)(?:[ -]+(?=\w)|\.$)", " ", plain).strip()

@@ -21,6 +21,14 @@ def photo_count(count: int) -> str:
     return plural("{count} photo", "{count} photos", count)
 
 
+def piece_count(count: int) -> str:
+    return plural("{count} piece", "{count} pieces", count)
+
+
+def box_count(count: int) -> str:
+    return plural("{count} box", "{count} boxes", count)
+
+
 def percent(share: float) -> str:
     return f"{min(max(share, 0), 1):.0%}"
 

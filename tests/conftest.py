@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.inference import sam
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model

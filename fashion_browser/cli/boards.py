@@ -19,12 +19,12 @@ from fashion_browser.cli.options import (
     unknown_choice,
     with_subcommands,
 )
-from fashion_browser.desk.pages import PAGE_SIZES, Page
-from fashion_browser.exports.line_sheet import CAPTIONS, GROUPINGS, MOST_A_PAGE, LineSheet, write_line_sheet
+from fashion_browser.desk.canvas import PAGE_SIZES, Page
+from fashion_browser.exports.line_sheet import CAPTIONS, GROUPINGS, MAX_PER_PAGE, LineSheet, write_line_sheet
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord, SkippedFile
 from fashion_browser.outputs import check_output
-from fashion_browser.wording import label_text, percent, photo_count, plural
+from fashion_browser.wording import label_text, percent, photo_count, piece_count
 
 if TYPE_CHECKING:
     from fashion_browser.desk.comparison import SetComparison
@@ -85,7 +85,7 @@ def export(
     page: Annotated[str | None, Option(metavar="SIZE", help=f"One of {', '.join(PAGE_SIZES)}.")] = None,
     portrait: Annotated[bool | None, Option("--portrait/--landscape", help="How the page is turned.")] = None,
     per_page: Annotated[
-        int, Option(metavar="N", min=1, max=MOST_A_PAGE, help="Pictures on a line sheet's page.")
+        int, Option(metavar="N", min=1, max=MAX_PER_PAGE, help="Pictures on a line sheet's page.")
     ] = LineSheet.per_page,
     group_by: Annotated[
         str, Option(metavar="WHAT", help=f"Group a line sheet by {', '.join(GROUPINGS)}.")
@@ -159,33 +159,29 @@ def compare(
                 in_a, in_b = share.tallies
                 record: dict[str, object] = {"facet": share.facet, "name": share.name}
                 record |= {"a": in_a.share, "b": in_b.share, "notable": share.notable}
-                record |= {"a_count": in_a.having, "a_of": in_a.pieces}
-                output.print_json(record | {"b_count": in_b.having, "b_of": in_b.pieces})
+                record |= {"a_count": in_a.matches, "a_of": in_a.pieces}
+                output.print_json(record | {"b_count": in_b.matches, "b_of": in_b.pieces})
         else:
             _print_comparison(library, comparison)
-
-
-def _piece_count(count: int) -> str:
-    return plural("{count} piece", "{count} pieces", count)
 
 
 def _print_comparison(library: Library, comparison: "SetComparison") -> None:
     from fashion_browser.desk.pieces import photo_of
 
     for side in comparison.sides:
-        output.say(f"{side.name}: {photo_count(side.photos)}, {_piece_count(side.pieces)}")
+        output.say(f"{side.name}: {photo_count(side.photos)}, {piece_count(side.pieces)}")
         colours = [f"{colour.name} {colour.hex} {percent(colour.share)}" for colour in side.palette]
         output.say("  " + ", ".join(colours))
     output.say()
     rows = []
     for chart in comparison.charts:
         for share in chart.shares:
-            figures = [f"{percent(t.share)} ({t.having:,} of {t.pieces:,})" for t in share.tallies]
+            figures = [f"{percent(t.share)} ({t.matches:,} of {t.pieces:,})" for t in share.tallies]
             change = ("grew" if share.change > 0 else "shrank") if share.notable else ""
             rows.append((chart.title.partition(":")[0], label_text(share.name), *figures, change))
     output.print_table(("Group", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
     for side in comparison.sides:
-        output.say(f"Only in {side.name}: {_piece_count(len(side.unmatched))}")
+        output.say(f"Only in {side.name}: {piece_count(len(side.unmatched))}")
         for unmatched in side.unmatched[:_LISTED_PIECES]:
             kind = f" ({unmatched.kind})" if isinstance(unmatched, PieceRecord) else ""
             output.say(f"  {library.photos.record(photo_of(unmatched)).path}{kind}")

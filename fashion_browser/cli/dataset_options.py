@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option
 from fashion_browser.cli.options import SharedOptions
 from fashion_browser.cli.output import remark
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.setup import SavedSetup, Setup, lost_columns_note
+from fashion_browser.curation.opening import SavedSetup, Setup, lost_columns_note
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.options import FRAMES, Frame, ReadOptions
@@ -47,47 +47,31 @@ class DatasetOptions:
     ] = False
 
     def open(self, options: SharedOptions, edits: bool = False) -> Dataset:
-        """Reads the dataset. With `edits`, those of the library's Review page are applied."""
-        reading = self.encoding, self.column, self.frame, self.photos, self.keep_placeholders
-        dataset = open_dataset(self.dataset, *reading, library=options.library_dir)
+        """Reads the dataset as it was set up in the window, but for the options given here.
+
+        It remarks on what was assumed, and on the rows that couldn't be read. With `edits`, those of the
+        library's Review page are applied.
+        """
+        if self.frame is not None and self.frame not in FRAMES:
+            raise BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
+        if not all("=" in column for column in self.column or ()):
+            raise BadParameter("write it as in Type=category.", param_hint="--column")
+        pairs = (column.rpartition("=") for column in self.column or ())
+        roles = {heading: role.strip().lower() for heading, _, role in pairs}
+        frame, photos = cast(Frame | None, self.frame), self.photos and self.photos.absolute()
+        given = ReadOptions(self.encoding, roles, frame, self.keep_placeholders, photos)
+        saved = ReadOptions()
+        if Library.exists(options.library_dir):
+            with Library(options.library_dir) as opened:
+                saved = (SavedSetup(self.dataset, opened).load() or Setup()).options
+        dataset = load_dataset(self.dataset, given.overriding(saved))
+        if saved != ReadOptions():
+            remark(lost_columns_note(saved, dataset) or "Reading the dataset as it was set up in the window.")
+        for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
+            remark(line)
+        if (more := len(dataset.problems) - _PROBLEMS_LISTED) > 0:
+            remark(f"… and {more:,} more.")
         return _apply_review_edits(dataset, options.library_dir) if edits else dataset
-
-
-def open_dataset(
-    source: Path,
-    encoding: str | None = None,
-    columns: list[str] | None = None,
-    frame: str | None = None,
-    photos: Path | None = None,
-    keep_placeholders: bool = False,
-    *,
-    library: Path,
-) -> Dataset:
-    """Reads a dataset as it was set up in the window, but for the options given here.
-
-    It remarks on what was assumed, and on the rows that couldn't be read.
-    """
-    if frame is not None and frame not in FRAMES:
-        raise BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
-    if not all("=" in column for column in columns or ()):
-        raise BadParameter("write it as in Type=category.", param_hint="--column")
-    pairs = (column.rpartition("=") for column in columns or ())
-    roles = {heading: role.strip().lower() for heading, _, role in pairs}
-    given = ReadOptions(
-        encoding, roles, cast(Frame | None, frame), keep_placeholders, photos and photos.absolute()
-    )
-    saved = ReadOptions()
-    if Library.exists(library):
-        with Library(library) as opened:
-            saved = (SavedSetup(source, opened).load() or Setup()).options
-    dataset = load_dataset(source, given.over(saved))
-    if saved != ReadOptions():
-        remark(lost_columns_note(saved, dataset) or "Reading the dataset as it was set up in the window.")
-    for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
-        remark(line)
-    if (more := len(dataset.problems) - _PROBLEMS_LISTED) > 0:
-        remark(f"… and {more:,} more.")
-    return dataset
 
 
 def _apply_review_edits(dataset: Dataset, library_dir: Path) -> Dataset:
@@ -103,4 +87,4 @@ def _apply_review_edits(dataset: Dataset, library_dir: Path) -> Dataset:
         one = "{count} edit is about a photo or box that is gone."
         many = "{count} edits are about photos or boxes that are gone."
         remark(plural(one, many, session.unplaced))
-    return session.corrections.corrected()
+    return session.edits.corrected()

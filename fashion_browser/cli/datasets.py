@@ -11,7 +11,7 @@ from fashion_browser.cli.options import ForceOption, LibraryOptions, SharedOptio
 from fashion_browser.cli.output import print_json, progress_bar, remark, say
 from fashion_browser.curation.audit.findings import FIELD_TITLES, field_of
 from fashion_browser.curation.audit.reasons import explain_all
-from fashion_browser.datasets.write import offered_formats, write_dataset
+from fashion_browser.datasets.export import offered_formats, write_dataset
 from fashion_browser.wording import photo_count
 
 _FORMATS = offered_formats()
@@ -49,7 +49,7 @@ def audit(
             run.features.collect(progress)
         with progress_bar("Checking labels") as progress:
             result = run.audit(progress)
-    wanted = [result.suspects] * suspects + [result.blanks] * blanks + [result.offers] * new_groups
+    wanted = [result.suspects] * suspects + [result.blanks] * blanks + [result.new_groups] * new_groups
     entries = np.concatenate(wanted) if wanted else result.entries
     if field:
         entries = entries[np.isin(field_of(entries), field)]
@@ -83,7 +83,7 @@ def convert(
     dataset = source.open(options)
     with progress_bar("Writing") as progress:
         written = write_dataset(dataset, format, out, progress, overwrite=force, afresh=True)
-    photos, annotations = len(dataset.photos), int((~dataset.bare).sum())
+    photos, annotations = len(dataset.photos), int((~dataset.is_bare).sum())
     if options.as_json:
         problems = [{"file": row.file, "line": row.line, "cause": row.cause} for row in dataset.problems]
         counts = {"format": format, "photos": photos, "annotations": annotations}

@@ -11,14 +11,14 @@ from fashion_browser.cli.dataset_options import DatasetOptions, EditsOption
 from fashion_browser.cli.options import SharedOptions, open_model
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.described import Described
-from fashion_browser.datasets.finding import LEAST_IOU
+from fashion_browser.datasets.descriptions import DescriptionLabels
+from fashion_browser.datasets.metrics import LEAST_IOU
 from fashion_browser.datasets.report import THIRDS, TOP_KS, ClassReport
 from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import retrieval
+from fashion_browser.evaluation.answers import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs, differences
-from fashion_browser.evaluation.labels import ALL, SPLIT_CHOICES
-from fashion_browser.evaluation.run import Evaluation, evaluate_model
+from fashion_browser.evaluation.evaluate import Evaluation, evaluate_model
 from fashion_browser.inference.store import find_model
 from fashion_browser.wording import photo_count
 
@@ -40,7 +40,7 @@ def add_described_labels(dataset: Dataset, examples: int = 0) -> Dataset:
     """Adds the labels that the dataset's descriptions name, and remarks on what was read."""
     if not dataset.description_columns:
         return dataset
-    described = Described.of(dataset)
+    described = DescriptionLabels.of(dataset)
     remark(described.sentence)
     for row in described.examples(examples) if examples and described.added else ():
         remark(f"  “{shorten(described.texts[row], 150, placeholder='…')}”")
@@ -129,7 +129,7 @@ def _print_labels(result: Evaluation, classes: bool) -> None:
         figure = value if "_ne_" in name or name.endswith("error") else f"{value:.1%}"
         rows.append((_SCORE_TITLES.get(name, name.replace("_", " ").capitalize()), figure))
     print_table(("Score", "Value"), rows, title)
-    if groups := [(g.name, g.values, *(g.top.get(k, "") for k in TOP_KS)) for g in result.groups]:
+    if groups := [(g.name, g.values, *(g.top.get(k, "") for k in TOP_KS)) for g in result.report.groups]:
         headers = "Group", "Values", *(f"Top-{k}" for k in TOP_KS)
         _print_shares(headers, groups, "True labels among the best k")
     print_thirds(result.report)

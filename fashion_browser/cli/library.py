@@ -164,8 +164,8 @@ def publish(
     options: SharedOptions,
 ) -> None:
     """Send the library's pieces, tags and thumbnails to a shared archive; later, only what changed."""
-    from fashion_browser.cluster.archive import publishing
-    from fashion_browser.cluster.archive.archive import Archive
+    from fashion_browser.cluster import publishing
+    from fashion_browser.cluster.archive import Archive
 
     model = options.open_model(fetch=False)
     with options.open_library(model) as library, Archive(to, model, may_be_new=True) as archive:

@@ -66,7 +66,7 @@ def remove(
     force: Annotated[bool, Option("--force", help="Even if a library still searches with it.")] = False,
 ) -> None:
     """Delete a model that you trained or imported."""
-    from fashion_browser.curation.training import remove_unless_needed
+    from fashion_browser.library.library import remove_unless_needed
 
     model = store.find_model(name)
     if force:

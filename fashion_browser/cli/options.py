@@ -256,7 +256,7 @@ def require_indexed(library: "Library", folders: Iterable[Path]) -> None:
 
 
 def find_board(library: "Library", name: str) -> "Board | None":
-    from fashion_browser.datasets.values import label_key
+    from fashion_browser.garments import label_key
 
     return next((board for board in library.boards.all() if label_key(board.name) == label_key(name)), None)
 

@@ -164,7 +164,7 @@ def benchmark(
 
 
 def _draw_photos(folder: Path) -> None:
-    from fashion_browser.demo.archive import write_demo_dataset
+    from fashion_browser.demo.folders import write_demo_dataset
 
     remark("Measuring on drawn garments; --photos DIR uses real ones.")
     if not folder.exists():

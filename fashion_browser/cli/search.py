@@ -27,7 +27,7 @@ from fashion_browser.cli.options import (
 from fashion_browser.cli.output import print_json, print_table, progress_bar, say
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import true_path
-from fashion_browser.garments import PARTS, PIECE_KINDS, Box
+from fashion_browser.garments import PARTS, PIECE_KINDS, WHOLE_BOX
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, Colour, colour_name
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
@@ -39,7 +39,7 @@ from fashion_browser.library.search.sentences import has_unknown_words
 from fashion_browser.wording import describe_size, label_text, plural
 
 if TYPE_CHECKING:
-    from fashion_browser.cluster.archive.archive import Archive, ArchiveRegion
+    from fashion_browser.cluster.archive import Archive, ArchiveRegion
 
 
 @dataclass(frozen=True)
@@ -184,8 +184,8 @@ def search(
             filters = filter_options.look_up(library, filters)
             find = partial(_search_library, library, filters, k, exact, fold_duplicates)
         else:
-            from fashion_browser.cluster.archive import searching
-            from fashion_browser.cluster.archive.archive import Archive
+            from fashion_browser.cluster import searching
+            from fashion_browser.cluster.archive import Archive
 
             archive = stack.enter_context(Archive(server, model))
             filters = searching.filters_for(archive, filter_options.tag or (), filters)
@@ -225,7 +225,7 @@ class _Hit(NamedTuple):
     def to_json(self) -> dict[str, object]:
         piece = None
         if self.piece:
-            box = (self.piece.box or Box(0, 0, 1, 1)).scaled(*self.size)
+            box = (self.piece.box or WHOLE_BOX).scaled(*self.size)
             piece = {"kind": self.piece.kind, "box": [round(edge, 1) for edge in box]}
         return {
             "path": self.path,
@@ -253,7 +253,7 @@ class _Answer(NamedTuple):
 def _search_library(
     library: Library, filters: Filters, k: int, exact: bool, fold: bool, query: Query
 ) -> _Answer:
-    if query.by_photo or query.words or query.colour:
+    if not query.is_blank:
         results = library.search(query, filters, k=k, exact=exact, fold_duplicates=fold)
     else:
         ids = library.photos.ids(filters, fold_duplicates=fold)
@@ -271,13 +271,13 @@ def _search_library(
 
 def _search_archive(archive: "Archive", filters: Filters, k: int, total: int, query: Query) -> _Answer:
     """Searches among the `total` photos that the server counted, which may be more than pass the filters."""
-    from fashion_browser.cluster.archive import searching
+    from fashion_browser.cluster import searching
 
     hits = [
         _Hit(entry.file, score, entry.whole.category, piece, (entry.width, entry.height))
         for _id, entry, piece, score in searching.search(archive, query, filters, k)
     ]
-    if len(hits) != k and not (query.by_photo or query.words or query.colour):
+    if len(hits) != k and query.is_blank:
         total = len(hits)
     return _Answer(hits, total, total)
 
@@ -305,7 +305,9 @@ def duplicates(filter_options: Annotated[FilterOptions, "tag", "folder"], option
     """List exact and near copies (resized, recompressed), the largest picture first. Nothing is deleted."""
     with options.open_library_with_model() as library:
         with progress_bar("Comparing") as progress:
-            groups = library.duplicates(filter_options.look_up(library, filter_options.parse()), progress)
+            groups = library.photos.duplicates(
+                filter_options.look_up(library, filter_options.parse()), progress
+            )
         for group in groups:
             records = library.photos.records(group.ids)
             if options.as_json:

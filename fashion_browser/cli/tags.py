@@ -20,10 +20,9 @@ from fashion_browser.cli.options import (
 )
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
-from fashion_browser.library.records import PieceRecord
+from fashion_browser.library.records import MOST_STARS, PieceRecord
 from fashion_browser.wording import plural
 
 _Name = Annotated[str, Argument(metavar="NAME", help="A category, an attribute or any word of your own.")]
@@ -132,7 +131,7 @@ def teach(
     with options.open_library_with_model() as library, output.progress_bar("Guessing") as progress:
         (library.teaching.forget if forget else library.teaching.teach)(name)
         library.teaching.update(progress)
-        label, found = library.tags.own(name), library.tags.of(library.photos.ids())
+        label, found = library.tags.label_in_use(name), library.tags.of(library.photos.ids())
     photos = sum(tag.photos for tag in found if (tag.kind, tag.name, tag.source) == (*label, "model"))
     output.print_outcome(f"Predicted “{label.name}”", photos, options.as_json)
 

@@ -18,22 +18,12 @@ from fashion_browser.cli.evaluate import add_described_labels, print_classes, pr
 from fashion_browser.cli.options import ForceOption, SharedOptions, fetch_backbone
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
-from fashion_browser.datasets.dataset import Dataset, load_snapshot
+from fashion_browser.datasets.dataset import Dataset, is_one_of_several, load_snapshot
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
 from fashion_browser.evaluation.outcome import PLAIN_BCE, RunScores, cross_validated_scores
 from fashion_browser.garments import display_name
-from fashion_browser.jobs.job import (
-    BackboneName,
-    Epoch,
-    Event,
-    Finished,
-    LossName,
-    Note,
-    Step,
-    TrainingJob,
-    is_one_of_several,
-)
+from fashion_browser.jobs.job import BackboneName, Epoch, Event, Finished, LossName, Note, Step, TrainingJob
 from fashion_browser.jobs.run import (
     JobRunner,
     check_results,

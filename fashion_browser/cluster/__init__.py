@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fashion_browser.errors import FashionBrowserError
+from fashion_browser.errors import ClusterError
 from fashion_browser.translation import _
-
-
-class ClusterError(FashionBrowserError):
-    """A cluster or a shared archive can't be reached or used. The local library is unharmed."""
 
 
 @contextmanager

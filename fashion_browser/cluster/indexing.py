@@ -4,7 +4,6 @@ All that the workers need is sent through Ray, so they share no disk. Ray is imp
 its settings from the environment as it is imported.
 """
 
-import hashlib
 import logging
 import os
 import socket
@@ -22,9 +21,9 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from fashion_browser import __version__
-from fashion_browser.cluster import ClusterError, importing_extra
-from fashion_browser.errors import FashionBrowserError, ModelError, PhotoError
-from fashion_browser.files import atomic_write
+from fashion_browser.cluster import importing_extra
+from fashion_browser.errors import ClusterError, FashionBrowserError, ModelError, PhotoError
+from fashion_browser.files import atomic_write, sha256_hex
 from fashion_browser.imaging.decode import read_header
 from fashion_browser.imaging.formats import photo_error
 from fashion_browser.inference.card import CARD_FILE
@@ -113,7 +112,7 @@ class Workers:
         self.photos_at_once = min(2 * cores, _MOST_PHOTOS)  # A core's next photo travels while it works.
         self._analyse = ray.remote(num_cpus=1, max_retries=_RETRIES)(analyse)
         files = _put_files(model.folder / name for name in (CARD_FILE, *model.card.files))
-        key = hashlib.sha256((model.folder / CARD_FILE).read_bytes()).hexdigest()[:16]
+        key = sha256_hex((model.folder / CARD_FILE).read_bytes())[:16]
         self._package = ModelPackage(__version__, key, (model.features_key, model.pieces_key), files, {})
         self._capacity, self._bytes_in_flight = threading.Condition(), 0
         self._sending, self._checking = threading.Lock(), threading.Lock()

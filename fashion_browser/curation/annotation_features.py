@@ -15,7 +15,7 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import Box
+from fashion_browser.garments import WHOLE_BOX, Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_for_analysis
 from fashion_browser.imaging.formats import reason_for
@@ -71,7 +71,7 @@ class AnnotationFeatures:
         self.pieces: dict[int, list[FoundPiece]] = {}  # By photo, once analysed, if the model finds pieces.
         boxed = ~np.isnan(dataset.boxes).any(axis=1)
         self._has_box_vector = boxed if by_box is None else boxed & by_box
-        self._reads_pieces = model.finds_pieces and bool(boxed.any() or dataset.bare.all())
+        self._reads_pieces = model.finds_pieces and bool(boxed.any() or dataset.is_bare.all())
         self._load(range(len(dataset.photos)))
 
     @property
@@ -106,7 +106,7 @@ class AnnotationFeatures:
     def landmark_features(self, row: int) -> tuple[Features, Box] | None:
         """Returns the features whose heatmaps are of this row's garment, and their region in shares."""
         if not self._has_box_vector[row]:
-            return self.table.features(row), Box(0, 0, 1, 1)
+            return self.table.features(row), WHOLE_BOX
         piece = self._matched_piece(row)
         return (piece.features, piece.crop) if piece else None
 
@@ -185,7 +185,7 @@ class AnnotationFeatures:
         return [names[best[index]] if piece.has_class else "" for index, piece in enumerate(pieces)]
 
     def _matched(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
-        boxes = boxes_by_row(self.dataset, self.dataset.photo_rows[photo])
+        boxes = self.dataset.boxes_by_row(self.dataset.photo_rows[photo])
         return match_boxes(boxes, [piece.box.scaled(*size) for piece in pieces])
 
     def _stored_boxes(self, content_hash: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
@@ -227,11 +227,6 @@ class AnnotationFeatures:
         return None
 
 
-def boxes_by_row(dataset: Dataset, rows: np.ndarray) -> dict[int, Box]:
-    """Returns the box of each of these rows that has one."""
-    return {row: box for row in rows.tolist() if (box := dataset.box(row))}
-
-
 def match_boxes(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
     """Returns the row whose box marks each piece, by the piece's index. The closest pairs go first.
 
@@ -248,20 +243,11 @@ def match_boxes(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
 
 def _lies_in_a_corner(piece: Box, box: Box) -> bool:
     """Returns whether a box holds a piece that reaches two of its sides, as a bag below its strap does."""
-    if share_inside(piece, box) < INSIDE or piece.area < LEAST_FILL * box.area:
+    if piece.share_inside(box) < INSIDE or piece.area < LEAST_FILL * box.area:
         return False
     return int((margins(piece, box) <= _AT_EDGE).sum()) >= 2
-
-
-def share_inside(inner: Box, outer: Box) -> float:
-    return inner.intersection(outer).area / max(inner.area, 1e-9)
 
 
 def margins(piece: Box, box: Box) -> np.ndarray:
     """Returns the gap between a piece and each side of a box, in shares of the box. Overhang is negative."""
     return np.subtract(box, piece) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)
-
-
-def has_several_boxes(dataset: Dataset) -> bool:
-    """Returns whether any photo has more than one box, so that a photo's vector can't stand for a row."""
-    return bool(np.bincount(dataset.photo_of[~np.isnan(dataset.boxes[:, 0])]).max(initial=0) > 1)

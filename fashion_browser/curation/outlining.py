@@ -51,11 +51,11 @@ class OutlinedPhoto(NamedTuple):
 
 
 def outline_boxes(
-    corrections: DatasetEdits, backbone_dir: Path | None = None, progress: Progress = no_progress
+    edits: DatasetEdits, backbone_dir: Path | None = None, progress: Progress = no_progress
 ) -> Iterator[OutlinedPhoto]:
     """Yields outlines for each photo's boxes that have none, so that a second run carries on."""
-    dataset, wanted = corrections.dataset, dict[Path, dict[int, Box]]()
-    for row in np.flatnonzero(~corrections.excluded).tolist():
+    dataset, wanted = edits.dataset, dict[Path, dict[int, Box]]()
+    for row in np.flatnonzero(~edits.excluded).tolist():
         if (box := dataset.box(row)) and not dataset.outlines[row]:
             wanted.setdefault(dataset.paths[row], {})[row] = box
     for done, (path, boxes) in enumerate(wanted.items()):

@@ -12,31 +12,26 @@ import numpy as np
 from fashion_browser.curation.annotation_features import AnnotationFeatures
 from fashion_browser.curation.edits.changes import DatasetEdits
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.setup import SavedSetup, Setup
-from fashion_browser.datasets.classes import class_counts, leave_out, merge_classes
-from fashion_browser.datasets.dataset import SPLITS, Dataset, save_snapshot
-from fashion_browser.datasets.described import Described
-from fashion_browser.datasets.splits import related_photos, uneven_split_note, with_splits
-from fashion_browser.errors import ModelError, TrainingError
-from fashion_browser.garments import Visibility
-from fashion_browser.inference import store
-from fashion_browser.inference.model import Model
-from fashion_browser.inference.siglip import weights
-from fashion_browser.jobs.job import (
-    PRETRAINED,
-    Event,
-    Note,
-    Step,
-    TrainingEstimate,
-    TrainingJob,
+from fashion_browser.datasets.dataset import (
+    SPLITS,
+    Dataset,
     is_findable,
     is_one_of_several,
     main_rows,
+    save_snapshot,
 )
+from fashion_browser.datasets.descriptions import DescriptionLabels
+from fashion_browser.datasets.labels import class_counts, leave_out, merge_classes
+from fashion_browser.datasets.splits import fill_splits, related_photos, uneven_split_note
+from fashion_browser.errors import TrainingError
+from fashion_browser.files import sha256_hex
+from fashion_browser.garments import Visibility
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
+from fashion_browser.jobs.job import PRETRAINED, Event, Note, Step, TrainingEstimate, TrainingJob
 from fashion_browser.jobs.run import VECTORS_FILE, JobRunner, discard_work, new_job
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.model_switch import known_libraries, photos_that_need
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import class_text, comma_list, model_title, plural
@@ -53,21 +48,21 @@ class TrainingData:
         self.described = cache(self._described)
 
     @cached_property
-    def corrections(self) -> DatasetEdits | None:
+    def edits(self) -> DatasetEdits | None:
         session = self._library and ReviewSession(self._dataset, self._library)
-        return session.corrections if session and session.changes else None
+        return session.edits if session and session.changes else None
 
     def dataset(self, *, corrected: bool, described: bool) -> Dataset:
         if described and (read := self.described(corrected)):
             return read.dataset
-        if corrected and self.corrections:
-            return replace(self.corrections.corrected(), notes=())  # They count blanks that may be filled.
+        if corrected and self.edits:
+            return replace(self.edits.corrected(), notes=())  # They count blanks that may be filled.
         return self._dataset
 
-    def _described(self, corrected: bool) -> Described | None:
+    def _described(self, corrected: bool) -> DescriptionLabels | None:
         if not self._dataset.description_columns:
             return None
-        return Described.of(self.dataset(corrected=corrected, described=False))
+        return DescriptionLabels.of(self.dataset(corrected=corrected, described=False))
 
 
 @dataclass(frozen=True)
@@ -133,8 +128,7 @@ def _counts(dataset: Dataset) -> list[int]:
 def data_fingerprint(dataset: Dataset, store: FeatureStore) -> str:
     """Returns a hash of the photos' content, labels and splits, whatever their names and order."""
     content_hashes, schema = [store.content_hash(path) for path in dataset.photos], dataset.schema
-    pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-    names = np.array([f"{group}: {name}" for group, name in pairs])
+    names = np.array([f"{group}: {name}" for group, name in schema.attribute_pairs])
     order = np.argsort(names)
     positions = np.hstack([dataset.boxes, dataset.landmarks.reshape(len(dataset), -1), dataset.visibility])
     positions = np.nan_to_num(positions, nan=-1).round().astype("<i4")
@@ -146,7 +140,7 @@ def data_fingerprint(dataset: Dataset, store: FeatureStore) -> str:
         ).digest()
         for row, photo in enumerate(dataset.photo_of)
     )
-    return hashlib.sha256("\n".join(names[order]).encode() + b"".join(rows)).hexdigest()[:12]
+    return sha256_hex("\n".join(names[order]).encode() + b"".join(rows))[:12]
 
 
 # With fewer, a new landmark head would be worse than the one in use.
@@ -191,11 +185,6 @@ def require_learnable(dataset: Dataset, *, finding: bool = True) -> None:
         )
 
 
-def save_grouping(source: Path, library: Library, heading: str) -> None:
-    saved = SavedSetup(source, library)
-    saved.update(options=replace((saved.load() or Setup()).options, group_by=heading))
-
-
 def needs_splitting(dataset: Dataset) -> bool:
     return "" in dataset.splits or "val" not in dataset.splits
 
@@ -205,7 +194,7 @@ def with_training_splits(
 ) -> Dataset:
     """Splits the dataset, keeping near copies together. Whatever scores a model must split the same way."""
     copies = _copies(dataset, store, progress) if needs_splitting(dataset) else []
-    return with_splits(dataset, seed, group_by, copies)
+    return fill_splits(dataset, seed, group_by, copies)
 
 
 def _copies(dataset: Dataset, store: FeatureStore, progress: Progress) -> list[list[int]]:
@@ -307,7 +296,7 @@ class TrainingPlan:
         self._check()
         with tempfile.TemporaryDirectory() as scratch:
             job = self._job_in(Path(scratch))
-            save_snapshot(with_splits(self.dataset, job.seed), job.dataset)
+            save_snapshot(fill_splits(self.dataset, job.seed), job.dataset)
             estimate = run.estimate(job)
         if self.active and self.keeps_features:
             waiting = AnnotationFeatures(self.dataset, self.active, store).waiting
@@ -335,22 +324,3 @@ class TrainingPlan:
         if self.base and self.base.folder.resolve() == self.job.out.resolve():
             reason = _("{out} holds the model that this run builds on; name another folder.")
             raise TrainingError(reason.format(out=self.job.out))
-
-
-def remove_unless_needed(model: store.StoredModel, active: Model) -> None:
-    """Removes a model, unless a library still searches some photos with it."""
-    for folder in sorted(filter(Library.exists, known_libraries())):
-        with Library(folder) as library:
-            if count := photos_that_need(library.data, model.folder, active):
-                raise ModelError(
-                    plural(
-                        "The library in {folder} still searches {count} photo with “{name}”; "
-                        "let it finish indexing with the model in use first.",
-                        "The library in {folder} still searches {count} photos with “{name}”; "
-                        "let it finish indexing with the model in use first.",
-                        count,
-                        folder=folder,
-                        name=model.name,
-                    )
-                )
-    store.remove_model(model)

@@ -16,9 +16,9 @@ from pydantic import TypeAdapter
 
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.values import Problem, is_blank, tidy
+from fashion_browser.datasets.values import Problem, is_blank
 from fashion_browser.files import atomic_write
-from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility
+from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility, tidy
 from fashion_browser.translation import _
 
 UNKNOWN = -1
@@ -146,12 +146,12 @@ class Dataset:
         ]
 
     @property
-    def bare(self) -> np.ndarray:
+    def is_bare(self) -> np.ndarray:
         """A mask of the rows that have no label, and only stand for their photo."""
         return (
             (self.categories == UNKNOWN)
             & (self.attributes.max(axis=1, initial=UNKNOWN) == UNKNOWN)
-            & np.isnan(self.boxes[:, 0])
+            & ~self.has_box
             & (self.visibility.max(axis=1) == Visibility.UNKNOWN)
             & np.array([not (a or b) for a, b in zip(self.outlines, self.keypoints, strict=True)], bool)
         )
@@ -166,14 +166,31 @@ class Dataset:
     def has_landmarks(self) -> bool:
         return bool((self.visibility > Visibility.ABSENT).any())
 
+    @property
+    def has_box(self) -> np.ndarray:
+        """A mask of the rows that have a box."""
+        return ~np.isnan(self.boxes[:, 0])
+
+    @property
+    def has_several_boxes(self) -> bool:
+        """Whether any photo has more than one box, so that a photo's vector can't stand for a row."""
+        return bool(np.bincount(self.photo_of[self.has_box]).max(initial=0) > 1)
+
     def box(self, row: int) -> Box | None:
         return None if np.isnan(self.boxes[row]).any() else Box(*self.boxes[row].tolist())
+
+    def boxes_by_row(self, rows: np.ndarray) -> dict[int, Box]:
+        """Returns the box of each of these rows that has one."""
+        return {row: box for row in rows.tolist() if (box := self.box(row))}
 
     def category(self, row: int) -> str:
         return "" if self.categories[row] == UNKNOWN else self.schema.categories[self.categories[row]]
 
-    def rows_in(self, split: str) -> np.ndarray:
-        return np.flatnonzero([name == split for name in self.splits])
+    def rows_in(self, *splits: str) -> np.ndarray:
+        return np.flatnonzero([split in splits for split in self.splits])
+
+    def take_splits(self, *splits: str) -> "Dataset":
+        return self.take(self.rows_in(*splits))
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
         """Returns a copy with these rows. A photo none of whose rows is taken is left out."""
@@ -220,7 +237,7 @@ def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
     return ids
 
 
-def with_blank_annotations(
+def add_annotations(
     dataset: Dataset, rows: Sequence[int] | np.ndarray, ids: Sequence[str] | None = None
 ) -> Dataset:
     """Returns a copy with a blank annotation appended for each of `rows`, on that row's photo."""
@@ -235,7 +252,7 @@ def with_blank_annotations(
     return replace(longer, ids=unique_ids(longer.paths, [*dataset.ids, *(ids or [""] * len(rows))]))
 
 
-def without_annotations(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
+def remove_annotations(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
     """Returns a copy without these annotations. A photo that loses them all keeps one bare row."""
     gone = np.zeros(len(dataset), bool)
     gone[np.asarray(rows, np.intp)] = True
@@ -268,6 +285,36 @@ def clear_labels(dataset: Dataset, rows: np.ndarray) -> None:
     dataset.categories[rows], dataset.attributes[rows], dataset.model_labelled[rows] = UNKNOWN, UNKNOWN, False
     for row in rows.tolist():
         dataset.rare_tags[row] = ()
+
+
+def is_one_of_several(dataset: Dataset) -> np.ndarray:
+    """Returns a mask of the boxed rows whose photo has other boxes too.
+
+    Only its box tells which garment such a row means, so it is learned from the box and not the photo.
+    """
+    return dataset.has_box & (np.bincount(dataset.photo_of, dataset.has_box)[dataset.photo_of] > 1)
+
+
+def fully_boxed_photos(dataset: Dataset) -> np.ndarray:
+    """Returns the photos on which finding can be learned or scored: each of their categories has its box."""
+    boxed = (dataset.boxes[:, 2:] > dataset.boxes[:, :2]).all(axis=1)
+    return np.setdiff1d(dataset.photo_of, dataset.photo_of[(dataset.categories >= 0) & ~boxed])
+
+
+def is_findable(dataset: Dataset) -> np.ndarray:
+    """Returns a mask of the rows that have a category, on `fully_boxed_photos`."""
+    return (dataset.categories >= 0) & np.isin(dataset.photo_of, fully_boxed_photos(dataset))
+
+
+def main_rows(dataset: Dataset) -> np.ndarray:
+    """Returns the row of each photo's largest box, whose labels the whole photo takes.
+
+    A photo that has a row without a box is left out.
+    """
+    areas = np.prod(dataset.boxes[:, 2:] - dataset.boxes[:, :2], axis=1)
+    order = np.lexsort((-np.nan_to_num(areas, nan=np.inf), dataset.photo_of))
+    firsts = order[np.unique(dataset.photo_of[order], return_index=True)[1]]
+    return firsts[~np.isnan(areas[firsts])]
 
 
 _JSON_FIELDS = ("ids", "splits", "items", "columns", "supercategories", "format", "terms")

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from fashion_browser.datasets.builder import DatasetBuilder
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.formats.sheet.read import SheetMerit, merit
@@ -19,9 +20,8 @@ from fashion_browser.datasets.options import (
     roles_by_heading,
     with_saved_options,
 )
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.photos import PhotoFinder
-from fashion_browser.datasets.reading.source import (
+from fashion_browser.datasets.photo_finder import PhotoFinder
+from fashion_browser.datasets.source import (
     LABEL_FOLDERS,
     PHOTO_FOLDERS,
     UNREADABLE_TABLES,

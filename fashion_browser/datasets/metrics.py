@@ -1,12 +1,16 @@
-"""Scores from plain arrays. Shares run from 0 to 1, unknown labels are masked, and no data gives NaN."""
+"""Scores from plain arrays, and of found boxes against labelled ones, as COCO scores them.
 
-from collections.abc import Iterator, Sequence
+Shares run from 0 to 1, unknown labels are masked, and no data gives NaN.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.garments import LabelSchema, Visibility
+from fashion_browser.garments import Box, LabelSchema, Visibility
 
 _CALIBRATION_BINS = 15
 _Z = 1.96
@@ -180,3 +184,83 @@ def headline_scores(
 def _exclusive_columns(schema: LabelSchema) -> list[slice]:
     pairs = zip(schema.groups, schema.group_columns, strict=True)
     return [columns for group, columns in pairs if group.exclusive and group.values]
+
+
+LEAST_IOU = 0.5
+_IOUS, _RECALLS = np.linspace(LEAST_IOU, 0.95, 10), np.linspace(0, 1, 101)
+
+
+class NamedBox(NamedTuple):
+    name: str
+    box: Box
+    score: float = 1
+
+
+class PhotoBoxes(NamedTuple):
+    labelled: Sequence[NamedBox]
+    found: Sequence[NamedBox]
+    crowds: Sequence[NamedBox] = ()  # What is found within one is neither right nor wrong.
+
+
+@dataclass(frozen=True)
+class ClassDetection:
+    name: str
+    labelled: int
+    found: int
+    precision: float
+    recall: float
+    f1: float
+    ap50: float
+    ap: float  # The mean over IoUs from 0.5 to 0.95. The others are at 0.5.
+
+
+@dataclass(frozen=True)
+class DetectionScores:
+    """The means are over the classes that have a labelled box, and NaN with none."""
+
+    precision: float
+    recall: float
+    f1: float
+    ap50: float
+    ap: float
+    classes: list[ClassDetection]
+
+
+def detection_scores(photos: Sequence[PhotoBoxes], names: Iterable[str]) -> DetectionScores:
+    labelled = {box.name for photo in photos for box in photo.labelled}
+    classes = [_class_scores(photos, name) for name in names if name in labelled]
+    figures = np.array([(row.precision, row.recall, row.f1, row.ap50, row.ap) for row in classes])
+    precision, recall, f1, ap50, ap = map(mean, figures.reshape(-1, 5).T)
+    return DetectionScores(precision, recall, f1, ap50, ap, classes)
+
+
+def _class_scores(photos: Sequence[PhotoBoxes], name: str) -> ClassDetection:
+    photos = [PhotoBoxes(*([box for box in part if box.name == name] for part in photo)) for photo in photos]
+    labelled = sum(len(photo.labelled) for photo in photos)
+    ranked = [_ranked_hits(photos, least_iou) for least_iou in _IOUS]
+    aps = [_average_precision(hits, labelled) for hits in ranked]
+    right, found = int(ranked[0].sum()), len(ranked[0])
+    precision, recall, f1 = right / max(found, 1), right / labelled, 2 * right / (labelled + found)
+    return ClassDetection(name, labelled, found, precision, recall, f1, aps[0], float(np.mean(aps)))
+
+
+def _ranked_hits(photos: Sequence[PhotoBoxes], least_iou: float) -> np.ndarray:
+    """Returns whether each found box is right, the surest first, which is the order of matching too."""
+    unmatched = [[labelled.box for labelled in photo.labelled] for photo in photos]
+    found = [(box, index) for index, photo in enumerate(photos) for box in photo.found]
+    hits = []
+    for (_name, box, _score), index in sorted(found, key=lambda pair: -pair[0].score):
+        crowds = photos[index].crowds
+        if unmatched[index] and (best := max(unmatched[index], key=box.iou)).iou(box) >= least_iou:
+            unmatched[index].remove(best)
+            hits.append(True)
+        elif not any(box.intersection(crowd.box).area >= least_iou * box.area for crowd in crowds):
+            hits.append(False)
+    return np.array(hits, bool)
+
+
+def _average_precision(hits: np.ndarray, labelled: int) -> float:
+    right = hits.cumsum()
+    precisions = np.append(right / np.arange(1, len(hits) + 1), 0)
+    best_from = np.maximum.accumulate(precisions[::-1])[::-1]
+    return float(best_from[np.searchsorted(right / labelled, _RECALLS)].mean())

@@ -9,10 +9,9 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from fashion_browser.datasets.values import tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
-from fashion_browser.garments import LANDMARKS, LabelSchema
+from fashion_browser.garments import LANDMARKS, LabelSchema, tidy
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_title
 
@@ -103,7 +102,7 @@ class ReadOptions:
     supercategories: dict[str, str] = field(default_factory=dict)
     group_by: str | None = None  # The column whose photos a split keeps together, or "" for none.
 
-    def over(self, saved: "ReadOptions") -> "ReadOptions":
+    def overriding(self, saved: "ReadOptions") -> "ReadOptions":
         """Returns the saved options, overridden by whatever is set here."""
         given = {name: value for name, value in vars(self).items() if value != getattr(ReadOptions(), name)}
         taken = set(self.roles.values()) & {"photo", "category", "split", "item"}
@@ -159,7 +158,7 @@ def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
         raise DatasetError(cause) from error
     if saved.photos and not saved.photos.is_dir():  # The labels have moved on, perhaps with their photos.
         saved = replace(saved, photos=None)
-    return chosen.over(saved)
+    return chosen.overriding(saved)
 
 
 @cache

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, rows_by_number
-from fashion_browser.datasets.values import is_blank, label_key
+from fashion_browser.datasets.values import is_blank
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import content_hash
+from fashion_browser.garments import label_key
 from fashion_browser.translation import _
 
 RowGroups = Iterable[Sequence[int] | np.ndarray]
@@ -56,7 +57,7 @@ def chosen_group(dataset: Dataset) -> str | None:
     return next((heading for heading in dataset.columns if wanted and label_key(heading) == wanted), None)
 
 
-def grouped_by(dataset: Dataset, column: str | None) -> Dataset:
+def choose_group(dataset: Dataset, column: str | None) -> Dataset:
     """Returns the dataset with this column, or none, chosen to keep photos together by."""
     return replace(dataset, options=replace(dataset.options, group_by=column or ""))
 
@@ -116,13 +117,13 @@ def _identical_files(dataset: Dataset) -> np.ndarray:
     return _number_distinct(hashes)
 
 
-SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
+DEFAULT_SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
 _UNEVEN = 1 / 3  # Of a split's wanted size: a larger miss is worth a word.
 # In the order in which a model meets them. Queries share their items with the gallery by design.
 _SIDES = {"train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
 
 
-def with_splits(
+def fill_splits(
     dataset: Dataset, seed: int = 0, group_by: str | None = None, together: RowGroups = ()
 ) -> Dataset:
     """Gives every row a split, and never moves a row out of val, test, query or gallery.
@@ -131,7 +132,7 @@ def with_splits(
     `related_photos` stay on one side. A class too small to share goes to train.
     """
     given = set(dataset.splits)
-    wanted = {name: share for name, share in SHARES.items() if name == "train" or name not in given}
+    wanted = {name: share for name, share in DEFAULT_SHARES.items() if name == "train" or name not in given}
     if given - {"", "train"} and "train" in given:
         wanted.pop("test", None)
     splits = np.array(dataset.splits, object)
@@ -143,26 +144,26 @@ def with_splits(
     if not complete or group_by is not None:  # A column that isn't there is an error either way.
         numbers = related_photos(dataset, together, group_by)
         if not complete:
-            _fill_splits(splits, numbers, _strata(dataset), wanted, seed)
+            _assign_splits(splits, numbers, _strata(dataset), wanted, seed)
     return replace(dataset, splits=splits.tolist())
 
 
-def with_new_splits(
+def split_again(
     dataset: Dataset,
     seed: int = 0,
     group_by: str | None = None,
     together: RowGroups = (),
-    shares: Mapping[str, float] = SHARES,
+    shares: Mapping[str, float] = DEFAULT_SHARES,
 ) -> Dataset:
     """Returns the dataset with new splits, whatever it had. `shares` starts with train."""
     splits = np.full(len(dataset), "", object)
     wanted = {name: share for name, share in shares.items() if share > 0}
-    _fill_splits(splits, related_photos(dataset, together, group_by), _strata(dataset), wanted, seed)
+    _assign_splits(splits, related_photos(dataset, together, group_by), _strata(dataset), wanted, seed)
     return replace(dataset, splits=splits.tolist())
 
 
 def uneven_split_note(
-    dataset: Dataset, group_by: str | None = None, shares: Mapping[str, float] = SHARES
+    dataset: Dataset, group_by: str | None = None, shares: Mapping[str, float] = DEFAULT_SHARES
 ) -> str:
     """Returns a sentence if a new split is far from the shares that were asked for, and otherwise none."""
     counts, total = Counter(dataset.splits[rows[0]] for rows in dataset.photo_rows), len(dataset.photos)
@@ -206,7 +207,7 @@ def scored_split(dataset: Dataset) -> str:
     return "test" if "test" in dataset.splits else "val"
 
 
-def _fill_splits(
+def _assign_splits(
     splits: np.ndarray, numbers: np.ndarray, strata: np.ndarray, shares: Mapping[str, float], seed: int
 ) -> None:
     free, names = [], list(shares)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fashion_browser import vocabulary
-from fashion_browser.garments import Box
+from fashion_browser.garments import Box, label_key, tidy
 from fashion_browser.translation import N_, _
 from fashion_browser.vocabulary import COLOUR, KIND, TAG
 
@@ -50,7 +50,6 @@ _PLACEHOLDERS = frozenset(
     | {"misc", "unlabelled", "unlabeled", "unsorted", "uncategorised", "uncategorized"}
     | {"autre", "autres", "其他"}
 )
-_TYPOGRAPHY = str.maketrans("_‘’“”‐‑–", " ''\"\"---")
 _PLURAL_ENDINGS = ("", "s", "es", "x", "n", "en", "er", "e")
 _LARGEST_COORDINATE = 1e9
 
@@ -82,17 +81,6 @@ class Problem:
     def __str__(self) -> str:
         phrase = _("{file}, line {line}: {cause}") if self.line else _("{file}: {cause}")
         return phrase.format(file=self.file.name, line=self.line, cause=self.cause)
-
-
-def tidy(text: str) -> str:
-    """Returns the text without stray spaces, and with its accents composed."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\0", "").split())
-
-
-def label_key(name: str) -> str:
-    """Returns a key that is equal for spellings of one label, such as "V-neck", "v neck" and "V_Neck"."""
-    plain = tidy(unicodedata.normalize("NFKC", name).translate(_TYPOGRAPHY)).casefold()
-    return re.sub(r"(?<=\w)(?:[ -]+(?=\w)|\.$)", " ", plain).strip()
 
 
 def words_of(name: str) -> list[str]:

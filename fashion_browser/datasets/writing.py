@@ -14,13 +14,13 @@ from typing import Literal
 
 import numpy as np
 
-from fashion_browser.datasets.classes import extended_schema, in_schema, in_wider_schema
+from fashion_browser.datasets.builder import NO_CATEGORY, landmark_slots
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear_labels
+from fashion_browser.datasets.frames import transform_coordinates
+from fashion_browser.datasets.labels import extended_schema, in_schema, in_wider_schema
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.builder import NO_CATEGORY, landmark_slots
-from fashion_browser.datasets.reading.frames import transform_coordinates
-from fashion_browser.datasets.reading.source import Source, pasted_pictures
+from fashion_browser.datasets.source import Source, pasted_pictures
 from fashion_browser.datasets.values import split_named
 from fashion_browser.errors import DatasetError, PhotoError
 from fashion_browser.files import content_hash, copy_file, draft_path
@@ -190,7 +190,7 @@ def without_spare_rows(dataset: Dataset) -> Dataset:
 
     One that the source itself has, such as a repeated line of a sheet, stays unless the photo gained a row.
     """
-    bare, photo_of = dataset.bare, dataset.photo_of
+    bare, photo_of = dataset.is_bare, dataset.photo_of
     new = np.ones(len(dataset), bool) if dataset.records is None else dataset.records[:, 2] == UNKNOWN
     spare = bare & (new | np.isin(photo_of, photo_of[new & ~bare]))
     for photo in np.setdiff1d(photo_of[spare], photo_of[~spare]):
@@ -225,7 +225,7 @@ def _match_records(
             raise DatasetError(cause.format(path=source.path))
         partners.append(partner)
     if unit == "annotation":
-        records[dataset.bare & ~original.bare[partners], 2] = UNKNOWN
+        records[dataset.is_bare & ~original.is_bare[partners], 2] = UNKNOWN
         return records, partners
     taken = {partner for partner, record in zip(partners, records, strict=True) if record[2] != UNKNOWN}
     for row in np.flatnonzero(records[:, 2] == UNKNOWN).tolist():  # It takes a deleted one's place.
@@ -363,7 +363,7 @@ def standard_split(split: str, default: str = "train") -> str:
 
 def has_meaningful_ids(dataset: Dataset) -> bool:
     """Returns whether the source's ids do more than count the annotations."""
-    ids = list(compress(dataset.ids, ~dataset.bare)) if dataset.has_source_ids else []
+    ids = list(compress(dataset.ids, ~dataset.is_bare)) if dataset.has_source_ids else []
     return ids != list(map(str, range(1, len(ids) + 1)))
 
 

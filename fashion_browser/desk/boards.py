@@ -74,7 +74,7 @@ def with_piece(library: Library, item: CanvasItem, piece: PieceRef | None) -> Ca
     return replace(item, piece=piece, cut_out=new.cut_out, crop=None, width=width, height=height)
 
 
-def cut_out(library: Library, items: canvas.Items) -> list[CanvasItem]:
+def as_cut_outs(library: Library, items: canvas.Items) -> list[CanvasItem]:
     """Returns the items as cut-outs. A whole photo becomes its most prominent piece."""
     cut = []
     for item, pieces in zip(items, library.pieces.of([item.photo or 0 for item in items]), strict=True):

@@ -1,4 +1,4 @@
-"""A board's canvas: the geometry of its items, arranging them, and editing and dragging them.
+"""A board's canvas: its page, the geometry of its items, arranging them, and editing and dragging them.
 
 Points are complex numbers, x + y·j, with y downwards. Functions return changed copies of the items.
 """
@@ -10,11 +10,49 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Literal, NamedTuple, get_args
 
-from fashion_browser.desk.pages import Page
 from fashion_browser.garments import Box
 from fashion_browser.imaging.overlay import nearest_free
-from fashion_browser.library.edits.boards import CanvasItem, new_item_id
+from fashion_browser.library.edits.boards import BoardStyle, CanvasItem, new_item_id
 from fashion_browser.translation import _
+
+# The long and the short side, in millimetres.
+PAGE_SIZES = {
+    "A4": (297, 210),
+    "A3": (420, 297),
+    "A2": (594, 420),
+    "Letter": (279.4, 215.9),
+    "Tabloid": (431.8, 279.4),
+    "16:9": (338.7, 190.5),
+}
+_BOARD_MARGIN = 16 / 420  # A share of the long side.
+
+
+class Page(NamedTuple):
+    size: str = "A4"
+    portrait: bool = True
+
+    @property
+    def millimetres(self) -> tuple[float, float]:
+        long, short = PAGE_SIZES[self.size]
+        return (short, long) if self.portrait else (long, short)
+
+    @property
+    def aspect(self) -> float:
+        return self.millimetres[0] / self.millimetres[1]
+
+    def around(self, content: Box) -> Box:
+        """Returns where the page lies on a canvas, when the content is centred on it and fills it."""
+        width, height = self.millimetres
+        margins = 2 * _BOARD_MARGIN * max(width, height)
+        scale = max(content.width / (width - margins), content.height / (height - margins))
+        across, down = (scale * width - content.width) / 2, (scale * height - content.height) / 2
+        return Box(content.x1 - across, content.y1 - down, content.x2 + across, content.y2 + down)
+
+
+def page_of(style: BoardStyle) -> Page | None:
+    """Returns the page that was chosen for a board, if any was."""
+    return Page(style.page, style.portrait) if style.page in PAGE_SIZES else None
+
 
 Items = Sequence[CanvasItem]
 CORNERS = (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)
@@ -52,7 +90,7 @@ def frame_of(items: Items) -> RotatedRect:
 
 
 def _middle(box: Box) -> complex:
-    return complex(box.x1 + box.x2, box.y1 + box.y2) / 2
+    return complex(*box.centre)
 
 
 def bounds(items: Items) -> Box:
@@ -61,7 +99,7 @@ def bounds(items: Items) -> Box:
     return Box(min(xs), min(ys), max(xs), max(ys))
 
 
-def reaching(items: Items, box: Box) -> list[CanvasItem]:
+def items_near(items: Items, box: Box) -> list[CanvasItem]:
     """Returns the items that may overlap a box, quickly and whatever their angles."""
     middle = _middle(box)
     return [

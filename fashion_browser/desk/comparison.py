@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fashion_browser import vocabulary
-from fashion_browser.datasets.values import label_key
+from fashion_browser.arrays import chunks, softmax
 from fashion_browser.desk.pieces import PhotoOrPiece, photo_of, photos_or_pieces_at
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
-from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box, LabelSchema
+from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box, LabelSchema, label_key
+from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import FAMILIES, Colour, shared_palette
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import KIND
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import Filters, Query
@@ -27,7 +27,7 @@ from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
-from fashion_browser.wording import group_title, label_title, percent, photo_count, plural
+from fashion_browser.wording import group_title, label_title, percent, photo_count, piece_count, plural
 
 _SEARCH_RESULTS = 100  # A search ranks every photo, so only its best results are compared.
 
@@ -103,13 +103,13 @@ _CHOICES = {
 class Tally(NamedTuple):
     """How many pieces have a label, of those that can. A tag of the user's counts photos instead."""
 
-    having: int
+    matches: int
     pieces: int
     evidence: float  # The effective sample size.
 
     @property
     def share(self) -> float:
-        return self.having / self.pieces if self.pieces else 0.0
+        return self.matches / self.pieces if self.pieces else 0.0
 
 
 class LabelShare(NamedTuple):
@@ -139,7 +139,7 @@ def _charts_of(first: PieceTable, second: PieceTable) -> list[Chart]:
         shares = [
             LabelShare(label.kind, label.name, (tally_a, tally_b), (photos_a, photos_b))
             for label, (tally_a, photos_a), (tally_b, photos_b) in counted
-            if tally_a.having or tally_b.having
+            if tally_a.matches or tally_b.matches
         ]
         if shares:
             shares.sort(key=lambda share: -sum(side.share for side in share.tallies))
@@ -286,9 +286,7 @@ def _fisher(
     total = hits + other_hits
     possible = np.arange(max(total - other_size, 0), min(total, size) + 1)
     cells = (possible, size - possible, total - possible, other_size - total + possible)
-    logs = -log_factorials[np.array(cells)].sum(axis=0)
-    chances = np.exp(logs - logs.max())
-    chances /= chances.sum()
+    chances = softmax(-log_factorials[np.array(cells)].sum(axis=0))
     tails = chances[possible <= hits].sum(), chances[possible >= hits].sum()
     return [2 * min(tails), 2 * min(chances[0], chances[-1])]
 
@@ -335,7 +333,7 @@ def compare_sides(
         # Tiny pieces go last: they are often unlike everything, and rarely of interest.
         shown.sort(key=lambda piece: isinstance(piece, PieceRecord) and piece.box.area < _TINY_AREA)
         sample = table.palettes[:: 3 * len(table) // _PALETTE_SAMPLE + 1].tolist()
-        colours = [colour for packed in sample for colour in swatches.unpack(packed)]
+        colours = [colour for packed in sample for colour in palettes.unpack(packed)]
         palette = shared_palette(colours, _PALETTE_SIZE)
         name = side.full_name if first.name == second.name else side.name
         summaries.append(SideSummary(name, len(np.unique(table.photos)), len(table), palette, shown))
@@ -344,7 +342,7 @@ def compare_sides(
 
 def _read_table(library: Library, side: Side) -> PieceTable:
     filters, query = side.filters, side.query
-    if query is not None and (query.by_photo or query.words or query.colour):
+    if query is not None and not query.is_blank:
         filters = Filters(photos=frozenset(library.search(query, filters, _SEARCH_RESULTS).ids.tolist()))
     table = library.pieces.table(filters)
     if not len(table):
@@ -367,9 +365,8 @@ def unmatched(
     for kind in np.unique(kinds):
         rows, candidates = np.flatnonzero(kinds == kind), other[other_kinds == kind]
         best[rows] = _best_match_nearby(vectors[rows], candidates)  # Most find a match there.
-        for start in range(0, len(candidates), _BATCH):
+        for batch in chunks(candidates, _BATCH):
             rows = rows[best[rows] < threshold]
-            batch = candidates[start : start + _BATCH]
             best[rows] = np.maximum(best[rows], _best_match(vectors[rows], batch))
     rows = np.flatnonzero(best < threshold)
     return rows[np.argsort(best[rows], kind="stable")]
@@ -400,8 +397,8 @@ def _similarity_threshold(vectors: np.ndarray) -> float:
     """
     sample = vectors[:: len(vectors) // _SAMPLE + 1]
     others = np.full(len(sample), -np.inf)
-    for start in range(0, len(vectors), _BATCH):
-        scores = vectors[start : start + _BATCH] @ sample.T
+    for batch in chunks(vectors, _BATCH):
+        scores = batch @ sample.T
         scores[scores >= _COPY_SIMILARITY] = -np.inf
         others = np.maximum(others, scores.max(axis=0))
     others = others[np.isfinite(others)]
@@ -475,7 +472,7 @@ def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement
     """Yields a side's name, its counts and its palette."""
     yield SheetElement("fill", Box(0, 9, 12, 21), ink=ink)
     yield SheetElement("title", Box(20, 0, width, 30), side.name)
-    pieces = plural("{count} piece", "{count} pieces", side.pieces)
+    pieces = piece_count(side.pieces)
     counts = f"{photo_count(side.photos)} · {pieces}"
     yield SheetElement("text", Box(0, 30, width, 30 + _LINE), counts, "muted")
     edges = np.cumsum([0, *(colour.share for colour in side.palette)])
@@ -491,9 +488,9 @@ def _shares_shown(chart: Chart) -> list[LabelShare]:
 
     def rest(side: int) -> Tally:
         pieces = shares[0].tallies[side].pieces
-        return Tally(pieces - sum(share.tallies[side].having for share in shares), pieces, 0)
+        return Tally(pieces - sum(share.tallies[side].matches for share in shares), pieces, 0)
 
-    if chart.adds_up and (rest(0).having or rest(1).having):
+    if chart.adds_up and (rest(0).matches or rest(1).matches):
         shares.append(LabelShare("", _("Other, or not sure"), (rest(0), rest(1)), (np.zeros(0), np.zeros(0))))
     return shares
 
@@ -502,7 +499,7 @@ def _whole_percents(tallies: Sequence[Tally], adds_up: bool) -> list[int]:
     """Rounds shares to whole percents. Those that add up come to 100, by the largest remainders."""
     if not adds_up:
         return [round(100 * tally.share) for tally in tallies]
-    counts = [tally.having for tally in tallies]
+    counts = [tally.matches for tally in tallies]
     percents, remainders = np.divmod(100 * np.array(counts), max(sum(counts), 1))
     if any(counts):
         percents[np.argsort(-remainders, kind="stable")[: 100 - percents.sum()]] += 1
@@ -527,8 +524,8 @@ def _bars(chart: Chart, comparison: SetComparison, width: float) -> Iterator[She
         for index, side in enumerate(comparison.sides):
             tally, photos, whole = share.tallies[index], share.photos[index], percents[index][row]
             y, end = top + index * _BAR, left + max((width - left - _FIGURE) * tally.share / longest, 1)
-            rounded = "<1%" if tally.having and not whole else percent(whole / 100)
-            figure = f"{rounded} · {tally.having:,}/{tally.pieces:,}" if tally.pieces else "–"
+            rounded = "<1%" if tally.matches and not whole else percent(whole / 100)
+            figure = f"{rounded} · {tally.matches:,}/{tally.pieces:,}" if tally.pieces else "–"
             yield SheetElement("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[index])
             yield SheetElement("small", Box(end + 6, y, width, y + _BAR), figure, "muted")
             if len(photos):

@@ -15,11 +15,11 @@ from PIL import Image, ImageOps
 from fashion_browser.desk.pieces import crop_box, load_region, piece_like
 from fashion_browser.errors import FashionBrowserError, PhotoError
 from fashion_browser.files import atomic_write
-from fashion_browser.garments import Box
+from fashion_browser.garments import WHOLE_BOX, Box, Point
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.masks import piece_at
 from fashion_browser.imaging.preprocess import analysed_crop
-from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Point, Silhouette, cut_out
+from fashion_browser.imaging.silhouette import Silhouette, cut_out
 from fashion_browser.inference import sam
 from fashion_browser.inference.analysis import Piece
 from fashion_browser.inference.model import Model
@@ -28,7 +28,6 @@ from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef, SkippedFile
 from fashion_browser.locations import cache_dir
-from fashion_browser.outputs import output_file
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import comma_list, label_text
 
@@ -98,7 +97,7 @@ def pieces_of(library: Library, record: PhotoRecord) -> Sequence[Piece]:
     return ()
 
 
-def frame_of(item: CanvasItem, silhouette: Silhouette | None) -> Box:
+def crop_of(item: CanvasItem, silhouette: Silhouette | None) -> Box:
     """Returns the part of its photo that an item shows, in shares."""
     if item.crop:
         return item.crop
@@ -119,7 +118,7 @@ def load_item_image(library: Library, item: CanvasItem, side: int | None, *, wai
         silhouette = clean_outline(library, record, piece) if wait else library.outlines.of(record, piece)
         if silhouette is None:
             silhouette, rough = quick_outline(library, record, piece), True
-    frame = frame_of(item, silhouette)
+    frame = crop_of(item, silhouette)
     if side is None and record.analysed:
         width, height = record.width, record.height
         frame = _in_whole_pixels(frame, width, height).scaled(1 / width, 1 / height)
@@ -136,7 +135,7 @@ def name_of(library: Library, item: CanvasItem) -> str:
 def save_item(library: Library, item: CanvasItem, out: Path, *, force: bool = False) -> list[SkippedFile]:
     """Saves an item's picture as a PNG at the original's resolution. Returns any warning about it."""
     picture = _load_for_export(library, item)
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         picture.image.save(draft, "PNG", compress_level=_COMPRESSION)
     photo = library.photos.record(item.photo or 0).path
     return [SkippedFile(photo, picture.problem)] if picture.problem else []
@@ -193,8 +192,8 @@ def save_cutting(library: Library, item: CanvasItem, cutting: Cutting) -> Canvas
         library.outlines.mend(record.id, piece, silhouette)
     if piece and is_new:
         library.corrections.add(record.id, piece)
-    new = replace(item, piece=piece, cut_out=bool(silhouette), crop=None if crop == WHOLE_PHOTO else crop)
-    frame = frame_of(new, silhouette).scaled(record.width or 3, record.height or 4)
+    new = replace(item, piece=piece, cut_out=bool(silhouette), crop=None if crop == WHOLE_BOX else crop)
+    frame = crop_of(new, silhouette).scaled(record.width or 3, record.height or 4)
     factor = max(item.width, item.height) / max(frame.width, frame.height)
     return replace(new, width=frame.width * factor, height=frame.height * factor)
 

@@ -17,9 +17,8 @@ from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial import KDTree
 
 from fashion_browser import vocabulary
-from fashion_browser.datasets.values import label_key
 from fashion_browser.files import atomic_write
-from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.garments import PIECE_KINDS, label_key
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing.filtering import KIND
@@ -54,7 +53,7 @@ _GREY = "#9a9aa0"
 class ArchiveMap:
     table: PieceTable
     positions: np.ndarray  # For the table's rows.
-    regions: list[MapArea]
+    areas: list[MapArea]
 
     def colouring(self, by: ColourBy) -> Colouring:
         """Returns the points' colours. The legend counts each one's points, and those that are left grey."""

@@ -9,19 +9,20 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import PART_LANDMARKS, Box
+from fashion_browser.garments import PART_LANDMARKS, WHOLE_BOX, Box
+from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.imaging.masks import Masked
-from fashion_browser.imaging.silhouette import WHOLE_PHOTO
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_FILE, TAG
 from fashion_browser.library.storage.regions import Region
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
+
+UNREACHABLE = N_("This photo can't be read; plug in its drive, or locate its folder.")
 
 PhotoOrPiece = int | PieceRecord  # A whole photo by its id, or one of its pieces.
 
@@ -46,7 +47,7 @@ _PADDING = 0.04
 
 def crop_box(piece: PieceRef | None) -> Box:
     """Returns the padded box to crop a piece to, in shares of the photo."""
-    return piece.box.padded(_PADDING).clipped(1, 1) if piece else WHOLE_PHOTO
+    return piece.box.padded(_PADDING).clipped(1, 1) if piece else WHOLE_BOX
 
 
 def matching_piece(analysis: Analysis, wanted: PieceRef) -> Piece | None:
@@ -85,7 +86,7 @@ def load_region(
     from_thumbnail = wants_original and image is None
     if image is None:
         if not (thumbnail := library.photos.thumbnail(record.id)):
-            raise PhotoError(_("This photo can't be read; plug in its drive, or locate its folder."))
+            raise PhotoError(_(UNREACHABLE))
         image = load_photo(thumbnail).image
     region = Box(*np.round(crop.scaled(*image.size), 3).tolist())
     scale = min((side or math.inf) / max(region.width, region.height), 1)
@@ -101,7 +102,7 @@ class Anchor(NamedTuple):
 
     x: float
     y: float
-    unit: float
+    width: float
 
 
 def anchor_at(analysis: Analysis, part: str, chosen: Piece | None = None) -> Anchor | None:
@@ -111,8 +112,7 @@ def anchor_at(analysis: Analysis, part: str, chosen: Piece | None = None) -> Anc
         left, right = (garment.landmarks[index] for index in PART_LANDMARKS[part])
         if part == "sleeve":  # The distance between the cuffs depends on the pose.
             if box := garment.part_box(part):
-                unit = _VIEW_WIDTHS[part] * max(box.width, box.height)
-                return Anchor((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2, unit)
+                return Anchor(*box.centre, _VIEW_WIDTHS[part] * max(box.width, box.height))
         elif garment.garment and left.visible and right.visible:
             width = max(abs(complex(left.x - right.x, left.y - right.y)), garment.crop.width / 20)
             return Anchor((left.x + right.x) / 2, (left.y + right.y) / 2, _VIEW_WIDTHS[part] * width)
@@ -143,7 +143,7 @@ def describe_region(library: Library, region: Region, whole: Region) -> PieceDes
         None if score is None else min(score / 100, 1),
         {name: min(scores[name] / 100, 1) for name in shown},
         list(_label_scores(whole, TAG)),
-        swatches.unpack(region.palette),
+        palettes.unpack(region.palette),
     )
 
 

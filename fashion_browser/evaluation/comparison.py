@@ -8,10 +8,9 @@ import numpy as np
 
 from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.matching import Accepted
-from fashion_browser.datasets.report import ClassReport
+from fashion_browser.datasets.report import Accepted, ClassReport
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import choose_photos, collect_answers
+from fashion_browser.evaluation.answers import choose_photos, collect_answers
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import StoredModel

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset, load_snapshot
-from fashion_browser.datasets.finding import FindingScores
+from fashion_browser.datasets.dataset import Dataset, is_one_of_several, load_snapshot
+from fashion_browser.datasets.metrics import DetectionScores
 from fashion_browser.datasets.report import ClassReport, Label, describe_unscored
 from fashion_browser.datasets.splits import scored_split
-from fashion_browser.evaluation.finding import class_finding
-from fashion_browser.evaluation.labels import collect_answers, learned_photos, shares_labels
+from fashion_browser.evaluation.answers import collect_answers, learned_photos, shares_labels
+from fashion_browser.evaluation.detection import class_detection
 from fashion_browser.inference import store
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
@@ -21,12 +21,11 @@ from fashion_browser.jobs.job import (
     WORK_FOLDER,
     Finished,
     TrainingJob,
-    is_one_of_several,
 )
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
 from fashion_browser.translation import _
-from fashion_browser.wording import plural
+from fashion_browser.wording import photo_count, plural
 
 PLAIN_BCE, CURRENT = "plain_bce", "current"
 
@@ -39,7 +38,7 @@ class RunScores:
     others: dict[str, ClassReport]  # PLAIN_BCE and CURRENT, where they compare fairly.
     unscored: list[Label]
     split: str = ""  # Empty where every photo was scored, by cross-validation.
-    finding: FindingScores | None = None  # Always on the held-out photos.
+    finding: DetectionScores | None = None  # Always on the held-out photos.
     finding_notes: list[str] = field(default_factory=list)
 
     @property
@@ -88,7 +87,7 @@ class RunScores:
             return plural("{count} test photo", "{count} test photos", count)
         if self.split:
             return plural("{count} validation photo", "{count} validation photos", count)
-        return plural("{count} photo", "{count} photos", count)
+        return photo_count(count)
 
 
 def describe_descriptions(dataset: Dataset) -> list[str]:
@@ -97,9 +96,9 @@ def describe_descriptions(dataset: Dataset) -> list[str]:
     return [sentence] if dataset.described_attributes else []
 
 
-def describe_bare(dataset: Dataset, finding: FindingScores | None) -> list[str]:
+def describe_bare(dataset: Dataset, finding: DetectionScores | None) -> list[str]:
     """Returns a sentence on the photos that have no box, if finding was scored on any."""
-    count = len(np.setdiff1d(dataset.photo_of, dataset.photo_of[~dataset.bare]))
+    count = len(np.setdiff1d(dataset.photo_of, dataset.photo_of[~dataset.is_bare]))
     sentence = plural(
         "{count} photo has no box, so whatever is found in it counts as wrong.",
         "{count} photos have no box, so whatever is found in them counts as wrong.",
@@ -146,7 +145,7 @@ def collect_outcome(job: TrainingJob, finished: Finished) -> TrainingOutcome:
     model = Model(stored.folder, job.backbone_dir)
     if not finished.stopped:
         shutil.rmtree(job.out, ignore_errors=True)
-    held_out = dataset.take(dataset.rows_in(split))
+    held_out = dataset.take_splits(split)
     seen = LearnedPhotos.of(dataset).splits(held_out.paths)  # A given split may leak copies.
     held_out = held_out.take(np.flatnonzero(np.isin(seen, ["", split])))
     return TrainingOutcome(stored, model, plain_bce, dataset, held_out, cross_validated, finished.stopped)
@@ -170,6 +169,6 @@ def score_outcome(
     if comparable and not any(learned_photos(photos, current, features).splits(photos.paths)):
         scores.others[CURRENT] = report(current)
     if outcome.model.card.finding and len(outcome.held_out):
-        finding = class_finding(outcome.held_out, outcome.model, features, progress)
+        finding = class_detection(outcome.held_out, outcome.model, features, progress)
         scores = replace(scores, finding=finding, finding_notes=describe_bare(outcome.held_out, finding))
     return scores

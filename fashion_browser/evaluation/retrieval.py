@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.datasets.classes import class_counts
+from fashion_browser.arrays import chunks, unit
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.matching import name_key
+from fashion_browser.datasets.labels import class_counts
 from fashion_browser.datasets.metrics import group_labels, mean, recall_at
+from fashion_browser.datasets.report import name_key
 from fashion_browser.datasets.splits import item_numbers
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import Answers
-from fashion_browser.garments import display_name
-from fashion_browser.inference.spaces import LOOK, WORDS, unit
+from fashion_browser.evaluation.answers import Answers
+from fashion_browser.garments import display_name, label_key
+from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
 from fashion_browser.library.query import Query
@@ -28,9 +28,8 @@ from fashion_browser.library.search.local.vector_index import (
 from fashion_browser.library.search.neighbours import NONE
 from fashion_browser.library.search.planning import plan_search
 from fashion_browser.library.search.ranking import Candidates, rank
-from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
-from fashion_browser.library.tagging import tagged_photos
+from fashion_browser.library.tagging import tag_photos
 
 RANKS = (1, 5, 10, 20)
 _TAGGED_AT_ONCE = 256
@@ -151,7 +150,7 @@ def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -
     for batch in chunks(rows, _TAGGED_AT_ONCE):
         # Numbers stand in for the content hashes, which copies would share.
         photos = {row + 1: PhotoFeatures(table.features(row), *table.sizes[row]) for row in batch.tolist()}
-        regions += [photo.regions for photo in tagged_photos(model, photos).values()]
+        regions += [photo.regions for photo in tag_photos(model, photos).values()]
         stored += [features.vector for photo in photos.values() for features in photo.features.regions]
     candidates = Candidates(MemoryGallery(Snapshot.of(regions, model.schema), model, stored))
     found = np.full((len(queries.rows), k), NONE)

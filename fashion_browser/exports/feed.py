@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from PIL import ImageOps
 
-from fashion_browser.datasets.answers import names_text
-from fashion_browser.datasets.tables import printable, write_table
+from fashion_browser.arrays import chunks
+from fashion_browser.datasets.labels import names_text
 from fashion_browser.desk.pieces import PieceDescription, crop_box, describe_region, load_region
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.photos import check_not_empty
 from fashion_browser.garments import AttributeGroup
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef, SkippedFile
-from fashion_browser.library.storage.database import Ids, chunks
-from fashion_browser.outputs import output_file
+from fashion_browser.library.storage.database import Ids
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.tables import printable, write_table
 from fashion_browser.translation import _
 
 _Groups = tuple[AttributeGroup, ...]
@@ -51,7 +51,7 @@ def write_feed(
         reason = _("A sheet with thumbnails holds up to {most:,} photos; choose fewer, or save it as CSV.")
         raise LibraryError(reason.format(most=_MOST_PICTURED))
     header, rows = _header(groups), _rows(library, ids, groups, progress)
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         if suffix == ".xlsx":
             draft.write_bytes(_workbook(library, header, rows))
         else:

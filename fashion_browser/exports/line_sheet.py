@@ -8,20 +8,18 @@ from pathlib import Path
 
 from PIL import Image
 
-from fashion_browser.datasets.values import label_key
+from fashion_browser.desk.canvas import Page
 from fashion_browser.desk.cutouts import load_item_image
-from fashion_browser.desk.pages import Page
 from fashion_browser.desk.pieces import describe_region
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.photos import check_not_empty
-from fashion_browser.garments import CLOTHES, PIECE_KINDS
+from fashion_browser.garments import CLOTHES, PIECE_KINDS, label_key
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRef, SkippedFile
 from fashion_browser.library.storage.regions import BLANK_WHOLE, Region
 from fashion_browser.library.storage.user_edits import main_garment, match_pieces
-from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text, label_title
@@ -40,7 +38,7 @@ GROUPINGS = {
     "colour": N_("Colour"),
     "folder": N_("Folder"),
 }
-MOST_A_PAGE = 48
+MAX_PER_PAGE = 48
 MOST_PICTURES = {".png": 400, ".pdf": 2000}
 _MOST_WORN = 3
 _LEAST_CHIP = 0.15  # A smaller share is mostly skin or backdrop.
@@ -83,7 +81,7 @@ def write_line_sheet(
 
     check_count(len(pictures), out.suffix.lower())
     skipped: list[SkippedFile] = []
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         write_pages(draft, sheet, entries_of(library, pictures, sheet.grouping, skipped.append), progress)
     return list(dict.fromkeys(skipped))
 

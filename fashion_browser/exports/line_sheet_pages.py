@@ -12,15 +12,15 @@ from typing import NamedTuple
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QTextLayout
 
-from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import tidy
 from fashion_browser.exports import paper
 from fashion_browser.exports.line_sheet import LineSheet, SheetEntry
+from fashion_browser.garments import tidy
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.tables import printable
 from fashion_browser.wording import colour_title
 
-_MM = paper.DOTS_A_MILLIMETRE
+_MM = paper.DOTS_PER_MM
 _MARGIN, _TITLE, _FOOT, _HEADING = 14 * _MM, 17 * _MM, 2 * _MM, 8.5 * _MM
 _INK, _MUTED, _RULE, _BLANK = "#1c1c1e", "#6c6c72", "#c9c9ce", "#eeeef0"
 _LINE_SPACING, _CAPTION_SHARE, _LEAST_SHRUNK = 1.42, 0.38, 0.8

@@ -6,7 +6,6 @@ from pathlib import Path
 from fashion_browser.desk.boards import palette_of, swatch_name
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import Board
-from fashion_browser.outputs import output_file
 
 _GROUP_START, _GROUP_END, _COLOUR = 0xC001, 0xC002, 0x0001
 _GLOBAL = 0  # Changing such a swatch recolours all that was painted with it.
@@ -25,7 +24,7 @@ def write_palette(library: Library, board: Board, out: Path, force: bool = False
         *(_block(_COLOUR, _name(name) + _rgb(code)) for name, code in colours.items()),
         _block(_GROUP_END, b""),
     ]
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         draft.write_bytes(struct.pack(">4sHHI", b"ASEF", 1, 0, len(blocks)) + b"".join(blocks))
 
 

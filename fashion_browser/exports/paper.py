@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 Paint = Callable[[QPainter], object]  # Paints one page, in dots.
 
 DPI = 300
-DOTS_A_MILLIMETRE = DPI / 25.4
+DOTS_PER_MM = DPI / 25.4
 _HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
 
 

@@ -4,20 +4,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from fashion_browser.datasets.answers import names_text
-from fashion_browser.datasets.tables import write_table
+from fashion_browser.datasets.labels import names_text
+from fashion_browser.desk.pieces import UNREACHABLE
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.garments import display_name
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import with_tags, write_sidecar
+from fashion_browser.imaging.metadata import embed_tags, read_metadata, write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, SkippedFile
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.outputs import output_file, path_for
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.translation import N_, _
-
-_UNREACHABLE = N_("This photo can't be read; plug in its drive, or locate its folder.")
+from fashion_browser.tables import write_table
+from fashion_browser.translation import _
 
 
 def copies(
@@ -36,10 +34,10 @@ def copies(
 
     def copy(record: PhotoRecord, words: list[str], without: list[str], stars: int | None) -> None:
         try:
-            embedded = with_tags(record.path, words, without, stars) if tagged else None
+            embedded = embed_tags(record.path, words, without, stars) if tagged else None
             data = embedded or record.path.read_bytes()
         except OSError as error:
-            raise PhotoError(_(_UNREACHABLE)) from error
+            raise PhotoError(_(UNREACHABLE)) from error
         if not (target := path_for(data, folder / record.path.name)).exists():
             with output_file(target, force=False) as draft:
                 draft.write_bytes(data)
@@ -56,14 +54,14 @@ def sheet(
     """Writes a CSV, TSV or xlsx table, which also opens as a dataset. `own_tags` leaves out predictions."""
     check_not_empty(len(ids))
     rows: list[list[object]] = [["path", "category", "tags", "own_tags", "width", "height"]]
-    tagged = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
+    tagged = zip(library.photos.records(ids), library.tags.of_each(ids), strict=True)
     for record, (_photo, tags, _removed) in tagged:
         progress(len(rows) - 1, len(ids))
         others = names_text(tag.name for tag in tags if tag.kind != "category")
         unpredicted = names_text(tag.name for tag in tags if tag.source != "model")
         size = record.width or "", record.height or ""
         rows.append([str(record.path), record.category or "", others, unpredicted, *size])
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         write_table(draft, rows)
     return []
 
@@ -75,7 +73,7 @@ def sidecars(
 
     def write(record: PhotoRecord, words: list[str], without: list[str], stars: int | None) -> None:
         if not record.path.is_file():
-            raise PhotoError(_(_UNREACHABLE))
+            raise PhotoError(_(UNREACHABLE))
         if words or stars is not None or (without and read_metadata(record.path).keywords):
             write_sidecar(record.path, words, without=without, stars=stars)
 
@@ -92,7 +90,7 @@ def _export_each(
     """Calls `export` with each photo, its keywords, those removed from it, and the user's stars."""
     check_not_empty(len(ids))
     skipped, stars = [], library.stars.given(ids)
-    tagged = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
+    tagged = zip(library.photos.records(ids), library.tags.of_each(ids), strict=True)
     for done, (record, (_photo, tags, removed)) in enumerate(tagged):
         progress(done, len(ids))
         chosen = (tag for tag in tags if predicted or tag.source != "model")

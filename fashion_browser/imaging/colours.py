@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 from PIL import Image, ImageColor
 
+from fashion_browser.arrays import softmax
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.translation import _
 
@@ -228,8 +229,7 @@ def piece_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
 def _bin_shares(lab: np.ndarray) -> np.ndarray:
     """Returns each colour's shares of the histogram's bins."""
     closeness = (2 * _histogram_space(lab) @ _BINS.T - (_BINS**2).sum(axis=1)) / (2 * _BLUR**2)
-    bins = np.exp(closeness - closeness.max(axis=1, keepdims=True))
-    return bins / bins.sum(axis=1, keepdims=True)
+    return softmax(closeness)
 
 
 def _main_colours(lab: np.ndarray, weights: np.ndarray) -> tuple[Colour, ...]:

@@ -21,7 +21,7 @@ from PIL import Image, ImageOps
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.write import with_source
+from fashion_browser.imaging.metadata import embed_source
 from fashion_browser.outputs import output_file, path_for
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
@@ -62,7 +62,7 @@ def save_pictures(lookbook: Path, folder: Path, progress: Progress = no_progress
             for page, suffix, data in _pictures(lookbook, document, progress):
                 on_page[page] += 1
                 number = f"p{page:0{len(str(len(document)))}}-{on_page[page]}"
-                data = with_source(data, f"{lookbook.name}, page {page}")
+                data = embed_source(data, f"{lookbook.name}, page {page}")
                 path = path_for(data, folder / f"{short_name(lookbook)} {number}{suffix}")
                 if not path.exists():
                     with output_file(path, force=False) as draft:

@@ -7,11 +7,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from fashion_browser.garments import LANDMARKS, PARTS, Box, display_name
+from fashion_browser.garments import LANDMARKS, PARTS, Box, Point, display_name
 from fashion_browser.imaging.decode import Photo
 
 Rgba = tuple[int, ...]
-Point = tuple[float, float]
 
 PART_COLOURS = dict(zip(PARTS, ("#ff3d71", "#ffb020", "#12d6a0", "#3d9bff"), strict=True))
 PART_OF = {name: name.partition("_")[2] for name in LANDMARKS}
@@ -230,4 +229,4 @@ def _draw(pen: ImageDraw.ImageDraw, shape: Shape, font: ImageFont.FreeTypeFont |
         return
     box = shape.box.padded(shape.ring_width / 2 / shape.box.height)  # Pillow's ring lies inside its box.
     pen.rounded_rectangle(box, box.height / 2, shape.fill, shape.ring, round(shape.ring_width))
-    pen.text(((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2), shape.text, "white", font, "mm")
+    pen.text(box.centre, shape.text, "white", font, "mm")

@@ -125,7 +125,7 @@ class _ScannedFolder:
 
     def passes_over(self, entry: os.DirEntry[str]) -> bool:
         name, item = entry.name, self._eagle_item
-        if name in self._internal_files or _has_passed_over_name(self._path.name, name):
+        if name in self._internal_files or _has_ignored_name(self._path.name, name):
             return True
         if item and name == companions.EAGLE_RECORD:
             return not item.damaged
@@ -196,16 +196,16 @@ def is_library_name(name: str) -> bool:
     return name.endswith(_LIBRARY_ENDS) or (name.startswith(_LIBRARY_STARTS) and "." not in name)
 
 
-def is_passed_over(path: Path) -> bool:
+def is_ignored(path: Path) -> bool:
     """Tells whether a file or folder is hidden, the system's, or a program's preview. It need not exist."""
-    if _has_passed_over_name(path.parent.name, path.name):
+    if _has_ignored_name(path.parent.name, path.name):
         return True
     with suppress(OSError):
         return _is_hidden(path, os.lstat(path))
     return False
 
 
-def _has_passed_over_name(parent: str, name: str) -> bool:
+def _has_ignored_name(parent: str, name: str) -> bool:
     name = name.lower()
     if name.startswith(".") or name in _SYSTEM_NAMES or name.endswith(_PREVIEW_FOLDERS):
         return True

@@ -9,10 +9,7 @@ from typing import cast
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from fashion_browser.garments import Box
-
-Point = tuple[float, float]
-WHOLE_PHOTO = Box(0, 0, 1, 1)
+from fashion_browser.garments import Box, Point
 
 _SCANLINES = 4  # For each row of pixels.
 _STRAIGHT = 0.15  # Of a map's cell: a point that lies so near the line between its neighbours is dropped.
@@ -42,7 +39,7 @@ class Silhouette:
         return cls.of_rings(ring if _area(ring) > 0 else ring[::-1] for ring in polygons)
 
     @classmethod
-    def of_map(cls, values: np.ndarray, region: Box) -> "Silhouette":
+    def from_field(cls, values: np.ndarray, region: Box) -> "Silhouette":
         """Returns the part of a map that is above zero. The map covers `region`."""
         from contourpy import contour_generator
 
@@ -121,7 +118,7 @@ class Silhouette:
             pen.circle(point, pen_radius, 255)
         brushed, inside = np.asarray(ink.reduce(2), np.float32) / 255, self.coverage(region, (width, height))
         painted = np.minimum(inside, 1 - brushed) if erase else np.maximum(inside, brushed)
-        return self.of_map(painted - 0.5, region)
+        return self.from_field(painted - 0.5, region)
 
 
 def _area(ring: np.ndarray) -> float:

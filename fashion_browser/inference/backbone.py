@@ -1,6 +1,5 @@
 """Runs a backbone: pixels to a grid of tokens and one pooled vector."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.files import sha256_hex
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
@@ -33,7 +33,7 @@ class Backbone:
     """A backbone whose graph holds its weights. It uses an accelerator that proves right and faster."""
 
     def __init__(self, graph: bytes) -> None:
-        self.checksum = hashlib.sha256(graph).hexdigest()
+        self.checksum = sha256_hex(graph)
         self._graph = graph
         self._lock = threading.Lock()
         self._sessions: dict[int, Graph] = {}

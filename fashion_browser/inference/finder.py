@@ -1,6 +1,5 @@
 """Finds a photo's pieces, and gives each the features that a photo of it alone would have."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -11,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from fashion_browser.arrays import unit
+from fashion_browser.files import sha256_hex
 from fashion_browser.garments import (
     CLOTHES,
     FOUND_KINDS,
@@ -38,7 +39,6 @@ from fashion_browser.inference.outlines import (
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import POOL_GRAPH, cached_with_weights
-from fashion_browser.inference.spaces import unit
 from fashion_browser.inference.subjects import SubjectClassifier
 from fashion_browser.locations import shipped_dir
 
@@ -65,8 +65,8 @@ class PieceHead:
 
     def __init__(self, graph: bytes, arrays: bytes = b"", backbone_dir: Path | None = None) -> None:
         self.search_arrays = dict(np.load(BytesIO(arrays), allow_pickle=False)) if arrays else {}
-        self.search_checksum = hashlib.sha256(graph + arrays).hexdigest()
-        self.checksum = hashlib.sha256(_METHOD + graph).hexdigest()
+        self.search_checksum = sha256_hex(graph + arrays)
+        self.checksum = sha256_hex(_METHOD + graph)
         self._graph, self._backbone_dir = graph, backbone_dir
 
     def maps(self, output: BackboneOutput) -> PieceMaps:

@@ -1,6 +1,5 @@
 """A model folder, opened for use."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import ModelError
+from fashion_browser.files import sha256_hex
 from fashion_browser.garments import CLOTHES, OTHER_KIND, Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_crop
@@ -234,7 +234,7 @@ class Model:
 
     def _key(self, text: str, *names: str) -> str:
         checksums = "".join(self.card.files.get(name, "") for name in names)
-        return hashlib.sha256((text + checksums).encode()).hexdigest()[:16]
+        return sha256_hex((text + checksums).encode())[:16]
 
 
 def _is_small(box: Box, width: int, height: int) -> bool:
@@ -246,7 +246,7 @@ def _read(folder: Path, card: ModelCard, name: str) -> bytes:
         data = (folder / name).read_bytes()
     except OSError as error:
         raise damaged(folder, name) from error
-    if hashlib.sha256(data).hexdigest() != card.files.get(name):
+    if sha256_hex(data) != card.files.get(name):
         raise damaged(folder, name)
     return data
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, Box
-from fashion_browser.imaging.patches import main_patches, pixel_box
+from fashion_browser.imaging.masks import main_patches, pixel_box
 
 CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a glove.
 CELL = 4  # Pixels of a map to a token's side.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fashion_browser.arrays import unit
 from fashion_browser.garments import PART_LANDMARKS, PARTS
 
 if TYPE_CHECKING:
@@ -19,10 +20,6 @@ EVEN_COLOUR_WEIGHT = 0.5
 # The spaces that join several blocks, from cut to colour. Each block has a share of the score.
 BLOCKS = {LOOK: ("cut", "colour"), PIECE: ("piece_cut", "piece_cloth", "piece_print", "piece_colour")}
 _BY_PRINT = (0, 0.1, 0.8, 0.1)  # The piece blocks' shares in a search by print.
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-8)
 
 
 class SearchSpaces:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fashion_browser.inference.spaces import unit
+from fashion_browser.arrays import softmax, unit
 
 # Low, since a crowd is also a fair match for what each person in it wears.
 _CROWDED = 0.05
@@ -59,5 +59,4 @@ class SubjectClassifier:
         """Returns those of the subjects, and those of the crowds."""
         logits = unit(pooled.astype(np.float32)) @ self._all_weights
         logits[:, : len(self.bias)] += self.bias
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.hsplit(odds / odds.sum(axis=1, keepdims=True), [len(self.bias)])
+        return np.hsplit(softmax(logits), [len(self.bias)])

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser import vocabulary
+from fashion_browser.arrays import unit
 from fashion_browser.datasets.metrics import decide_attributes
-from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import (
     ACCESSORIES,
     CLOTHES,
@@ -22,12 +22,12 @@ from fashion_browser.garments import (
     PIECE_KINDS,
     AttributeGroup,
     LabelSchema,
+    label_key,
 )
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.card import ModelCard, VectorLayout
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.runtime import Graph
-from fashion_browser.inference.spaces import unit
 
 LIKELY = 0.5  # A label of the vocabulary holds from this calibrated score.
 TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group of attributes.

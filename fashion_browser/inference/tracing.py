@@ -12,13 +12,22 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from fashion_browser.garments import CLOTHES, Box
-from fashion_browser.imaging import edges
+from fashion_browser.garments import CLOTHES, Box, Point
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.edges import SURE
-from fashion_browser.imaging.masks import Masked, mask_over, piece_at
-from fashion_browser.imaging.patches import pixel_box
-from fashion_browser.imaging.silhouette import Point, Silhouette
+from fashion_browser.imaging.masks import (
+    SURE,
+    Masked,
+    close_seams,
+    deep_cells,
+    despeckle,
+    dilate,
+    mask_over,
+    part_near,
+    piece_at,
+    pixel_box,
+    snap_to_edges,
+)
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference.sam import SIDE_STEP, Encoding, Hint, Role, segmenter
 
 TRACING_SIDE = 2048  # What a photo should be decoded at.
@@ -133,7 +142,7 @@ class Tracer:
             ((found > 0) & cloth).sum(axis=(1, 2)) / max(cloth.sum(), 1),
             (found > 0).sum(axis=(1, 2)),
         )
-        first = edges.despeckled(found[(2 * held + scores + 0.3 * sizes / max(sizes.max(), 1)).argmax()])
+        first = despeckle(found[(2 * held + scores + 0.3 * sizes / max(sizes.max(), 1)).argmax()])
         box = view.box_of((first > 0) | cloth)
         found, scores = self._network.decode(view.encoding, hints + view.corners(box), first)
         return self._outlined(view, found[0])
@@ -148,14 +157,14 @@ class Tracer:
         sizes = (masks > 0).sum(axis=(1, 2))
         # The largest reading is mostly the whole person, who has a command of their own.
         logits = masks[(scores - 0.3 * sizes / max(sizes.max(), 1)).argmax()]
-        thing = edges.part_near(logits > 0, view.cell_of(hint))
+        thing = part_near(logits > 0, view.cell_of(hint))
         if (index := piece_at(self.pieces, x, y)) is not None:
             ours = view.mask_of(self.pieces[index])
             if ours[thing].sum() > 0.4 * ours.sum():
                 return self.piece(self.pieces[index])
         if thing.any() and _is_small(box := view.box_of(thing), view.region):
             return self.boxed(box, _grown(box, 1))
-        return self._outlined(view, np.where(edges.widened(thing), logits, -SURE))
+        return self._outlined(view, np.where(dilate(thing), logits, -SURE))
 
     def clicked(self, silhouette: Silhouette, point: Point, *, adds: bool) -> Silhouette:
         """Returns an outline with the thing under a click added, or taken away. The rest stays as it is."""
@@ -168,7 +177,7 @@ class Tracer:
             now = (2 * silhouette.coverage(region, view.size) - 1) * SURE
             thing = self._thing_under(view, hint, now, adds)
             # Taking away is adding to the backdrop.
-            changed = edges.part_near((thing > 0) & (sign * now <= 0), view.cell_of(hint))
+            changed = part_near((thing > 0) & (sign * now <= 0), view.cell_of(hint))
             reach = _grown(view.box_of(changed), 0).clipped(*self.size)
             if not (may_widen and changed.any()) or _holds(view.region, reach):
                 break
@@ -176,11 +185,11 @@ class Tracer:
             view = self._view(wider, wider)
         if not changed.any():
             return silhouette
-        joined = edges.despeckled(edges.seamless(np.maximum(sign * now, thing)))
-        grown = np.where(edges.widened(changed), joined, -SURE)
+        joined = despeckle(close_seams(np.maximum(sign * now, thing)))
+        grown = np.where(dilate(changed), joined, -SURE)
         before = 2 * silhouette.coverage(region, view.picture.size) - 1
-        after = sign * np.maximum(sign * before, edges.snapped(grown, view.picture))
-        return Silhouette.of_map(after, region).without_crumbs()
+        after = sign * np.maximum(sign * before, snap_to_edges(grown, view.picture))
+        return Silhouette.from_field(after, region).without_crumbs()
 
     def get_ready(self, silhouette: Silhouette) -> None:
         """Encodes what the first click on an outline, or on the bare photo, will need."""
@@ -236,8 +245,8 @@ class Tracer:
         return self._views[0]
 
     def _outlined(self, view: _View, logits: np.ndarray) -> Silhouette:
-        fitted = edges.snapped(edges.despeckled(logits), view.picture)
-        return Silhouette.of_map(fitted, self._in_shares(view.region)).without_crumbs()
+        fitted = snap_to_edges(despeckle(logits), view.picture)
+        return Silhouette.from_field(fitted, self._in_shares(view.region)).without_crumbs()
 
     def _in_shares(self, box: Box) -> Box:
         return box.scaled(1 / self.size[0], 1 / self.size[1])
@@ -249,7 +258,7 @@ def rough_outline(pieces: Sequence[Masked], size: tuple[int, int]) -> Silhouette
         return Silhouette()
     region = _grown(_span(pieces), 0.02).clipped(*size)
     shares = np.sum([mask_over(piece, region, (_ROUGH_SIDE, _ROUGH_SIDE)) for piece in pieces], axis=0)
-    return Silhouette.of_map(edges.despeckled(shares - 0.5), region.scaled(1 / size[0], 1 / size[1]))
+    return Silhouette.from_field(despeckle(shares - 0.5), region.scaled(1 / size[0], 1 / size[1]))
 
 
 def rough_figure(pieces: Sequence[Masked], size: tuple[int, int]) -> Silhouette:
@@ -298,7 +307,7 @@ def _is_small(box: Box, region: Box) -> bool:
 
 def _hints_in(mask: np.ndarray, count: int, role: Role) -> list[Hint]:
     rows, columns = mask.shape
-    return [Hint((x + 0.5) / columns, (y + 0.5) / rows, role) for y, x in edges.deep_cells(mask, count)]
+    return [Hint((x + 0.5) / columns, (y + 0.5) / rows, role) for y, x in deep_cells(mask, count)]
 
 
 def _of_one_cloth(view: _View, piece: Masked, worn: Sequence[Masked]) -> list[Masked]:
@@ -306,7 +315,7 @@ def _of_one_cloth(view: _View, piece: Masked, worn: Sequence[Masked]) -> list[Ma
     cells, ours = np.asarray(view.picture.resize(view.size, Image.Resampling.BOX)), view.mask_of(piece) > 0.5
 
     def matches(theirs: np.ndarray) -> bool:
-        here, there = cells[ours & edges.widened(theirs)], cells[theirs & edges.widened(ours)]
+        here, there = cells[ours & dilate(theirs)], cells[theirs & dilate(ours)]
         return len(here) > 0 and math.dist(np.median(here, axis=0), np.median(there, axis=0)) < _SAME_COLOUR
 
     return [x for x in worn if {x.kind, piece.kind} <= CLOTHES.keys() and matches(view.mask_of(x) > 0.5)]

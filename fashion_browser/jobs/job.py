@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
-from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.inference.downloads import Published
 from fashion_browser.inference.siglip.weights import PUBLISHED
 
@@ -29,7 +27,7 @@ class TrainingJob(BaseModel):
     """Everything that the trainer process needs to know."""
 
     task: Literal["train", "ablate", "rivals", "estimate"] = "train"
-    dataset: Path  # A snapshot (datasets.snapshot) in which every row has a split.
+    dataset: Path  # A snapshot (`save_snapshot`) in which every row has a split.
     out: Path
     name: str = "My model"
     fingerprint: str = ""  # Of the dataset, as it was split.
@@ -109,37 +107,6 @@ class Failed(BaseModel):
 
 Event = Annotated[Step | Epoch | Note | TrainingEstimate | Finished | Failed, Field(discriminator="event")]
 parse_event = TypeAdapter[Event](Event).validate_json
-
-
-def is_one_of_several(dataset: Dataset) -> np.ndarray:
-    """Returns a mask of the boxed rows whose photo has other boxes too.
-
-    Only its box tells which garment such a row means, so it is learned from the box and not the photo.
-    """
-    boxed = ~np.isnan(dataset.boxes[:, 0])
-    return boxed & (np.bincount(dataset.photo_of, boxed)[dataset.photo_of] > 1)
-
-
-def fully_boxed_photos(dataset: Dataset) -> np.ndarray:
-    """Returns the photos on which finding can be learned or scored: each of their categories has its box."""
-    boxed = (dataset.boxes[:, 2:] > dataset.boxes[:, :2]).all(axis=1)
-    return np.setdiff1d(dataset.photo_of, dataset.photo_of[(dataset.categories >= 0) & ~boxed])
-
-
-def is_findable(dataset: Dataset) -> np.ndarray:
-    """Returns a mask of the rows that have a category, on `fully_boxed_photos`."""
-    return (dataset.categories >= 0) & np.isin(dataset.photo_of, fully_boxed_photos(dataset))
-
-
-def main_rows(dataset: Dataset) -> np.ndarray:
-    """Returns the row of each photo's largest box, whose labels the whole photo takes.
-
-    A photo that has a row without a box is left out.
-    """
-    areas = np.prod(dataset.boxes[:, 2:] - dataset.boxes[:, :2], axis=1)
-    order = np.lexsort((-np.nan_to_num(areas, nan=np.inf), dataset.photo_of))
-    firsts = order[np.unique(dataset.photo_of[order], return_index=True)[1]]
-    return firsts[~np.isnan(areas[firsts])]
 
 
 CHECKPOINT = "model.safetensors"

@@ -23,7 +23,7 @@ from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.feature_rows import drawn_key, found_key
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER, Label, Labels
 from fashion_browser.library.storage.user_edits import EditedPiece, edited_pieces, keeps_features
-from fashion_browser.library.tagging import tagged_pieces
+from fashion_browser.library.tagging import tag_pieces
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -146,7 +146,7 @@ class Analyses:
         if edited.extracted and self._features.content_hash(record.path) == content_hash:
             rows.put_drawn(model, content_hash, edited.extracted)
         kept = {key: edited.features[key] for key in rows.pieces(model, edited.features)}
-        drawn = tagged_pieces(model, kept, regions.Role.DRAWN)
+        drawn = tag_pieces(model, kept, regions.Role.DRAWN)
         regions.save_drawn(self._catalog, record.id, (content_hash, regions.pieces_version(model)), drawn)
 
 

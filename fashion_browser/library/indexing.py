@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.errors import ModelError, PhotoError
 from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo, make_thumbnail
 from fashion_browser.imaging.formats import reason_for
-from fashion_browser.imaging.metadata.read import Metadata, read_metadata
+from fashion_browser.imaging.metadata import Metadata, read_metadata
 from fashion_browser.imaging.scan import ScannedPhoto, require_folder, scan
 from fashion_browser.inference.model import Model
 from fashion_browser.library import tagging
@@ -26,14 +27,14 @@ from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, 
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.storage.cache_files import file_size, unused_caches
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import Database, chunks
+from fashion_browser.library.storage.database import Database
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER
 from fashion_browser.library.storage.migrations import photos_with_work_sql
 from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
 from fashion_browser.library.storage.regions import pieces_version
-from fashion_browser.library.tagging import tagged_photos
+from fashion_browser.library.tagging import tag_photos
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.workers import on_all_cores
 
@@ -98,7 +99,7 @@ class IndexRun:
             self.on_status(IndexStatus("retagging", done, len(ids), clock.update(done, len(ids))))
             photos = dict(zip(ids[batch].tolist(), hashes[batch].tolist(), strict=True))
             wanted = set(photos.values())
-            tagged = tagged_photos(model, rows.get_many(model, list(wanted)))
+            tagged = tag_photos(model, rows.get_many(model, list(wanted)))
             wholes = rows.get_many(model, list(wanted - tagged.keys()), complete=False)
             rows.forget(model, wanted - tagged.keys() - wholes.keys())
             waiting = {photo: wholes[key] for photo, key in photos.items() if key in wholes}
@@ -176,7 +177,7 @@ class IndexRun:
             return
         failed = {photo.id: result for photo, result in batch if isinstance(result, str)}
         done = {photo: result for photo, result in batch if isinstance(result, _AnalysedFile)}
-        tagged = tagged_photos(model, {result.content_hash: result.features for result in done.values()})
+        tagged = tag_photos(model, {result.content_hash: result.features for result in done.values()})
         photos = {photo: tagged[result.content_hash] for photo, result in done.items()}
         metadata = {photo.id: result.metadata for photo, result in done.items()}
         tagging.save_analysed(self._data.catalog, model, photos, metadata, failed)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fashion_browser.arrays import unit
 from fashion_browser.garments import PARTS, PIECE_KINDS
-from fashion_browser.inference.spaces import unit
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import CATEGORY, labels_of
 

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
-from fashion_browser.errors import LibraryError
+from fashion_browser.arrays import chunks
+from fashion_browser.errors import LibraryError, ModelError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.library.analyses import Analyses
@@ -27,18 +28,17 @@ from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.features.store import Cluster
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.photos import Photos, Pieces
+from fashion_browser.library.pictures import Pictures
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
-from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
+from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, Unused
 from fashion_browser.library.scan.folders import Folders, Inbox
 from fashion_browser.library.scan.heirs import WaitingWork
-from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
 from fashion_browser.library.storage.catalog import latest_revision
 from fashion_browser.library.storage.database import (
     BACKUPS,
     SIGNS_OF_DAMAGE,
     LibraryDamagedError,
-    chunks,
     copy_database,
 )
 from fashion_browser.library.storage.migrations import CATALOG_FILE
@@ -46,15 +46,18 @@ from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.storage.photo_rows import parent_tags
 from fashion_browser.library.storage.regions import update_shown
 from fashion_browser.library.teaching import Teaching
+from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.wording import plural
 
 if TYPE_CHECKING:
     from fashion_browser.inference.analysis import Analysis
     from fashion_browser.inference.model import Model
+    from fashion_browser.inference.store import StoredModel
     from fashion_browser.library.indexing import IndexRun, OnStatus
     from fashion_browser.library.search.searcher import Searcher
 
-__all__ = ["Library", "LibraryDamagedError", "recover"]
+__all__ = ["Library", "LibraryDamagedError", "recover", "remove_unless_needed"]
 
 
 class Library:
@@ -76,7 +79,7 @@ class Library:
         self._analyses = Analyses(data, self.photos)
         self.pictures = Pictures(catalog)
         self.label_logs = LabelLogs(catalog)
-        self.history = History(catalog, self.pictures.remember)
+        self.history = History(catalog, self.pictures)
         self.tags = Tags(data, self.photos, self.history, self._analyses)
         self.boards = Boards(database, self.photos, self.history)
         self.stars = Stars(database, self.history)
@@ -211,11 +214,6 @@ class Library:
 
         return compare(self.required_model(), first, second)
 
-    def duplicates(
-        self, filters: Filters = NO_FILTERS, progress: Progress = no_progress
-    ) -> list[DuplicateGroup]:
-        return self.photos.duplicates(filters, progress)
-
     def unused(self, *, other_models: bool = False) -> Unused:
         """Returns what `drop_unused` would free."""
         from fashion_browser.library.indexing import sweep
@@ -228,6 +226,10 @@ class Library:
 
         return sweep(self.data, progress, other_models=other_models, drop=True)
 
+    def output_file(self, path: Path, *, force: bool) -> AbstractContextManager[Path]:
+        """Opens an export as `outputs.output_file` does. It never replaces one of the library's photos."""
+        return output_file(path, force=force, is_original=self.photos.find)
+
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)
 
@@ -238,6 +240,28 @@ def recover(folder: Path) -> str:
     Index it afterwards: photos whose features survive aren't analysed again.
     """
     return restore_damaged(folder, _is_readable)
+
+
+def remove_unless_needed(model: StoredModel, active: Model) -> None:
+    """Removes a model, unless a library still searches some photos with it."""
+    from fashion_browser.inference.store import remove_model
+    from fashion_browser.library.model_switch import known_libraries, photos_that_need
+
+    for folder in sorted(filter(Library.exists, known_libraries())):
+        with Library(folder) as library:
+            if count := photos_that_need(library.data, model.folder, active):
+                raise ModelError(
+                    plural(
+                        "The library in {folder} still searches {count} photo with “{name}”; "
+                        "let it finish indexing with the model in use first.",
+                        "The library in {folder} still searches {count} photos with “{name}”; "
+                        "let it finish indexing with the model in use first.",
+                        count,
+                        folder=folder,
+                        name=model.name,
+                    )
+                )
+    remove_model(model)
 
 
 def _is_readable(catalog: Path) -> bool:

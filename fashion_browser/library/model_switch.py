@@ -1,6 +1,5 @@
 """After a switch of model, a library searches with the previous one until the new one has caught up."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from weakref import ref
 import numpy as np
 
 from fashion_browser.errors import ModelError
-from fashion_browser.files import write_atomically
+from fashion_browser.files import sha256_hex, write_atomically
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.snapshot import LibrarySnapshot
@@ -49,7 +48,7 @@ class ModelChooser:
 def note_library(folder: Path) -> None:
     """Notes where a library lies, so that it can be asked before a model is removed."""
     name = os.fsencode(folder)
-    note = data_dir() / "known-libraries" / hashlib.sha256(name).hexdigest()[:16]
+    note = data_dir() / "known-libraries" / sha256_hex(name)[:16]
     with suppress(OSError):
         if not note.exists():
             write_atomically(note, name)

@@ -91,6 +91,11 @@ class Query:
         return any(given is not None for given in (self.photo, self.analysis, self.examples))
 
     @property
+    def is_blank(self) -> bool:
+        """Whether it has no photo, words or colour to search by."""
+        return not (self.by_photo or self.words or self.colour)
+
+    @property
     def goes_by_print(self) -> bool:
         """Whether the print is what is searched for: by choice, or because the photo is only a swatch."""
         is_swatch = bool(self.analysis and self.analysis.swatch) and self.piece is None

@@ -8,6 +8,8 @@ import numpy as np
 
 from fashion_browser.garments import Box
 
+MOST_STARS = 5
+
 # A "tag" is a word of the user's, or a keyword found in the photo.
 TagKind = Literal["category", "attribute", "tag"]
 TagSource = Literal["model", "user", "file"]

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fashion_browser.garments import CLOTHES
+from fashion_browser.garments import CLOTHES, WHOLE_BOX
+from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.imaging.metadata.read import Metadata
+from fashion_browser.imaging.metadata import Metadata
 from fashion_browser.inference.features import PieceFeatures
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage import photo_rows, regions
 from fashion_browser.library.storage.catalog import Catalog, Change, State
@@ -22,7 +22,7 @@ from fashion_browser.library.storage.database import IN_LIST, Database, Ids, Que
 from fashion_browser.library.storage.feature_rows import FeatureRows, PhotoFeatures, found_key
 from fashion_browser.library.storage.labels import COLOUR, Label, Labels, Scores, labels_of
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
+from fashion_browser.library.storage.regions import Region, Role
 from fashion_browser.library.storage.user_edits import main_garment, match_pieces
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class TaggedPhoto(NamedTuple):
     regions: list[Region]  # The whole, and then its pieces.
 
 
-def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, TaggedPhoto]:
+def tag_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, TaggedPhoto]:
     """Tags photos, by content hash."""
     all_features = model.refine_pieces([photo.features for photo in photos.values()])
     identified = dict(zip(photos, all_features, strict=True))
@@ -47,7 +47,7 @@ def tagged_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, T
         for content_hash, features in identified.items()
         for position, piece in enumerate(features.pieces)
     }
-    all_pieces = iter(tagged_pieces(model, found, Role.FOUND))
+    all_pieces = iter(tag_pieces(model, found, Role.FOUND))
     # Where pieces were learned, a photo has its main garment's labels, so filters agree with its caption.
     by_pieces = model.card.vocabulary or model.card.finding
     wholes = {key: photo.vector for key, photo in identified.items() if not (by_pieces and photo.pieces)}
@@ -92,7 +92,7 @@ def tagged_with_earlier_pieces(
         # The classes that another model found them as are positions among its categories, so they go.
         pieces = tuple(replace(stored[key], classes=None) for key in found[photo])
         with_pieces[photo] = photos[photo]._replace(features=replace(photos[photo].features, pieces=pieces))
-    tagged = tagged_photos(model, with_pieces)
+    tagged = tag_photos(model, with_pieces)
     for photo, content_hash, _version in stamps:
         keyed = zip(tagged[photo].regions, [content_hash, *found[photo]], strict=False)
         drawn = {
@@ -100,12 +100,12 @@ def tagged_with_earlier_pieces(
             for piece in earlier[photo]
             if versions[photo] and piece.role == Role.DRAWN and piece.key in stored
         }
-        kept = [region._replace(key=key) for region, key in keyed] + tagged_pieces(model, drawn, Role.DRAWN)
+        kept = [region._replace(key=key) for region, key in keyed] + tag_pieces(model, drawn, Role.DRAWN)
         tagged[photo] = TaggedPhoto(content_hash, *photos[photo][1:], versions[photo], kept)
     return tagged
 
 
-def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:
+def tag_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:
     """Tags pieces, which are given by the keys of their stored features."""
     vectors = [piece.tag_vector for piece in pieces.values()]
     labels = predicted_labels(model, vectors, [piece.kind for piece in pieces.values()], [*pieces.values()])
@@ -160,8 +160,8 @@ def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> Non
 @lru_cache(16_384)
 def _colours(colours: tuple[Colour, ...]) -> tuple[int, Scores]:
     """Returns the packed palette, and the colour families as labels, each scored by its share."""
-    families = {Label(COLOUR, name): round(100 * share) for name, share in swatches.families(colours).items()}
-    return swatches.pack(colours), families
+    families = {Label(COLOUR, name): round(100 * share) for name, share in palettes.families(colours).items()}
+    return palettes.pack(colours), families
 
 
 def pending_photos(catalog: Queryable, ids: Ids) -> list[CatalogPhoto]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.tags import Tags
@@ -19,7 +20,7 @@ from fashion_browser.library.listing.photos import Pieces, PieceTable
 from fashion_browser.library.query import Query, Results
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.library.storage.catalog import State, latest_revision
-from fashion_browser.library.storage.database import Database, Ids, chunks
+from fashion_browser.library.storage.database import Database, Ids
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, photos_with_keyword
 from fashion_browser.library.storage.regions import restored_piece, update_shown
 from fashion_browser.progress import Progress, no_progress
@@ -143,7 +144,9 @@ class Teaching:
         return [tag.name for tag in self._taught()]
 
     def lesson(self, name: str) -> Lesson:
-        return Lesson(self._database, _SampleReader(self._pieces.table()), self._tags.own(name), self._search)
+        return Lesson(
+            self._database, _SampleReader(self._pieces.table()), self._tags.label_in_use(name), self._search
+        )
 
     def answer(self, name: str, answers: Sequence[tuple[Guess, bool]]) -> None:
         pieces = [guess.piece for guess, right in answers if right]
@@ -153,7 +156,7 @@ class Teaching:
         """Returns chances by id, likeliest first, among the photos that nobody has answered for."""
         from scipy.special import expit
 
-        reader, label = _SampleReader(self._pieces.table()), self._tags.own(name)
+        reader, label = _SampleReader(self._pieces.table()), self._tags.label_in_use(name)
         classifier = Lesson(self._database, reader, label, self._search).learn().classifier
         photos = np.setdiff1d(reader.photos, list(_answers(self._database, label)))
         batches = [logits[0] for _batch, logits in _batch_logits(reader, photos, [classifier], progress)]
@@ -163,7 +166,7 @@ class Teaching:
 
     def teach(self, name: str) -> None:
         """Has the tag predicted from the next `update` on, as the answers so far have taught it."""
-        label = self._tags.own(name)
+        label = self._tags.label_in_use(name)
         if label.kind != TAG:
             message = _(
                 "“{name}” is a category or an attribute, which the model predicts; choose another name."
@@ -177,7 +180,7 @@ class Teaching:
 
     def forget(self, name: str) -> None:
         """Stops predicting the tag. The photos that a person tagged keep it."""
-        label = self._tags.own(name)
+        label = self._tags.label_in_use(name)
         title = _("Stop predicting “{name}”", name=label.name)
         with self._history.editing(title) as (connection, edit):
             edit["taught_tags"] = {(Labels(connection).find(label),): None}

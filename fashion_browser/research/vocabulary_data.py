@@ -10,7 +10,7 @@ import numpy as np
 
 from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.descriptions import Reading, read_descriptions, with_readings
+from fashion_browser.datasets.descriptions import Reading, fill_from_descriptions, read_descriptions
 from fashion_browser.garments import ACCESSORIES
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.research import data
@@ -66,7 +66,7 @@ class Source(NamedTuple):
     weights: np.ndarray  # Of each attribute label: 0 where it is unknown, and under 1 where it was left out.
 
     def take(self, *splits: str) -> "Source":
-        rows = np.flatnonzero(np.isin(self.dataset.splits, splits))
+        rows = self.dataset.rows_in(*splits)
         return Source(self.dataset.take(rows), self.weights[rows])
 
 
@@ -123,7 +123,7 @@ def catalogue() -> Source:
             _set(dataset, number, ["solid"], 0)
     colours = [_colour_family(row["colour_group_name"]) for row in rows]
     dataset.columns["colour"] = np.where(appearances == "solid", colours, "").tolist()
-    source = Source(*with_readings(dataset, readings))
+    source = Source(*fill_from_descriptions(dataset, readings))
     # Where these were only left out of the description, they may hold all the same.
     uncertain = dict.fromkeys(_REPEATING, appearances == "patterned")
     uncertain |= {"lettering": appearances == "motif", "solid": np.ones(len(rows), bool)}
@@ -152,7 +152,7 @@ def _colour_family(colour_group: str) -> str:
 def deepfashion_titles() -> Source:
     """Returns DeepFashion's photos with only what their folders' names say."""
     fashion = data.deepfashion()
-    return Source(*with_readings(blank("titles", fashion.paths, fashion.splits), _titles(fashion)))
+    return Source(*fill_from_descriptions(blank("titles", fashion.paths, fashion.splits), _titles(fashion)))
 
 
 def _titles(fashion: Dataset) -> list[Reading]:
@@ -173,7 +173,7 @@ def deepfashion() -> Source:
             if dataset.attributes[row, COLUMN[name]] == 1:
                 give(dataset, row, name)
         _set(dataset, row, reading.denied | reading.named, UNKNOWN)
-    source = Source(*with_readings(replace(dataset, terms=fashion.terms), readings))
+    source = Source(*fill_from_descriptions(replace(dataset, terms=fashion.terms), readings))
     # Its lengths are of dresses alone, and its "graphic" is any other print.
     is_skirt = dataset.categories == SCHEMA.categories.index("Skirt")
     lengths = {"mini_length", "maxi_length"}
@@ -226,6 +226,6 @@ def outfits() -> Source:
     dataset = blank("outfits", [folder / row["photo"] for row in rows], (row["split"] for row in rows))
     dataset.boxes[:] = [[float(row[edge]) for edge in ("x1", "y1", "x2", "y2")] for row in rows]
     names = [_OUTFIT_NAMES.get(row["name"], row["name"]) for row in rows]
-    source = Source(*with_readings(dataset, read_descriptions(names)))
+    source = Source(*fill_from_descriptions(dataset, read_descriptions(names)))
     forget(source, np.array([row["kind"] not in ACCESSORIES for row in rows]), SCHEMA.attributes)
     return source

@@ -1,6 +1,5 @@
 """The paper's module 1: each backbone as a PyTorch module, with what the trainer needs to know about it."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fashion_browser.files import sha256_hex
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.jobs.job import CHECKPOINT, PRETRAINED, BackboneName
@@ -217,7 +217,7 @@ def export_backbone(
         side = SPECS[name].preprocessing.side
         pixels = torch.randn(2, 1, 3, side, side, generator=torch.Generator().manual_seed(0)).clamp(-1, 1)
         graph = export_graph(module, [{"pixels": sample} for sample in pixels], _OUTPUTS, {})
-    info = BackboneInfo(name=name, checksum=hashlib.sha256(graph).hexdigest())
+    info = BackboneInfo(name=name, checksum=sha256_hex(graph))
     if published := PRETRAINED.get(name):
         info.source, info.revision = published.repository, published.revision
     return graph, info

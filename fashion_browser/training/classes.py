@@ -22,8 +22,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.finding import FindingScores, NamedBox, PhotoBoxes, finding_scores
+from fashion_browser.datasets.dataset import Dataset, fully_boxed_photos, is_findable
+from fashion_browser.datasets.metrics import DetectionScores, NamedBox, PhotoBoxes, detection_scores
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import content_hash
 from fashion_browser.garments import FOUND_KINDS, Box
@@ -32,7 +32,6 @@ from fashion_browser.inference.card import FINDER_FILE, FoundClasses
 from fashion_browser.inference.finder import ClassBoxes, head_file, head_name
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.outlines import CELL, PieceMaps, find_outlines, kind_fits
-from fashion_browser.jobs.job import fully_boxed_photos, is_findable
 from fashion_browser.training.examples import Crop, TokenCache
 from fashion_browser.training.fitting import Run, Stage, batches_by_shape, fit, mixed_precision
 from fashion_browser.training.landmarks import WIDTH, cell_centres
@@ -380,13 +379,13 @@ def batch_loss(network: ClassNetwork, samples: Sequence[BoxSample]) -> Tensor:
 
 
 @torch.no_grad()
-def _scores(network: ClassNetwork, samples: Sequence[BoxSample]) -> FindingScores:
+def _scores(network: ClassNetwork, samples: Sequence[BoxSample]) -> DetectionScores:
     photos = []
     for sample in samples:
         outputs = zip(*(values.numpy() for values in network(**head_inputs([sample]))[1:]), strict=True)
         found = [NamedBox(str(shares.argmax()), Box(*box), score) for box, score, shares in outputs]
         photos.append(PhotoBoxes([NamedBox(str(index), box) for index, box in _labels(sample)], found))
-    return finding_scores(photos, map(str, range(len(network.shares))))
+    return detection_scores(photos, map(str, range(len(network.shares))))
 
 
 def learn_finder(draft: ModelDraft, dataset: Dataset, run: Run) -> None:

@@ -1,6 +1,5 @@
 """The crops of photos that training learns from, and their tokens, which are cached on disk between runs."""
 
-import hashlib
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,14 +13,13 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.dataset import Dataset, is_one_of_several
 from fashion_browser.errors import PhotoError, TrainingError
-from fashion_browser.files import atomic_write, content_hash
+from fashion_browser.files import atomic_write, content_hash, sha256_hex
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
 from fashion_browser.inference.backbone import Backbone
-from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.locations import cache_dir
 from fashion_browser.training.fitting import Run, batches_by_shape
 from fashion_browser.translation import _
@@ -102,7 +100,7 @@ class TokenCache:
     def __init__(self, backbone: Backbone, preprocessing: Preprocessing) -> None:
         self._backbone, self._preprocessing = backbone, preprocessing
         self._root = cache_dir() / "tokens"
-        key = hashlib.sha256(f"{backbone.checksum}{preprocessing}".encode()).hexdigest()
+        key = sha256_hex(f"{backbone.checksum}{preprocessing}".encode())
         self._folder = self._root / key[:16]
         self._in_memory: dict[str, Tokens] = {}
         self._memory_bytes = 0

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.described import attribute_weights
+from fashion_browser.arrays import chunks
+from fashion_browser.datasets.dataset import Dataset, is_one_of_several
+from fashion_browser.datasets.descriptions import attribute_weights
 from fashion_browser.datasets.metrics import headline_scores, normalised_error
 from fashion_browser.errors import CancelledError, PhotoError, TrainingError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference import card as names
-from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.jobs.trainer import rank
 from fashion_browser.training import tags
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
@@ -76,7 +76,7 @@ class PhotoLoader:
         return np.array(readable, int)
 
     def batches(self, rows: np.ndarray) -> Iterator[PhotoBatch]:
-        return (self.load(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH))
+        return map(self.load, chunks(rows, BATCH))
 
     def load(self, rows: np.ndarray, seed: int | None = None) -> PhotoBatch:
         """Loads whole photos, or boxes where there are several. A seed crops, mirrors and relights them."""

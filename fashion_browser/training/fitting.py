@@ -16,6 +16,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, distributed, nn
 
+from fashion_browser.arrays import chunks
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import write_atomically
 from fashion_browser.jobs.job import WORK_FOLDER, Epoch, Event, Note, Step, TrainingJob
@@ -297,5 +298,5 @@ def batches_by_shape(
     by_shape: dict[Hashable, list[Item]] = {}
     for index in rng.permutation(len(items)) if rng else range(len(items)):
         by_shape.setdefault(shape(items[index]), []).append(items[index])
-    batches = [same[i : i + size] for same in by_shape.values() for i in range(0, len(same), size)]
+    batches = [batch for same in by_shape.values() for batch in chunks(same, size)]
     return [batches[index] for index in rng.permutation(len(batches))] if rng else batches

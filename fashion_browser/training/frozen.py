@@ -3,7 +3,6 @@
 A dataset without landmarks takes them from an existing model.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,9 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.dataset import Dataset, is_one_of_several
 from fashion_browser.datasets.metrics import normalised_error
 from fashion_browser.errors import CancelledError, PhotoError, TrainingError
+from fashion_browser.files import sha256_hex
 from fashion_browser.garments import Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
@@ -25,7 +25,6 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
-from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.locations import shipped_dir
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
 from fashion_browser.training.examples import Crop, Example, ExampleReader, TokenBatch
@@ -193,7 +192,7 @@ def learn_features(
         return network(batch.tokens, batch.pooled).vector
 
     reader, examples = token_set.reader, token_set.examples
-    path = run.work / f"vectors-{hashlib.sha256(graph).hexdigest()[:16]}.npy"
+    path = run.work / f"vectors-{sha256_hex(graph)[:16]}.npy"
     vectors = reader.vectors(examples, pool, draft.layout.learned.stop, path)
     reader.cache.release_memory()
     data = VectorSet(dataset, draft.layout, vectors, np.array([example.row for example in examples]))

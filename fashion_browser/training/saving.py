@@ -1,6 +1,5 @@
 """Turns trained modules into a model folder: checked ONNX graphs, search projections and the card."""
 
-import hashlib
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,8 +12,9 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
+from fashion_browser.arrays import unit
 from fashion_browser.errors import TrainingError
-from fashion_browser.files import write_atomically
+from fashion_browser.files import sha256_hex, write_atomically
 from fashion_browser.garments import PART_LANDMARKS, PARTS
 from fashion_browser.imaging.colours import HISTOGRAM_SIZE
 from fashion_browser.imaging.preprocess import Preprocessing
@@ -24,7 +24,6 @@ from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.quantising import quantise
 from fashion_browser.inference.runtime import Graph
-from fashion_browser.inference.spaces import unit
 from fashion_browser.inference.subjects import SubjectClassifier
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.training.landmarks import LandmarkNetwork, Location, principal_axes
@@ -220,7 +219,7 @@ def write_model(
     graph = export_graph(classifier, samples, ("categories", "attributes"), {"vectors": {0: "photos"}})
     learned = LearnedPhotos.of(data.dataset)
     files = draft.files | {names.CLASSIFIER_FILE: graph, names.LEARNED_FILE: learned.pack()}
-    card.files = {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}
+    card.files = {name: sha256_hex(file) for name, file in files.items()}
     for name, file in files.items():
         write_atomically(folder / name, file)
     names.write_card(folder, card)

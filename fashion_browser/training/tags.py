@@ -15,16 +15,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fashion_browser import vocabulary
+from fashion_browser.arrays import chunks, unit
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import decide_attributes, headline_scores
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import atomic_write
-from fashion_browser.garments import PART_LANDMARKS, PARTS, LabelSchema
+from fashion_browser.garments import PART_LANDMARKS, PARTS, LabelSchema, label_key
 from fashion_browser.inference.card import Calibration, VectorLayout
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.siglip.weights import REVISION
-from fashion_browser.inference.spaces import unit
 from fashion_browser.jobs.job import LossName
 from fashion_browser.locations import cache_dir
 from fashion_browser.training.fitting import Run, Stage, fit, shuffled_batches
@@ -223,8 +222,8 @@ def _class_numbers(targets: Tensor) -> Tensor:
 def label_counts(dataset: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
     """Returns, for each output, how many photos have the label, and for how many it is known."""
     positives, known = torch.zeros(2, len(dataset.schema.categories) + len(dataset.schema.attributes))
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        targets = label_targets(dataset, rows[start : start + _ROWS_AT_ONCE])
+    for batch in chunks(rows, _ROWS_AT_ONCE):
+        targets = label_targets(dataset, batch)
         positives += (targets == 1).sum(0)
         known += (targets >= 0).sum(0)
     return positives, known
@@ -407,8 +406,8 @@ class VectorSet:
 
     @torch.no_grad()
     def logits(self, classifier: TagClassifier, indices: np.ndarray) -> Tensor:
-        chunks = np.array_split(indices, len(indices) // _VECTORS_AT_ONCE + 1)
-        return torch.cat([classifier.logits(self.inputs(chunk)) for chunk in chunks])
+        batches = np.array_split(indices, len(indices) // _VECTORS_AT_ONCE + 1)
+        return torch.cat([classifier.logits(self.inputs(batch)) for batch in batches])
 
     def scores(
         self, classifier: TagClassifier, indices: np.ndarray, thresholds: np.ndarray | float = 0.5

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.described import attribute_weights
+from fashion_browser.datasets.dataset import Dataset, main_rows
+from fashion_browser.datasets.descriptions import attribute_weights
 from fashion_browser.datasets.metrics import decide_attributes
 from fashion_browser.datasets.report import holds_out_too_few
-from fashion_browser.datasets.splits import with_new_splits
+from fashion_browser.datasets.splits import split_again
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import atomic_write
 from fashion_browser.inference.card import VectorLayout, read_card
@@ -26,7 +26,6 @@ from fashion_browser.jobs.job import (
     LossName,
     TrainingEstimate,
     TrainingJob,
-    main_rows,
 )
 from fashion_browser.jobs.trainer import rank
 from fashion_browser.training import classes, fine_tuning, frozen, tags
@@ -118,7 +117,7 @@ def cross_validate(data: VectorSet, text: np.ndarray | None, run: Run) -> None:
     """
     if not (losses := _compared_losses(run.job, data.dataset)):
         return
-    dataset = with_new_splits(data.dataset, run.job.seed, shares=dict.fromkeys(map(str, range(FOLDS)), 1))
+    dataset = split_again(data.dataset, run.job.seed, shares=dict.fromkeys(map(str, range(FOLDS)), 1))
     data = replace(data, dataset=dataset)
     # The vectors past the dataset's length are of whole photos, which are only learned from.
     folds = {fold: (rows := data.usable(fold))[rows < len(dataset)] for fold in sorted(set(dataset.splits))}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from fashion_browser.cluster.archive.address import archive_uri, keep_token
+from fashion_browser.cluster.address import archive_uri, keep_token
 from fashion_browser.inference.model import Model
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
@@ -17,7 +17,7 @@ from fashion_browser.ui.tasks import Task, WorkerPool, sentence_for
 from fashion_browser.ui.widgets import StatusLabel, TextLabel, column, named
 
 if TYPE_CHECKING:
-    from fashion_browser.cluster.archive.archive import Archive
+    from fashion_browser.cluster.archive import Archive
 
 # Each task opens a new connection, so nothing has to reconnect when a server comes back.
 OpenArchive = Callable[[], "Archive"]
@@ -48,7 +48,7 @@ class ConnectDialog(dialogs.HeadedDialog):
         def connect(task: Task) -> None:
             uri = archive_uri(address)
             # Milvus's client takes a second to import, and may be missing: better here than on the UI thread.
-            from fashion_browser.cluster.archive.archive import Archive
+            from fashion_browser.cluster.archive import Archive
 
             open_archive = partial(Archive, uri, self._model(), token, may_be_new=self._may_be_new)
             open_archive().close()

@@ -8,9 +8,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from fashion_browser.cluster.archive import publishing, searching
-from fashion_browser.cluster.archive.publishing import PublishCounts, PublishPlan
-from fashion_browser.cluster.archive.searching import ArchiveHit
+from fashion_browser.cluster import publishing, searching
+from fashion_browser.cluster.publishing import PublishCounts, PublishPlan
+from fashion_browser.cluster.searching import ArchiveHit
 from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo

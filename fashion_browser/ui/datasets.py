@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QComboBox, QStyleOptionViewItem, QTableWidgetItem,
 
 from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, read_dataset
-from fashion_browser.datasets.answers import NOTHING
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.labels import NOTHING
 from fashion_browser.datasets.options import ENCODINGS, FRAMES, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets

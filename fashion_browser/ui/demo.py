@@ -13,20 +13,20 @@ from PIL import Image, ImageOps
 from PySide6.QtCore import QEventLoop, QTimer
 from scipy.ndimage import gaussian_filter
 
-from fashion_browser.demo import archive as drawing
+from fashion_browser.demo import folders as drawing
 from fashion_browser.demo.designs import DYES
-from fashion_browser.demo.story import StoryPhoto, write_story
+from fashion_browser.demo.folders import StoryPhoto, write_story
 from fashion_browser.desk import canvas
 from fashion_browser.desk.boards import swatch_item
-from fashion_browser.desk.cutouts import frame_of
+from fashion_browser.desk.cutouts import crop_of
 from fashion_browser.exports.line_sheet import LineSheet, SheetEntry
 from fashion_browser.exports.line_sheet_pages import write_pages
 from fashion_browser.files import write_atomically
-from fashion_browser.garments import Box
+from fashion_browser.garments import WHOLE_BOX, Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.overlay import draw_overlay
 from fashion_browser.imaging.scan import find_photos
-from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference.model import Model
 from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
@@ -122,10 +122,10 @@ def _picture(library: Library, photo: StoryPhoto, centre: complex, height: float
     )
     if photo.kind:
         # A little inside the mask, whose last pixels are half paper.
-        outline = Silhouette.of_map(gaussian_filter(photo.mask.astype(np.float32), 1.5) - 0.7, WHOLE_PHOTO)
+        outline = Silhouette.from_field(gaussian_filter(photo.mask.astype(np.float32), 1.5) - 0.7, WHOLE_BOX)
         item = replace(item, piece=PieceRef(photo.kind, outline.box), cut_out=True, crop=None)
         library.outlines.mend(photo_id, item.piece, outline)
-    frame = frame_of(item, outline).scaled(*photo.mask.shape[::-1])
+    frame = crop_of(item, outline).scaled(*photo.mask.shape[::-1])
     return replace(item, width=height * frame.width / frame.height)
 
 

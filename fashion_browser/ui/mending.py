@@ -10,10 +10,10 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QColor, QImage, QKeySequence, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.garments import PIECE_KINDS, Box, Point
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.masks import Masked
-from fashion_browser.imaging.silhouette import Point, Silhouette
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference import sam
 from fashion_browser.inference.tracing import Tracer
 from fashion_browser.translation import N_, _

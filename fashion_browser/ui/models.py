@@ -13,6 +13,7 @@ from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import StoredModel
 from fashion_browser.jobs.job import backbone_title
+from fashion_browser.library.library import remove_unless_needed
 from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
@@ -53,7 +54,7 @@ def origin_of(model: StoredModel) -> str:
     if model.shipped:
         return _("Comes with the program")
     if model.listed:
-        return _("Added {time}", time=f"{model.added:%Y-%m-%d, %H:%M}")
+        return _("Added {time}", time=model.added.strftime("%Y-%m-%d, %H:%M"))
     return _("Named for this start only")
 
 
@@ -255,9 +256,6 @@ class ModelsDialog(dialogs.HeadedDialog):
         if dialogs.confirm(self, _("Remove “{name}”?", name=model.name), text, _("Remove")):
 
             def remove() -> Path:
-                # It brings every dataset format, which the window's start needn't wait for.
-                from fashion_browser.curation.training import remove_unless_needed
-
                 remove_unless_needed(model, self._context.model)
                 return self._context.model.folder
 

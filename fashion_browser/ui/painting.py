@@ -8,8 +8,8 @@ from PySide6 import QtGui
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QTransform
 
-from fashion_browser.garments import Box
-from fashion_browser.imaging.overlay import RADIUS, LeaderLine, Marker, Point, Shape, marker_shapes
+from fashion_browser.garments import Box, Point
+from fashion_browser.imaging.overlay import RADIUS, LeaderLine, Marker, Shape, marker_shapes
 
 
 def rect_of(box: Box) -> QRectF:

@@ -1,6 +1,5 @@
 """What the window remembers between starts."""
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -9,6 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QSettings
 
+from fashion_browser.files import sha256_hex
 from fashion_browser.locations import data_dir
 
 
@@ -27,7 +27,7 @@ def remember(key: str, value: Any) -> None:
 
 def library_key(folder: Path, name: str) -> str:
     """Returns the key for a value that is remembered for each library."""
-    return f"library-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}/{name}"
+    return f"library-{sha256_hex(os.fsencode(folder))[:12]}/{name}"
 
 
 def _settings() -> QSettings:

@@ -6,7 +6,7 @@ from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.demo.archive import LABELS_FILE, write_flawed_dataset
+from fashion_browser.demo.folders import LABELS_FILE, write_flawed_dataset
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from tests.cli.process import run

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from tests.cli.process import run
-from tests.inference.sam import scene
+from tests.inference import scene
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import re
 import pytest
 from pypdf import PdfReader
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.library.library import Library
 from tests.cli.process import run
 

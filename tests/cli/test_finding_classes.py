@@ -11,7 +11,7 @@ from fashion_browser.curation.audit.findings import Fault
 from fashion_browser.curation.audit.reasons import explain
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.changes import CATEGORY
-from fashion_browser.datasets.dataset import Dataset, without_annotations
+from fashion_browser.datasets.dataset import Dataset, remove_annotations
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import Box, LabelSchema
 from fashion_browser.imaging.decode import load_photo
@@ -123,7 +123,7 @@ def test_review_proposes_the_classes_and_misses_a_box(model, sheet, tmp_path):
     proposed = additions(Dataset.unlabelled("new", LabelSchema(), dataset.photos[:TESTED]))
     assert {name for _photo, name in proposed} == set(NAMES.values())
     hair = dataset.categories.tolist().index(dataset.schema.categories.index("zib"))
-    assert (dataset.paths[hair].name, "zib") in additions(without_annotations(dataset, [hair]))
+    assert (dataset.paths[hair].name, "zib") in additions(remove_annotations(dataset, [hair]))
 
 
 def test_the_exported_file_gives_the_same_boxes(model, sheet):

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from fashion_browser.cli.main import main
-from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata import read_metadata
 from fashion_browser.imaging.scan import find_photos
 from tests.cli.process import run
 

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from fashion_browser.errors import OutputError
-from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata import read_metadata
 from fashion_browser.jobs.run import check_results, new_job
 from fashion_browser.library.library import Library
 from fashion_browser.locations import default_library_dir

@@ -5,7 +5,7 @@ import csv
 import pytest
 from PIL import Image
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from tests.cli.process import run
 
 

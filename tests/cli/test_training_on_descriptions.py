@@ -6,7 +6,7 @@ import json
 
 import onnx
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.model import Model
 from tests.cli.process import run

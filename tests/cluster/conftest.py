@@ -19,4 +19,4 @@ def milvus(tmp_path_factory):
 @pytest.fixture
 def as_if_remote(monkeypatch):
     """The test's servers, on 127.0.0.1, count as other machines."""
-    monkeypatch.setattr("fashion_browser.cluster.archive.address.is_on_another_machine", lambda uri: True)
+    monkeypatch.setattr("fashion_browser.cluster.address.is_on_another_machine", lambda uri: True)

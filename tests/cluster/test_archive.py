@@ -7,23 +7,22 @@ from datetime import date
 
 import pytest
 
-from fashion_browser.cluster.archive.address import is_on_another_machine
+from fashion_browser.cluster.address import is_on_another_machine
 
 pytest.importorskip("milvus_lite")
 
 import numpy as np
 from PIL import Image
 
-from fashion_browser.cluster import ClusterError
-from fashion_browser.cluster.archive import searching
-from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, archive_uri
-from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, hash_number
-from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS
-from fashion_browser.cluster.archive.publishing import plan, publish
-from fashion_browser.errors import LibraryError
+from fashion_browser.cluster import searching
+from fashion_browser.cluster.address import TOKEN_VARIABLE, archive_uri
+from fashion_browser.cluster.archive import Archive, ArchiveEntry, hash_number
+from fashion_browser.cluster.milvus import LONGEST_TEXT, PHOTOS
+from fashion_browser.cluster.publishing import plan, publish
+from fashion_browser.errors import ClusterError, LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.metadata import write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query
 from fashion_browser.locations import HOME_VARIABLE
@@ -322,7 +321,7 @@ def test_the_command_needs_its_flag_for_an_open_server(tiny_model, tmp_path):
     with Library(tmp_path / "library", tiny_model) as library:
         library.index([tmp_path / "photos"])
     program = (
-        "from fashion_browser.cluster.archive import address; "
+        "from fashion_browser.cluster import address; "
         "address.is_on_another_machine = lambda uri: True\n"
         "from fashion_browser.cli.main import main; main()"
     )

@@ -17,12 +17,11 @@ pytest.importorskip("milvus_lite")
 
 import numpy as np
 
-from fashion_browser.cluster import ClusterError
-from fashion_browser.cluster.archive import searching
-from fashion_browser.cluster.archive.archive import About, Archive
-from fashion_browser.cluster.archive.milvus import Milvus
-from fashion_browser.cluster.archive.publishing import plan, publish
-from fashion_browser.errors import CancelledError
+from fashion_browser.cluster import searching
+from fashion_browser.cluster.archive import About, Archive
+from fashion_browser.cluster.milvus import Milvus
+from fashion_browser.cluster.publishing import plan, publish
+from fashion_browser.errors import CancelledError, ClusterError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, SearchSpaces
@@ -101,7 +100,7 @@ def test_it_is_searched_before_during_and_after_its_update(uri, real_model, anal
         if done:
             raise CancelledError
 
-    monkeypatch.setattr("fashion_browser.cluster.archive.archive._FILLED_AT_ONCE", 4)
+    monkeypatch.setattr("fashion_browser.cluster.archive._FILLED_AT_ONCE", 4)
     with Archive(uri, model := with_other_spaces(real_model, PIECE, LOOK)) as archive:
         assert [archive.collection(x) for x in (PIECE, LOOK, "hem")] == [None, None, "hem"]
         require_searchable(archive, analysis)
@@ -146,7 +145,7 @@ def test_a_later_releases_archive_is_searched_but_not_changed(
     uri, real_model, analysis, tmp_path, monkeypatch
 ):
     with monkeypatch.context() as patch, Archive(uri, with_other_spaces(real_model, PIECE)) as archive:
-        patch.setattr("fashion_browser.cluster.archive.archive.__version__", "10.0.0")
+        patch.setattr("fashion_browser.cluster.archive.__version__", "10.0.0")
         archive.set_up()
     with Library(tmp_path / "library", real_model) as library, Archive(uri, real_model) as archive:
         require_searchable(archive, analysis)

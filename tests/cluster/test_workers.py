@@ -9,9 +9,8 @@ pytest.importorskip("ray")
 
 from ray import exceptions
 
-from fashion_browser.cluster import ClusterError
 from fashion_browser.cluster.indexing import Workers
-from fashion_browser.errors import PhotoError
+from fashion_browser.errors import ClusterError, PhotoError
 from tests.library.helpers import garment, put
 
 OBJECT = ("0" * 56, None, "")

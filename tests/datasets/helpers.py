@@ -3,8 +3,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from fashion_browser.datasets.classes import extended_schema, in_wider_schema
-from fashion_browser.datasets.write import default_name, write_dataset
+from fashion_browser.datasets.export import default_name, write_dataset
+from fashion_browser.datasets.labels import extended_schema, in_wider_schema
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 
 
@@ -54,7 +54,7 @@ def by_photo(dataset):
 def annotations(dataset):
     """By photo, in order. A photo with none has an empty list."""
     return {
-        path.name: [labels_of(dataset, row) for row in rows if not dataset.bare[row]]
+        path.name: [labels_of(dataset, row) for row in rows if not dataset.is_bare[row]]
         for path, rows in zip(dataset.photos, dataset.photo_rows, strict=True)
     }
 

@@ -5,8 +5,12 @@ import numpy as np
 import pytest
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot, save_snapshot
-from fashion_browser.datasets.described import Described, attribute_weights
-from fashion_browser.datasets.descriptions import LEFT_OUT_WEIGHT, read_descriptions
+from fashion_browser.datasets.descriptions import (
+    LEFT_OUT_WEIGHT,
+    DescriptionLabels,
+    attribute_weights,
+    read_descriptions,
+)
 from fashion_browser.garments import AttributeGroup, LabelSchema
 
 
@@ -88,7 +92,7 @@ def numbered(text, count=10):
 
 def test_a_word_left_out_is_a_weak_no_and_a_silent_row_is_unknown(tmp_path):
     texts = [*numbered("Jacket with a hood"), "Jacket with no hood", "Jacket in tweed", "New in", ""]
-    described = Described.of(catalogue(texts))
+    described = DescriptionLabels.of(catalogue(texts))
     assert described.added == ("hood",)
     assert described.read_from(0) == ("hood", "") and described.read_from(11) == ("", "tweed")
     save_snapshot(described.dataset.take(range(9, 14)), tmp_path / "snapshot.npz")
@@ -98,7 +102,7 @@ def test_a_word_left_out_is_a_weak_no_and_a_silent_row_is_unknown(tmp_path):
 
 
 def test_a_word_counts_only_for_the_kinds_that_can_have_it():
-    dataset = Described.of(catalogue([*numbered("Mini skirt"), "Mini backpack"])).dataset
+    dataset = DescriptionLabels.of(catalogue([*numbered("Mini skirt"), "Mini backpack"])).dataset
     assert dataset.schema.attributes == ("mini_length",) and dataset.attributes[9:, 0].tolist() == [1, 0]
 
 
@@ -106,17 +110,17 @@ def test_a_datasets_own_labels_stay_as_they_are():
     schema = LabelSchema(("A17",), (AttributeGroup("Fabric", ("Silk", "Boiled"), exclusive=True),))
     given = catalogue([*numbered("Satin blouse"), *numbered("Tweed skirt")], schema)
     given.attributes[0] = 0, 1
-    dataset = Described.of(given).dataset
+    dataset = DescriptionLabels.of(given).dataset
     assert dataset.schema.categories == ("A17",) and (dataset.categories == UNKNOWN).all()
     assert dataset.schema.groups[1:] == (AttributeGroup("described fabric", ("tweed",), exclusive=False),)
     assert np.array_equal(dataset.attributes[:, :2], given.attributes)
     assert (attribute_weights(dataset)[:, :2] == 1).all()
-    assert Described.of(dataset).added == ()
+    assert DescriptionLabels.of(dataset).added == ()
 
 
 def test_titles_give_categories_and_rare_ones_count_for_the_one_above():
     texts = [*numbered("Chelsea boots", 6), *numbered("Combat boots", 6), *numbered("Sandals"), "Beret"]
-    dataset = Described.of(catalogue(texts)).dataset
+    dataset = DescriptionLabels.of(catalogue(texts)).dataset
     assert [dataset.category(row) for row in (0, 6, 12, 22)] == ["Boots", "Boots", "Sandals", ""]
 
 
@@ -126,11 +130,11 @@ def test_titles_give_categories_and_rare_ones_count_for_the_one_above():
     ids=["no word", "colourways of two designs", "one word in all"],
 )
 def test_descriptions_with_nothing_to_learn_from_say_so(texts):
-    described = Described.of(catalogue(texts))
+    described = DescriptionLabels.of(catalogue(texts))
     assert described.dataset.schema == LabelSchema() and attribute_weights(described.dataset) is None
     assert "nothing to learn from “text”" in described.sentence
 
 
 def test_a_description_that_a_photos_boxes_share_labels_none_of_them():
     outfit = catalogue([*numbered("Lace top"), "Denim skirt", "Lace top with jeans"]).take([*range(12), 11])
-    assert Described.of(outfit).dataset.attributes[9:, 0].tolist() == [1, 0, UNKNOWN, UNKNOWN]
+    assert DescriptionLabels.of(outfit).dataset.attributes[9:, 0].tolist() == [1, 0, UNKNOWN, UNKNOWN]

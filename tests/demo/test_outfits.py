@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fashion_browser.demo.archive import write_demo_archive
 from fashion_browser.demo.designs import choose_design
+from fashion_browser.demo.folders import write_demo_archive
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import draw_flat, draw_scene
 from fashion_browser.demo.sketch import SEGMENTS

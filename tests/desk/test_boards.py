@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fashion_browser.desk.boards import add_pieces, cut_out, examples_of, palette_items, read_canvas
+from fashion_browser.desk.boards import add_pieces, as_cut_outs, examples_of, palette_items, read_canvas
 from fashion_browser.desk.canvas import bounds
 from fashion_browser.desk.pieces import load_region, matching_piece
 from fashion_browser.errors import LibraryError
@@ -45,7 +45,7 @@ def test_a_board_s_palette_and_search_go_by_the_pieces_shown_and_not_their_photo
 def test_a_whole_photo_is_cut_down_to_its_first_piece_where_it_lies(library):
     board = library.boards.create("Board", [pieces(library, "bag")[0].photo]).id
     _, (whole,) = read_canvas(library, board)
-    (cut,) = cut_out(library, [whole])
+    (cut,) = as_cut_outs(library, [whole])
     assert (cut.id, cut.x, cut.y, cut.piece.kind, cut.cut_out) == (
         whole.id,
         whole.x,

@@ -14,7 +14,7 @@ from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference import sam
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRef
-from tests.inference.sam import scene
+from tests.inference import scene
 from tests.library.helpers import put
 from tests.library.scan.pictures import edited, picture
 

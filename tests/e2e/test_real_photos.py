@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.evaluation.run import evaluate_model
+from fashion_browser.evaluation.evaluate import evaluate_model
 from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir

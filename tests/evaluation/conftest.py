@@ -1,6 +1,6 @@
 import pytest
 
-from fashion_browser.evaluation.labels import collect_answers
+from fashion_browser.evaluation.answers import collect_answers
 from fashion_browser.library.features.store import FeatureStore
 
 

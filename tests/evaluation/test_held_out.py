@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from fashion_browser.curation.training import with_training_splits
-from fashion_browser.datasets.classes import merge_classes
+from fashion_browser.datasets.labels import merge_classes
 from fashion_browser.errors import DatasetError, ModelError
-from fashion_browser.evaluation.labels import choose_photos
+from fashion_browser.evaluation.answers import choose_photos
 from fashion_browser.inference.card import LEARNED_FILE, TrainingRecord, read_card, write_card
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
@@ -44,7 +44,7 @@ def trained_on(tiny_model_dir, tmp_path):
 
 
 def paths_in(dataset, split):
-    return dataset.take(dataset.rows_in(split)).paths
+    return dataset.take_splits(split).paths
 
 
 @pytest.mark.parametrize(

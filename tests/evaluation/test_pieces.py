@@ -4,7 +4,7 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.demo.outfits import choose_outfit, draw_outfit
-from fashion_browser.evaluation.finding import piece_scores
+from fashion_browser.evaluation.detection import piece_scores
 from fashion_browser.garments import LabelSchema
 from fashion_browser.library.features.store import FeatureStore
 

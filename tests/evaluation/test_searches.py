@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 from pytest import approx
 
-from fashion_browser.datasets.classes import leave_out
-from fashion_browser.evaluation.labels import collect_answers
+from fashion_browser.arrays import unit
+from fashion_browser.datasets.labels import leave_out
+from fashion_browser.evaluation.answers import collect_answers
 from fashion_browser.evaluation.retrieval import (
     NONE,
     KMeansSearch,
@@ -13,7 +14,7 @@ from fashion_browser.evaluation.retrieval import (
     retrieval_scores,
     word_scores,
 )
-from fashion_browser.inference.spaces import LOOK, unit
+from fashion_browser.inference.spaces import LOOK
 
 
 def photographed(answers, pictures, items, splits=None):

@@ -3,9 +3,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 from fashion_browser.desk.boards import add_pieces, photo_items, pictures_on
-from fashion_browser.desk.pages import Page
+from fashion_browser.desk.canvas import Page
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.exports.line_sheet import CAPTIONS, MOST_A_PAGE, LineSheet, entries_of, write_line_sheet
+from fashion_browser.exports.line_sheet import CAPTIONS, MAX_PER_PAGE, LineSheet, entries_of, write_line_sheet
 from fashion_browser.wording import colour_title, label_title
 from tests.cli.process import run
 from tests.cli.test_desk_commands import NO_DISPLAY
@@ -46,7 +46,7 @@ def test_only_what_was_chosen_stands_under_a_picture(looks, pages):
 
 @pytest.mark.parametrize(
     ("page", "per_page", "counts"),
-    [(Page("A4"), 3, [3, 1]), (Page("Tabloid", False), 1, [1] * 4), (Page("16:9", False), MOST_A_PAGE, [4])],
+    [(Page("A4"), 3, [3, 1]), (Page("Tabloid", False), 1, [1] * 4), (Page("16:9", False), MAX_PER_PAGE, [4])],
 )
 def test_the_page_and_its_number_of_pictures_are_as_chosen(looks, pages, page, per_page, counts):
     looks.notes.set(looks.order, "A note")

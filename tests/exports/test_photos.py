@@ -1,8 +1,7 @@
 import csv
 
 from fashion_browser.exports import photos as exports
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.metadata import read_metadata, write_sidecar
 from tests.library.helpers import garment, paths_of, put
 
 

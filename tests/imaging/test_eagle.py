@@ -1,6 +1,6 @@
 import pytest
 
-from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata import read_metadata
 from fashion_browser.imaging.scan import scan
 from tests.imaging.pictures import add_eagle_item
 

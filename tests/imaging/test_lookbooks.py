@@ -5,7 +5,7 @@ from PIL.ImageFilter import GaussianBlur
 
 from fashion_browser.errors import CancelledError, PhotoError
 from fashion_browser.imaging.lookbooks import save_pictures
-from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata import read_metadata
 from tests.cli.process import run
 from tests.imaging.pdfs import Lookbook, photo
 

@@ -14,7 +14,7 @@ from fashion_browser.imaging.scan import (
     UnreadableEntry,
     find_photos,
     full_path,
-    is_passed_over,
+    is_ignored,
     scan,
 )
 from tests.file_systems import set_flags
@@ -85,7 +85,7 @@ def test_the_systems_folders_in_a_home_are_passed_over_and_a_users_library_is_no
         tmp_path, "AppData/Local/a.jpg", "Library/Caches/b.jpg", "Library/Mail/c.jpg", "Prints/Library/d.jpg"
     )
     assert names(tmp_path) == ["Prints/Library/d.jpg"]
-    assert is_passed_over(tmp_path / "Library") and not is_passed_over(tmp_path / "Prints/Library")
+    assert is_ignored(tmp_path / "Library") and not is_ignored(tmp_path / "Prints/Library")
     assert names(tmp_path / "Library/Mail") == ["c.jpg"]
 
 
@@ -96,7 +96,7 @@ def test_what_the_system_hides_is_passed_over(tmp_path, monkeypatch, flags):
     touch(tmp_path, "secret/a.jpg", "secret.jpg", "cloud/b.jpg", "cloud/desktop.ini", "c.jpg")
     set_flags(monkeypatch, {"secret": flags, "secret.jpg": flags, "cloud": {"st_file_attributes": 4}})
     assert names(tmp_path) == ["c.jpg", "cloud/b.jpg"]
-    assert is_passed_over(tmp_path / "secret")
+    assert is_ignored(tmp_path / "secret")
 
 
 def test_placeholders_are_listed_as_not_downloaded(tmp_path):

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fashion_browser.garments import Box
-from fashion_browser.imaging import edges
-from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette, cut_out
-from tests.inference.sam import scene
+from fashion_browser.garments import WHOLE_BOX, Box
+from fashion_browser.imaging import masks
+from fashion_browser.imaging.silhouette import Silhouette, cut_out
+from tests.inference import scene
 
 RADII = np.hypot(*(np.indices((100, 100)) + 0.5 - 50))
-RING = Silhouette.of_map(np.minimum(40 - RADII, RADII - 15), WHOLE_PHOTO)
+RING = Silhouette.from_field(np.minimum(40 - RADII, RADII - 15), WHOLE_BOX)
 
 
 def area(silhouette, size=(100, 100)):
-    return silhouette.coverage(WHOLE_PHOTO, size).mean() * 100**2
+    return silhouette.coverage(WHOLE_BOX, size).mean() * 100**2
 
 
 @pytest.mark.parametrize("size", [(50, 30), (1000, 1300)])
@@ -24,8 +24,8 @@ def test_it_keeps_its_shape_and_its_hole_at_any_resolution_and_when_mirrored(siz
 
 
 def test_what_reaches_the_photos_edge_is_opaque_right_up_to_it():
-    everything = Silhouette.of_map(np.ones((5, 5)), WHOLE_PHOTO)
-    assert cut_out(Image.new("RGB", (60, 40)), WHOLE_PHOTO, everything).getextrema()[3] == (255, 255)
+    everything = Silhouette.from_field(np.ones((5, 5)), WHOLE_BOX)
+    assert cut_out(Image.new("RGB", (60, 40)), WHOLE_BOX, everything).getextrema()[3] == (255, 255)
 
 
 def test_polygons_have_few_corners_and_no_holes_and_may_run_either_way():
@@ -61,12 +61,14 @@ def test_specks_and_pinholes_go_and_a_second_shoe_and_a_real_gap_stay():
     mask[30:50, 15:30] = False
     noisy = mask.copy()
     noisy[2:5, 48:51], noisy[70:72, 70:72] = True, False
-    assert np.array_equal(edges.despeckled(np.where(noisy, 3.0, -3.0)) > 0, mask)
+    assert np.array_equal(masks.despeckle(np.where(noisy, 3.0, -3.0)) > 0, mask)
 
 
 def test_an_edge_moves_to_where_the_colours_change():
     picture = Image.new("RGB", (200, 80), "navy")
     picture.paste("beige", (103, 0, 200, 80))
     logits = np.tile(np.arange(25.0)[::-1] - 12, (10, 1)) * 4
-    assert (edges.snapped(logits, picture)[40] > 0).sum() == pytest.approx(103, abs=1)
-    assert (edges.snapped(logits, Image.new("RGB", (200, 80)))[40] > 0).sum() == pytest.approx(100, abs=1)
+    assert (masks.snap_to_edges(logits, picture)[40] > 0).sum() == pytest.approx(103, abs=1)
+    assert (masks.snap_to_edges(logits, Image.new("RGB", (200, 80)))[40] > 0).sum() == pytest.approx(
+        100, abs=1
+    )

@@ -7,11 +7,10 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from fashion_browser.cluster.archive.publishing import OutgoingPhotos
+from fashion_browser.cluster.publishing import OutgoingPhotos
 from fashion_browser.exports import photos as exports
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import write_sidecar
-from fashion_browser.imaging.metadata.xmp import Xmp
+from fashion_browser.imaging.metadata import read_metadata, write_sidecar
+from fashion_browser.imaging.xmp import Xmp
 from fashion_browser.library.query import Query
 from tests.file_systems import ignore_case, set_flags
 from tests.imaging.pictures import add_eagle_item

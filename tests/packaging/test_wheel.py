@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from fashion_browser.demo.archive import write_demo_dataset
-from tests.inference.sam import scene
+from fashion_browser.demo.folders import write_demo_dataset
+from tests.inference import scene
 
 pytestmark = pytest.mark.skipif(
     os.name == "nt", reason="The dependencies are linked in, which needs rights there."

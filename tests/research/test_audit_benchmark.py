@@ -3,7 +3,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.research.benchmarks import audit
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fashion_browser.arrays import unit
 from fashion_browser.garments import Box
 from fashion_browser.inference.card import read_card
-from fashion_browser.inference.spaces import PIECE, SearchSpaces, unit
+from fashion_browser.inference.spaces import PIECE, SearchSpaces
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.research.release import piece_spaces
 from fashion_browser.research.release.piece_spaces import PRINTS, Setting, View

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from fashion_browser import vocabulary
-from fashion_browser.datasets.write import write_dataset
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.arrays import unit
+from fashion_browser.datasets.export import write_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import unit
 from fashion_browser.locations import MODELS_VARIABLE
 from fashion_browser.research import data, vocabulary_data
 from fashion_browser.research.release import text_vectors, vocabulary_tags

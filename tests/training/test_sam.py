@@ -9,7 +9,7 @@ from fashion_browser.inference import sam
 from fashion_browser.inference.sam import DECODER_GRAPH, ENCODER_GRAPH, Hint, Role, Segmenter
 from fashion_browser.locations import shipped_dir
 from fashion_browser.research.release.graphs import sam_decoder_graph, sam_encoder_graph
-from tests.inference.sam import scene
+from tests.inference import scene
 
 
 def test_the_shipped_graphs_are_those_that_the_release_builds(segmenter):

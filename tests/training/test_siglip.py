@@ -7,13 +7,13 @@ import torch
 from huggingface_hub import hf_hub_download
 from transformers import SiglipConfig, SiglipModel, SiglipTokenizer
 
+from fashion_browser.arrays import unit
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_crop
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_graph
 from fashion_browser.inference.siglip.text import text_encoder
-from fashion_browser.inference.spaces import unit
 from fashion_browser.research.release.graphs import text_graph, vision_graph
 from fashion_browser.training.backbones import Siglip
 

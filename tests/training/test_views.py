@@ -5,10 +5,10 @@ import pytest
 import torch
 from PIL import Image, ImageDraw
 
+from fashion_browser.datasets.dataset import main_rows
 from fashion_browser.garments import LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.jobs.job import main_rows
 from fashion_browser.training.examples import Crop
 from fashion_browser.training.fine_tuning import PhotoLoader
 from fashion_browser.training.frozen import TokenSet

@@ -87,9 +87,9 @@ def test_every_control_has_a_name_and_can_be_reached_by_keyboard(window, context
     until(workspace.current.setup.isVisible)
     check()
     workspace.current.setup.accept_button.click()
-    until(lambda: workspace.current.bench)
-    for view in range(workspace.current.bench.tabs.count()):
-        workspace.current.bench.show_view(view)
+    until(lambda: workspace.current.workbench)
+    for view in range(workspace.current.workbench.tabs.count()):
+        workspace.current.workbench.show_tab(view)
         check()
 
     context.open_in("train", photo_folder)

@@ -15,21 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import log_odds, sigmoid, unit
 from fashion_browser.curation import annotation_features as matching
-from fashion_browser.curation.annotation_features import FoundPiece, Pieces, share_inside
-from fashion_browser.curation.audit.findings import (
-    NEUTRAL_SCORE,
-    NONE,
-    ChoicePredictions,
-    Fault,
-    log_odds,
-    ranked,
-    sigmoid,
-)
+from fashion_browser.curation.annotation_features import FoundPiece, Pieces
+from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, NONE, ChoicePredictions, Fault, ranked
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import Box
-from fashion_browser.inference.spaces import unit
+from fashion_browser.garments import Box, label_key
 from fashion_browser.library.search.neighbours import nearest
 
 _DOUBLED, _DOUBLED_ACROSS_CLASSES = 0.55, 0.93  # IoUs. A coat's box can be close to that of its dress.
@@ -62,7 +53,7 @@ class BoxCheck:
     ) -> None:
         self._dataset, self._judged, self._pooled, self._guesses = dataset, judged, pooled, guesses
         self._pieces = {photo: pieces[photo] for photo in pieces if judged[dataset.photo_rows[photo]].any()}
-        boxed = judged & ~np.isnan(dataset.boxes[:, 0]) & np.isin(dataset.photo_of, list(self._pieces))
+        boxed = judged & dataset.has_box & np.isin(dataset.photo_of, list(self._pieces))
         self._boxed, self._with_boxes = boxed, set(dataset.photo_of[boxed].tolist())
         self._believed = np.where(guesses.suspicion > _DOUBTED, guesses.best[:, 0], dataset.categories)
         self._classes = classes = self._believed + 1  # From 0, which is no category.
@@ -102,7 +93,7 @@ class BoxCheck:
         """Ranks doubled boxes. The suspect has the less likely class or the worse fit, or is the later."""
         dataset, suspicion = self._dataset, self._guesses.suspicion
         for photo, rows in enumerate(dataset.photo_rows):
-            boxes = matching.boxes_by_row(dataset, rows[self._judged[rows]])
+            boxes = dataset.boxes_by_row(rows[self._judged[rows]])
             matched = {piece.row for piece in self._pieces.get(photo, ())}
             for first, second in combinations(boxes, 2):
                 same_class = dataset.categories[first] == dataset.categories[second]
@@ -136,9 +127,9 @@ class BoxCheck:
             box, overlaps = self._box(row), {}
             for index, piece in enumerate(self._pieces[photo]):
                 fills = piece.box.area >= matching.LEAST_FILL * box.area
-                holds = fills and share_inside(piece.box, box) >= _MOSTLY
+                holds = fills and piece.box.share_inside(box) >= _MOSTLY
                 is_single = self._repeats[self._classes[row]] < _SELDOM and piece.row is None
-                is_part = share_inside(box, piece.box.padded(0.5 * is_single)) >= _MOSTLY
+                is_part = box.share_inside(piece.box.padded(0.5 * is_single)) >= _MOSTLY
                 # Two boxes of one class may share a piece, as two shoes do.
                 is_open = piece.row is None or (is_part and self._classes[piece.row] == self._classes[row])
                 if (holds or is_part) and is_open and self._fit(row, piece.name) >= _FITTING:
@@ -220,7 +211,7 @@ class BoxCheck:
         marked = {(self._dataset.photo_of[row], self._marks[row]) for row in self._marks}
         found_counts = Counter(piece.name for photo in self._with_boxes for piece in self._pieces[photo])
         boxed_counts = Counter(self._pieces[photo][index].name for photo, index in marked)
-        bare = self._dataset.bare
+        bare = self._dataset.is_bare
         one_each = len(self._with_boxes) == self._boxed.sum() >= 10
         # A model that finds a user's classes proposes those, and another kind only if the dataset boxes it.
         by_class = any(piece.category for found in self._pieces.values() for piece in found)
@@ -262,7 +253,7 @@ class BoxCheck:
 
     def _in_crowd(self, photo: int, piece: FoundPiece) -> bool:
         crowds = self._dataset.crowds.get(self._dataset.photos[photo], ())
-        return any(crowd.box and share_inside(piece.box, crowd.box) >= 0.5 for crowd in crowds)
+        return any(crowd.box and piece.box.share_inside(crowd.box) >= 0.5 for crowd in crowds)
 
     def _rows(self, photo: int) -> list[int]:
         rows = self._dataset.photo_rows[photo]

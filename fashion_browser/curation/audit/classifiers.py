@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import Pieces, boxes_by_row, has_several_boxes, share_inside
+from fashion_browser.arrays import unit
+from fashion_browser.curation.annotation_features import Pieces
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.splits import chosen_group, related_photos
@@ -19,7 +20,6 @@ from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip.text import text_encoder
-from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.library.search.neighbours import nearest
 
@@ -120,7 +120,7 @@ class AuditInputs:
         if chosen_group(dataset) and np.bincount(families).max() > _LARGEST_FAMILY * len(rows):
             families = related_photos(dataset, copies)[rows]
         inputs = np.hstack([reduced, _box_hints(dataset.boxes[rows], table.sizes[rows])])
-        if pieces and has_several_boxes(dataset):
+        if pieces and dataset.has_several_boxes:
             inputs = _OUTFIT_SCALE * np.hstack([inputs, _outfit_hints(dataset, rows, pieces)])
         return cls(rows, table.vectors, families, inputs, nearest_unrelated(reduced, families))
 
@@ -157,7 +157,7 @@ def _reduced(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.
     else:
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :_DIMENSIONS]
     axes = axes * scale[:, None] / max(np.sqrt((sample @ axes).var(axis=0).sum()), 1e-3)
-    return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in chunks(rows)])
+    return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in row_batches(rows)])
 
 
 def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -178,13 +178,13 @@ def _outfit_hints(dataset: Dataset, rows: np.ndarray, pieces: Pieces) -> np.ndar
     """
     marks, holds, lies_in = relations = np.zeros((3, len(dataset), len(PIECE_KINDS)), np.float32)
     for photo, photo_pieces in pieces.items():
-        boxes = boxes_by_row(dataset, dataset.photo_rows[photo])
+        boxes = dataset.boxes_by_row(dataset.photo_rows[photo])
         for piece, (row, box) in product(photo_pieces, boxes.items()):
             cell = row, PIECE_KINDS.index(piece.kind)
             marks[cell] += piece.row == row
             if piece.row in (None, row):
-                holds[cell] = max(holds[cell], share_inside(piece.box, box))
-                lies_in[cell] = max(lies_in[cell], share_inside(box, piece.box))
+                holds[cell] = max(holds[cell], piece.box.share_inside(box))
+                lies_in[cell] = max(lies_in[cell], box.share_inside(piece.box))
     categories = dataset.categories
     labelled = categories[:, None] == _commonest(np.bincount(categories[categories != UNKNOWN]))
     in_photo = np.zeros((len(dataset.photos), labelled.shape[1]), np.int32)
@@ -226,7 +226,7 @@ def zero_shot_prior(
     subject = f"garment, {display_name(group)}: " if group else ""
     prompts = [f"a fashion photo of a {subject}{display_name(name)}".lower() for name in names]
     texts = np.array([_encoded(prompt, model.backbone_dir) for prompt in prompts])
-    pooled = (sample.vectors[chunk, model.card.layout.pooled] for chunk in chunks(sample.rows))
+    pooled = (sample.vectors[chunk, model.card.layout.pooled] for chunk in row_batches(sample.rows))
     cosines = np.concatenate([unit(vectors.astype(np.float32)) @ texts.T for vectors in pooled])
     return _PRIOR_WEIGHT * (cosines - cosines.mean(axis=1, keepdims=True))
 
@@ -244,7 +244,7 @@ def _sampled(values: np.ndarray) -> np.ndarray:
     return values[:: -(-len(values) // _SAMPLE)]
 
 
-def chunks(rows: np.ndarray) -> list[np.ndarray]:
+def row_batches(rows: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, range(_CHUNK, len(rows), _CHUNK))
 
 

@@ -135,15 +135,6 @@ def chance_text(chance: float) -> str:
     return percent(min(chance, 0.99))
 
 
-def sigmoid(log_odds: ArrayLike) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=float)))
-
-
-def log_odds(chances: ArrayLike) -> np.ndarray:
-    within = np.clip(chances, 1e-13, 1 - 1e-13)
-    return np.log(within / (1 - within))
-
-
 def blank_chances(entries: np.ndarray | np.void) -> np.ndarray:
     return np.round(entries["score"] / NEUTRAL_SCORE, 6)
 
@@ -229,7 +220,7 @@ class Audit:
     neighbours: np.ndarray  # (n, 10) rows, or NONE. Never a copy, or another view of the same item.
     copies: Mapping[int, np.ndarray]  # By row, including the row itself.
     pieces: Pieces
-    offers: np.ndarray  # Blanks in the model's own groups, which the dataset lacks. Surest first.
+    new_groups: np.ndarray  # Blanks in the model's own groups, which the dataset lacks. Surest first.
 
     @property
     def suspects(self) -> np.ndarray:

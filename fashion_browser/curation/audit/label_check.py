@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from fashion_browser import vocabulary
-from fashion_browser.curation.annotation_features import Pieces, has_several_boxes
+from fashion_browser.arrays import log_odds, sigmoid
+from fashion_browser.curation.annotation_features import Pieces
 from fashion_browser.curation.audit import classifiers, findings
 from fashion_browser.curation.audit.classifiers import AuditInputs, ChoiceLearner, folds, label_hints, trust
 from fashion_browser.curation.audit.findings import (
@@ -18,13 +19,11 @@ from fashion_browser.curation.audit.findings import (
     NONE,
     ChoicePredictions,
     Fault,
-    log_odds,
     ranked,
-    sigmoid,
 )
 from fashion_browser.curation.edits.changes import CATEGORY, choice_key
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.values import label_key
+from fashion_browser.garments import label_key
 from fashion_browser.inference.model import Model
 from fashion_browser.library.search.sentences import kinds_named
 
@@ -185,7 +184,7 @@ def row_kinds(dataset: Dataset, pieces: Pieces) -> np.ndarray:
     """Returns each row's kind, or None: that of the piece in its box, or else what its class names."""
     named = [next(iter(kinds_named(name)), None) for name in dataset.schema.categories]
     kinds = np.array([*named, None], object)[dataset.categories]
-    for photo_pieces in pieces.values() if has_several_boxes(dataset) else ():
+    for photo_pieces in pieces.values() if dataset.has_several_boxes else ():
         for piece in photo_pieces:
             if piece.row is not None:
                 kinds[piece.row] = piece.kind
@@ -199,12 +198,13 @@ def rank_suggestions(
     schema, kinds = model.schema, row_kinds(dataset, pieces)
     taken = {label_key(name) for name in dataset.schema.attribute_groups}
     quiet = {name for name, word in vocabulary.labels().items() if word.quiet}
-    pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-    wanted = np.array([label_key(group) not in taken and name not in quiet for group, name in pairs], bool)
+    wanted = np.array(
+        [label_key(group) not in taken and name not in quiet for group, name in schema.attribute_pairs], bool
+    )
     columns = {name: column for column, name in enumerate(schema.attributes)}
     lacks_categories = bool(schema.categories) and (dataset.categories == UNKNOWN).all()
     entries = [ranked(Fault.PREDICTED, [], [])]
-    for chunk in classifiers.chunks(rows) if len(rows) and (lacks_categories or wanted.any()) else ():
+    for chunk in classifiers.row_batches(rows) if len(rows) and (lacks_categories or wanted.any()) else ():
         predictions = model.predict(vectors[chunk], kinds[chunk].tolist())
         if lacks_categories:
             scores = predictions.categories

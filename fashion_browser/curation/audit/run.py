@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import AnnotationFeatures, Pieces, has_several_boxes
+from fashion_browser.curation.annotation_features import AnnotationFeatures, Pieces
 from fashion_browser.curation.audit import classifiers, findings, label_check
 from fashion_browser.curation.audit.box_check import BoxCheck
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Audit, Fault, ranked
@@ -15,8 +15,8 @@ from fashion_browser.curation.audit.landmark_check import LandmarkFeatures, Pred
 from fashion_browser.curation.audit.photo_check import counterparts, rank_copies, rank_garmentless
 from fashion_browser.curation.edits.changes import DatasetEdits
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.splits import grouped_by
-from fashion_browser.garments import Box
+from fashion_browser.datasets.splits import choose_group
+from fashion_browser.garments import WHOLE_BOX
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
 from fashion_browser.progress import Progress, no_progress
@@ -36,9 +36,9 @@ def audit_dataset(
 ) -> Audit:
     """Audits the rows that `table` has ready. The `excluded` rows are neither learned from nor judged."""
     included = np.ones(len(dataset), bool) if excluded is None else ~excluded
-    several, pieces = has_several_boxes(dataset), pieces or {}
+    several, pieces = dataset.has_several_boxes, pieces or {}
     # In a dataset of boxes, a bare row or a part, such as a pocket, is no garment to classify.
-    labelled = included & ~((dataset.bare | dataset.is_part) if several else np.zeros_like(included))
+    labelled = included & ~((dataset.is_bare | dataset.is_part) if several else np.zeros_like(included))
     rows = np.flatnonzero(table.ready & labelled)
     copies = counterparts(dataset, table.sizes, [group[included[group]] for group in duplicates], several)
     targets = classifiers.choice_targets(dataset)
@@ -71,11 +71,11 @@ def audit_dataset(
     pooled = table.vectors[:, model.card.layout.pooled]
     boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, choices[CATEGORY_TARGET])
     rankings += boxes.rank()
-    features_of = features_of or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
+    features_of = features_of or (lambda row: (table.features(row), WHOLE_BOX))
     landmarks = PredictedLandmarks.read(dataset, table.sizes, rows, features_of)
     rankings.append(rank_landmarks(dataset, table.sizes, landmarks))
     offers = rank_suggestions(dataset, model, table.vectors, rows, pieces)
-    if dataset.bare[rows].all():  # With no label at all, its categories are what the dataset lacks.
+    if dataset.is_bare[rows].all():  # With no label at all, its categories are what the dataset lacks.
         is_category = offers["fault"] == Fault.UNLABELLED
         rankings, offers = [*rankings, offers[is_category]], offers[~is_category]
     progress(total, total)
@@ -92,7 +92,7 @@ def audit_dataset(
         neighbours=neighbours,
         copies=copies,
         pieces=pieces,
-        offers=findings.worst_first(offers),
+        new_groups=findings.worst_first(offers),
     )
 
 
@@ -102,7 +102,7 @@ def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray
     assert subjects
     chance = subjects.wearable_probability
     pooled = model.card.layout.pooled
-    return np.concatenate([chance(table.vectors[chunk, pooled]) for chunk in classifiers.chunks(rows)])
+    return np.concatenate([chance(table.vectors[chunk, pooled]) for chunk in classifiers.row_batches(rows)])
 
 
 _DELETIONS = (Fault.EMPTY_BOX, Fault.DOUBLED_BOX)
@@ -140,19 +140,19 @@ _WAIT_PER_AUDIT = 6  # Interim audits take at most about a seventh of the time.
 
 
 class AuditRun:
-    """Analyses and audits one dataset. `corrections` returns a review's current edits, which are included."""
+    """Analyses and audits one dataset. `edits` returns a review's current edits, which are included."""
 
     def __init__(
         self,
         source: Dataset,
         model: Model,
         store: FeatureStore,
-        corrections: Callable[[], DatasetEdits] | None = None,
+        edits: Callable[[], DatasetEdits] | None = None,
         group_by: str | None = None,
     ) -> None:
         self._model, self._store, self._group_by = model, store, group_by
-        self._corrections = corrections or (lambda: DatasetEdits(source))
-        self.features = self._stored(self._corrections().dataset)
+        self._edits = edits or (lambda: DatasetEdits(source))
+        self.features = self._stored(self._edits().dataset)
 
     @property
     def unanalysed(self) -> int:
@@ -176,19 +176,19 @@ class AuditRun:
             self.features.collect(progress, waiting[first : first + _BATCH])
 
     def audit(self, progress: Progress = no_progress) -> Audit:
-        corrections, before = self._corrections(), self.features
-        dataset = grouped_by(corrections.dataset, self._group_by) if self._group_by else corrections.dataset
+        edits, before = self._edits(), self.features
+        dataset = choose_group(edits.dataset, self._group_by) if self._group_by else edits.dataset
         if not np.array_equal(dataset.boxes, before.dataset.boxes, equal_nan=True):
             self.features = self._stored(dataset)
             redrawn = np.setdiff1d(self.features.waiting, before.waiting).tolist()
             self.features.collect(lambda *_: progress(0, 0), redrawn)
         features, copies = self.features, self._duplicates(dataset, progress)
-        inputs = dataset, self._model, features.table, copies, corrections.excluded
+        inputs = dataset, self._model, features.table, copies, edits.excluded
         return audit_dataset(*inputs, progress, features.pieces, features.landmark_features)
 
     def _stored(self, dataset: Dataset) -> AnnotationFeatures:
         """Loads the stored features. With one box a photo, the photo's vector serves, which saves a pass."""
-        by_box = ~dataset.is_part & has_several_boxes(dataset)
+        by_box = ~dataset.is_part & dataset.has_several_boxes
         return AnnotationFeatures(dataset, self._model, self._store, by_box=by_box)
 
     def _duplicates(self, dataset: Dataset, progress: Progress) -> list[np.ndarray]:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.classes import in_wider_schema
 from fashion_browser.datasets.dataset import (
     UNKNOWN,
     Dataset,
+    add_annotations,
     clear_labels,
-    with_blank_annotations,
-    without_annotations,
+    remove_annotations,
 )
+from fashion_browser.datasets.labels import in_wider_schema
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Landmark
@@ -296,10 +296,9 @@ class DatasetEdits:
             return self.source
         schema = self.schema
         spans = {group.name: span for group, span in zip(schema.groups, schema.group_columns, strict=True)}
-        pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-        columns = {pair: column for column, pair in enumerate(pairs)}
+        columns = {pair: column for column, pair in enumerate(schema.attribute_pairs)}
         classes = {name: index for index, name in enumerate(schema.categories)}
-        edited = with_blank_annotations(in_wider_schema(self.source, schema), self.added)
+        edited = add_annotations(in_wider_schema(self.source, schema), self.added)
         for row, what, group, name, value in self._changed_values():
             if what == CATEGORY:
                 edited.categories[row] = classes.get(value, UNKNOWN)
@@ -356,7 +355,7 @@ class DatasetEdits:
     def corrected(self) -> Dataset:
         """Returns the edited dataset without its deleted annotations and excluded photos."""
         kept = np.flatnonzero(~self.excluded)
-        return without_annotations(self.dataset.take(kept), np.flatnonzero(self.deleted[kept]))
+        return remove_annotations(self.dataset.take(kept), np.flatnonzero(self.deleted[kept]))
 
     def _changed_values(self) -> Iterator[tuple[int, str, str, str, Any]]:
         for row, change in self.changes.items():

@@ -38,10 +38,10 @@ from fashion_browser.datasets.load import recognise
 from fashion_browser.datasets.splits import file_sizes
 from fashion_browser.errors import DatasetError, LibraryError
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
+from fashion_browser.imaging.likeness import Alignment, Likeness
 from fashion_browser.library.edits.label_log import LogEntry
 from fashion_browser.library.features.duplicates import look_the_same
 from fashion_browser.library.library import Library
-from fashion_browser.library.scan.likeness import Alignment, Likeness
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 

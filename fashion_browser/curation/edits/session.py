@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.curation.annotation_features import has_several_boxes
 from fashion_browser.curation.edits.changes import (
     BOX,
     CATEGORY,
@@ -32,12 +31,12 @@ from fashion_browser.curation.edits.changes import (
 )
 from fashion_browser.curation.edits.saved import SavedEdits
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.tables import write_table
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.values import format_number
-from fashion_browser.datasets.write import write_dataset
 from fashion_browser.garments import LabelSchema, Visibility
 from fashion_browser.library.library import Library
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.tables import write_table
 
 
 class ReviewSession:
@@ -49,7 +48,7 @@ class ReviewSession:
 
     def __init__(self, source: Dataset, library: Library) -> None:
         self.source = source
-        self.has_landmarks, self._had_several_boxes = source.has_landmarks, has_several_boxes(source)
+        self.has_landmarks, self._had_several_boxes = source.has_landmarks, source.has_several_boxes
         self.request_save: Callable[[], object] = self.save
         self._saved = SavedEdits(source, library)
         self._codec, self.remember_pictures = self._saved.codec, self._saved.remember_pictures
@@ -67,16 +66,16 @@ class ReviewSession:
         for edit, undoable in self._saved.load():
             self._apply(edit)
             self._undoable += [edit] * undoable
-        self.corrections = self._snapshot()  # Replaced with each edit, so other threads may read it.
+        self.edits = self._snapshot()  # Replaced with each edit, so other threads may read it.
         self.unplaced = self._codec.unplaced  # Stored changes to photos or boxes that aren't here.
 
     @property
     def schema(self) -> LabelSchema:
-        return self.corrections.schema
+        return self.edits.schema
 
     @property
     def changes(self) -> Mapping[int, Change]:
-        return self.corrections.changes
+        return self.edits.changes
 
     @property
     def by_box(self) -> bool:
@@ -213,7 +212,7 @@ class ReviewSession:
         return DatasetEdits(self.source, dict(self._changes), tuple(self._codec.added), tuple(+self._names))
 
     def _store(self, write: Callable[[], object]) -> None:
-        self.corrections = self._snapshot()
+        self.edits = self._snapshot()
         self._unsaved.append(write)
         self.request_save()
 
@@ -254,11 +253,11 @@ class ReviewExport:
 
 
 def export_review(
-    corrections: DatasetEdits, format: str, out: Path, progress: Progress = no_progress
+    edits: DatasetEdits, format: str, out: Path, progress: Progress = no_progress
 ) -> ReviewExport:
     """Writes the corrected dataset, and beside it the list of changes."""
-    written = write_dataset(corrections.corrected(), format, out, progress=progress)
-    lines = list(_change_lines(corrections))
+    written = write_dataset(edits.corrected(), format, out, progress=progress)
+    lines = list(_change_lines(edits))
     # Beside the dataset and never in it, where it would be taken for a sheet of labels.
     names = (f"{out.stem} changes{f' {number}' * (number > 1)}.csv" for number in count(1))
     change_list = next(path for path in map(out.with_name, names) if not path.exists())
@@ -266,19 +265,19 @@ def export_review(
     return ReviewExport(written.path, change_list, len(lines), (*written.losses, *written.notes))
 
 
-def _change_lines(corrections: DatasetEdits) -> Iterator[tuple[str, ...]]:
-    edited = corrections.dataset
-    for row in sorted(corrections.changes, key=lambda row: (edited.photo_of[row], row)):
-        change = corrections.changes[row]
-        path, before = str(edited.paths[row]), Annotation.of(corrections.source, row)
-        if corrections.excluded[row]:
+def _change_lines(edits: DatasetEdits) -> Iterator[tuple[str, ...]]:
+    edited = edits.dataset
+    for row in sorted(edits.changes, key=lambda row: (edited.photo_of[row], row)):
+        change = edits.changes[row]
+        path, before = str(edited.paths[row]), Annotation.of(edits.source, row)
+        if edits.excluded[row]:
             yield from [(path, "photo", "included", "excluded", "")] * (EXCLUDED in change)
             continue
         if DELETED in change:
             yield path, "annotation", _summary(before), _summary(Annotation.of(edited, row)), edited.ids[row]
         for key, value in change.items():
             summarised = key == DELETED or (DELETED in change and key in (CATEGORY, BOX))
-            if key in PHOTO_KEYS or not (summarised or corrections.deleted[row]):
+            if key in PHOTO_KEYS or not (summarised or edits.deleted[row]):
                 what, group, _ = split_key(key)
                 id = "" if key in PHOTO_KEYS else edited.ids[row]
                 yield path, group or what, _in_words(key, before.value(key)), _in_words(key, value), id

@@ -10,8 +10,7 @@ from fashion_browser.curation.edits import changes
 from fashion_browser.curation.edits.changes import CATEGORY, Annotation, Change, Edit, LabelledPoint, Topic
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.datasets.values import label_key, tidy
-from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
+from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility, label_key, tidy
 from fashion_browser.inference.analysis import Analysis, Tag
 from fashion_browser.wording import class_text, plural
 
@@ -53,8 +52,7 @@ def completions(schema: LabelSchema, key: str | None) -> list[str]:
     """Returns the names to offer for the label with this change key or, with None, for any attribute."""
     if key:
         return [class_text(name) for name in _choices(schema, key)]
-    pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-    return [f"{class_text(group)}: {class_text(value)}" for group, value in pairs]
+    return [f"{class_text(group)}: {class_text(value)}" for group, value in schema.attribute_pairs]
 
 
 def typed_change(text: str, schema: LabelSchema, key: str | None) -> Change:

@@ -10,24 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import unit
 from fashion_browser.curation.audit.classifiers import given_choices
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Audit
 from fashion_browser.curation.edits.changes import SPLIT, Change, DatasetEdits
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.curation.review.search import Example, PictureSearch, TextIndex
-from fashion_browser.datasets.classes import match_categories
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.labels import match_categories
 from fashion_browser.datasets.metrics import confusion_matrix
-from fashion_browser.datasets.splits import counts_by_split, uneven_split_note, with_new_splits, without_leaks
+from fashion_browser.datasets.splits import counts_by_split, split_again, uneven_split_note, without_leaks
 from fashion_browser.desk.map import lay_out_points
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.locations import cache_dir
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
-from fashion_browser.wording import plural
+from fashion_browser.wording import box_count
 
 STATES = {
     "any": N_("Any state"),
@@ -75,10 +75,10 @@ class Bars(NamedTuple):
 class Overview:
     """Counts and filters the edited labels. Make it off the UI thread, since that applies every edit."""
 
-    def __init__(self, corrections: DatasetEdits, queue: ReviewQueue | None = None) -> None:
-        self._corrections, self._queue, self.dataset = corrections, queue, corrections.dataset
+    def __init__(self, edits: DatasetEdits, queue: ReviewQueue | None = None) -> None:
+        self._edits, self._queue, self.dataset = edits, queue, edits.dataset
         self.names = self.dataset.schema.categories
-        self.given = np.where(corrections.excluded, UNKNOWN, self.dataset.categories)
+        self.given = np.where(edits.excluded, UNKNOWN, self.dataset.categories)
         self.splits = list(dict.fromkeys(self.dataset.splits))
         self.has_boxes = bool(np.isfinite(self.dataset.boxes).any())
         boxes = self.dataset.boxes
@@ -101,7 +101,7 @@ class Overview:
 
     def bars(self, chart: int) -> Bars:
         """Counts the categories, the boxes a photo, the boxes' sizes or a group's attributes."""
-        dataset, included = self.dataset, ~self._corrections.excluded
+        dataset, included = self.dataset, ~self._edits.excluded
         if chart >= 0:
             names: Sequence[str] = dataset.schema.groups[chart].values
             present = (dataset.attributes[:, dataset.schema.group_columns[chart]] == 1) & included[:, None]
@@ -109,8 +109,8 @@ class Overview:
         names, bins = self.names, self.given
         if chart == BOXES_CHART:
             numbers = np.bincount(dataset.photo_of, self._areas >= 0).astype(int)[dataset.photo_of]
-            bins = np.where(included & self._corrections.is_first, numbers.clip(max=_MOST_BOXES), UNKNOWN)
-            names = [plural("{count} box", "{count} boxes", number) for number in range(_MOST_BOXES)]
+            bins = np.where(included & self._edits.is_first, numbers.clip(max=_MOST_BOXES), UNKNOWN)
+            names = [box_count(number) for number in range(_MOST_BOXES)]
             names = [*names, _("{count} or more", count=_MOST_BOXES)][: bins.max() + 1]
         elif chart == SIZES_CHART:
             sizes = np.digitize(self._areas, np.square(_SIDES))
@@ -169,27 +169,27 @@ class Overview:
         if wanted.category is not None:
             mask &= np.array([*(name == wanted.category for name in self.names), False])[self.given]
         if wanted.attribute is not None:
-            pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-            mask &= (dataset.attributes[:, [pair == wanted.attribute for pair in pairs]] == 1).any(axis=1)
+            columns = [pair == wanted.attribute for pair in schema.attribute_pairs]
+            mask &= (dataset.attributes[:, columns] == 1).any(axis=1)
         if wanted.among is None:
             return mask
         units = dataset.photo_of if wanted.whole_photos else np.arange(len(mask))
         return mask & np.isin(units, units[wanted.among])
 
     def _in_state(self, state: str) -> np.ndarray:
-        dataset, corrections, rows = self.dataset, self._corrections, np.arange(len(self.dataset))
+        dataset, edits, rows = self.dataset, self._edits, np.arange(len(self.dataset))
         if state == "edited":
-            return np.isin(rows, corrections.relabelled)
+            return np.isin(rows, edits.relabelled)
         if state == "suspect":
             queue = self._queue
             suspects = queue.entries["row"][queue.waiting & ~queue.entries["blank"]] if queue else []
             return np.isin(rows, suspects)
         # A bare row counts only as the first of a photo that has nothing else.
-        shown = ~dataset.bare
-        shown |= corrections.is_first & ~np.isin(dataset.photo_of, dataset.photo_of[shown])
+        shown = ~dataset.is_bare
+        shown |= edits.is_first & ~np.isin(dataset.photo_of, dataset.photo_of[shown])
         if state == "unlabelled":
-            return shown & (dataset.categories == UNKNOWN) & ~corrections.excluded
-        masks = {"any": shown, "excluded": corrections.excluded, "model_labelled": dataset.model_labelled}
+            return shown & (dataset.categories == UNKNOWN) & ~edits.excluded
+        masks = {"any": shown, "excluded": edits.excluded, "model_labelled": dataset.model_labelled}
         return shown & masks[state]
 
 
@@ -201,8 +201,7 @@ def map_positions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the analysed rows, and each one's position on the map. Labels play no part in it."""
     dataset, table = audit.dataset, audit.table
-    boxed = ~np.isnan(dataset.boxes[:, 0])
-    rows = np.flatnonzero(table.ready & audit.included & (boxed | (not by_box)))
+    rows = np.flatnonzero(table.ready & audit.included & (dataset.has_box | (not by_box)))
     if not len(rows):
         return rows, np.zeros((0, 2))
     boxes = np.array([zlib.crc32(box.tobytes()) * by_box for box in dataset.boxes[rows]], np.int64)
@@ -217,13 +216,13 @@ def map_positions(
 
 
 def label_groups(
-    corrections: DatasetEdits, rows: np.ndarray, group: str = ""
+    edits: DatasetEdits, rows: np.ndarray, group: str = ""
 ) -> tuple[np.ndarray, list[str], tuple[str, ...]]:
     """Groups rows by category, or by a one-of-N group, for colouring the map.
 
     Returns each row's index among the commonest names (or -1), those names, and all names.
     """
-    dataset, schema = corrections.dataset, corrections.dataset.schema
+    dataset, schema = edits.dataset, edits.dataset.schema
     target = {known.name: index for index, known in enumerate(schema.groups)}.get(group, CATEGORY_TARGET)
     names = schema.categories if target == CATEGORY_TARGET else schema.groups[target].values
     given = given_choices(dataset, target)[rows]
@@ -236,8 +235,8 @@ def label_groups(
 class SplitCounts:
     """The photos and annotations in each split, without the excluded photos."""
 
-    def __init__(self, corrections: DatasetEdits) -> None:
-        dataset = corrections.dataset.take(np.flatnonzero(~corrections.excluded))
+    def __init__(self, edits: DatasetEdits) -> None:
+        dataset = edits.dataset.take(np.flatnonzero(~edits.excluded))
         self.names = dataset.schema.categories
         self.annotations = counts_by_split(dataset)  # By split, a count for each of `names`.
         self.photos = Counter(dataset.splits[rows[0]] for rows in dataset.photo_rows)
@@ -258,20 +257,20 @@ class Splitter:
 
     def __init__(
         self,
-        corrections: DatasetEdits,
+        edits: DatasetEdits,
         store: FeatureStore,
         group_by: str | None,
         progress: Progress = no_progress,
     ) -> None:
-        self._rows = np.flatnonzero(~corrections.excluded & (~corrections.deleted | corrections.is_first))
-        self._dataset = dataset = corrections.dataset.take(self._rows)
+        self._rows = np.flatnonzero(~edits.excluded & (~edits.deleted | edits.is_first))
+        self._dataset = dataset = edits.dataset.take(self._rows)
         groups = store.duplicates(dataset.photos, progress)
         self._copies = [[dataset.photo_rows[photo][0] for photo in group.ids] for group in groups]
         self._group_by = group_by
 
     def remake(self, shares: Mapping[str, float], seed: int) -> tuple[dict[int, Change], str]:
         """Returns the changes, and a sentence if the groups can't give these shares."""
-        after = with_new_splits(self._dataset, seed, self._group_by, self._copies, shares)
+        after = split_again(self._dataset, seed, self._group_by, self._copies, shares)
         return self._moves(after), uneven_split_note(after, self._group_by, shares)
 
     def leak_moves(self) -> dict[int, Change]:

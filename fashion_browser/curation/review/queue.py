@@ -26,8 +26,8 @@ class ReviewQueue:
     def __init__(self, audit: Audit) -> None:
         """Sorts every entry, so build it off the UI thread, and then have it `catch_up`."""
         self.audit = audit
-        self.entries = np.concatenate([audit.suspects, audit.blanks, audit.offers])
-        self._first_offer = len(self.entries) - len(audit.offers)  # No photo is asked about for an offer.
+        self.entries = np.concatenate([audit.suspects, audit.blanks, audit.new_groups])
+        self._first_offer = len(self.entries) - len(audit.new_groups)  # No photo is asked about for an offer.
         self.waiting = np.ones(len(self.entries), bool)
         fields = findings.field_of(audit.suspects)
         self._suspect_count = len(fields)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import AnnotationFeatures, has_several_boxes
-from fashion_browser.curation.audit.classifiers import chunks
+from fashion_browser.curation.annotation_features import AnnotationFeatures
+from fashion_browser.curation.audit.classifiers import row_batches
 from fashion_browser.curation.audit.label_check import row_kinds
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import PhotoError
+from fashion_browser.garments import WHOLE_BOX, label_key
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
@@ -22,8 +22,8 @@ from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import name_searches, plan_search, require_answerable
 from fashion_browser.library.search.ranking import Candidates, rank
 from fashion_browser.library.search.sentences import read_words
-from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
-from fashion_browser.library.tagging import tagged_pieces
+from fashion_browser.library.storage.regions import Region, Role
+from fashion_browser.library.tagging import tag_pieces
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.vocabulary import COLOUR, FREE_TEXT
@@ -146,7 +146,7 @@ class PictureSearch:
 
     @cached_property
     def _by_box(self) -> bool:
-        return self._model.finds_pieces and has_several_boxes(self._features.dataset)
+        return self._model.finds_pieces and self._features.dataset.has_several_boxes
 
     def _snapshot(self, with_colours: bool, progress: Progress) -> Snapshot:
         """Colours take a read from the store for each row, so they wait until a search names one."""
@@ -168,12 +168,12 @@ class PictureSearch:
             kinds = row_kinds(features.dataset, dict(features.pieces))
         ready, blank = np.flatnonzero(table.ready), Features.blank(0)
         regions: dict[int, Region] = {}
-        for chunk in chunks(ready):
+        for chunk in row_batches(ready):
             progress(len(regions), len(ready))
             pieces = {}
             for row in chunk.tolist():
                 colours = features.colours(row) if with_colours else ()
                 stored = replace(blank, vector=table.vectors[row], colours=colours)
                 pieces[row + 1] = PieceFeatures(kinds[row], 1, WHOLE_BOX, blank.heatmaps, WHOLE_BOX, stored)
-            regions |= dict(zip(chunk.tolist(), tagged_pieces(self._model, pieces, Role.DRAWN), strict=True))
+            regions |= dict(zip(chunk.tolist(), tag_pieces(self._model, pieces, Role.DRAWN), strict=True))
         return regions

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from fashion_browser.datasets.builder import DatasetBuilder
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import (
     coco,
@@ -21,8 +22,7 @@ from fashion_browser.datasets.formats.sheet.read import guess_sheet, read_sheet
 from fashion_browser.datasets.formats.sheet.table import JSON_LINES_SUFFIXES, is_json_array
 from fashion_browser.datasets.formats.sheet.write import write_sheet
 from fashion_browser.datasets.options import Guesses
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.source import Source
 from fashion_browser.datasets.writing import Output, Revision, Unit
 from fashion_browser.translation import N_, _
 

@@ -13,18 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import FLAG_GROUP, Answer, answer_of
+from fashion_browser.datasets.builder import CVAT_FIELDS, DatasetBuilder, Row, default_point_names, is_label
 from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, photo_level_columns
 from fashion_browser.datasets.formats.deepfashion import TERMS
+from fashion_browser.datasets.labels import FLAG_GROUP, Answer, answer_of
 from fashion_browser.datasets.outline import Outline, parse_outline
-from fashion_browser.datasets.reading.builder import (
-    CVAT_FIELDS,
-    DatasetBuilder,
-    Row,
-    default_point_names,
-    is_label,
-)
-from fashion_browser.datasets.reading.source import Source, line_of, read_json
+from fashion_browser.datasets.source import Source, line_of, read_json
 from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, list_of, records_in, text_of
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.errors import DatasetError
@@ -502,7 +496,7 @@ def _new_document(revision: Revision, output: Output, numbered_attributes: bool)
     output.use_relative_names(dataset.photos)
     for name in dataset.schema.categories:
         editor.category(name)["name"] = name
-    for pair in zip(dataset.schema.attribute_groups, dataset.schema.attributes, strict=True):
+    for pair in dataset.schema.attribute_pairs:
         if "attributes" in fields:
             editor.attribute(*pair)
     for done, (path, rows) in enumerate(zip(dataset.photos, dataset.photo_rows, strict=True), 1):

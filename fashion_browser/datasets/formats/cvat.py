@@ -10,6 +10,7 @@ import numpy as np
 from lxml import etree
 
 from fashion_browser.datasets import values, writing
+from fashion_browser.datasets.builder import DatasetBuilder, Row, landmark_slots, owner_of
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import xml
 from fashion_browser.datasets.formats.xml import Element
@@ -20,13 +21,12 @@ from fashion_browser.datasets.outline import (
     parse_outline,
     turned_box,
 )
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, landmark_slots, owner_of
-from fashion_browser.datasets.reading.source import Source, start_of
-from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import Outcome, RowError, Size, label_key, parse_number
+from fashion_browser.datasets.source import Source, start_of
+from fashion_browser.datasets.values import Outcome, RowError, Size, parse_number
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS, Box, Visibility
+from fashion_browser.garments import LANDMARKS, Box, Visibility, label_key
+from fashion_browser.tables import printable
 from fashion_browser.translation import _
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")

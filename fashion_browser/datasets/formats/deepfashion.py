@@ -16,12 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import is_one_of_many
-from fashion_browser.datasets.classes import match_attributes
+from fashion_browser.datasets.builder import DatasetBuilder
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.frames import to_upright_pixels
-from fashion_browser.datasets.reading.source import Source, filled_lines
+from fashion_browser.datasets.frames import to_upright_pixels
+from fashion_browser.datasets.labels import is_one_of_many, match_attributes
+from fashion_browser.datasets.source import Source, filled_lines
 from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision, standard_split
 from fashion_browser.errors import DatasetError

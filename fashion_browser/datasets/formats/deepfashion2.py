@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fashion_browser.datasets import values
+from fashion_browser.datasets.builder import ALL_ABSENT, DatasetBuilder, Row
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.outline import parse_outline
-from fashion_browser.datasets.reading.builder import ALL_ABSENT, DatasetBuilder, Row
-from fashion_browser.datasets.reading.source import Source, find_per_photo, read_json, start_of
+from fashion_browser.datasets.source import Source, find_per_photo, read_json, start_of
 from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, list_of, text_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import PART_LANDMARKS, GarmentType, Visibility

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fashion_browser.datasets import values
+from fashion_browser.datasets.builder import DatasetBuilder, Row
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.photos import MASK_WORDS
-from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, TABLE_SUFFIXES, Source, start_of
+from fashion_browser.datasets.photo_finder import MASK_WORDS
+from fashion_browser.datasets.source import PHOTO_FOLDERS, TABLE_SUFFIXES, Source, start_of
 from fashion_browser.datasets.values import Problem, is_fashion_label
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.imaging.scan import ScannedPhoto, SkippedEntry, full_path, scan

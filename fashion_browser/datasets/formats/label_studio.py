@@ -18,9 +18,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.datasets import values
+from fashion_browser.datasets.builder import DatasetBuilder, Row, owner_of, role_of_field
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, named_role
 from fashion_browser.datasets.formats.sheet.read import read_table, samples_of
+from fashion_browser.datasets.frames import UNIT_SIZE
 from fashion_browser.datasets.options import REGIONS, ColumnGuess, Guesses, roles_by_heading
 from fashion_browser.datasets.outline import (
     MOST_MASK_PIXELS,
@@ -29,12 +31,11 @@ from fashion_browser.datasets.outline import (
     parse_outline,
     turned_box,
 )
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, owner_of, role_of_field
-from fashion_browser.datasets.reading.frames import UNIT_SIZE
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
-from fashion_browser.datasets.reading.source import Source, line_of, read_json, start_of
-from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, label_key, list_of, text_of
+from fashion_browser.datasets.photo_finder import PhotoFinder, is_address, is_photo_name
+from fashion_browser.datasets.source import Source, line_of, read_json, start_of
+from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, list_of, text_of
 from fashion_browser.errors import DatasetError
+from fashion_browser.garments import label_key
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
 

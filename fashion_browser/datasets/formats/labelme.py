@@ -16,11 +16,11 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.datasets import values
+from fashion_browser.datasets.builder import DatasetBuilder, Row, is_label, owner_of
 from fashion_browser.datasets.dataset import Crowd, Dataset
 from fashion_browser.datasets.outline import MOST_MASK_PIXELS, Outline, OutlineError, parse_outline
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, is_label, owner_of
-from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
-from fashion_browser.datasets.reading.source import (
+from fashion_browser.datasets.photo_finder import is_photo_name, plain_name
+from fashion_browser.datasets.source import (
     Source,
     files_in,
     find_per_photo,

@@ -11,17 +11,17 @@ from pathlib import Path
 from lxml import etree
 
 from fashion_browser.datasets import values
+from fashion_browser.datasets.builder import DatasetBuilder, Row
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import xml
 from fashion_browser.datasets.formats.xml import Element
 from fashion_browser.datasets.outline import Outline, parse_outline, turned_box
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
-from fashion_browser.datasets.reading.source import Source, files_in, filled_lines, find_per_photo, start_of
-from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.photo_finder import is_photo_name, plain_name
+from fashion_browser.datasets.source import Source, files_in, filled_lines, find_per_photo, start_of
 from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision, size_of, standard_split
 from fashion_browser.garments import Box
+from fashion_browser.tables import printable
 from fashion_browser.translation import _
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -211,14 +211,14 @@ def _write_lists(revision: Revision, rows_by_list: dict[str, dict[str, list[int]
         for name in names:
             lines = (f"{stem} {1 if name in map(boxless.get, rows) else -1}" for stem, rows in photos.items())
             output.write_lines(_LISTS / f"{name}_{split}.txt", lines)
-    if not dataset.bare[list(boxless)].all():
+    if not dataset.is_bare[list(boxless)].all():
         note = _("Annotations with no box are no objects in VOC; other tools find their classes in {folder}.")
         output.notes.append(note.format(folder=_LISTS.as_posix()))
 
 
 def _write_label_map(revision: Revision, output: Output) -> None:
     """Writes the list of classes, without which CVAT and Datumaro know only the challenge's twenty."""
-    used = map(revision.category, (~revision.dataset.bare).nonzero()[0].tolist())
+    used = map(revision.category, (~revision.dataset.is_bare).nonzero()[0].tolist())
     names = [*filter(None, map(printable, dict.fromkeys((*revision.dataset.schema.categories, *used))))]
     before = filled_lines(revision.source.path / _LABEL_MAP) if revision.source else ()
     lines = {line.partition(":")[0]: line for _number, line in before}

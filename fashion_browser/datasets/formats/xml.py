@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from fashion_browser.datasets.answers import FLAG_GROUP, answer_of
+from fashion_browser.datasets.builder import CVAT_FIELDS, is_label
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.reading.builder import CVAT_FIELDS, is_label
-from fashion_browser.datasets.reading.source import read_text
-from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.labels import FLAG_GROUP, answer_of
+from fashion_browser.datasets.source import read_text
 from fashion_browser.datasets.values import RowError, is_blank
+from fashion_browser.tables import printable
 from fashion_browser.translation import _
 
 Element: TypeAlias = etree._Element

@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fashion_browser.datasets import values
+from fashion_browser.datasets.builder import DatasetBuilder, Row, default_point_names
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, SourceFrame
+from fashion_browser.datasets.frames import UNIT_SIZE, transform_coordinates
 from fashion_browser.datasets.outline import parse_outline
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, default_point_names
-from fashion_browser.datasets.reading.frames import UNIT_SIZE, transform_coordinates
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, loose_key, uploaded_as
-from fashion_browser.datasets.reading.source import (
+from fashion_browser.datasets.photo_finder import PhotoFinder, is_photo_name, loose_key, uploaded_as
+from fashion_browser.datasets.source import (
     LABEL_FOLDERS,
     PHOTO_FOLDERS,
     Source,
@@ -36,7 +36,7 @@ from fashion_browser.datasets.reading.source import (
     start_of,
     subfolders,
 )
-from fashion_browser.datasets.splits import with_splits
+from fashion_browser.datasets.splits import fill_splits
 from fashion_browser.datasets.values import MissingPhotoError, Outcome, RowError, list_of, split_named
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of, standard_split
 from fashion_browser.errors import DatasetError
@@ -691,7 +691,7 @@ def _with_val(dataset: Dataset) -> Dataset:
     if "val" in dataset.splits:
         return dataset
     splits = [standard_split(split) for split in dataset.splits]
-    filled = with_splits(replace(dataset, splits=splits)).splits
+    filled = fill_splits(replace(dataset, splits=splits)).splits
     splits = [new if new == "val" else old for old, new in zip(splits, filled, strict=True)]
     return replace(dataset, splits=splits)
 

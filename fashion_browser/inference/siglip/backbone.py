@@ -1,13 +1,12 @@
 """SigLIP as a backbone: graphs without weights, which read the publisher's file."""
 
-import hashlib
 import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from fashion_browser.errors import ModelError
-from fashion_browser.files import sha256_of, write_atomically
+from fashion_browser.files import sha256_hex, sha256_of, write_atomically
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.inference.runtime import RUNTIME_VERSION, Graph
@@ -43,14 +42,14 @@ def with_weights(name: str, folder: Path | None) -> bytes:
 def cached_with_weights(name: str, folder: Path | None) -> Path | bytes:
     """Does as `with_weights`, which takes seconds, and caches the graph under its checksum."""
     cache_folder = cache_dir() / "backbone"
-    stem = f"{hashlib.sha256(siglip_graph(name)).hexdigest()[:16]}-{RUNTIME_VERSION}"
+    stem = f"{sha256_hex(siglip_graph(name))[:16]}-{RUNTIME_VERSION}"
     with suppress(OSError):
         for cached in cache_folder.glob(f"{stem}-*"):
             if cached.stem.endswith(sha256_of(cached)[:16]):
                 return cached
     graph = with_weights(name, folder)
     with suppress(OSError):  # With no room to keep it, it is made again next time.
-        write_atomically(cache_folder / f"{stem}-{hashlib.sha256(graph).hexdigest()[:16]}.onnx", graph)
+        write_atomically(cache_folder / f"{stem}-{sha256_hex(graph)[:16]}.onnx", graph)
     return graph
 
 

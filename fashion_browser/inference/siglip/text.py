@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser import vocabulary
+from fashion_browser.arrays import chunks, unit
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import TEXT_GRAPH, siglip_graph
-from fashion_browser.inference.spaces import unit
 from fashion_browser.locations import shipped_dir
 from fashion_browser.vocabulary import CONTENT, ENGLISH, FREE_TEXT, KIND, LANGUAGES, NOT, OR, TAG, Word
 from fashion_browser.workers import cores
@@ -75,7 +75,7 @@ class TextEncoder:
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Returns one unit vector for each text."""
         ids = self.tokens(texts)
-        batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+        batches = chunks(ids, _BATCH)
         return unit(np.concatenate([self._graph.run(ids=batch)["pooled"] for batch in batches]))
 
     def captions(self, subjects: Sequence[str], language: str) -> np.ndarray:

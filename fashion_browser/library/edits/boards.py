@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.garments import Box
+from fashion_browser.garments import Box, label_key
 from fashion_browser.library.edits.history import (
     Editing,
     History,
@@ -147,7 +146,7 @@ _IN_COLUMNS = {"id", "photo"}
 
 
 class BoardStyle(NamedTuple):
-    page: str = ""  # One of `desk.pages.PAGE_SIZES`, or none.
+    page: str = ""  # One of `desk.canvas.PAGE_SIZES`, or none.
     portrait: bool = False
     font: str = ""  # A family, or none for the window's.
 

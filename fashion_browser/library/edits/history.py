@@ -11,8 +11,9 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
-from fashion_browser.datasets.values import label_key, tidy
 from fashion_browser.errors import LibraryError
+from fashion_browser.garments import label_key, tidy
+from fashion_browser.library.pictures import Pictures
 from fashion_browser.library.storage.catalog import Catalog, Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, Queryable
 from fashion_browser.library.storage.migrations import Table, table_named
@@ -32,8 +33,8 @@ _MOST_STEPS = 200
 
 
 class History:
-    def __init__(self, catalog: Catalog, remember_pictures: Callable[[Ids], None]) -> None:
-        self._catalog, self._remember_pictures = catalog, remember_pictures
+    def __init__(self, catalog: Catalog, pictures: Pictures) -> None:
+        self._catalog, self._pictures = catalog, pictures
         self._undo: deque[tuple[str, Step]] = deque(maxlen=_MOST_STEPS)
         self._redo: deque[tuple[str, Step]] = deque()
         self._lock = threading.Lock()
@@ -52,13 +53,13 @@ class History:
                 yield change.connection, edit
                 back = _write_step(edit, change)
             self._record(label, back)
-        self._remember_pictures(photos)
+        self._pictures.remember(photos)
 
     def do(self, label: str, step: Step, photos: Ids = ()) -> None:
         """Does as `editing`, for a step that is more than rows of a person's work."""
         with self._lock:
             self._record(label, self._apply(step))
-        self._remember_pictures(photos)
+        self._pictures.remember(photos)
 
     def undo(self) -> str | None:
         """Undoes the last step, and returns its label."""

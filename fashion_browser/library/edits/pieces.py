@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.garments import PIECE_KINDS, Box
-from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
+from fashion_browser.garments import PIECE_KINDS, WHOLE_BOX, Box
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.edits.history import History, Rows, existing_photos, rows_of
 from fashion_browser.library.records import Correction, PhotoRecord, PieceRef
@@ -20,7 +20,7 @@ from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
 
 _SHORTEST_SIDE = 0.005
-_FIGURE = PieceRef("figure", WHOLE_PHOTO)
+_FIGURE = PieceRef("figure", WHOLE_BOX)
 _SAME_BOX = 0.98  # An IoU. Stored boxes are rounded.
 
 

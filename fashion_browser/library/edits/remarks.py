@@ -2,12 +2,12 @@
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, existing_photos, storable
+from fashion_browser.library.records import MOST_STARS
 from fashion_browser.library.storage.database import IN_LIST, Database, Ids
 from fashion_browser.library.storage.paths import name_words
 from fashion_browser.translation import _
 from fashion_browser.wording import plural
 
-MOST_STARS = 5
 LONGEST_NOTE = 10_000
 
 

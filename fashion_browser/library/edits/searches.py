@@ -11,8 +11,8 @@ from typing import Any, get_type_hints
 import numpy as np
 from pydantic import TypeAdapter
 
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
+from fashion_browser.garments import label_key
 from fashion_browser.library.edits.history import (
     Edit,
     History,

@@ -9,9 +9,10 @@ from typing import cast
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
+from fashion_browser.garments import label_key
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.edits.history import Edit, History, Rows, checked_name, existing_photos, rows_of
 from fashion_browser.library.edits.pieces import label_rows, take_overrides
@@ -23,7 +24,7 @@ from fashion_browser.library.query import Filters
 from fashion_browser.library.records import PhotoTag, PieceRecord, TagKind, TagSource
 from fashion_browser.library.storage import meanings, regions
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, chunks, parse_integers
+from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, parse_integers
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
@@ -83,7 +84,7 @@ class Tags:
                 codes.update(labels.encode(shown[position].labels))
         return sorted(_as_tags(codes, labels), key=lambda tag: (_KINDS.index(tag.kind), -tag.photos))
 
-    def each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
+    def of_each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
         """Yields each photo's id, its tags, and the names that the user has removed from it."""
         for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
             with self._database.reading() as connection:
@@ -126,7 +127,7 @@ class Tags:
         columns, used = self._snapshots.current().regions, self._in_use(name, kinds)
         return meant(used, [label for label in used if (columns.with_label(label).scores != FROM_FILE).any()])
 
-    def own(self, name: str) -> Label:
+    def label_in_use(self, name: str) -> Label:
         """Does as `label`, but prefers a tag or keyword in use to a model's label of the same name."""
         return next(iter(self._in_use(name, [TAG]).values()), None) or self.label(name)
 
@@ -144,7 +145,7 @@ class Tags:
 
     def answer(self, name: str, answers: dict[int, bool], pieces: Iterable[PieceRecord | None] = ()) -> None:
         """Adds a label to some photos and removes it from others, as one edit."""
-        label = self.own(name)
+        label = self.label_in_use(name)
         title = _("Answers on “{name}”", name=label_text(label.name))
         yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
         with self._editing(title, list(answers)) as (labels, edit):
@@ -182,7 +183,7 @@ class Tags:
 
         Giving it another label's name merges the two.
         """
-        source, target = self.own(old), self.label(new)
+        source, target = self.label_in_use(old), self.label(new)
         if target == source or target.kind == TAG:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
         old, new = label_text(source.name), label_text(target.name)
@@ -198,12 +199,12 @@ class Tags:
 
     def dataset(self) -> Dataset:
         """Returns the photos at hand that have the user's labels or keywords, with only those labels."""
-        from fashion_browser.datasets.reading.builder import dataset_from_tags
+        from fashion_browser.datasets.builder import dataset_from_tags
 
         ids, rows = self._tagged_photos(), []
         with self._database.connection() as connection:
             parents = parent_tags(connection, ids)  # They only file the keywords, and are no classes.
-        for record, (photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
+        for record, (photo, tags, _removed) in zip(self._photos.records(ids), self.of_each(ids), strict=True):
             is_class = {tag: label_key(tag.name) not in parents[photo] for tag in tags}
             given = [tag for tag in tags if tag.source == "user" or (tag.source == "file" and is_class[tag])]
             category = next((tag.name for tag in given if tag.kind == CATEGORY), None)

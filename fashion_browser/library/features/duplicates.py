@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 from PIL import Image
 
+from fashion_browser.arrays import chunks
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.library.records import DuplicateGroup
-from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import MINIATURE_SIDE, FeatureRows, Fingerprint
 from fashion_browser.progress import Progress, no_progress
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.errors import ModelError
 from fashion_browser.garments import LabelSchema
 from fashion_browser.library.features.store import FeatureStore, ThumbnailCache
@@ -26,7 +27,7 @@ from fashion_browser.library.listing.snapshot import (
 )
 from fashion_browser.library.storage.cache_files import CACHES, COLUMNS_CACHE, read_cache, write_cache
 from fashion_browser.library.storage.catalog import Catalog, latest_revision
-from fashion_browser.library.storage.database import IN_LIST, Connection, chunks, parse_integers
+from fashion_browser.library.storage.database import IN_LIST, Connection, parse_integers
 from fashion_browser.library.storage.feature_rows import FeatureRows
 from fashion_browser.library.storage.labels import Labels
 from fashion_browser.library.storage.regions import SHOWN_LABELS, update_shown

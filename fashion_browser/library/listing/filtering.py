@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fashion_browser import vocabulary
-from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.garments import PIECE_KINDS, LabelSchema, label_key
+from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
-from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
-from fashion_browser.library.listing import swatches
+from fashion_browser.imaging.xmp import PATH_SEPARATOR
 from fashion_browser.library.listing.snapshot import LibrarySnapshot, Snapshot, remembered
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
+from fashion_browser.library.records import MOST_STARS
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, by_key, labels_of
 from fashion_browser.translation import _
@@ -37,7 +37,6 @@ FILTER_FIELDS = {
 }
 
 _NO_CHOICE: Any = frozenset()
-_MOST_STARS = 5
 
 
 class Matches(NamedTuple):
@@ -129,7 +128,7 @@ def _in_shades(snapshot: Snapshot, names: Collection[str]) -> np.ndarray:
     mask = np.zeros(len(snapshot.regions), bool)
     for name in names:
         if name not in FAMILIES and colour_name(name) == name:
-            mask |= swatches.holds(snapshot.regions["palette"], name)
+            mask |= palettes.holds(snapshot.regions["palette"], name)
     return mask
 
 
@@ -204,11 +203,11 @@ def _count_kinds(snapshot: LibrarySnapshot, filters: Filters) -> dict[str, int]:
 def _count_stars(snapshot: LibrarySnapshot, filters: Filters) -> dict[int, int]:
     stars = snapshot.photos["stars"]
     passed = stars[apply_filters(snapshot, replace(filters, stars=0)).photos]
-    most = min(stars[snapshot.listed].max(initial=0), _MOST_STARS)
+    most = min(stars[snapshot.listed].max(initial=0), MOST_STARS)
     return {least: int(np.count_nonzero(passed >= least)) for least in range(1, most + 1)}
 
 
-def with_names(
+def add_name_filters(
     base: Filters, names: Iterable[str], schema: LabelSchema, in_use: Iterable[Label], *, without: bool
 ) -> Filters:
     """Adds a filter for each name that a person typed: a tag, category, attribute, colour or kind.

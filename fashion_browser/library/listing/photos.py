@@ -10,21 +10,22 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import with_true_name
 from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.data import LibraryData
-from fashion_browser.library.listing.filtering import apply_filters, count_choices, with_names
+from fashion_browser.library.listing.filtering import add_name_filters, apply_filters, count_choices
 from fashion_browser.library.listing.snapshot import READ_AT_ONCE, LibraryGallery, LibrarySnapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, PieceRecord, SkippedFile
 from fashion_browser.library.storage import meanings, photo_rows
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
-from fashion_browser.library.storage.database import IN_LIST, Ids, chunks
+from fashion_browser.library.storage.database import IN_LIST, Ids
 from fashion_browser.library.storage.feature_rows import content_hash_of
 from fashion_browser.library.storage.labels import CATEGORY, FROM_FILE, SCORE_BASE, TAG, Label, Labels, as_ids
 from fashion_browser.library.storage.paths import as_path, stored_path
@@ -83,7 +84,7 @@ class Photos:
             case "taken":  # Where the camera left no date, the file's counts.
                 keys = -np.where(photos["taken"][ids], photos["taken"][ids], photos["mtime"][ids] // 10**9)
             case "colour":
-                keys = swatches.rainbow_order(_main_palettes(snapshot)[ids])
+                keys = palettes.rainbow_order(_main_palettes(snapshot)[ids])
             case "confidence":  # The categories that most need checking come first.
                 keys = _lowest_confidence(snapshot, filters)[ids]
             case _:
@@ -147,7 +148,7 @@ class Photos:
     ) -> Filters:
         """Adds a filter for each tag, category, attribute, colour or kind, however it is spelt."""
         snapshot = self._snapshots.current()
-        return with_names(base, names, snapshot.schema, snapshot.in_use.values(), without=without)
+        return add_name_filters(base, names, snapshot.schema, snapshot.in_use.values(), without=without)
 
     def _records(self, ids: Ids) -> dict[int, PhotoRecord]:
         categories = dict(self._database.rows("SELECT id, name FROM labels WHERE kind = ?", CATEGORY))
@@ -191,9 +192,9 @@ class Photos:
 
 def _main_palettes(snapshot: LibrarySnapshot) -> np.ndarray:
     """Returns each photo's colours, which are those of its most prominent piece."""
-    palettes = np.zeros(len(snapshot.photos), np.int64)
-    palettes[snapshot.photo_of[snapshot.wholes]] = snapshot.regions["palette"][snapshot.wholes]
-    return palettes
+    packed = np.zeros(len(snapshot.photos), np.int64)
+    packed[snapshot.photo_of[snapshot.wholes]] = snapshot.regions["palette"][snapshot.wholes]
+    return packed
 
 
 def _lowest_confidence(snapshot: LibrarySnapshot, filters: Filters) -> np.ndarray:
@@ -303,10 +304,10 @@ class PieceTable:
     @cached_property
     def families(self) -> np.ndarray:
         """The position in FAMILIES of each main colour's family, or -1 where there is no colour."""
-        codes = self.palettes & swatches.FIRST_COLOUR
+        codes = self.palettes & palettes.FIRST_COLOUR
         _codes, first, of_row = np.unique(codes, return_index=True, return_inverse=True)
-        names, palettes = list(FAMILIES), map(swatches.unpack, self.palettes[first].tolist())
-        families = [names.index(colours[0].family) if colours else -1 for colours in palettes]
+        names, unpacked = list(FAMILIES), map(palettes.unpack, self.palettes[first].tolist())
+        families = [names.index(colours[0].family) if colours else -1 for colours in unpacked]
         return np.array(families, int)[of_row]
 
     def labels(self) -> list[Label]:

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.arrays import chunks
+from fashion_browser.garments import PIECE_KINDS, LabelSchema, label_key
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.cache_files import (
     CACHES,
@@ -28,7 +28,7 @@ from fashion_browser.library.storage.cache_files import (
     write_cache,
 )
 from fashion_browser.library.storage.catalog import Catalog, State
-from fashion_browser.library.storage.database import Connection, chunks
+from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.feature_rows import FeatureRows, not_lost
 from fashion_browser.library.storage.labels import ON_GARMENTS, SCORE_BASE, Label, LabelIds, labels_of
 from fashion_browser.library.storage.paths import (

@@ -18,15 +18,15 @@ from fashion_browser.errors import FashionBrowserError, LibraryError
 from fashion_browser.files import fold_name, sha256_of, true_path
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.formats import SIGNATURE_SIZE, format_of
-from fashion_browser.imaging.scan import NOT_DOWNLOADED, is_passed_over, require_folder
+from fashion_browser.imaging.scan import NOT_DOWNLOADED, is_ignored, require_folder
 from fashion_browser.library.edits.history import storable, write
 from fashion_browser.library.edits.searches import move_folders
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.photos import Photos
+from fashion_browser.library.pictures import Pictures, is_as_listed
 from fashion_browser.library.records import FolderRecord, IndexReport, SkippedFile
 from fashion_browser.library.scan import heirs
 from fashion_browser.library.scan.inheritance import Inheritance
-from fashion_browser.library.scan.pictures import Pictures, is_as_listed
 from fashion_browser.library.scan.scanner import scan_folders, scan_lock
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
@@ -145,7 +145,7 @@ class Folders:
         for folder in self._data.snapshots.current().folder_tree.paths.values():
             if root := self._catalog.root_of(folder):
                 reached, photos = reaches(root, folder), photo_rows.in_folder(self._database, folder)
-                hidden += [photo.id for photo in photos if not reached or is_passed_over(photo.path)]
+                hidden += [photo.id for photo in photos if not reached or is_ignored(photo.path)]
         return np.array(hidden, np.int64)
 
     def not_downloaded(self) -> list[Path]:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
+from fashion_browser.imaging.likeness import Likeness
 from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.library.edits.history import Edit, History, Step, rows_of, with_heir, write
+from fashion_browser.library.pictures import BoxMoves, Pictures
 from fashion_browser.library.records import KeptAside, LikelyFile
-from fashion_browser.library.scan.likeness import Likeness
-from fashion_browser.library.scan.pictures import BoxMoves, Pictures
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, Queryable

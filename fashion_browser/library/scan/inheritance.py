@@ -14,15 +14,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
+from fashion_browser.arrays import chunks
 from fashion_browser.imaging import formats
+from fashion_browser.imaging.likeness import Likeness
 from fashion_browser.library.edits.history import write
 from fashion_browser.library.edits.searches import follow_lost_folders, lost_folders
+from fashion_browser.library.pictures import Pictures
 from fashion_browser.library.scan import heirs
-from fashion_browser.library.scan.likeness import Likeness
-from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
-from fashion_browser.library.storage.database import IN_LIST, chunks
+from fashion_browser.library.storage.database import IN_LIST
 from fashion_browser.library.storage.paths import (
     SEPARATOR,
     as_path,

@@ -17,15 +17,15 @@ from pathlib import Path
 from filelock import FileLock
 
 from fashion_browser.imaging.formats import reason_for
-from fashion_browser.imaging.metadata.read import Metadata, read_metadata
+from fashion_browser.imaging.likeness import Alignment, Likeness
+from fashion_browser.imaging.metadata import Metadata, read_metadata
 from fashion_browser.imaging.scan import ScannedPhoto, UnreadableEntry, scan
 from fashion_browser.library.edits.history import write
 from fashion_browser.library.edits.searches import follow_lost_folders
+from fashion_browser.library.pictures import Pictures, content_hash_at
 from fashion_browser.library.records import IndexReport, SkippedFile
 from fashion_browser.library.scan import heirs
 from fashion_browser.library.scan.inheritance import Inheritance
-from fashion_browser.library.scan.likeness import Alignment, Likeness
-from fashion_browser.library.scan.pictures import Pictures, content_hash_at
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST

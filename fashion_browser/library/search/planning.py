@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.values import label_key
+from fashion_browser.arrays import unit
 from fashion_browser.errors import BackboneMissingError, LibraryError, ModelError, PhotoError
-from fashion_browser.garments import CLOTHES, OTHER_KIND, PARTS, PIECE_KINDS, Box
+from fashion_browser.garments import CLOTHES, OTHER_KIND, PARTS, PIECE_KINDS, Box, label_key
 from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
+from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
 from fashion_browser.library.listing.snapshot import Level, SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
@@ -41,7 +41,7 @@ _DENIM = "denim"
 
 
 def require_answerable(query: Query, k: int) -> None:
-    if k < 1 or not (query.by_photo or query.words or query.colour):
+    if k < 1 or query.is_blank:
         raise LibraryError(_("There is nothing to search for; give a photo, words or a colour."))
     if query.words and not read_sentence(query.words).phrases:
         reason = _("That is too long to search for; describe the garment in under {count} characters.")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.garments import CLOTHES
+from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.tags import LIKELY
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import apply_filters, showing_any
 from fashion_browser.library.listing.snapshot import Gallery, Level, SpaceQuery, remembered
 from fashion_browser.library.query import NO_FILTERS, Filters
@@ -183,7 +183,7 @@ class _Scorer:
     def _score(self, target: WantedPiece, ids: np.ndarray) -> Hits:
         scores = np.zeros(len(ids), np.float32)
         for colour, weight in target.colours:
-            scores += weight * swatches.closeness(self._snapshot.regions["palette"][ids], colour)
+            scores += weight * palettes.closeness(self._snapshot.regions["palette"][ids], colour)
         if target.labels:
             weights = np.array([weight for _names, weight in target.labels], np.float32)
             scores += weights @ self._label_scores(target, ids)
@@ -304,8 +304,8 @@ def _with_labels(gallery: Gallery, names: Names) -> np.ndarray:
 
 @remembered
 def _in_colours(gallery: Gallery, colours: tuple[Colour | str, ...]) -> np.ndarray:
-    palettes = gallery.snapshot.regions["palette"]
-    return np.any([swatches.closeness(palettes, colour) >= _NEAR_COLOUR for colour in colours], axis=0)
+    packed = gallery.snapshot.regions["palette"]
+    return np.any([palettes.closeness(packed, colour) >= _NEAR_COLOUR for colour in colours], axis=0)
 
 
 @remembered

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import PARTS
+from fashion_browser.arrays import unit
+from fashion_browser.garments import PARTS, label_key
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, PIECE, unit
+from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.listing.data import LibraryData

@@ -203,8 +203,8 @@ def _restore(catalog: Path, aside: Path, is_whole: Callable[[Path], bool]) -> st
             _set_aside(unusable, aside)
         return _("There was no backup to restore, so the library starts empty.")
     write_atomically(catalog, backup.read_bytes())
-    made = datetime.fromtimestamp(backup.stat().st_mtime)
-    return _("Your tags, boards and label edits are back, as of {time}.", time=f"{made:%Y-%m-%d %H:%M}")
+    made = datetime.fromtimestamp(backup.stat().st_mtime).strftime("%Y-%m-%d %H:%M")
+    return _("Your tags, boards and label edits are back, as of {time}.", time=made)
 
 
 def _last_edit(backup: Path) -> tuple[int, int]:

@@ -239,10 +239,6 @@ def parse_integers(text: str | None) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.int64), *(np.fromstring(p, np.int64, sep=" ") for p in pieces)])
 
 
-def chunks(values: Any, size: int) -> Iterator[Any]:
-    return (values[start : start + size] for start in range(0, len(values), size))
-
-
 class Database(Queryable):
     """A file that threads and processes can share. `migrations[n]` takes format n to n + 1."""
 

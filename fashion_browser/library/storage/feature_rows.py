@@ -17,19 +17,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.files import content_hash as full_hash
+from fashion_browser.files import sha256_hex
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import file_stamp, modified_ns
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage import migrations
-from fashion_browser.library.storage.database import (
-    IN_LIST,
-    Connection,
-    Database,
-    Ids,
-    chunks,
-)
+from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -51,7 +47,7 @@ _TABLES = {
 
 def content_hash_of(source: Path | bytes) -> int:
     """Returns the first 63 bits of a file's hash, so that a million fit in one array."""
-    digits = full_hash(source) if isinstance(source, Path) else hashlib.sha256(source).hexdigest()
+    digits = full_hash(source) if isinstance(source, Path) else sha256_hex(source)
     return int(digits[:16], 16) >> 1
 
 

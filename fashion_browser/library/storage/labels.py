@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import LabelSchema
-from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
+from fashion_browser.garments import LabelSchema, label_key
+from fashion_browser.imaging.xmp import PATH_SEPARATOR
 from fashion_browser.library.storage.database import Connection
 
 # The kinds of label. A tag is a word of the user's, or a keyword from the file.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from fashion_browser import vocabulary
-from fashion_browser.datasets.values import label_key
+from fashion_browser.garments import label_key
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, Label, by_key
 from fashion_browser.vocabulary import Word, rivals_of, with_broader
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fashion_browser.files import true_path
-from fashion_browser.imaging.scan import is_passed_over
+from fashion_browser.imaging.scan import is_ignored
 
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _SHORT_WORD = 3
@@ -91,7 +91,7 @@ def reaches(root: bytes, path: bytes) -> bool:
     if not is_within(path, root):
         return False
     steps = as_path(path).relative_to(as_path(root)).parts
-    return not any(is_passed_over(as_path(root).joinpath(*steps[: end + 1])) for end in range(len(steps)))
+    return not any(is_ignored(as_path(root).joinpath(*steps[: end + 1])) for end in range(len(steps)))
 
 
 def subtree(folder: bytes) -> tuple[bytes, bytes, bytes]:

@@ -9,10 +9,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fashion_browser.datasets.values import label_key
-from fashion_browser.imaging.metadata.read import Metadata
-from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR, Keyword
+from fashion_browser.garments import label_key
+from fashion_browser.imaging.metadata import Metadata
 from fashion_browser.imaging.scan import ScannedPhoto
+from fashion_browser.imaging.xmp import PATH_SEPARATOR, Keyword
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, Queryable
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text

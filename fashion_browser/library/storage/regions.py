@@ -14,12 +14,12 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.arrays import chunks
+from fashion_browser.garments import PIECE_KINDS, WHOLE_BOX, Box, label_key
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage import user_edits
 from fashion_browser.library.storage.catalog import Catalog, Change
-from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, Queryable, chunks
+from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, Queryable
 from fashion_browser.library.storage.labels import (
     CATEGORY,
     FROM_FILE,
@@ -38,7 +38,6 @@ from fashion_browser.library.storage.user_edits import EditedPiece, UserEdits
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
 
-WHOLE_BOX = Box(0, 0, 1, 1)
 SHOWN_LABELS = "coalesce(shown, predicted)"  # SQL. `shown` is NULL where a region shows what was predicted.
 NO_KIND = -1  # A whole photo's, where kinds are stored as positions in PIECE_KINDS.
 

@@ -11,7 +11,8 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.random import Generator
 
-from fashion_browser.curation.annotation_features import SAME_PIECE, has_several_boxes
+from fashion_browser.arrays import unit
+from fashion_browser.curation.annotation_features import SAME_PIECE
 from fashion_browser.curation.audit import classifiers
 from fashion_browser.curation.audit.classifiers import AuditInputs, given_choices
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
@@ -19,11 +20,10 @@ from fashion_browser.curation.audit.label_check import fold_count, guess_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import AuditRun, audit_dataset
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, with_blank_annotations, without_annotations
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, add_annotations, remove_annotations
 from fashion_browser.errors import DatasetError, FashionBrowserError
-from fashion_browser.garments import MIRRORED_LANDMARKS, Box, Visibility
+from fashion_browser.garments import MIRRORED_LANDMARKS, WHOLE_BOX, Box, Visibility
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
 from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount, wall_seconds
 
@@ -122,11 +122,11 @@ def spoil_boxes(
     dataset: Dataset, fault: BoxFault, sizes: np.ndarray, random: Generator
 ) -> tuple[Dataset, list[tuple[int, Box]]]:
     """Spoils one box in ten. It also returns each fault's photo, and the box where it is or was."""
-    rows = np.flatnonzero(_a_tenth_of(~np.isnan(dataset.boxes[:, 0]), random))
+    rows = np.flatnonzero(_a_tenth_of(dataset.has_box, random))
     boxes, limits = dataset.boxes[rows], np.tile(sizes[rows], 2)
     sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
     if fault == "missing":
-        spoilt = without_annotations(dataset, rows)
+        spoilt = remove_annotations(dataset, rows)
     elif fault == "loose":
         spoilt = replace(dataset, boxes=dataset.boxes.copy())
         slack = sides * random.uniform(*_SLACK, sides.shape) * (-1, -1, 1, 1)
@@ -136,7 +136,7 @@ def spoil_boxes(
             boxes = (boxes + sides * random.uniform(-_JITTER, _JITTER, sides.shape)).clip(0, limits)
         else:
             boxes = np.array([_on_nothing(dataset, row, sizes[row], random) for row in rows.tolist()])
-        spoilt = with_blank_annotations(dataset, rows)
+        spoilt = add_annotations(dataset, rows)
         spoilt.boxes[len(dataset) :], spoilt.categories[len(dataset) :] = boxes, dataset.categories[rows]
     return spoilt, [(dataset.photo_of[row], Box(*box)) for row, box in zip(rows, boxes.tolist(), strict=True)]
 
@@ -203,7 +203,7 @@ class _Trials:
         for swap in swaps:
             measure = f"categories swapped for {swap}"
             yield self._figure(measure, partial(trial, dataset, self._inputs, swap), "cleanlab")
-        if not (has_several_boxes(dataset) or np.isnan(dataset.boxes).all()):
+        if not (dataset.has_several_boxes or np.isnan(dataset.boxes).all()):
             bare = Dataset.unlabelled(dataset.name, replace(dataset.schema, groups=()), dataset.paths)
             bare = replace(bare, categories=dataset.categories, items=dataset.items)
             measure = f"categories swapped for {swaps[0]}, with no boxes or attributes"
@@ -258,7 +258,7 @@ class _Trials:
             )
             return [sum(hits) / len(planted)]
 
-        if self._model.finds_pieces and has_several_boxes(dataset) and len(dataset.photos) >= _FEWEST_PHOTOS:
+        if self._model.finds_pieces and dataset.has_several_boxes and len(dataset.photos) >= _FEWEST_PHOTOS:
             for fault in get_args(BoxFault):
                 yield self._figure(f"{fault} boxes, outside the train split", partial(trial, fault))
 
@@ -267,7 +267,7 @@ class _Trials:
 
         The photos are the test split's, and then the train split's. The audit was tuned on val.
         """
-        if not has_several_boxes(self._dataset):
+        if not self._dataset.has_several_boxes:
             return
         splits, photo_of = np.array(self._dataset.splits), self._dataset.photo_of
         test, train = (np.unique(photo_of[np.isin(splits, names)]) for names in (["test"], ["train", ""]))
@@ -294,7 +294,7 @@ class _Trials:
             else:
                 spoilt, planted = displace_landmarks(dataset, sizes, random)
             predicted = PredictedLandmarks.read(
-                spoilt, sizes, np.arange(len(rows)), lambda row: (features(rows[row]), Box(0, 0, 1, 1))
+                spoilt, sizes, np.arange(len(rows)), lambda row: (features(rows[row]), WHOLE_BOX)
             )
             ours = _by_row(rank_landmarks(spoilt, sizes, predicted), len(rows))
             distance = np.nanmax(np.linalg.norm(spoilt.landmarks - predicted.points, axis=2), axis=1)

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from fashion_browser.arrays import chunks, unit
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, SIGLIP, open_backbone, with_weights
-from fashion_browser.inference.spaces import unit
 from fashion_browser.research.benchmarks.bench import wall_seconds
 from fashion_browser.workers import on_all_cores
 
@@ -43,8 +43,8 @@ def _pytorch(backbone_dir: Path, paths: Sequence[Path]) -> dict[str, Any]:
     @torch.inference_mode()
     def pooled_vectors(paths: Sequence[Path]) -> torch.Tensor:
         processor, vectors = SiglipImageProcessor(), []
-        for start in range(0, len(paths), _PYTORCH_BATCH):
-            images = [load_photo(path).image for path in paths[start : start + _PYTORCH_BATCH]]
+        for batch in chunks(paths, _PYTORCH_BATCH):
+            images = [load_photo(path).image for path in batch]
             vectors.append(network(**processor(images, return_tensors="pt")).pooler_output)
         return torch.cat(vectors)
 

@@ -1,6 +1,5 @@
 """Makes libraries of any size, from vectors that resemble a few thousand real photos' and have no files."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fashion_browser.files import atomic_write
+from fashion_browser.arrays import chunks
+from fashion_browser.files import atomic_write, sha256_hex
 from fashion_browser.imaging.decode import load_photo, make_thumbnail
 from fashion_browser.imaging.scan import ScannedPhoto, find_photos
 from fashion_browser.inference.analysis import Analysis
@@ -26,7 +26,6 @@ from fashion_browser.library.listing.snapshot import READ_AT_ONCE
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import (
     PackedPhoto,
     PhotoFeatures,
@@ -42,8 +41,8 @@ from fashion_browser.library.tagging import (
     TaggedPhoto,
     pending_photos,
     save_analysed,
-    tagged_photos,
-    tagged_pieces,
+    tag_photos,
+    tag_pieces,
 )
 from fashion_browser.progress import Progress
 from fashion_browser.research.benchmarks.bench import Bench
@@ -136,11 +135,11 @@ class _Copier:
     """Gives mixed regions the tags and details of real ones, which are worked out only once."""
 
     def __init__(self, model: Model, real: Sequence[Features]) -> None:
-        tagged = tagged_photos(model, {row: PhotoFeatures(photo, *_SIZE) for row, photo in enumerate(real)})
+        tagged = tag_photos(model, {row: PhotoFeatures(photo, *_SIZE) for row, photo in enumerate(real)})
         self.model, self._version = model, pieces_version(model)
         self._wholes = [photo.regions[0] for photo in tagged.values()]
         pieces = [piece for photo in real for piece in photo.pieces]
-        self._pieces = tagged_pieces(model, dict(enumerate(pieces)), Role.FOUND)
+        self._pieces = tag_pieces(model, dict(enumerate(pieces)), Role.FOUND)
         self._details = [photo.details() for photo in real]
         self._piece_details = [piece.details() for piece in pieces]
 
@@ -239,7 +238,7 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         # Each file is taken once, in no special order.
         hashes, rows = np.unique([store.content_hash(path) for path in paths], return_index=True)
         name = f"3 {model.features_key} {model.finds_pieces}".encode() + hashes.tobytes()
-        folder = bench.work / f"{size}-{hashlib.sha256(name).hexdigest()[:8]}"
+        folder = bench.work / f"{size}-{sha256_hex(name)[:8]}"
         finished, queries = folder / "finished", min(_QUERIES, len(rows) // 4)
         paths = [paths[row] for row in (rows[:queries] if finished.exists() else rows)]
         with bench.step("Analysing the real photos") as progress:
@@ -283,9 +282,7 @@ def _signature(model: Model, space: str) -> str:
     """Returns a text that differs where a space gives other vectors."""
     probes = np.random.default_rng(0).standard_normal((_PROBES, model.card.layout.size), np.float32)
     vectors, subjects = model.spaces.vectors(space, probes), model.card.files.get(SUBJECTS_FILE, "")
-    return hashlib.sha256(np.rint(100 * vectors).astype(np.int8).tobytes() + subjects.encode()).hexdigest()[
-        :8
-    ]
+    return sha256_hex(np.rint(100 * vectors).astype(np.int8).tobytes() + subjects.encode())[:8]
 
 
 def _adopt(library: Library, model: Model, folder: Path) -> None:

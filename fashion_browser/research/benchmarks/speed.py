@@ -15,6 +15,7 @@ from unittest.mock import patch
 import numpy as np
 from PIL import Image, ImageChops
 
+from fashion_browser.arrays import chunks
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.garments import FOUND_KINDS, PIECE_KINDS
@@ -28,7 +29,6 @@ from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.library.search.planning import plan_search
 from fashion_browser.library.search.ranking import Hits, WantedPiece
 from fashion_browser.library.storage.cache_files import CACHES
-from fashion_browser.library.storage.database import chunks
 from fashion_browser.locations import CACHE_VARIABLE, HOME_VARIABLE, cache_dir
 from fashion_browser.research.benchmarks.audit import measure_audit
 from fashion_browser.research.benchmarks.bench import (

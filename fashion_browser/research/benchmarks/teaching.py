@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fashion_browser.arrays import unit
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
 from fashion_browser.library.learner import Learner, Sample
 from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount

@@ -30,7 +30,7 @@ def write_default_model(run: Run) -> None:
     """Learns from DeepFashion's worn garments, and other sources of garments that lie flat or hang."""
     scenes, *others = _free_data(run)
     # Only DeepFashion's photos validate, since only they have landmarks on real garments.
-    extras = [extra.take(extra.rows_in("train")) for extra in (scenes.take(range(_DEFAULT_SCENES)), *others)]
+    extras = [extra.take_splits("train") for extra in (scenes.take(range(_DEFAULT_SCENES)), *others)]
     dataset = joined("deepfashion-fine", SCHEMA, [deepfashion(), *extras])
     run = run.changed(name="Default", epochs=12, second_view=True, boxed_view=True)
     description = "Trained on DeepFashion: the most accurate, above all on garments that are worn."

@@ -18,7 +18,7 @@ from fashion_browser.demo.scenes import Picture, draw_flat, draw_scene
 from fashion_browser.files import atomic_write, write_atomically
 from fashion_browser.garments import ACCESSORIES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_photo
-from fashion_browser.imaging.patches import pixel_box
+from fashion_browser.imaging.masks import pixel_box
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import finder
 from fashion_browser.inference.backbone import Backbone, BackboneOutput

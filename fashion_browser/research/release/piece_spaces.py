@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from fashion_browser import vocabulary
+from fashion_browser.arrays import unit
 from fashion_browser.files import write_atomically
 from fashion_browser.garments import CLOTHES, FOUND_KINDS, Box
 from fashion_browser.imaging.colours import piece_colours
@@ -25,7 +26,7 @@ from fashion_browser.inference.backbone import BackboneOutput
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.outlines import CELL, coverage
-from fashion_browser.inference.spaces import BLOCKS, PIECE, unit
+from fashion_browser.inference.spaces import BLOCKS, PIECE
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.research import data, vocabulary_data

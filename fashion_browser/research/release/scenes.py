@@ -11,13 +11,13 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from scipy import ndimage
 
+from fashion_browser.arrays import chunks, unit
 from fashion_browser.demo.scenes import Picture
 from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.colours import rgb_to_lab
-from fashion_browser.imaging.patches import pixel_box
+from fashion_browser.imaging.masks import pixel_box
 from fashion_browser.inference.outlines import CLASSES
-from fashion_browser.inference.spaces import unit
 from fashion_browser.training.landmarks import BODY_OUTLINE
 
 ANYTHING = 2 ** len(CLASSES) - 1
@@ -292,7 +292,7 @@ def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
 
 def flat_lay(products: Sequence[Scene]) -> Scene:
     """Returns two products beside each other, or four in a square."""
-    rows = [_joined(list(products[start : start + 2]), axis=1) for start in range(0, len(products), 2)]
+    rows = [_joined(list(pair), axis=1) for pair in chunks(products, 2)]
     return _joined(rows, axis=0)
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser import vocabulary
+from fashion_browser.arrays import unit
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.inference.card import SUBJECTS_FILE
 from fashion_browser.inference.siglip.text import WORDING, WORDS_FILE, spelt_out, text_encoder, word_arrays
-from fashion_browser.inference.spaces import unit
 from fashion_browser.research.vocabulary_data import SCHEMA
 from fashion_browser.training.saving import pack_arrays
 from fashion_browser.training.tags import prompt_vectors

@@ -17,9 +17,9 @@ from torch.nn import functional
 from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot, save_snapshot
 from fashion_browser.datasets.descriptions import LEFT_OUT_WEIGHT
-from fashion_browser.datasets.matching import Scores, rolled_up
 from fashion_browser.datasets.metrics import flag_scores, mean
-from fashion_browser.demo.archive import Style, write_demo_dataset
+from fashion_browser.datasets.report import Scores, report_by_vocabulary
+from fashion_browser.demo.folders import Style, write_demo_dataset
 from fashion_browser.garments import ACCESSORIES, CLOTHES, FOUND_CLOTHES
 from fashion_browser.imaging.colours import FAMILIES, HISTOGRAM_SIZE
 from fashion_browser.inference.card import COLOURS_FILE, Calibration, ModelCard, VectorLayout
@@ -400,14 +400,16 @@ def _deepfashion_scores(
 ) -> dict[str, float]:
     """Scores DeepFashion's train and val photos, whole and under its own labels, from held-out logits."""
     fashion = public.deepfashion()
-    fashion = fashion.take(np.flatnonzero(np.isin(fashion.splits, ("train", "val"))))
+    fashion = fashion.take_splits("train", "val")
     rows, views = np.unique(data.rows[data.rows < len(fashion)], return_index=True)
     categories, attributes = classifier.blended(held_out[views], classifier.text_logits(data.inputs(views)))
     every = np.ones(len(rows), bool)
     tags = decide_vocabulary_labels(
         categories.numpy(), attributes.numpy(), [None] * len(rows), every, every, SCHEMA
     )
-    report = rolled_up(fashion.take(rows), Scores(SCHEMA, tags.categories, tags.attributes, tags.present))
+    report = report_by_vocabulary(
+        fashion.take(rows), Scores(SCHEMA, tags.categories, tags.attributes, tags.present)
+    )
     return {name: round(score, 4) for name, score in report.headline.items()} | {"photos": len(rows)}
 
 

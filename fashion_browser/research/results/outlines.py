@@ -12,10 +12,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.garments import CLOTHES
+from fashion_browser.garments import CLOTHES, WHOLE_BOX
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.edges import deep_cells
-from fashion_browser.imaging.silhouette import WHOLE_PHOTO, Silhouette
+from fashion_browser.imaging.masks import deep_cells
+from fashion_browser.imaging.silhouette import Silhouette
 from fashion_browser.inference import sam
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights as siglip_weights
@@ -61,7 +61,7 @@ class _Tally:
         self.clothes += len(CLOTHES.keys() & set(np.unique(kinds).tolist()))
 
         def mask_of(silhouette: Silhouette) -> np.ndarray:
-            return silhouette.coverage(WHOLE_PHOTO, tracer.size) > 0.5
+            return silhouette.coverage(WHOLE_BOX, tracer.size) > 0.5
 
         for piece in (piece for piece in pieces if piece.kind in CLOTHES):
             true = kinds == _LABELLED_AS.get(piece.kind, piece.kind)

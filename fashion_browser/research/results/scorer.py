@@ -1,6 +1,5 @@
 """What every table of results is made with."""
 
-import hashlib
 import shutil
 import sys
 import time
@@ -10,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.evaluation.run import Evaluation, evaluate_model
+from fashion_browser.evaluation.evaluate import Evaluation, evaluate_model
+from fashion_browser.files import sha256_hex
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir
@@ -50,7 +50,7 @@ class Scorer:
         photos = sorted(set(paths))
         self.features(photos)
         hashes = np.array([self.library.features.content_hash(photo) for photo in photos])
-        folder = self.library.folder.parent / "galleries" / hashlib.sha256(hashes.tobytes()).hexdigest()[:12]
+        folder = self.library.folder.parent / "galleries" / sha256_hex(hashes.tobytes())[:12]
         folder.mkdir(parents=True, exist_ok=True)
         for number, photo in enumerate(photos):
             if not (copy := folder / f"{number}{photo.suffix}").exists():
@@ -71,7 +71,3 @@ class Scorer:
 
 def mean(values: Iterable[float]) -> float:
     return float(np.mean(list(values)))
-
-
-def test_split(dataset: Dataset) -> Dataset:
-    return dataset.take(dataset.rows_in("test"))

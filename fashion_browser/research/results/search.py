@@ -16,11 +16,11 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.colours import Colour, piece_colours
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, Photo, load_photo, make_thumbnail
+from fashion_browser.imaging.likeness import Likeness, align
 from fashion_browser.library.query import Query
-from fashion_browser.library.scan.likeness import Likeness, align
 from fashion_browser.research import data, vocabulary_data
 from fashion_browser.research.benchmarks.teaching import nameless_scores, teaching_scores
-from fashion_browser.research.results.scorer import Rows, Scorer, Search, mean, test_split
+from fashion_browser.research.results.scorer import Rows, Scorer, Search, mean
 
 _QUERIES = tomllib.loads(files(__package__).joinpath("queries.toml").read_text("utf-8"))
 _LANGUAGES = ("English", "Chinese", "French", "Spanish", "German", "Japanese")
@@ -134,7 +134,7 @@ def _same_item(scorer: Scorer, source: str) -> Rows:
 
 def _parts(scorer: Scorer) -> Rows:
     rows: Rows = [["", "queries", "by that part", "by the whole photo"]]
-    for row in scorer.evaluate(test_split(data.deepfashion())).parts:
+    for row in scorer.evaluate(data.deepfashion().take_splits("test")).parts:
         macro = row.macro
         rows.append([f"{row.group}, from the {row.part}", macro.queries, macro.by_part, macro.by_whole_photo])
     return rows
@@ -199,7 +199,7 @@ def _exclusions(scorer: Scorer) -> Rows:
 
 
 def _languages(scorer: Scorer) -> Rows:
-    home = test_split(data.home_photos())
+    home = data.home_photos().take_splits("test")
     labels = {home.paths[row]: home.category(row) for row in range(len(home)) if home.category(row)}
     search = scorer.gallery(labels)
     precisions = [
@@ -222,7 +222,7 @@ def _taught_tags(scorer: Scorer) -> Rows:
 
 
 def _nameless_tags(scorer: Scorer) -> Rows:
-    home = test_split(data.home_photos())
+    home = data.home_photos().take_splits("test")
     rows: Rows = [["R-precision", "tags", "in a lesson", "with `tags suggest`", "the examples' mean vector"]]
     for name, model in scorer.models.items():
         scores = nameless_scores(home, model, scorer.features(home.paths, model))

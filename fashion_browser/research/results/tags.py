@@ -14,11 +14,10 @@ from scipy import ndimage
 from fashion_browser import vocabulary
 from fashion_browser.curation.training import TrainingPlan
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.finding import FindingScores, NamedBox
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.metrics import flag_scores
+from fashion_browser.datasets.metrics import DetectionScores, NamedBox, flag_scores
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.evaluation.finding import class_finding
+from fashion_browser.evaluation.detection import class_detection
 from fashion_browser.garments import CLOTHES, PIECE_KINDS, Box
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.inference.model import Model
@@ -31,7 +30,7 @@ from fashion_browser.library.search.ranking import Candidates, rank
 from fashion_browser.library.storage.regions import BLANK_WHOLE
 from fashion_browser.library.tagging import predicted_labels
 from fashion_browser.research import data, vocabulary_data
-from fashion_browser.research.results.scorer import Rows, Scorer, mean, test_split
+from fashion_browser.research.results.scorer import Rows, Scorer, mean
 from fashion_browser.research.vocabulary_data import SCHEMA
 
 _TAG_SCORES = {
@@ -120,7 +119,7 @@ def _cross_validation(scorer: Scorer) -> Rows:
 
 
 def _deepfashion(scorer: Scorer) -> Rows:
-    dataset = test_split(data.deepfashion())
+    dataset = data.deepfashion().take_splits("test")
     runs = [
         scorer.evaluate(dataset, model, boxes=box)
         for model in scorer.models.values()
@@ -135,23 +134,23 @@ def _deepfashion(scorer: Scorer) -> Rows:
 
 
 def _attribute_groups(scorer: Scorer) -> Rows:
-    dataset = test_split(data.deepfashion())
+    dataset = data.deepfashion().take_splits("test")
     groups = dataset.schema.groups
     rows: Rows = [["top-1", *(group.name for group in groups)], ["values", *(len(g.values) for g in groups)]]
     for name, model in scorer.models.items():
-        top1 = {group.name: group.top[1] for group in scorer.evaluate(dataset, model).groups}
+        top1 = {group.name: group.top[1] for group in scorer.evaluate(dataset, model).report.groups}
         rows.append([name, *(top1[group.name] for group in groups)])
     return rows
 
 
 def _worn(scorer: Scorer) -> Rows:
-    dataset = test_split(data.worn_photos(data.deepfashion().schema))
+    dataset = data.worn_photos(data.deepfashion().schema).take_splits("test")
     present = []
     for analysis in scorer.analyses(dataset.paths):
         upper = (piece.analysis for piece in analysis.pieces if CLOTHES.get(piece.kind) in ("upper", "full"))
         present.append({found.name for found in next(upper, analysis).attributes if found.present})
     of_photos, of_pieces = defaultdict(list), defaultdict(list)
-    for label in scorer.evaluate(dataset).classes:
+    for label in scorer.evaluate(dataset).report.rows.values():
         if label.group:
             rows = np.flatnonzero(dataset.attributes[:, dataset.schema.attributes.index(label.name)] == 1)
             of_photos[label.group].append(label.recall)
@@ -175,9 +174,9 @@ _HOME_CLASSES = {
 
 
 def _home_photos(scorer: Scorer) -> Rows:
-    dataset, rows = test_split(data.home_photos()), Rows()
+    dataset, rows = data.home_photos().take_splits("test"), Rows()
     for name, model in scorer.models.items():
-        classes = {row.name: row for row in scorer.evaluate(dataset, model).classes}
+        classes = {row.name: row for row in scorer.evaluate(dataset, model).report.rows.values()}
         photos = [classes[label].photos for label in _HOME_CLASSES]
         recalls = [classes[label].recall for label in _HOME_CLASSES]
         rows.append([name, float(np.average(recalls, weights=photos)), *recalls])
@@ -185,8 +184,8 @@ def _home_photos(scorer: Scorer) -> Rows:
 
 
 def _garment_or_not(scorer: Scorer) -> Rows:
-    home = scorer.evaluate(test_split(data.home_photos())).garments
-    fashion = scorer.evaluate(test_split(data.deepfashion())).garments
+    home = scorer.evaluate(data.home_photos().take_splits("test")).garments
+    fashion = scorer.evaluate(data.deepfashion().take_splits("test")).garments
     sets = {
         "DeepFashion's test photos": fashion,
         "garments at home": [row for row in home if row.category not in ("Shoes", "Hat", None)],
@@ -205,7 +204,7 @@ def _pieces(scorer: Scorer) -> Rows:
 
 
 def _piece_f1s(scorer: Scorer, outfits: Dataset) -> Rows:
-    dataset, rows = test_split(outfits), Rows()
+    dataset, rows = outfits.take_splits("test"), Rows()
     for name, model in scorer.models.items():
         scores = scorer.evaluate(dataset, model).pieces
         assert scores
@@ -235,7 +234,10 @@ def _kinds(scorer: Scorer) -> Rows:
 def _one_piece(scorer: Scorer) -> Rows:
     products = [path for path in data.shop_products() if not data.is_for_tuning(path)]
     rows: Rows = [["", "photos", "with exactly one piece"]]
-    for name, paths in (("garments at home", test_split(data.home_photos()).paths), ("products", products)):
+    for name, paths in (
+        ("garments at home", data.home_photos().take_splits("test").paths),
+        ("products", products),
+    ):
         rows.append(
             [name, len(paths), mean(len(analysis.pieces) == 1 for analysis in scorer.analyses(paths))]
         )
@@ -267,7 +269,7 @@ def _your_classes(scorer: Scorer) -> Rows:
     return rows
 
 
-def _trained_scores(base: Model, given: _Boxes, scored: _Boxes, codes: dict[str, str]) -> FindingScores:
+def _trained_scores(base: Model, given: _Boxes, scored: _Boxes, codes: dict[str, str]) -> DetectionScores:
     def as_dataset(sheet: Path, labels: _Boxes) -> Dataset:
         rows = [(photo, codes[label.name], *label.box) for photo, boxes in labels.items() for label in boxes]
         with sheet.open("w", newline="", encoding="utf-8") as file:
@@ -278,7 +280,7 @@ def _trained_scores(base: Model, given: _Boxes, scored: _Boxes, codes: dict[str,
         job, runner = new_job(Path(scratch, "model"), finds_classes=True), JobRunner()
         plan = TrainingPlan(job, as_dataset(Path(scratch, "given.csv"), given), base)
         finished = runner.train(plan.prepare(store, runner, lambda event: None), lambda event: None)
-        scores = class_finding(as_dataset(Path(scratch, "scored.csv"), scored), Model(finished.out), store)
+        scores = class_detection(as_dataset(Path(scratch, "scored.csv"), scored), Model(finished.out), store)
     assert scores
     return scores
 

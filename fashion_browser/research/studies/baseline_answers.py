@@ -35,7 +35,7 @@ def baselines_of(job: TrainingJob, dataset: Dataset) -> list[Baseline]:
 
 
 def searched_rows(dataset: Dataset) -> np.ndarray:
-    return np.flatnonzero(np.isin(dataset.splits, ["query", "gallery"]))
+    return dataset.rows_in("query", "gallery")
 
 
 class BaselineAnswers(NamedTuple):

@@ -11,7 +11,7 @@ from fashion_browser.datasets import metrics
 from fashion_browser.datasets.dataset import ARRAYS, Dataset, load_snapshot
 from fashion_browser.datasets.report import TOP_KS
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import Answers, collect_answers
+from fashion_browser.evaluation.answers import Answers, collect_answers
 from fashion_browser.evaluation.retrieval import RANKS, KMeansSearch, Queries, nearest
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
@@ -125,7 +125,7 @@ _Ask = Callable[[Dataset], Answers]  # Runs the model in use.
 def _tag_table(
     dataset: Dataset, baselines: dict[str, BaselineAnswers], paper: str, model: Model, ask: _Ask
 ) -> dict[str, Any]:
-    test = dataset.take(dataset.rows_in("test"))
+    test = dataset.take_splits("test")
     learned = LearnedPhotos.of(dataset), LearnedPhotos.read(model.folder, model.card)
     was_learned = [photos.splits(test.paths) != "" for photos in learned if photos]
     scored = ~np.any(was_learned, axis=0) & ~np.isnan(baselines[paper].scores[:, 0])

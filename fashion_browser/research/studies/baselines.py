@@ -14,14 +14,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.dataset import Dataset, is_one_of_several
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, PARTS
 from fashion_browser.inference.card import LANDMARKS_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import LOOK, SearchSpaces
-from fashion_browser.jobs.job import Finished, is_one_of_several
+from fashion_browser.jobs.job import Finished
 from fashion_browser.research.studies.baseline_answers import (
     Baseline,
     BaselineAnswers,

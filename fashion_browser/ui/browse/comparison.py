@@ -14,10 +14,9 @@ from fashion_browser.desk import comparison as comparing
 from fashion_browser.desk.comparison import Band, SetComparison, SheetElement, Side
 from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages
+from fashion_browser.exports.paper import DOTS_PER_MM, pdf_pages
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
-from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
@@ -77,13 +76,13 @@ def export_comparison(library: Library, comparison: SetComparison, out: Path, fo
         return None
 
     def paint(bands: list[Band], painter: QPainter) -> None:
-        painter.translate(QPointF(_PAGE_MARGIN, _PAGE_MARGIN) * DOTS_A_MILLIMETRE)
-        painter.scale(scale * DOTS_A_MILLIMETRE, scale * DOTS_A_MILLIMETRE)
+        painter.translate(QPointF(_PAGE_MARGIN, _PAGE_MARGIN) * DOTS_PER_MM)
+        painter.scale(scale * DOTS_PER_MM, scale * DOTS_PER_MM)
         for band in bands:
             _paint_band(painter, band, theme.LIGHT, image_of)
             painter.translate(0, comparing.height_of(band))
 
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         pdf_pages(draft, comparison.title, _PAGE, [partial(paint, bands) for bands in pages])
 
 

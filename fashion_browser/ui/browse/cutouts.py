@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from fashion_browser.desk import cutouts
 from fashion_browser.desk.canvas import Canvas, Items
+from fashion_browser.desk.pieces import UNREACHABLE
 from fashion_browser.errors import FashionBrowserError, PhotoError
 from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_photo
@@ -139,7 +140,7 @@ def _mending_source(library: Library, item: CanvasItem) -> MendingSource:
     """Returns the photo and the outline that the mending tool starts from."""
     record = library.photos.record(item.photo or 0)
     if record.offline:
-        raise PhotoError(_("This photo can't be read; plug in its drive, or locate its folder."))
+        raise PhotoError(_(UNREACHABLE))
     photo, pieces = load_photo(record.path, TRACING_SIDE), cutouts.pieces_of(library, record)
     if not (item.cut_out or item.piece):
         return MendingSource(photo, Draft(subject="new", crop=item.crop), None, pieces)

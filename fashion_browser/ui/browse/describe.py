@@ -11,11 +11,10 @@ from typing import Literal, NamedTuple, cast
 from fashion_browser import vocabulary
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
-from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import ANY_DATE, Counts, DateRange, Filters
-from fashion_browser.library.records import Board, FolderRecord, KeptAside
+from fashion_browser.library.records import MOST_STARS, Board, FolderRecord, KeptAside
 from fashion_browser.library.search.sentences import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER, ModelLabels, completions
@@ -30,7 +29,15 @@ from fashion_browser.ui.browse.state import (
     ResultSet,
     is_of_kind,
 )
-from fashion_browser.wording import colour_text, comma_list, label_text, label_title, photo_count, plural
+from fashion_browser.wording import (
+    colour_text,
+    comma_list,
+    label_text,
+    label_title,
+    photo_count,
+    piece_count,
+    plural,
+)
 
 LABEL_FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
 FIRST_SHOWN = 6
@@ -412,7 +419,7 @@ def phrase_chips(state: BrowseState, label_counts: Mapping[str, int]) -> list[li
         targets = state.with_changes(words=phrase.removed), state.with_changes(words=phrase.turned)
         swatch = COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None
         count = None if phrase.excluded or phrase.role == "words" else label_counts.get(phrase.words[0].id)
-        note = "" if count is None else plural("{count} piece", "{count} pieces", count)
+        note = "" if count is None else piece_count(count)
         chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded, note)
         garments[phrase.garment].append(chip)
     return [*garments.values()]

@@ -11,11 +11,11 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit
 
 from fashion_browser.desk import boards
-from fashion_browser.desk.pages import PAGE_SIZES, Page
+from fashion_browser.desk.canvas import PAGE_SIZES, Page
 from fashion_browser.exports import line_sheet
 from fashion_browser.exports import photos as exports
 from fashion_browser.exports.feed import write_feed
-from fashion_browser.exports.line_sheet import CAPTIONS, GROUPINGS, MOST_A_PAGE, LineSheet
+from fashion_browser.exports.line_sheet import CAPTIONS, GROUPINGS, MAX_PER_PAGE, LineSheet
 from fashion_browser.exports.line_sheet_pages import first_page
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay
 from fashion_browser.library.edits.boards import CanvasItem
@@ -133,7 +133,7 @@ class LineSheetDialog(dialogs.Dialog):
         self.page_size = widgets.choice_box(_("Page"), {size: size for size in PAGE_SIZES})
         orientations = {"portrait": _("Portrait"), "landscape": _("Landscape")}
         self.orientation = widgets.choice_box(_("Orientation"), orientations)
-        self.per_page = widgets.number_box(_("Pictures a page"), minimum=1, maximum=MOST_A_PAGE)
+        self.per_page = widgets.number_box(_("Pictures a page"), minimum=1, maximum=MAX_PER_PAGE)
         self.grouping = widgets.choice_box(_("Group by"), {key: _(text) for key, text in GROUPINGS.items()})
         self.kind = widgets.choice_box(_("Save as"), {".pdf": "PDF", ".png": _("One long PNG")})
         self.captions = {key: QCheckBox(_(text)) for key, text in CAPTIONS.items()}

@@ -46,7 +46,7 @@ class MapView(ZoomView):
         self.lassoing = False
         self.positions = np.zeros((0, 2))
         self.selected = _NO_ROWS
-        self.regions: Sequence[MapArea] = ()
+        self.areas: Sequence[MapArea] = ()
         self.legend: Sequence[tuple[str, str]] = ()
         self.tiles: dict[int, QRectF] = {}  # The thumbnails as last painted.
         self.loader = ThumbnailLoader(self)
@@ -60,7 +60,7 @@ class MapView(ZoomView):
 
     def set_points(self, positions: np.ndarray, source: GridSource, *, keep_view: bool = False) -> None:
         self.positions, self._source, self._spacing = positions, source, mapping.spacing(positions)
-        self.selected, self.regions, self.tiles, self._hovered = _NO_ROWS, (), {}, None
+        self.selected, self.areas, self.tiles, self._hovered = _NO_ROWS, (), {}, None
         self.set_groups(np.full(len(positions), -1), ())
         if len(positions):
             low, high = positions.min(axis=0) - 0.5, positions.max(axis=0) + 0.5
@@ -113,9 +113,9 @@ class MapView(ZoomView):
             painter.setOpacity(1 if bright[index] else 0.3)
             self.tiles[index] = self._paint_tile(painter, index, QPointF(*points[index].tolist()), side)
         painter.setOpacity(1)
-        regions = [region for region in self.regions if region.level == (self.zoom > 2)]
+        areas = [area for area in self.areas if area.level == (self.zoom > 2)]
         taken = _paint_legend(painter, self.legend, QRectF(self.rect()))
-        _paint_regions(painter, regions, self.to_screen, taken)
+        _paint_areas(painter, areas, self.to_screen, taken)
         if (hovered := self._hovered) is not None:
             above = 0 if hovered in self.tiles else _MAX_SIDE / 2 + _CLICK_REACH
             x, y = points[hovered].tolist()
@@ -279,7 +279,7 @@ class MapPage(CentralView):
         )
         self.view.set_points(archive_map.positions, source, keep_view=keep_view)
         self.view.set_groups(*colouring)
-        self.view.regions = archive_map.regions
+        self.view.areas = archive_map.areas
         self.view.set_selected(np.flatnonzero(np.isin(table.keys, selected)))
         self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
         self._stack.setCurrentWidget(self.view if len(table) else self._empty)
@@ -339,15 +339,15 @@ def _dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: i
     return image.copy(2 * reach, 2 * reach, width, height)
 
 
-def _paint_regions(
-    painter: QPainter, regions: Sequence[MapArea], to_screen: QTransform, taken: list[QRectF]
+def _paint_areas(
+    painter: QPainter, areas: Sequence[MapArea], to_screen: QTransform, taken: list[QRectF]
 ) -> None:
-    """Paints the regions' names, leaving out any that would cover an earlier one or an area in `taken`."""
+    """Paints the areas' names, leaving out any that would cover an earlier one or any of `taken`."""
     metrics = painter.fontMetrics()
-    for region in regions:
-        text = " · ".join([label_title(region.labels[0]), *map(label_text, region.labels[1:])])
+    for area in areas:
+        text = " · ".join([label_title(area.labels[0]), *map(label_text, area.labels[1:])])
         pill = QRectF(0, 0, metrics.horizontalAdvance(text) + 16, metrics.height() + 4)
-        pill.moveCenter(to_screen.map(QPointF(region.x, region.y)))
+        pill.moveCenter(to_screen.map(QPointF(area.x, area.y)))
         if not any(map(pill.intersects, taken)):
             taken.append(pill)
             _paint_pill(painter, pill)

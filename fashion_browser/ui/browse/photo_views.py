@@ -167,14 +167,14 @@ class _Pane(PhotoView):
             self.set_relative_view(QPointF(), 1)
 
     def relative_view(self, anchor: Anchor) -> tuple[QPointF, float]:
-        """Returns the view's centre and width, in the anchor's units."""
+        """Returns the view's centre and width, in the anchor's widths."""
         offset = self.centre - QPointF(anchor.x, anchor.y)
-        return offset / anchor.unit, self.visible_area.width() / anchor.unit
+        return offset / anchor.width, self.visible_area.width() / anchor.width
 
     def set_relative_view(self, centre: QPointF, width: float) -> None:
         if anchor := self.anchor:
-            zoom = self.zoom * self.visible_area.width() / (width * anchor.unit)
-            self.look_at(QPointF(anchor.x, anchor.y) + centre * anchor.unit, zoom)
+            zoom = self.zoom * self.visible_area.width() / (width * anchor.width)
+            self.look_at(QPointF(anchor.x, anchor.y) + centre * anchor.width, zoom)
 
 
 class SideBySide(QWidget):

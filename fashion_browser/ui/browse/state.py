@@ -204,7 +204,7 @@ def list_photos(library: Library, state: BrowseState, progress: Progress) -> Res
     if not state.duplicates:
         sort = "added" if state.in_board_order else state.sort
         return ResultSet(state, library.photos.ids(state.filters, sort, fold_duplicates=state.fold))
-    groups = library.duplicates(state.filters, progress)
+    groups = library.photos.duplicates(state.filters, progress)
     return ResultSet(
         state,
         np.concatenate([NO_IDS, *(group.ids for group in groups)]),

@@ -12,10 +12,9 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QPushButton, QWidget
 
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.edits.history import LONGEST_NAME
-from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.edits.tags import Subjects
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import PhotoTag, TagKind
+from fashion_browser.library.records import MOST_STARS, PhotoTag, TagKind
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.browse import describe, labels

@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage, QPainterPath
 
 from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.garments import Box
+from fashion_browser.garments import WHOLE_BOX, Box
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord
@@ -28,7 +28,6 @@ _LARGEST_DECODED = 2400
 _PART_ZOOM = 3  # For a part's close-up, the photo is loaded at this many times the tile's size.
 _MAX_TRIMMED = 0.08  # The share of a photo that may be cut off to fill a tile.
 _PIECE_MARGIN = 0.1
-_WHOLE = Box(0, 0, 1, 1)
 _FILLS_THE_PHOTO = 0.6  # A piece with this share of its photo needs no outline.
 _SHADE_OPACITY = 56
 
@@ -163,17 +162,17 @@ def _least_sure(
 def tile_window(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
     """Returns the part of the photo that a tile shows, in fractions: the piece and a margin, in its shape."""
     if not (record.width and record.height):
-        return _WHOLE
+        return WHOLE_BOX
     aspect *= record.height / record.width
     if piece is None:  # A photo of nearly the tile's shape loses a sliver and fills it.
         width, height = min(aspect, 1), min(1 / aspect, 1)
         if width * height < 1 - _MAX_TRIMMED:
-            return _WHOLE
+            return WHOLE_BOX
     else:
         padded = piece.padded(_PIECE_MARGIN)
         width = max(padded.width, padded.height * aspect)
         width, height = min(width, 1), min(width / aspect, 1)
-    x1, y1, x2, y2 = piece or _WHOLE
+    x1, y1, x2, y2 = piece or WHOLE_BOX
     left, top = min(max((x1 + x2 - width) / 2, 0), 1 - width), min(max((y1 + y2 - height) / 2, 0), 1 - height)
     return Box(left, top, left + width, top + height)
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.curation import outlining
 from fashion_browser.curation.edits.changes import EXCLUDED
 from fashion_browser.curation.edits.session import ReviewExport, export_review
-from fashion_browser.datasets.write import default_name, offered_formats
+from fashion_browser.datasets.export import default_name, offered_formats
 from fashion_browser.inference import sam
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
@@ -24,8 +24,8 @@ class ExportDialog(dialogs.TaskDialog):
     """Asks for a format and a destination, and exports the corrected dataset."""
 
     def __init__(self, parent: QWidget, review: OpenReview) -> None:
-        self._corrections, source = review.session.corrections, review.session.source
-        titles = {key: _(title) for key, title in offered_formats(source).items()}
+        self._edits, source = review.session.edits, review.session.source
+        titles = offered_formats(source)
         if source.format in titles:
             titles[source.format] = _("{format}, as the source", format=titles[source.format])
         self.formats = choice_box(_("Format"), titles)
@@ -33,8 +33,8 @@ class ExportDialog(dialogs.TaskDialog):
             "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
             "A list of the changes is saved beside the export. The source stays as it is."
         )
-        excluded = sum(EXCLUDED in change for change in self._corrections.changes.values())
-        changed = len(self._corrections.relabelled) - excluded
+        excluded = sum(EXCLUDED in change for change in self._edits.changes.values())
+        changed = len(self._edits.relabelled) - excluded
         self.text = TextLabel(summary.format(changed=changed, excluded=excluded), wrap=True)
         progress = TaskStrip(review.context.worker(self.text))
         super().__init__(parent, progress, _("Export"), self.text, self.formats, accept=_("Export…"))
@@ -44,14 +44,14 @@ class ExportDialog(dialogs.TaskDialog):
         self._context = review.context
 
     def accept(self) -> None:
-        source, format = self._corrections.source, self.formats.currentData()
+        source, format = self._edits.source, self.formats.currentData()
         name = Path(default_name(source, format))
         folder = source.source.parent if source.source else Path.home()
         suggestion = folder / f"{name.stem} corrected{name.suffix}"
         kinds = f"{self.formats.currentText()} (*{name.suffix})" if name.suffix else ""
 
         def export(out: Path, task: Task) -> ReviewExport:
-            return export_review(self._corrections, format, out, task.progress)
+            return export_review(self._edits, format, out, task.progress)
 
         if out := dialogs.choose_output(self, _("Export as"), str(suggestion), kinds):
             self.progress.run(_("Exporting"), partial(export, out), self._show_result, self._show_problem)
@@ -95,11 +95,11 @@ class OutliningDialog(dialogs.TaskDialog):
         self._problems: list[tuple[object, str]] = []
 
     def accept(self) -> None:
-        corrections, backbone_dir = self._review.session.corrections, self._review.context.model.backbone_dir
+        edits, backbone_dir = self._review.session.edits, self._review.context.model.backbone_dir
 
         def work(task: Task) -> bool:
             if ready := sam.is_ready(backbone_dir):
-                for photo in outlining.outline_boxes(corrections, backbone_dir, task.progress):
+                for photo in outlining.outline_boxes(edits, backbone_dir, task.progress):
                     task.post(self._take, photo)
             return ready
 

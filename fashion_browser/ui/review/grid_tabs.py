@@ -29,7 +29,7 @@ from fashion_browser.ui.review.sources import FindingSource, LabelledSource, Row
 from fashion_browser.ui.review.state import OpenReview, Tab
 from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, icon_button, row
-from fashion_browser.wording import class_text, label_title, percent, photo_count, plural
+from fashion_browser.wording import box_count, class_text, label_title, percent, photo_count, plural
 
 
 class GridTab(Tab):
@@ -193,8 +193,7 @@ class FilterBar(QWidget):
         schema, splits = overview.dataset.schema, overview.splits
         split_titles = {split: label_title(split) or _("No split") for split in splits if any(splits)}
         categories = {name: class_text(name) for name in schema.categories}
-        pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-        attributes = dict(zip(pairs, open_photo.completions(schema, None), strict=True))
+        attributes = dict(zip(schema.attribute_pairs, open_photo.completions(schema, None), strict=True))
         sorts = list(SORTS) if overview.has_boxes else ["", "confidence"]
         self._fill("split", {None: _("All splits"), **split_titles})
         self._fill("category", {None: _("All categories"), **categories})
@@ -312,7 +311,7 @@ class PhotosTab(GridTab):
 
     def refresh(self) -> None:
         selection, count = self.selection, len(self.rows)
-        listed = plural("{count} box", "{count} boxes", count) if self.source.crops else photo_count(count)
+        listed = box_count(count) if self.source.crops else photo_count(count)
         if selection.rows:
             listed = _("{listed} · {count:,} selected", listed=listed, count=len(selection.rows))
         self._count.setText(listed)
@@ -327,11 +326,11 @@ class PhotosTab(GridTab):
 
     def _load_rows(self, *, keep_place: bool = False) -> None:
         session, wanted, crops = self._review.session, self.filter, self.crops.isChecked()
-        corrections, review = session.corrections, self._review
+        edits, review = session.edits, self._review
         queue, texts, pictures = review.queue, review.texts, review.pictures
 
         def work(task: Task) -> np.ndarray:
-            overview = Overview(corrections, queue)
+            overview = Overview(edits, queue)
             task.post(self.filters.show_filter, wanted, overview)
             task.post(self._modes.setVisible, crops or overview.has_boxes)
             is_literal = bool(wanted.words) and texts.rows_asked_for(wanted.words) is not None

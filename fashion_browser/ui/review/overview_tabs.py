@@ -14,7 +14,7 @@ from fashion_browser.curation.audit.findings import Audit
 from fashion_browser.curation.edits.changes import Change
 from fashion_browser.curation.review import overview
 from fashion_browser.curation.review.overview import Overview, RowFilter, SplitCounts, Splitter
-from fashion_browser.datasets.splits import SHARES
+from fashion_browser.datasets.splits import DEFAULT_SHARES
 from fashion_browser.translation import _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
@@ -55,13 +55,13 @@ class ChartsTab(Tab):
         self.distribution.setFocus()
 
     def refresh(self) -> None:
-        corrections, queue = self._review.session.corrections, self._review.queue
+        edits, queue = self._review.session.edits, self._review.queue
         chart = self.charts.currentData() if self.charts.count() else overview.CATEGORY_CHART
-        if chart >= len(corrections.schema.groups):  # Its group was undone.
+        if chart >= len(edits.schema.groups):  # Its group was undone.
             chart = overview.CATEGORY_CHART
 
         def work(task: Task) -> None:
-            counted = Overview(corrections, queue)
+            counted = Overview(edits, queue)
             task.post(self._offer_charts, counted)
             task.post(self._show_bars, counted.bars(chart), chart)
             task.post(self._show_confusion, counted, counted.confusion)
@@ -155,8 +155,8 @@ class MapTab(Tab):
                 return overview.map_positions(audit, model, by_box=by_box, progress=task.progress)
 
             self._progress.run(_("Laying out the map"), lay_out, self._show, review.context.report)
-        corrections, rows, group = review.session.corrections, self.rows, self.colour_by.currentData()
-        self._colouring.latest(lambda task: overview.label_groups(corrections, rows, group), self._colour)
+        edits, rows, group = review.session.edits, self.rows, self.colour_by.currentData()
+        self._colouring.latest(lambda task: overview.label_groups(edits, rows, group), self._colour)
 
     def take_keyboard(self) -> None:
         self.map.setFocus()
@@ -201,7 +201,9 @@ class SplitsTab(Tab):
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.shares = {
-            split: number_box(label_title(split), maximum=45, suffix="%", value=round(100 * SHARES[split]))
+            split: number_box(
+                label_title(split), maximum=45, suffix="%", value=round(100 * DEFAULT_SHARES[split])
+            )
             for split in ("val", "test")
         }
         groupings = {"": _("Item only")} | {name: name for name in columns}
@@ -225,10 +227,10 @@ class SplitsTab(Tab):
             signal.connect(self._open_cell)
 
     def refresh(self) -> None:
-        corrections = self._review.session.corrections
+        edits = self._review.session.edits
         self._take_leaks({})  # They may be those of an earlier split.
         self.leaks.clear()
-        self._worker.latest(lambda task: SplitCounts(corrections), self._show)
+        self._worker.latest(lambda task: SplitCounts(edits), self._show)
 
     def take_keyboard(self) -> None:
         self.table.setFocus()
@@ -312,10 +314,10 @@ class SplitsTab(Tab):
     ) -> None:
         """Looks for copies, and then runs `work`. `start` is a worker's `queue` or its `latest`."""
         review, group_by = self._review, self._review.group_by
-        corrections, store = review.session.corrections, review.context.library.features
+        edits, store = review.session.edits, review.context.library.features
 
         def run(task: Task) -> object:
-            return work(Splitter(corrections, store, group_by, task.progress))
+            return work(Splitter(edits, store, group_by, task.progress))
 
         def end(then: Callable[..., object], outcome: object) -> None:
             self._progress.finish()

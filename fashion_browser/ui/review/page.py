@@ -12,10 +12,9 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
-from fashion_browser.curation.setup import SavedSetup, Setup
+from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, SavedSetup, Setup
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.splits import grouped_by
+from fashion_browser.datasets.splits import choose_group
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import page, widgets
 from fashion_browser.ui.datasets import DatasetOpener, SetupScreen
@@ -75,7 +74,7 @@ class Workbench(QWidget):
         problems_button.setVisible(bool(source.problems))
 
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
-        self.tabs.tabBarClicked.connect(self.show_view)
+        self.tabs.tabBarClicked.connect(self.show_tab)
         review.rows_chosen.connect(lambda wanted: self.show_photos().show_chosen(wanted))
         review.photo_requested.connect(lambda row: self.show_photos().open_row(row))
         review.context.model_changed.connect(review.check)
@@ -92,12 +91,12 @@ class Workbench(QWidget):
         """The single photo that is shown, if any."""
         return self.view.shown_detail if isinstance(self.view, GridTab | SuspectsTab) else None
 
-    def show_view(self, index: int) -> None:
+    def show_tab(self, index: int) -> None:
         self.tabs.setCurrentIndex(index)
         self.view.take_keyboard()
 
     def show_photos(self) -> PhotosTab:
-        self.show_view(self._views.index(self.photos))
+        self.show_tab(self._views.index(self.photos))
         return self.photos
 
     def outline_boxes(self) -> None:
@@ -129,13 +128,15 @@ class ReviewActions(QObject):
     def __init__(self, screens: QStackedWidget) -> None:
         super().__init__(screens)
         self._screens = screens
-        on_bench, on_photo = self._on_bench, self._on_photo
-        self.undo = on_bench(
-            _("Undo"), lambda bench: bench.review.undo(), _Standard.Undo, "arrow-counter-clockwise"
+        on_workbench, on_photo = self._on_workbench, self._on_photo
+        self.undo = on_workbench(
+            _("Undo"), lambda workbench: workbench.review.undo(), _Standard.Undo, "arrow-counter-clockwise"
         )
-        self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo, "arrow-clockwise")
+        self.redo = on_workbench(
+            _("Redo"), lambda workbench: workbench.review.redo(), _Standard.Redo, "arrow-clockwise"
+        )
         views = [
-            on_bench(_(title), partial(Workbench.show_view, index=index), str(index + 1))
+            on_workbench(_(title), partial(Workbench.show_tab, index=index), str(index + 1))
             for index, title in enumerate(VIEWS)
         ]
         remove = on_photo(_("Delete the box or landmark"), DetailView.remove, None, PhotosTab.delete_boxes)
@@ -143,8 +144,12 @@ class ReviewActions(QObject):
             "edit": [self.undo, self.redo],
             "view": views,
             "search": [
-                on_bench(_("By words"), lambda bench: bench.show_photos().start_typing(), _Standard.Find),
-                on_bench(_("Search by a photo"), lambda bench: bench.show_photos().search.choose_photo()),
+                on_workbench(
+                    _("By words"), lambda workbench: workbench.show_photos().start_typing(), _Standard.Find
+                ),
+                on_workbench(
+                    _("Search by a photo"), lambda workbench: workbench.show_photos().search.choose_photo()
+                ),
                 on_photo(_("Find similar"), DetailView.find_similar, "F", PhotosTab.find_similar),
             ],
             "labels": [
@@ -159,7 +164,9 @@ class ReviewActions(QObject):
                 None,
                 on_photo(_("Next photo"), lambda view: view.stepped.emit(1), "N"),
                 on_photo(_("Previous photo"), lambda view: view.stepped.emit(-1), "P"),
-                on_bench(_("Check the labels again"), lambda bench: bench.review.check(), "Ctrl+R"),
+                on_workbench(
+                    _("Check the labels again"), lambda workbench: workbench.review.check(), "Ctrl+R"
+                ),
                 None,
                 on_photo(_("Choose the next box"), lambda view: view.next_box(1), "G"),
                 on_photo(_("Choose the previous box"), lambda view: view.next_box(-1), "Shift+G"),
@@ -167,7 +174,7 @@ class ReviewActions(QObject):
                 on_photo(_("Redraw the box"), lambda view: view.editor.start_drawing(), "B"),
                 remove,
                 on_photo(_("Outline it…"), DetailView.outline, "O"),
-                on_bench(_("Turn all boxes into outlines…"), Workbench.outline_boxes),
+                on_workbench(_("Turn all boxes into outlines…"), Workbench.outline_boxes),
                 None,
                 on_photo(_("Choose the next landmark"), lambda view: view.landmarks.step(1), "M"),
                 on_photo(_("Choose the previous landmark"), lambda view: view.landmarks.step(-1), "Shift+M"),
@@ -201,7 +208,7 @@ class ReviewActions(QObject):
             action.setToolTip(widgets.plain_tooltip(text))
             action.setEnabled(bool(edit))
 
-    def _on_bench(
+    def _on_workbench(
         self, text: str, act: Callable[[Workbench], object], key: page.Shortcut | None = None, icon: str = ""
     ) -> QAction:
         def trigger() -> None:
@@ -221,20 +228,20 @@ class ReviewActions(QObject):
     ) -> QAction:
         """Returns an action on the photo that is shown or, with `on_selection`, on the selected tiles."""
 
-        def trigger(bench: Workbench) -> None:
-            if bench.detail:
-                act(bench.detail)
-            elif on_selection and bench.view is bench.photos:
-                on_selection(bench.photos)
+        def trigger(workbench: Workbench) -> None:
+            if workbench.detail:
+                act(workbench.detail)
+            elif on_selection and workbench.view is workbench.photos:
+                on_selection(workbench.photos)
 
-        return self._on_bench(text, trigger, key)
+        return self._on_workbench(text, trigger, key)
 
 
 class ReviewPage(page.Page):
     def __init__(self, context: page.AppContext) -> None:
         super().__init__(context)
-        self.bench: Workbench | None = None
-        self._opened = OpenedDataset(DatasetRequest(), None)  # The dataset on the bench.
+        self.workbench: Workbench | None = None
+        self._opened = OpenedDataset(DatasetRequest(), None)  # The dataset on the workbench.
         self._first_view = 0
         self._worker = context.worker(self)
         invitation = _(
@@ -272,19 +279,19 @@ class ReviewPage(page.Page):
         self.opener.open(subject)
 
     def choose_reading(self) -> None:
-        if self.bench and self._opened.guesses:
-            guesses = replace(self._opened.guesses, group_by=self.bench.review.group_by)
+        if self.workbench and self._opened.guesses:
+            guesses = replace(self._opened.guesses, group_by=self.workbench.review.group_by)
             self._show_setup(replace(self._opened, request=self._request, guesses=guesses))
 
     def export(self) -> None:
-        if self.bench:
-            ExportDialog(self, self.bench.review).open()
+        if self.workbench:
+            ExportDialog(self, self.workbench.review).open()
 
     def train(self) -> None:
-        if self.bench:
-            corrections, group_by = self.bench.review.session.corrections, self.bench.review.group_by
+        if self.workbench:
+            edits, group_by = self.workbench.review.session.edits, self.workbench.review.group_by
             self._worker.queue(
-                lambda task: grouped_by(corrections.corrected(), group_by),
+                lambda task: choose_group(edits.corrected(), group_by),
                 lambda dataset: self.context.open_in("train", dataset),
             )
 
@@ -293,20 +300,20 @@ class ReviewPage(page.Page):
 
     def can_drop(self, mime: QMimeData) -> bool:
         is_picture = bool(page.dropped_paths(mime)) or mime.hasImage()
-        return page.drops_dataset(mime) or (is_picture and self._stack.currentWidget() is self.bench)
+        return page.drops_dataset(mime) or (is_picture and self._stack.currentWidget() is self.workbench)
 
     def drop(self, mime: QMimeData) -> None:
         if page.drops_dataset(mime):
             self.open(page.dropped_paths(mime)[0])
-        elif self.bench:
-            self.bench.show_photos().show_grid()
-            self.bench.photos.search.take(mime)
+        elif self.workbench:
+            self.workbench.show_photos().show_grid()
+            self.workbench.photos.search.take(mime)
 
     def save_state(self) -> dict[str, Any]:
-        if not self.bench:
+        if not self.workbench:
             return {}
         source = self._opened.request.source
-        return {"source": source and str(source.absolute()), "view": self.bench.tabs.currentIndex()}
+        return {"source": source and str(source.absolute()), "view": self.workbench.tabs.currentIndex()}
 
     def restore_state(self, state: dict[str, Any]) -> None:
         if "source" in state:
@@ -317,13 +324,13 @@ class ReviewPage(page.Page):
             self._first_view = state["view"] if state.get("view") in range(len(VIEWS)) else 0
 
     def closing_warning(self) -> str | None:
-        if self.bench and self.bench.review.save_failed:
+        if self.workbench and self.workbench.review.save_failed:
             return _("The last label edits couldn't be saved, and will be lost.")
         return None
 
     def shut_down(self) -> None:
-        if self.bench:
-            self.bench.review.close()
+        if self.workbench:
+            self.workbench.review.close()
 
     def _show_opener(self) -> None:
         self._first_view = 0
@@ -334,10 +341,10 @@ class ReviewPage(page.Page):
     def _request(self) -> DatasetRequest:
         """The open dataset's request, with the grouping that may since have been chosen under Splits."""
         request = self._opened.request
-        return replace(request, options=self.bench.review.setup.options) if self.bench else request
+        return replace(request, options=self.workbench.review.setup.options) if self.workbench else request
 
     def _take_dataset(self, opened: OpenedDataset) -> None:
-        """Opens a dataset on the bench. A sheet that is new, or won't load, first shows how it is read."""
+        """Opens a dataset on the workbench. A sheet that is new or won't load first shows how it is read."""
         demo = self.context.demo
         is_demo = bool(demo and demo.dataset == opened.request.source)
         is_guessed = opened.is_new and bool(opened.guesses and opened.guesses.columns) and not is_demo
@@ -357,14 +364,14 @@ class ReviewPage(page.Page):
     def _cancel_setup(self) -> None:
         """Goes back to the open dataset. If the changes were to its set-up, they are taken back."""
         request, library = self._request, self.context.library
-        if self.bench and (source := request.source) and source == self.setup.opened.request.source:
+        if self.workbench and (source := request.source) and source == self.setup.opened.request.source:
             self._worker.queue(lambda task: SavedSetup(source, library).update(options=request.options))
         self.opener.stop()
 
     def _load_edits(self, opened: OpenedDataset) -> None:
         """Loads a dataset's edits and set-up on the worker, and then shows it on a new workbench."""
         dataset, source = opened.dataset, opened.request.source
-        library, previous = self.context.library, self.bench and self.bench.review.session
+        library, previous = self.context.library, self.workbench and self.workbench.review.session
         assert dataset is not None
 
         def load(task: Task) -> None:
@@ -383,10 +390,10 @@ class ReviewPage(page.Page):
         suggested = opened.guesses.group_by if opened.guesses else None
         review = OpenReview(self.context, session, saved, setup, suggested)
         review.edited.connect(self.commands.name_history)
-        bench = Workbench(review, self.export, self.train, self.commands.undo, self.commands.redo)
+        workbench = Workbench(review, self.export, self.train, self.commands.undo, self.commands.redo)
         self._opened = opened
-        self._set_bench(bench)
-        bench.show_view(self._first_view)
+        self._set_bench(workbench)
+        workbench.show_tab(self._first_view)
         if session.unplaced:
             notice = plural(
                 "{count} edit is about a photo or box that is gone. It is kept in case that returns.",
@@ -395,23 +402,23 @@ class ReviewPage(page.Page):
             )
             self.context.notify(notice)
 
-    def _set_bench(self, bench: Workbench | None) -> None:
-        if self.bench:
-            self.bench.review.close()
-            self._stack.removeWidget(self.bench)
-            self.bench.deleteLater()
-        self.bench = bench
-        if bench:
-            self._stack.addWidget(bench)
-        self._reading.setEnabled(bool(bench and self._opened.guesses))
+    def _set_bench(self, workbench: Workbench | None) -> None:
+        if self.workbench:
+            self.workbench.review.close()
+            self._stack.removeWidget(self.workbench)
+            self.workbench.deleteLater()
+        self.workbench = workbench
+        if workbench:
+            self._stack.addWidget(workbench)
+        self._reading.setEnabled(bool(workbench and self._opened.guesses))
         for action in self._with_dataset:
-            action.setEnabled(bench is not None)
+            action.setEnabled(workbench is not None)
         self.opener.reset()
         self._stop_opening()
 
     def _stop_opening(self, problem: str = "") -> None:
         """Stops opening anything, and shows the dataset that is open, if any."""
         self._worker.cancel()
-        self._stack.setCurrentWidget(self.bench or self.opener)
-        if problem and self.bench:
+        self._stack.setCurrentWidget(self.workbench or self.opener)
+        if problem and self.workbench:
             self.context.notify(problem, problem=True)

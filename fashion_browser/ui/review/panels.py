@@ -15,8 +15,7 @@ from fashion_browser.curation.review import open_photo
 from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.curation.review.search import text_columns
 from fashion_browser.datasets.dataset import without_markup
-from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.garments import LANDMARKS, Visibility, label_key
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme, widgets

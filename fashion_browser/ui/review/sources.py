@@ -18,7 +18,7 @@ from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.painting import paint_box, paint_markers, rect_of
 from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.wording import class_text, comma_list, plural
+from fashion_browser.wording import box_count, class_text, comma_list
 
 # Dark enough under white text. The classes after these take hues a golden angle apart.
 _COLOURS = ("#2563eb", "#d9480f", "#0f8a5f", "#c2259b", "#7c3aed", "#0e8aa8", "#a87400", "#1e3a5f", "#5c8a0f")
@@ -88,7 +88,7 @@ class LabelledSource(RowSource):
         title, detail, shown = category_text(labels), self.attributes(labels), [labels]
         if session.by_box and not self.crops:
             shown = list(session.annotations(dataset_row).values())
-            title = plural("{count} box", "{count} boxes", len(shown)) if shown else _("No boxes")
+            title = box_count(len(shown)) if shown else _("No boxes")
             detail = comma_list(list(dict.fromkeys(map(category_text, shown))))
         gone, badge = labels.excluded or (labels.deleted and self.crops), None
         if gone:

@@ -14,9 +14,9 @@ from fashion_browser.curation.audit.findings import Audit
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.changes import Change, Edit
 from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.opening import SavedSetup, Setup
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.curation.review.search import PictureSearch, TextIndex
-from fashion_browser.curation.setup import SavedSetup, Setup
 from fashion_browser.errors import BackboneMissingError, FashionBrowserError
 from fashion_browser.translation import _
 from fashion_browser.ui.page import AppContext
@@ -75,7 +75,7 @@ class OpenReview(QObject):
             def show(audit: Audit, then: Callable[..., object] = self._set_queue) -> None:
                 task.post(then, ReviewQueue(audit), PictureSearch(run.features, model, store))
 
-            run = AuditRun(session.source, model, store, lambda: session.corrections, group_by)
+            run = AuditRun(session.source, model, store, lambda: session.edits, group_by)
             if run.unanalysed:
                 task.post(self.progress.start, _("Analysing photos"))
             try:

@@ -8,16 +8,10 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTableWidgetItem, QWidget
 
-from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
-from fashion_browser.curation.training import (
-    ClassChoices,
-    Classes,
-    TrainingData,
-    require_learnable,
-    save_grouping,
-)
+from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, save_grouping
+from fashion_browser.curation.training import ClassChoices, Classes, TrainingData, require_learnable
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.described import FEWEST_DESCRIPTIONS, Described
+from fashion_browser.datasets.descriptions import FEWEST_DESCRIPTIONS, DescriptionLabels
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
 from fashion_browser.errors import TrainingError
@@ -29,7 +23,7 @@ from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.thumbnails import PathSource
 from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, column, row, tabbed, text_table
-from fashion_browser.wording import class_text, photo_count, plural
+from fashion_browser.wording import box_count, class_text, photo_count, plural
 
 
 class ClassesPanel(QWidget):
@@ -127,7 +121,7 @@ class _Preview:
 
     def __init__(self, data: TrainingData, choices: ClassChoices, corrected: bool, learn: bool) -> None:
         self.classes = choices.apply(data.dataset(corrected=corrected, described=learn))
-        self.corrections = len(data.corrections.changes) if data.corrections else 0
+        self.edit_count = len(data.edits.changes) if data.edits else 0
         self.photos = LabelledPhotos(self.classes.kept, _sample_rows(self.classes.kept))
         self.summary = _describe(self.classes.kept)
         described = data.described(corrected)
@@ -239,7 +233,7 @@ class DataStep(QStackedWidget):
             self._worker.latest(lambda _task: _Preview(data, choices, corrected, learn), self._show_preview)
 
     def _show_preview(self, preview: _Preview) -> None:
-        classes, count, note = preview.classes, preview.corrections, preview.descriptions_note
+        classes, count, note = preview.classes, preview.edit_count, preview.descriptions_note
         offer = plural(
             "Use Review's edits to {count} annotation", "Use Review's edits to {count} annotations", count
         )
@@ -278,7 +272,7 @@ def _sample_rows(dataset: Dataset) -> np.ndarray:
     return by_class[np.lexsort((classes == UNKNOWN, turns))][:_SAMPLE_PHOTOS]
 
 
-def _example_descriptions(described: Described) -> list[tuple[str, str, str]]:
+def _example_descriptions(described: DescriptionLabels) -> list[tuple[str, str, str]]:
     """Returns a few descriptions, each with the words that are learned from it and the others."""
     return [
         (widgets.shortened(described.texts[index], _LONGEST_DESCRIPTION), *described.read_from(index))
@@ -291,7 +285,7 @@ def _describe(dataset: Dataset) -> str:
     blanks = len(dataset.photos) - len(np.unique(dataset.photo_of[dataset.categories != UNKNOWN]))
     facts = (
         photo_count(len(dataset.photos)),
-        boxes and plural("{count} box", "{count} boxes", boxes),
+        boxes and box_count(boxes),
         schema.categories and plural("{count} class", "{count} classes", len(schema.categories)),
         schema.categories and blanks and _("{count:,} without a category", count=blanks),
         schema.attributes and plural("{count} attribute", "{count} attributes", len(schema.attributes)),

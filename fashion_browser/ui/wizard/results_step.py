@@ -10,7 +10,7 @@ from PySide6.QtCore import QLocale, Qt
 from PySide6.QtWidgets import QGridLayout, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.finding import FindingScores
+from fashion_browser.datasets.metrics import DetectionScores
 from fashion_browser.datasets.report import THIRDS, Confusion
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs, differences, likeliest_pair
 from fashion_browser.evaluation.outcome import CURRENT, PLAIN_BCE, RunScores, TrainingOutcome, score_outcome
@@ -229,7 +229,7 @@ class ResultsStep(QWidget):
                 self._thirds.addWidget(label, line, position)
         self._thirds_card.setVisible(bool(lines))
 
-    def _show_finding(self, finding: FindingScores | None) -> None:
+    def _show_finding(self, finding: DetectionScores | None) -> None:
         columns = {
             _("Precision"): _("Of the boxes that the model drew for this class, the share that is right."),
             _("Recall"): _("Of this class's labelled boxes, the share that the model found by itself."),

@@ -129,9 +129,9 @@ def test_a_bare_photos_pieces_are_proposals_that_stay_marked_until_confirmed(out
     ]
     assert (photo.offer, queue.blanks.counts()[BOXES], session.decisions) == (None, 2, [])
     photo.change({"category": "Belt"})
-    assert session.corrections.corrected().model_labelled.sum() == 1
+    assert session.edits.corrected().model_labelled.sum() == 1
     photo.confirm()
-    assert not session.corrections.corrected().model_labelled.any()
+    assert not session.edits.corrected().model_labelled.any()
 
 
 def opened(source, audit, library, row):

@@ -6,8 +6,8 @@ import pytest
 
 from fashion_browser.curation.edits.changes import Annotation, DatasetEdits
 from fashion_browser.curation.edits.session import export_review
+from fashion_browser.datasets.export import default_name, offered_formats, write_dataset
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.write import default_name, offered_formats, write_dataset
 from fashion_browser.errors import DatasetError
 
 

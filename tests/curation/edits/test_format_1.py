@@ -37,7 +37,7 @@ def reviewed(tmp_path):
 
 
 def labels_of(session):
-    dataset = session.corrections.corrected()
+    dataset = session.edits.corrected()
     return [(path.name, dataset.category(row), dataset.box(row)) for row, path in enumerate(dataset.paths)]
 
 

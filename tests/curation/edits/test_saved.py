@@ -8,8 +8,8 @@ from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.edits.session import ReviewSession, export_review
 from fashion_browser.datasets.load import load_dataset, read_source
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.reading.source import Source
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.datasets.source import Source
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.library.library import Library
 from tests.curation.edits.pictures import draw, write_sheet
 
@@ -28,7 +28,7 @@ def review(library):
 
 
 def categories(session):
-    dataset = session.corrections.corrected()
+    dataset = session.edits.corrected()
     return [dataset.category(row) for row in range(len(dataset))]
 
 
@@ -89,7 +89,7 @@ def test_edits_stay_with_their_boxes_when_lines_come_and_move(review, tmp_path):
     session.edit({1: {"category": "Boots"}, 2: {"deleted": True}})
     session.add({3: [{"category": "Bag", "box": [30, 30, 50, 50]}]})
     lines = [OUTFIT[3], ("0.bmp", 0, "Hat", "20,0,30,8"), OUTFIT[2], OUTFIT[0], OUTFIT[1]]
-    dataset = review(write_sheet(tmp_path / "set", lines)).corrections.corrected()
+    dataset = review(write_sheet(tmp_path / "set", lines)).edits.corrected()
     assert {
         (path.stem, dataset.category(row), dataset.box(row)) for row, path in enumerate(dataset.paths)
     } == {
@@ -106,7 +106,7 @@ def test_an_export_put_in_the_sources_place_is_not_edited_twice(review, tmp_path
     session = review(sheet)
     session.edit({0: {"deleted": True}, 1: {"category": "Boots"}})
     session.add({3: [{"category": "Bag", "box": [30, 30, 50, 50]}]})
-    exported = export_review(session.corrections, "csv", sheet.with_name("out.csv"))
+    exported = export_review(session.edits, "csv", sheet.with_name("out.csv"))
     assert review(exported.dataset).changes == {}
     exported.dataset.replace(sheet)
     assert sorted(categories(review(sheet))) == ["Bag", "Boots", "Coat", "Hat"]

@@ -69,12 +69,12 @@ def test_any_edits_and_undos_agree_with_a_plain_model_and_survive_a_restart(clus
             )
             undone = []
     for each in (session, ReviewSession(source, library)):
-        edited = each.corrections.dataset
+        edited = each.edits.dataset
         for row, expected in enumerate(history[-1]):
             assert (
                 comparable(each.labels(row)) == comparable(Annotation.of(edited, row)) == comparable(expected)
             )
-        assert each.corrections.corrected().paths == [
+        assert each.edits.corrected().paths == [
             path for path, now in zip(source.paths, history[-1], strict=True) if not now.excluded
         ]
 

@@ -23,13 +23,13 @@ def test_blanks_come_after_wrong_labels_and_the_sure_ones_are_filled_at_once(clu
     assert blanks.agreement(CATEGORY_TARGET, 0.8) > 0.98
 
     queue.refresh(session, blanks.filling(blanks.indices(CATEGORY_TARGET, 0.8))(session).rows)
-    filled = session.corrections.dataset
+    filled = session.edits.dataset
     assert np.flatnonzero(filled.categories != truth).tolist() == [0, 70]
     assert np.flatnonzero(filled.model_labelled).tolist() == list(range(9, 180, 9))
     assert blanks.counts()[CATEGORY_TARGET] == 1
 
     blanks.filling(blanks.indices(TAGS))(session)
-    assert UNKNOWN not in session.corrections.dataset.attributes[untagged]
+    assert UNKNOWN not in session.edits.dataset.attributes[untagged]
 
 
 def test_the_models_other_groups_are_offered_and_ask_nothing_of_a_photo(clusters, library, tiny_model):

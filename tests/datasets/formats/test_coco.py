@@ -5,8 +5,8 @@ import pytest
 from pycocotools import mask as masks
 from pycocotools.coco import COCO
 
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.write import write_dataset
 from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import annotations, by_photo, make_photos, write_files
 
@@ -25,7 +25,7 @@ def test_every_annotation_is_read_and_keypoints_go_by_name(coco):
         "c.jpg": {},
     }
     assert annotations(dataset)["b.jpg"][0] == {"category": "Tee", "box": (1, 1, 3, 3)}
-    assert (dataset.ids, dataset.bare.tolist()) == (["4", "3", "5", "1"], [False, False, False, True])
+    assert (dataset.ids, dataset.is_bare.tolist()) == (["4", "3", "5", "1"], [False, False, False, True])
     assert dataset.columns == {"studio": ["north", "", "", ""]}
 
 

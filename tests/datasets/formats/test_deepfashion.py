@@ -120,7 +120,7 @@ def test_the_landmark_benchmark_needs_no_categories(tmp_path):
 
 
 def test_a_thousand_attributes_take_a_few_bytes_each(tmp_path, monkeypatch):
-    monkeypatch.setattr("fashion_browser.datasets.reading.source._LARGEST_DECODED", 100_000)
+    monkeypatch.setattr("fashion_browser.datasets.source._LARGEST_DECODED", 100_000)
     names = [f"img/{number}.jpg" for number in range(1500)]
     make_photos(tmp_path, *names)
     rows = (

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.write import write_dataset
 from tests.datasets.helpers import annotations, make_photos, problems_of, write_files
 
 

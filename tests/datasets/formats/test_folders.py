@@ -1,7 +1,7 @@
 import pytest
 
+from fashion_browser.datasets.builder import dataset_from_tags
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.reading.builder import dataset_from_tags
 from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import by_photo, export, make_photos, with_category, write_files
 

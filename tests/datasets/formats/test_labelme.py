@@ -5,8 +5,8 @@ import json
 import pytest
 from PIL import Image
 
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.write import write_dataset
 from tests.datasets.helpers import annotations, make_photos, problems_of, write_files
 
 DRESS = {"category": "dress", "box": (5, 6, 50, 70)}

@@ -1,7 +1,7 @@
 import pytest
 from lxml import etree
 
-from fashion_browser.datasets.dataset import without_annotations
+from fashion_browser.datasets.dataset import remove_annotations
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import annotations, export, make_photos, problems_of, with_category, write_files
@@ -113,5 +113,5 @@ def test_cvats_subsets_and_tags(tmp_path):
         "a.jpg": [{"category": "long_coat", "split": "train"}],
         "b c.jpg": [{"category": "hat", "split": "val"}],
     }
-    edited = without_annotations(with_category(dataset, 0, "cape"), [1])
+    edited = remove_annotations(with_category(dataset, 0, "cape"), [1])
     assert annotations(load_dataset(export(edited, tmp_path).path)) == annotations(edited)

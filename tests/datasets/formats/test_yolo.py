@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import yaml
 
-from fashion_browser.datasets.dataset import Dataset, without_annotations
+from fashion_browser.datasets.dataset import Dataset, remove_annotations
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.write import write_dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
 from tests.datasets.helpers import annotations, export, make_photos, problems_of, with_category, write_files
@@ -87,7 +87,7 @@ def test_bad_lines_are_reported_with_file_and_line_and_kept_on_export(yolo, tmp_
         ("gone.txt", 1),
     ]
     assert annotations(dataset)["a.jpg"] == [*READ, {"box": (27, 36, 33, 44), "split": "train"}]
-    out = export(without_annotations(dataset, [0]), tmp_path).path
+    out = export(remove_annotations(dataset, [0]), tmp_path).path
     assert (out / "labels/train/a.txt").read_text() == "1 .5 .75 1 .5\n" + bad.replace("\n\n", "\n")
     for name in ("data.yaml", "labels/train/gone.txt", "labels/val/b.txt"):
         assert (out / name).read_bytes() == (yolo / name).read_bytes()

@@ -5,8 +5,7 @@ from lxml import etree
 from PIL import Image, PngImagePlugin
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.metadata import read_metadata, write_sidecar
 
 XMP = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- from an editor -->

@@ -11,8 +11,7 @@ import pytest
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import with_tags, write_sidecar
+from fashion_browser.imaging.metadata import embed_tags, read_metadata, write_sidecar
 from tests.imaging.pictures import picture, psd
 
 pytestmark = pytest.mark.skipif(not shutil.which("exiftool"), reason="ExifTool is not installed")
@@ -66,7 +65,7 @@ def test_exports_reach_every_field_and_keep_the_hierarchy(tmp_path, suffix):
     if suffix == "xmp":
         out = write_sidecar(path, words, without=["old"], stars=3)
     else:
-        (out := tmp_path / f"copy.{suffix}").write_bytes(with_tags(path, words, ["old"], 3))
+        (out := tmp_path / f"copy.{suffix}").write_bytes(embed_tags(path, words, ["old"], 3))
         assert load_photo(out) == load_photo(path)
         assert sorted(read_metadata(out).keywords) == ["Linen", "S/S 27", "a|b", "kept", "丝绸"]
         assert fields(out)["Creator"] == ["Studio"]
@@ -80,7 +79,7 @@ def test_exports_reach_every_field_and_keep_the_hierarchy(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "psd"])
 def test_a_photo_with_no_metadata_takes_tags(tmp_path, suffix):
     path = photo(tmp_path / f"a.{suffix}")
-    (out := tmp_path / f"b.{suffix}").write_bytes(with_tags(path, ["silk"], [], None))
+    (out := tmp_path / f"b.{suffix}").write_bytes(embed_tags(path, ["silk"], [], None))
     assert fields(out)["Subject"] == ["silk"] and load_photo(out) == load_photo(path)
 
 

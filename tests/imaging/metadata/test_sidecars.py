@@ -4,9 +4,8 @@ import time
 import pytest
 from PIL import Image, ImageOps
 
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import write_sidecar
-from fashion_browser.imaging.metadata.xmp import RATING, Xmp
+from fashion_browser.imaging.metadata import read_metadata, write_sidecar
+from fashion_browser.imaging.xmp import RATING, Xmp
 from tests.imaging.pictures import picture
 
 

@@ -6,7 +6,7 @@ import pytest
 from fashion_browser.errors import FashionBrowserError, LibraryError, PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.metadata import write_sidecar
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import DateRange, Filters, Query
 from fashion_browser.library.records import Correction, PieceRef

@@ -6,7 +6,7 @@ import pytest
 
 from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.metadata import write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from tests.library.helpers import blotches, counts_of, garment, own_tags, paths_of, put

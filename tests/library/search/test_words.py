@@ -1,6 +1,6 @@
 import numpy as np
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Query
 from tests.library.helpers import paths_of, put

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from fashion_browser import vocabulary
-from fashion_browser.imaging.metadata.xmp import Xmp
+from fashion_browser.imaging.xmp import Xmp
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.library.library import Library, recover

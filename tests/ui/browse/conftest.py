@@ -5,7 +5,7 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QContextMenuEvent, QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.widgets import Chip

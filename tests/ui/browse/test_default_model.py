@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.vocabulary import with_broader
 from fashion_browser.wording import label_text

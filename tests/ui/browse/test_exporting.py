@@ -5,8 +5,7 @@ from PIL import Image
 from pypdf import PdfReader
 from PySide6.QtCore import Qt
 
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.metadata import read_metadata, write_sidecar
 from fashion_browser.imaging.overlay import LANDMARK_COLOURS
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.exporting import LineSheetDialog

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.demo.archive import LABELS_FILE, write_demo_dataset
+from fashion_browser.demo.folders import LABELS_FILE, write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.window import MainWindow
@@ -55,12 +55,12 @@ class Curator:
         return self.window.workspace.page("review")
 
     @property
-    def bench(self):
-        return self.page.bench
+    def workbench(self):
+        return self.page.workbench
 
     @property
     def session(self):
-        return self.bench.review.session
+        return self.workbench.review.session
 
     def start(self, dataset=None, demo=None, accept_setup=True):
         self.quit()
@@ -109,11 +109,11 @@ class Curator:
     def open_photo(self, row):
         self.press("2")
         self.wait()
-        self.bench.photos.show_grid()
-        self.bench.photos.grid.select([row])
+        self.workbench.photos.show_grid()
+        self.workbench.photos.grid.select([row])
         self.press(Qt.Key.Key_Return)
         self.wait()
-        return self.bench.detail
+        return self.workbench.detail
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def export(curator, monkeypatch, path):
 
 
 def choose(curator, key, text):
-    box = curator.bench.photos.filters.lists[key]
+    box = curator.workbench.photos.filters.lists[key]
     box.setCurrentIndex(box.findText(text))
     box.activated.emit(box.currentIndex())
     curator.wait()
@@ -79,7 +79,7 @@ def test_a_click_chooses_a_box(curator, outfits):
 def test_crops_come_class_by_class_are_filtered_and_are_edited_together(curator, outfits):
     curator.start(outfits)
     curator.press("2")
-    photos = curator.bench.photos
+    photos = curator.workbench.photos
     curator.click(photos.crops)
     curator.wait()
     titles = [photos.grid.caption(at).title for at in range(25)]
@@ -104,7 +104,7 @@ def test_a_leak_is_moved_and_the_split_is_remade_and_exported(curator, outfits, 
     curator.start(outfits)
     curator.press("5")
     curator.wait()
-    splits = curator.bench.splits
+    splits = curator.workbench.splits
     skirt = splits.counts.names.index("Skirt")
     assert splits.counts.photos == {"train": 8, "val": 4, "test": 1} and splits.counts.lacks("test", skirt)
     curator.click(splits.leaks_button)
@@ -123,13 +123,13 @@ def test_the_map_is_coloured_by_label_and_a_lasso_opens_its_boxes(curator, outfi
     curator.start(outfits)
     curator.press("6")
     curator.wait()
-    view = curator.bench.map
+    view = curator.workbench.map
     assert (len(view.map.positions), [name for name, _ in view.map.legend]) == (25, ["Top", "Skirt"])
     view.take_keyboard()
     curator.press(Qt.Key.Key_Return)
     curator.click(view.open_button)
     curator.wait()
-    assert curator.bench.view is curator.bench.photos and len(curator.bench.photos.rows) == 25
+    assert curator.workbench.view is curator.workbench.photos and len(curator.workbench.photos.rows) == 25
 
 
 def test_keys_act_on_the_missing_box_that_is_shown(curator, outfits):
@@ -144,7 +144,9 @@ def test_keys_act_on_the_missing_box_that_is_shown(curator, outfits):
 
     propose(0)
     curator.press(Qt.Key.Key_Delete)
-    assert session.changes == {} and curator.bench.detail.photo.row == 0  # It stays, for a box to be drawn.
+    assert (
+        session.changes == {} and curator.workbench.detail.photo.row == 0
+    )  # It stays, for a box to be drawn.
     propose(1)
     curator.press("l")
     curator.type("Cap")
@@ -155,6 +157,6 @@ def test_a_photo_of_several_boxes_takes_no_label_in_the_grid(curator, outfits):
     curator.start(outfits)
     curator.press("2")
     curator.wait()
-    curator.bench.photos.grid.select([0, 1])
+    curator.workbench.photos.grid.select([0, 1])
     curator.press("l")
-    assert curator.window.focusWidget() is curator.bench.photos.grid
+    assert curator.window.focusWidget() is curator.workbench.photos.grid

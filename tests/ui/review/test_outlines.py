@@ -7,7 +7,7 @@ from fashion_browser.curation.outlining import as_silhouette, outline_boxes
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.ui.mending import MendingDialog
 from fashion_browser.ui.review.dialogs import OutliningDialog
-from tests.inference.sam import scene
+from tests.inference import scene
 
 LEFT, ALT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.AltModifier
 KINDS = "top", "skirt", "bag"
@@ -46,14 +46,14 @@ def test_outlines_are_drawn_edited_made_from_all_boxes_and_exported(
     qtbot.mouseClick(editor, LEFT, ALT, on_screen((300, 90)))
     assert len(drawn := corners()) == count
 
-    dialog = OutliningDialog(curator.bench.review, curator.bench)
+    dialog = OutliningDialog(curator.workbench.review, curator.workbench)
     dialog.open()
     curator.click(dialog.accept_button)
     curator.wait()
     curator.start(boxes)
-    assert np.array_equal(corners(), drawn) and not list(outline_boxes(curator.session.corrections))
+    assert np.array_equal(corners(), drawn) and not list(outline_boxes(curator.session.edits))
     for format, name in (("coco", "coco.json"), ("yolo", "yolo")):
-        exported = load_dataset(export_review(curator.session.corrections, format, tmp_path / name).dataset)
+        exported = load_dataset(export_review(curator.session.edits, format, tmp_path / name).dataset)
         assert exported.model_labelled.tolist() == [False, True, True]
         for kind, outline in zip(KINDS, exported.outlines, strict=True):
             assert scene.iou(as_silhouette(outline, *scene.SIZE), kind) > 0.85

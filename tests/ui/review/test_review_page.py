@@ -24,10 +24,10 @@ def files_in(folder):
 
 
 def choose_field(curator, field):
-    fields = curator.bench.suspects.fields
+    fields = curator.workbench.suspects.fields
     fields.setCurrentIndex(fields.findData(field))
     curator.wait()
-    return curator.bench.detail
+    return curator.workbench.detail
 
 
 def test_fix_undo_restart_export_and_read_back(curator, sheet, tmp_path, monkeypatch):
@@ -35,7 +35,7 @@ def test_fix_undo_restart_export_and_read_back(curator, sheet, tmp_path, monkeyp
     curator.start(sheet)
 
     # By keyboard: exclude the unreadable photo, and accept one suggestion.
-    detail = curator.bench.detail
+    detail = curator.workbench.detail
     assert (detail.photo.row, detail.photo.finding.field) == (EMPTY, "unreadable")
     curator.press("x")
     mended = choose_field(curator, "duplicate").photo.finding
@@ -57,7 +57,7 @@ def test_fix_undo_restart_export_and_read_back(curator, sheet, tmp_path, monkeyp
     curator.press("z", CONTROL)
 
     curator.start()
-    assert curator.bench.suspects.progress.text().startswith(f"{len(curator.session.decisions)} reviewed")
+    assert curator.workbench.suspects.progress.text().startswith(f"{len(curator.session.decisions)} reviewed")
     assert curator.session.decisions[:2] == [True, True]
     monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: tmp_path / "corrected.csv")
     curator.press("e", CONTROL)
@@ -101,20 +101,22 @@ def test_labels_can_be_edited_before_any_analysis(curator, sheet, qtbot, tiny_mo
         curator.page.open(sheet)
         curator.wait()
         curator.click(curator.page.setup.accept_button)
-        qtbot.waitUntil(lambda: bool(curator.bench and len(curator.bench.photos.rows)), timeout=60_000)
+        qtbot.waitUntil(
+            lambda: bool(curator.workbench and len(curator.workbench.photos.rows)), timeout=60_000
+        )
         curator.press("2")
-        curator.bench.photos.grid.select([2, 3, 4])
+        curator.workbench.photos.grid.select([2, 3, 4])
         curator.press("l")
         curator.type("=SUM(A1)")
         curator.press("t")
         curator.type("runway")
-        assert curator.bench.review.queue is None
-        assert curator.bench.photos.grid.caption(3).title == "=SUM(A1)"
+        assert curator.workbench.review.queue is None
+        assert curator.workbench.photos.grid.caption(3).title == "=SUM(A1)"
         assert all(curator.session.labels(row).attributes["tags"] == ("runway",) for row in (2, 3, 4))
     finally:
         gate.set()
     curator.wait()
-    assert curator.bench.review.complete
+    assert curator.workbench.review.complete
 
 
 def test_landmarks_and_the_box_are_added_changed_and_removed(curator, sheet):
@@ -142,18 +144,18 @@ def test_an_unlabelled_folder_starts_from_predictions_a_whole_pair_at_a_time(cur
     bare.write_text("path,category\n" + "".join(f"{path},\n" for path in photos), encoding="utf-8")
     curator.start(bare)
     curator.press("4")
-    blanks = curator.bench.blanks
+    blanks = curator.workbench.blanks
     blanks.sureness.setValue(0)
     blanks.grid.select([0])
     curator.press(Qt.Key.Key_Return)
     curator.wait()
-    detail = curator.bench.detail
+    detail = curator.workbench.detail
     first = detail.photo.finding
     curator.press("a")
     labels = curator.session.labels(first.row)
     assert curator.session.changes == {first.row: {"category": first.suggested}} and not labels.landmarks
 
-    queue = curator.bench.review.queue
+    queue = curator.workbench.review.queue
     name, alike = detail.photo.finding.suggested, queue.rows_like(detail.photo.finding)
     curator.press("a", SHIFT)
     assert len(alike) > 1 and {curator.session.labels(row).category for row in alike} == {name}
@@ -165,12 +167,12 @@ def test_charts_open_their_photos(curator, sheet, qtbot):
     curator.start(sheet)
     curator.press("3")
     curator.wait()
-    charts, photos = curator.bench.charts, curator.bench.photos
+    charts, photos = curator.workbench.charts, curator.workbench.photos
     coat, bars = charts.overview.names.index("Coat"), charts.distribution
     (bar,) = bars.findItems("Coat:", Qt.MatchFlag.MatchStartsWith)
     qtbot.mouseClick(bars.viewport(), Qt.MouseButton.LeftButton, pos=bars.visualItemRect(bar).center())
     curator.wait()
-    assert curator.bench.view is photos and photos.rows.tolist() == [FIRST_COAT, SECOND_COAT]
+    assert curator.workbench.view is photos and photos.rows.tolist() == [FIRST_COAT, SECOND_COAT]
 
     curator.press("3")
     curator.wait()
@@ -189,7 +191,7 @@ def test_the_demo_dataset_is_offered_and_trained_on_as_corrected(curator, sheet,
     curator.wait()
     curator.press("x")
     with qtbot.waitSignal(curator.context.page_requested, timeout=60_000) as request:
-        curator.click(curator.bench.train_button)
+        curator.click(curator.workbench.train_button)
     page, dataset = request.args
     assert (page, len(dataset)) == ("train", EMPTY)
     curator.wait()
@@ -197,7 +199,7 @@ def test_the_demo_dataset_is_offered_and_trained_on_as_corrected(curator, sheet,
 
 def test_a_dataset_that_cannot_be_opened_says_why(curator, tmp_path):
     curator.start(tmp_path / "nowhere.csv")
-    assert curator.bench is None and "nowhere.csv" in curator.page.opener.welcome.text.text()
+    assert curator.workbench is None and "nowhere.csv" in curator.page.opener.welcome.text.text()
 
 
 def test_the_guess_shows_before_the_first_audit_and_the_set_up_lasts(curator, sheet):
@@ -205,12 +207,12 @@ def test_the_guess_shows_before_the_first_audit_and_the_set_up_lasts(curator, sh
     odd.write_text(sheet.read_text("utf-8").replace("category", "Rayon", 1), "utf-8")
     curator.start(odd, accept_setup=False)
     setup = curator.page.setup
-    assert curator.bench is None and "4 categories" in setup.summary.text()
+    assert curator.workbench is None and "4 categories" in setup.summary.text()
     setup.panel.set_role("Rayon", "description")
     curator.wait()
     curator.click(setup.accept_button)
     curator.wait()
-    curator.bench.review.choose_group("note")
+    curator.workbench.review.choose_group("note")
 
     curator.page.choose_reading()
     setup.panel.set_role("Rayon", "category")
@@ -218,7 +220,7 @@ def test_the_guess_shows_before_the_first_audit_and_the_set_up_lasts(curator, sh
     curator.click(next(each for each in setup.findChildren(QAbstractButton) if each.text() == "Cancel"))
     curator.page.close_dataset()
     curator.start(odd, accept_setup=False)
-    assert (curator.session.labels(FIRST_COAT).category, curator.bench.splits.group.currentData()) == (
+    assert (curator.session.labels(FIRST_COAT).category, curator.workbench.splits.group.currentData()) == (
         None,
         "note",
     )
@@ -236,8 +238,8 @@ def test_a_split_that_misses_its_shares_waits_and_a_large_one_leaves_the_ui_thre
         curator.session, "edit", lambda moves: threads.append(threading.current_thread()) or edit(moves)
     )
     curator.press("5")
-    splits = curator.bench.splits
-    curator.bench.review.choose_group("note")
+    splits = curator.workbench.splits
+    curator.workbench.review.choose_group("note")
     curator.click(splits.remake_button)
     curator.wait()
     assert "“note” kept together, the split is 41 / 0 / 0" in splits.warning.text() and not threads
@@ -251,7 +253,7 @@ def test_a_split_that_misses_its_shares_waits_and_a_large_one_leaves_the_ui_thre
 
 def test_a_column_is_chosen_and_asked_about_and_a_photo_finds_its_copies(curator, sheet):
     curator.start(sheet)
-    photos, columns = curator.bench.photos, curator.open_photo(5).columns
+    photos, columns = curator.workbench.photos, curator.open_photo(5).columns
     heading = next(name for name, values in columns.columns.items() if values[5] == "note 5")
     columns.toggle(heading)
     curator.click(columns.cells[heading].findChild(QAbstractButton))

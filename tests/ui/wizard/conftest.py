@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox
 from fashion_browser.curation.edits.changes import CATEGORY
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.opening import DatasetRequest, read_dataset
-from fashion_browser.datasets.classes import class_counts
+from fashion_browser.datasets.labels import class_counts
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.jobs import trainer
@@ -118,7 +118,7 @@ def test_blanks_that_review_filled_are_not_counted(wizard, context, sheet, until
     path, data = sheet("image;label;sender", ["Tee", "Coat", "Not sure"]), wizard.data
     review = ReviewSession(load_dataset(path), context.library)
     review.edit({row: {CATEGORY: "Tee"} for row in range(2, 15, 3)})
-    for subject in (review.corrections.corrected(), path):
+    for subject in (review.edits.corrected(), path):
         wizard.open(subject)
         until(lambda: data.dataset)
         assert "3 without a category" in data.summary.text() and not data.remarks.text()

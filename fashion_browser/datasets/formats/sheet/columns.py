@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import islice
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import SEPARATORS, YES, code_words, is_flag_column
+from fashion_browser.datasets.labels import SEPARATORS, YES, code_words, is_flag_column
 from fashion_browser.datasets.options import ROLES, role_title, roles_by_heading
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
-from fashion_browser.datasets.values import RowError, garment_likeness, is_blank, split_named, tidy
+from fashion_browser.datasets.photo_finder import PhotoFinder, is_photo_name, photo_names
+from fashion_browser.datasets.values import RowError, garment_likeness, is_blank, split_named
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS
+from fashion_browser.garments import LANDMARKS, tidy
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
 

@@ -9,7 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import (
+from fashion_browser.datasets.builder import DatasetBuilder, Landmarks, Row
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.formats.sheet.columns import Column, group_name, guess_roles, is_shop, squashed
+from fashion_browser.datasets.formats.sheet.table import FormattedNumber, SheetTable, read_text_file
+from fashion_browser.datasets.formats.sheet.workbook import read_workbook
+from fashion_browser.datasets.labels import (
     FLAG_GROUP,
     NO,
     NOTHING,
@@ -19,17 +24,12 @@ from fashion_browser.datasets.answers import (
     is_flag_column,
     read_list,
 )
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.sheet.columns import Column, group_name, guess_roles, is_shop, squashed
-from fashion_browser.datasets.formats.sheet.table import FormattedNumber, SheetTable, read_text_file
-from fashion_browser.datasets.formats.sheet.workbook import read_workbook
 from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions, roles_by_heading
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, Row
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
-from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import Outcome, RowError, is_blank, tidy
+from fashion_browser.datasets.photo_finder import PhotoFinder, is_photo_name, photo_names
+from fashion_browser.datasets.source import Source
+from fashion_browser.datasets.values import Outcome, RowError, is_blank
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, Visibility
+from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, Visibility, tidy
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
 

@@ -14,15 +14,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fashion_browser.datasets import values
-from fashion_browser.datasets.answers import NOTHING, YES, is_flag_column, names_text, read_list
 from fashion_browser.datasets.formats.sheet.columns import named_role
+from fashion_browser.datasets.labels import NOTHING, YES, is_flag_column, names_text, read_list
 from fashion_browser.datasets.options import ENCODINGS
-from fashion_browser.datasets.reading.photos import is_photo_name
-from fashion_browser.datasets.reading.source import decode, line_of, read_json, start_of
-from fashion_browser.datasets.tables import csv_line, unguarded, write_table
-from fashion_browser.datasets.values import Outcome, Problem, tidy
+from fashion_browser.datasets.photo_finder import is_photo_name
+from fashion_browser.datasets.source import decode, line_of, read_json, start_of
+from fashion_browser.datasets.values import Outcome, Problem
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
+from fashion_browser.garments import tidy
+from fashion_browser.tables import csv_line, unguarded, write_table
 from fashion_browser.translation import _
 
 HEADER_WITHIN = 50  # Rows.

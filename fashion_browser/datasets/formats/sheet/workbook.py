@@ -32,10 +32,10 @@ from fashion_browser.datasets.formats.sheet.table import (
     find_header,
 )
 from fashion_browser.datasets.formats.xml import SAFELY, Element, remove
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name
-from fashion_browser.datasets.reading.source import unpacked_picture
-from fashion_browser.datasets.tables import cell_xml
+from fashion_browser.datasets.photo_finder import PhotoFinder, is_photo_name
+from fashion_browser.datasets.source import unpacked_picture
 from fashion_browser.errors import DatasetError
+from fashion_browser.tables import cell_xml
 from fashion_browser.translation import _
 
 _LARGEST_PART = 2_000_000_000

@@ -10,7 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.answers import (
+from fashion_browser.datasets.builder import DatasetBuilder
+from fashion_browser.datasets.dataset import UNKNOWN
+from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read_layouts
+from fashion_browser.datasets.formats.sheet.table import EditedRow, SheetTable, save_table
+from fashion_browser.datasets.formats.sheet.workbook import save_workbook
+from fashion_browser.datasets.labels import (
     FLAG_GROUP,
     SEPARATORS,
     answer_of,
@@ -18,15 +23,10 @@ from fashion_browser.datasets.answers import (
     is_flag_column,
     list_text,
 )
-from fashion_browser.datasets.dataset import UNKNOWN
-from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read_layouts
-from fashion_browser.datasets.formats.sheet.table import EditedRow, SheetTable, save_table
-from fashion_browser.datasets.formats.sheet.workbook import save_workbook
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.photos import plain_name
-from fashion_browser.datasets.values import format_number, label_key, rounded, tidy
+from fashion_browser.datasets.photo_finder import plain_name
+from fashion_browser.datasets.values import format_number, rounded
 from fashion_browser.datasets.writing import Output, Revision, has_meaningful_ids
-from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
+from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility, label_key, tidy
 
 _Cells = dict[int, object]  # By column.
 _MOST_FLAG_COLUMNS = 60

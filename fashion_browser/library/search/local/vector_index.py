@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.garments import PARTS
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
@@ -33,7 +34,6 @@ from fashion_browser.library.storage.cache_files import (
     write_arrays,
     write_cache,
 )
-from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import not_lost
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.workers import return_freed_memory

@@ -12,8 +12,7 @@ from PySide6.QtWidgets import QColorDialog, QFontComboBox, QWidget
 
 from fashion_browser.desk import boards
 from fashion_browser.desk import canvas as arranging
-from fashion_browser.desk.canvas import PHOTO_HEIGHT, Edge, Items
-from fashion_browser.desk.pages import PAGE_SIZES, page_of
+from fashion_browser.desk.canvas import PAGE_SIZES, PHOTO_HEIGHT, Edge, Items, page_of
 from fashion_browser.exports.palettes import write_palette
 from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.records import Board, PieceRecord, PieceRef
@@ -276,7 +275,7 @@ class CanvasPage(CentralView):
             if all_cut_out():
                 canvas.put(_("Crop"), [replace(item, cut_out=False) for item in items])
             else:
-                self._edit_in_background(_("Cut out"), partial(boards.cut_out, self._library, items))
+                self._edit_in_background(_("Cut out"), partial(boards.as_cut_outs, self._library, items))
 
         def resize(factor: float, items: Items) -> Items:
             return arranging.scaled(items, factor, arranging.frame_of(items).centre)

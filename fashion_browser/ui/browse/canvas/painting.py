@@ -7,15 +7,13 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QTransform
 
 from fashion_browser.desk.boards import MOST_PHOTOS, read_canvas, swatch_name
-from fashion_browser.desk.canvas import Items, bounds, resized
+from fashion_browser.desk.canvas import Items, Page, bounds, page_of, resized
 from fashion_browser.desk.cutouts import load_item_image
-from fashion_browser.desk.pages import Page, page_of
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, font_of, pdf_pages, png_page
+from fashion_browser.exports.paper import DOTS_PER_MM, font_of, pdf_pages, png_page
 from fashion_browser.library.edits.boards import CanvasItem, Shape
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import Board, SkippedFile
-from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
@@ -138,7 +136,7 @@ def export_layout(
     page = page_of(style) or Page("A3", box.width < box.height)
     page = Page(size or page.size, page.portrait if portrait is None else portrait)
     frame = page.around(box)
-    scale = DOTS_A_MILLIMETRE * page.millimetres[0] / frame.width
+    scale = DOTS_PER_MM * page.millimetres[0] / frame.width
 
     def paint(painter: QPainter) -> None:
         painter.scale(scale, scale)
@@ -159,6 +157,6 @@ def export_layout(
             painter.setTransform(transform_of(item) * page_transform)
             paint_item(painter, item, image, QColor(theme.LIGHT.text), style.font)
 
-    with output_file(out, force=force, is_original=library.photos.find) as draft:
+    with library.output_file(out, force=force) as draft:
         write(draft, board.name, QSizeF(*page.millimetres), [paint])
     return list(skipped.values())

@@ -10,13 +10,11 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QKeySequence, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from fashion_browser.datasets.values import tidy
 from fashion_browser.desk import canvas as arranging
 from fashion_browser.desk.boards import swatch_name
-from fashion_browser.desk.canvas import CORNERS, Canvas, Drag, DragAction, Items, Save
+from fashion_browser.desk.canvas import CORNERS, Canvas, Drag, DragAction, Items, Save, page_of
 from fashion_browser.desk.cutouts import can_trace, clean_outline, load_item_image
-from fashion_browser.desk.pages import page_of
-from fashion_browser.garments import Box
+from fashion_browser.garments import Box, tidy
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.edits.boards import BoardStyle, CanvasItem
 from fashion_browser.library.library import Library
@@ -184,7 +182,7 @@ class CanvasDisplay(ZoomView):
         if paper := self.paper:
             painter.fillRect(to_screen.mapRect(rect_of(paper)), QColor("white"))
             ink = QColor(theme.LIGHT.text)
-        visible = arranging.reaching(self.items, box_of(self.visible_area))
+        visible = arranging.items_near(self.items, box_of(self.visible_area))
         photos = [item for item in visible if item.shape == "photo"]
         self.images.request_items(photos, self.magnification * self.devicePixelRatioF())
         for item in visible:

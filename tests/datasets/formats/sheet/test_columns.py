@@ -5,10 +5,10 @@ import openpyxl
 import pytest
 
 from fashion_browser.datasets.dataset import load_snapshot, save_snapshot
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.load import guess_reading, load_dataset
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.splits import leaks, with_splits
-from fashion_browser.datasets.write import write_dataset
+from fashion_browser.datasets.splits import fill_splits, leaks
 from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import by_photo, export, make_photos, problems_of, with_category, write_files
 
@@ -166,7 +166,7 @@ def test_the_sheet_with_labels_is_read_and_the_others_are_named(catalogue):
 
 
 def test_colourways_stay_on_one_side_of_a_split(catalogue):
-    dataset = with_splits(load_dataset(catalogue))
+    dataset = fill_splits(load_dataset(catalogue))
     assert dataset.splits[::2] == dataset.splits[1::2] and len(set(dataset.splits)) == 3
     assert leaks(dataset, "product_code") == []
 

@@ -8,8 +8,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.dataset import UNKNOWN
+from fashion_browser.datasets.labels import class_counts
 from fashion_browser.datasets.load import guess_reading, load_dataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.splits import suggest_group

@@ -12,10 +12,10 @@ from openpyxl.utils.datetime import WINDOWS_EPOCH
 from openpyxl.worksheet.table import Table
 from PIL import Image
 
-from fashion_browser.datasets.dataset import with_blank_annotations
+from fashion_browser.datasets.dataset import add_annotations
+from fashion_browser.datasets.export import write_dataset
 from fashion_browser.datasets.formats.sheet.workbook import number_as_shown
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.write import write_dataset
 from fashion_browser.locations import CACHE_VARIABLE
 from tests.datasets.helpers import annotations, by_photo, export, make_photos, with_category
 
@@ -138,7 +138,7 @@ def test_pasted_pictures_are_the_photos_and_a_conversion_takes_them_along(line_s
 
 
 def test_formulas_pictures_and_comments_stay_with_their_rows(line_sheet, tmp_path):
-    edited = with_category(with_blank_annotations(load_dataset(line_sheet).take([1, 2]), [1]), 2, "Belt")
+    edited = with_category(add_annotations(load_dataset(line_sheet).take([1, 2]), [1]), 2, "Belt")
     edited = with_category(edited, 0, "Kilt")
     edited.boxes[2] = 1, 2, 30, 40
     written = export(edited, tmp_path)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from fashion_browser.desk.boards import add_pieces
 from fashion_browser.desk.canvas import centre_of
 from fashion_browser.ui.mending import MendingDialog
-from tests.inference.sam import scene
+from tests.inference import scene
 from tests.ui.browse.desk.helpers import drag, open_board
 from tests.ui.browse.helpers import LEFT
 

@@ -1,7 +1,7 @@
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
 
-from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.demo.folders import write_demo_dataset
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.widgets import choose
 from fashion_browser.wording import label_text

@@ -1,1 +1,0 @@
-"""A shared archive in Milvus, which libraries publish to and anyone searches."""
