@@ -110,7 +110,7 @@ def test_corrections_stay_on_a_piece_that_retagging_gives_another_kind(library, 
     library.corrections.remove(1, shorts.ref)
 
     class Retagger(VocabularyModel):
-        def identified(self, photos):
+        def refine_pieces(self, photos):
             kinds = {"shoes": "belt", "shorts": "swimwear"}
             return [
                 replace(photo, pieces=tuple(replace(x, kind=kinds.get(x.kind, x.kind)) for x in photo.pieces))
