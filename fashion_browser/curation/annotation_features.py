@@ -148,8 +148,8 @@ class AnnotationFeatures:
         if not self._reads_pieces:
             return [[] for _position in positions]
         photos, found = [whole.features(position) for position in positions], []
-        for photo, identified in zip(photos, self._model.refine_pieces(photos), strict=True):
-            shown = {piece.box: piece for piece in identified.pieces}
+        for photo, refined in zip(photos, self._model.refine_pieces(photos), strict=True):
+            shown = {piece.box: piece for piece in refined.pieces}
             found.append([shown.get(piece.box, piece) for piece in photo.pieces])
         return found
 

@@ -41,19 +41,19 @@ class TaggedPhoto(NamedTuple):
 def tag_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, TaggedPhoto]:
     """Tags photos, by content hash."""
     all_features = model.refine_pieces([photo.features for photo in photos.values()])
-    identified = dict(zip(photos, all_features, strict=True))
+    refined = dict(zip(photos, all_features, strict=True))
     found = {
         found_key(model, content_hash, position): piece
-        for content_hash, features in identified.items()
+        for content_hash, features in refined.items()
         for position, piece in enumerate(features.pieces)
     }
     all_pieces = iter(tag_pieces(model, found, Role.FOUND))
     # Where pieces were learned, a photo has its main garment's labels, so filters agree with its caption.
     by_pieces = model.card.vocabulary or model.card.finding
-    wholes = {key: photo.vector for key, photo in identified.items() if not (by_pieces and photo.pieces)}
+    wholes = {key: photo.vector for key, photo in refined.items() if not (by_pieces and photo.pieces)}
     of_wholes = dict(zip(wholes, predicted_labels(model, list(wholes.values())), strict=True))
     version, tagged = regions.pieces_version(model), {}
-    for content_hash, features in identified.items():
+    for content_hash, features in refined.items():
         pieces = [next(all_pieces) for _ in features.pieces]
         if (scores := of_wholes.get(content_hash)) is None:
             main = pieces[main_garment([piece.ref for piece in pieces])]
