@@ -3,12 +3,12 @@
 It adds each new phrase with an empty translation, drops those that are gone, and lists what is left to write.
 """
 
+import ast
 from collections.abc import Iterator
 from pathlib import Path
 from string import Formatter
 
 from babel.messages import Catalog, Message
-from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import write_po
 
 import fashion_browser
@@ -21,16 +21,30 @@ from fashion_browser.inference.store import commercial_model_dir, default_model_
 from fashion_browser.inference.tags import TYPE_GROUP
 from fashion_browser.translation import TRANSLATED, catalog_file, read_catalog
 
-_MARKS = {"_": None, "N_": None, "ngettext": (1, 2), "plural": (1, 2), "pgettext": ((1, "c"), 2)}
+
+def marked_phrases(source: str) -> Iterator[tuple[str | tuple[str, str], str | None]]:
+    """Yields each phrase that the code marks, with its context.
+
+    Babel's own extractor would miss one that lies in an f-string, or deep in another's fields.
+    """
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Call(ast.Name("_" | "N_"), [ast.Constant(str(phrase))]):
+                yield phrase, None
+            case ast.Call(ast.Name("pgettext"), [ast.Constant(str(context)), ast.Constant(str(phrase))]):
+                yield phrase, context
+            case ast.Call(
+                ast.Name("ngettext" | "plural"), [ast.Constant(str(one)), ast.Constant(str(many)), _]
+            ):
+                yield (one, many), None
 
 
 def phrases() -> Catalog:
     """Returns every phrase that the source marks, with the shipped labels and the models' texts."""
     found = Catalog()
-    for *_, phrase, _comments, context in extract_from_dir(
-        Path(fashion_browser.__file__).parent, keywords=_MARKS
-    ):
-        found.add(phrase, context=context)
+    for path in sorted(Path(fashion_browser.__file__).parent.rglob("*.py")):
+        for phrase, context in marked_phrases(path.read_text("utf-8")):
+            found.add(phrase, context=context)
     labels = [*PIECE_KINDS, *PARTS, *LANDMARKS, *COLOUR_NAMES, *SPLITS, "query", "gallery"]
     labels += [TYPE_GROUP, *vocabulary.schema_of().attribute_groups]
     for card in map(read_card, (default_model_dir(), commercial_model_dir())):

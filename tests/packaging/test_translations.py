@@ -21,6 +21,11 @@ def test_every_phrase_and_shipped_label_is_translated(translations, language):
         pytest.fail("\n".join([advice, *faults]), pytrace=False)
 
 
+def test_a_phrase_is_found_within_the_fields_of_another(translations):
+    source = '_("Open {name}", name=shorten(title or pgettext("board", "Untitled")), other=_(variable))'
+    assert list(translations.marked_phrases(source)) == [("Open {name}", None), ("Untitled", "board")]
+
+
 def test_each_fault_is_named_and_an_update_keeps_what_is_translated(translations):
     wanted, catalog = Catalog(), Catalog(locale="zh_CN")
     for phrase in ("New", "Open {name}", "Close {name}", "{share:.0%}", ("One box", "{count} boxes")):
