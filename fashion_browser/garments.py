@@ -95,7 +95,7 @@ class Box(NamedTuple):
         x1, y1, x2, y2 = self.scaled(region.width, region.height)
         return Box(region.x1 + x1, region.y1 + y1, region.x1 + x2, region.y1 + y2)
 
-    def shares_of(self, region: "Box") -> "Box":
+    def relative_to(self, region: "Box") -> "Box":
         """Undoes `placed_in`."""
         moved = Box(self.x1 - region.x1, self.y1 - region.y1, self.x2 - region.x1, self.y2 - region.y1)
         return moved.scaled(1 / region.width, 1 / region.height)

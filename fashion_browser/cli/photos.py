@@ -85,7 +85,7 @@ def _overlay_files(paths: list[Path], folder: Path) -> dict[Path, Path]:
 def _print_analysis(path: Path, analysis: "Analysis", overlay: Path | None) -> None:
     output.say(f"{path}  ({analysis.width}×{analysis.height})")
     if analysis.tagged:
-        for title, tags in (("Category", analysis.categories[:3]), ("Attributes", analysis.tags)):
+        for title, tags in (("Category", analysis.categories[:3]), ("Attributes", analysis.shown_attributes)):
             if tags:
                 output.say(
                     f"{title:<12}" + ", ".join(f"{label_text(tag.name)} {tag.score:.0%}" for tag in tags)
@@ -112,7 +112,7 @@ def _piece_row(piece: "Piece") -> tuple[str, ...]:
     box = ",".join(f"{edge:.0f}" for edge in piece.box)
     category = label_text(analysis.categories[0].name) if analysis.tagged and analysis.categories else ""
     colours = ", ".join(dict.fromkeys(colour.family for colour in analysis.colours))
-    tags = ", ".join(label_text(tag.name) for tag in analysis.tags)
+    tags = ", ".join(label_text(tag.name) for tag in analysis.shown_attributes)
     return piece.kind, f"{piece.score:.0%}", box, category, colours, tags
 
 

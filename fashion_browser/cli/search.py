@@ -266,7 +266,7 @@ def _search_library(
         _Hit(r.path, score, r.category, piece, (r.width, r.height), r.offline, copies.get(r.id, []))
         for r, score, piece in found
     ]
-    return _Answer(hits, results.searched, results.total, results.labelled)
+    return _Answer(hits, results.searched, results.total, results.label_counts)
 
 
 def _search_archive(archive: "Archive", filters: Filters, k: int, total: int, query: Query) -> _Answer:
@@ -305,9 +305,7 @@ def duplicates(filter_options: Annotated[FilterOptions, "tag", "folder"], option
     """List exact and near copies (resized, recompressed), the largest picture first. Nothing is deleted."""
     with options.open_library_with_model() as library:
         with progress_bar("Comparing") as progress:
-            groups = library.photos.duplicates(
-                filter_options.look_up(library, filter_options.parse()), progress
-            )
+            groups = library.duplicates(filter_options.look_up(library, filter_options.parse()), progress)
         for group in groups:
             records = library.photos.records(group.ids)
             if options.as_json:

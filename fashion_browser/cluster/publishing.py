@@ -104,7 +104,7 @@ class OutgoingPhotos:
 
 
 def _given_labels(region: Region) -> list[Label]:
-    return sorted(label for label, score in region.labels.items() if score == FROM_USER and label.kind != TAG)
+    return sorted(label for label, score in region.labels.items() if score == FROM_USER and label.type != TAG)
 
 
 class PublishCounts(NamedTuple):

@@ -34,7 +34,7 @@ from fashion_browser.library.listing.filtering import (
 from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search import planning, ranking
-from fashion_browser.library.search.ranking import Candidates, SearchPlan, WantedPiece, rank
+from fashion_browser.library.search.ranking import SearchPlan, SearchScope, Target, rank
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
@@ -81,7 +81,7 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     query, model = replace(query, words=query.words.strip()), archive.model
     if query.is_blank:
         shortlist = _Shortlist(archive, filters)
-        anything = [WantedPiece(level="pieces" if filters.on_garments else "photos")]
+        anything = [Target(level="pieces" if filters.on_garments else "photos")]
         shortlist.fetch(anything, k)
         return [hit._replace(score=1.0) for hit in shortlist.rank(SearchPlan(anything))[:k]]
     planning.require_answerable(query, k)
@@ -93,7 +93,7 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     wanted, unwanted = planning.name_searches(query)
     named = _all_of(_name_matches(wanted), *_photo_conditions(filters)) if search_terms(wanted) else ""
     any_named = bool(named and _any_photo(archive, named))
-    plan = planning.plan_search(query, model, named=any_named)
+    plan = planning.plan_search(query, model, has_name_matches=any_named)
     if any_named:
         shortlist.fetch(plan.targets, k, named)
         shortlist.fetch(plan.targets, k, named, f'words like "%{name_words(wanted)}%"')  # The exact name.
@@ -119,12 +119,12 @@ def filters_for(
         for kind in (TAG, CATEGORY, ATTRIBUTE):
             for photo in archive.get(_any_photo(archive, _any_of(kind, [name]))):
                 labels = (label for region in photo.entry.regions for label in region.labels)
-                in_use += [label for label in labels if leaf_key(label.name) == key or label.kind == TAG]
+                in_use += [label for label in labels if leaf_key(label.name) == key or label.type == TAG]
     # Version 0.2 gave shoes, bags and hats no category, and its photos stay until their publisher upgrades.
     kinds = PIECE_KINDS if archive.about.format == 1 else ()
     schema, accessories = archive.model.schema, ACCESSORIES if archive.model.finds_pieces else ()
     categories = tuple(name for name in schema.categories if name.lower() not in (*kinds, *accessories))
-    in_use = [label for label in in_use if not (label.kind == CATEGORY and label.name.lower() in accessories)]
+    in_use = [label for label in in_use if not (label.type == CATEGORY and label.name.lower() in accessories)]
     return add_name_filters(base, names, LabelSchema(categories, schema.groups), in_use, without=without)
 
 
@@ -154,7 +154,7 @@ class _Shortlist:
         self._archive, self._filters, self._examples = archive, filters, examples
         self._photos: dict[int, SharedPhoto] = {}
 
-    def fetch(self, targets: Sequence[WantedPiece], k: int, *conditions: str) -> None:
+    def fetch(self, targets: Sequence[Target], k: int, *conditions: str) -> None:
         """Asks for ever more photos, until k have passed the filters or the server has no more."""
         requests = list(_requests(targets, self._filters, self._archive.model.schema))
         limit = 2 * k + (_SPARE if len(targets) == 1 and targets[0].is_one_vector else _POOL)
@@ -180,7 +180,7 @@ class _Shortlist:
         names = {photo: entry.file.name for photo, entry in enumerate(entries, 1)} if wanted else {}
         exact = np.array(exact_names(names, wanted), np.int64)
         named, excluded = _ids_named(entries, [wanted]), _ids_named(entries, unwanted)
-        candidates = Candidates(gallery, self._filters, named, exact, excluded)
+        candidates = SearchScope(gallery, self._filters, named, exact, excluded)
         pieces = [None, *(piece for entry in entries for piece in (None, *entry.pieces))]
         hits: dict[tuple[str, int], ArchiveHit] = {}
         for photo, region, score in zip(*rank(plan, candidates, len(photos) + 1), strict=True):
@@ -235,7 +235,7 @@ def _ids_named(entries: Sequence[ArchiveEntry], searches: Iterable[str]) -> np.n
     return np.flatnonzero(found) + 1
 
 
-def _requests(targets: Sequence[WantedPiece], filters: Filters, schema: LabelSchema) -> Iterator[_Request]:
+def _requests(targets: Sequence[Target], filters: Filters, schema: LabelSchema) -> Iterator[_Request]:
     """Yields what to ask for each target: all that it may match, and then ever fewer that it prefers."""
     for target in targets:
         if target.unwanted:

@@ -122,7 +122,7 @@ class AnnotationFeatures:
         if not model.finds_pieces:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
         features = replace(self.table.features(row), pieces=(self._drawn_piece(row),))
-        return model.describe(features, width, height, keep_kinds=True).pieces[0].analysis
+        return model.analyze_features(features, width, height, keep_kinds=True).pieces[0].analysis
 
     def _matched_piece(self, row: int) -> PieceFeatures | None:
         rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]

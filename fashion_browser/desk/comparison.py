@@ -137,7 +137,7 @@ def _charts_of(first: PieceTable, second: PieceTable) -> list[Chart]:
     for title, adds_up, labels in _sections(first.gallery.model.schema, {*first.labels(), *second.labels()}):
         counted = zip(labels, *(counter.count(labels, adds_up) for counter in counters), strict=True)
         shares = [
-            LabelShare(label.kind, label.name, (tally_a, tally_b), (photos_a, photos_b))
+            LabelShare(label.type, label.name, (tally_a, tally_b), (photos_a, photos_b))
             for label, (tally_a, photos_a), (tally_b, photos_b) in counted
             if tally_a.matches or tally_b.matches
         ]
@@ -153,7 +153,7 @@ def _charts_of(first: PieceTable, second: PieceTable) -> list[Chart]:
 def _sections(schema: LabelSchema, in_use: set[Label]) -> Iterator[tuple[str, bool, list[Label]]]:
     """Yields each chart's title, whether it adds up, and its labels."""
     yield _("Kinds"), True, [Label(KIND, kind) for kind in PIECE_KINDS]
-    yield _("Categories"), True, sorted(label for label in in_use if label.kind == CATEGORY)
+    yield _("Categories"), True, sorted(label for label in in_use if label.type == CATEGORY)
     yield _("Main colours"), True, [Label(COLOUR, family) for family in FAMILIES]
     words, several = vocabulary.labels(), _("{group}: a piece may have several")
     for group in schema.groups:
@@ -166,9 +166,9 @@ def _sections(schema: LabelSchema, in_use: set[Label]) -> Iterator[tuple[str, bo
             labels = [label for label in labels if label not in chosen]
             yield _(title), True, chosen
         yield several.format(group=group_title(group.name)), False, labels
-    others = (label for label in in_use if label.kind == ATTRIBUTE and label.name not in schema.attributes)
+    others = (label for label in in_use if label.type == ATTRIBUTE and label.name not in schema.attributes)
     yield several.format(group=_("Other")), False, sorted(others)
-    yield _("Your tags, by photo"), False, sorted(label for label in in_use if label.kind == TAG)
+    yield _("Your tags, by photo"), False, sorted(label for label in in_use if label.type == TAG)
 
 
 class _LabelCounter:
@@ -202,30 +202,30 @@ class _LabelCounter:
         for label in labels:
             rows |= self._having(label) | self._eligible(label)
         clothes = rows & self._table.of_kinds(CLOTHES)
-        is_choice = all(label.kind == ATTRIBUTE and label.name in vocabulary.labels() for label in labels)
+        is_choice = all(label.type == ATTRIBUTE and label.name in vocabulary.labels() for label in labels)
         if is_choice and clothes.any() and not any(meanings.is_category(label.name) for label in labels):
             return rows & ~self._table.of_kinds(_NOT_CLOTH)
         return rows
 
     def _having(self, label: Label) -> np.ndarray:
         table = self._table
-        if label.kind == KIND:
+        if label.type == KIND:
             return table.of_kinds([label.name])
-        if label.kind == COLOUR:
+        if label.type == COLOUR:
             return table.families == list(FAMILIES).index(label.name)
-        is_category = label.kind == CATEGORY or meanings.is_category(label.name)
+        is_category = label.type == CATEGORY or meanings.is_category(label.name)
         having = table.having(label, narrower=not is_category)
-        return having & self._eligible(label) if label.kind == TAG else having
+        return having & self._eligible(label) if label.type == TAG else having
 
     def _eligible(self, label: Label) -> np.ndarray:
         """Returns a mask of the rows that might have had a label, so that shoes don't dilute the sleeves."""
         eligible = np.zeros(len(self._table), bool)
-        if label.kind == TAG:
+        if label.type == TAG:
             eligible[self._first_rows] = True
-        elif label.kind == ATTRIBUTE and label.name in vocabulary.labels():
+        elif label.type == ATTRIBUTE and label.name in vocabulary.labels():
             kinds = (kind for kind in PIECE_KINDS if meanings.fits(label.name, kind))
             eligible = self._table.of_kinds(kinds) | ((self._table.kinds < 0) & self._has_attributes)
-        elif label.kind == ATTRIBUTE:
+        elif label.type == ATTRIBUTE:
             eligible = self._has_attributes
         return eligible
 
@@ -234,7 +234,7 @@ class _LabelCounter:
         """A mask of the rows that have any attribute."""
         rows = np.zeros(len(self._table), bool)
         for label in self._table.labels():
-            if label.kind == ATTRIBUTE:
+            if label.type == ATTRIBUTE:
                 rows |= self._table.having(label)
         return rows
 

@@ -92,14 +92,14 @@ class ArchiveMap:
 def _labels_to_colour(table: PieceTable, by: ColourBy) -> list[Label]:
     """Returns the labels, of which later ones win. Those of a choice come last: lace satin is satin."""
     if by in (CATEGORY, TAG):
-        return [label for label in table.labels() if label.kind == by]
+        return [label for label in table.labels() if label.type == by]
     schema, words = table.gallery.model.schema, vocabulary.labels()
     in_group = {
         name
         for name, group in zip(schema.attributes, schema.attribute_groups, strict=True)
         if (words[name].group if name in words else group) == by
     }
-    labels = [label for label in table.labels() if label.kind == ATTRIBUTE and label.name in in_group]
+    labels = [label for label in table.labels() if label.type == ATTRIBUTE and label.name in in_group]
     labels.sort(key=lambda label: label.name in words and bool(words[_legend_label(label.name)].choice))
     return labels
 

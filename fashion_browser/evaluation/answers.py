@@ -179,7 +179,7 @@ def collect_answers(
     def analysis(row: int) -> Analysis:
         if row in found:  # Settling the pieces' kinds may drop one, and move the others' places.
             width, height = table.sizes[row].tolist()
-            pieces = model.describe(table.features(row), width, height, keep_kinds=True).pieces
+            pieces = model.analyze_features(table.features(row), width, height, keep_kinds=True).pieces
             return pieces[found[row][0]].analysis
         return features.boxed_analysis(row) if features and dataset.box(row) else table.analysis(row)
 

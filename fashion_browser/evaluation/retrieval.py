@@ -27,7 +27,7 @@ from fashion_browser.library.search.local.vector_index import (
 )
 from fashion_browser.library.search.neighbours import NONE
 from fashion_browser.library.search.planning import plan_search
-from fashion_browser.library.search.ranking import Candidates, rank
+from fashion_browser.library.search.ranking import SearchScope, rank
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
 from fashion_browser.library.tagging import tag_photos
 
@@ -70,7 +70,7 @@ class KMeansSearch:
         found, index = np.full((len(queries), k), NONE), self._index
         effort, scope = usual_effort(len(index)), index.scope(np.ones(len(self._vectors), bool))
         for results, query in zip(found, queries, strict=True):
-            rows = index.candidates(self._vectors[query], index.shortlist(k + 1), scope, effort, cells)
+            rows = index.candidates(self._vectors[query], index.shortlist_size(k + 1), scope, effort, cells)
             results[:] = nearest(self._vectors, np.array([query]), np.sort(rows), k)[0]
         return found
 
@@ -152,7 +152,7 @@ def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -
         photos = {row + 1: PhotoFeatures(table.features(row), *table.sizes[row]) for row in batch.tolist()}
         regions += [photo.regions for photo in tag_photos(model, photos).values()]
         stored += [features.vector for photo in photos.values() for features in photo.features.regions]
-    candidates = Candidates(MemoryGallery(Snapshot.of(regions, model.schema), model, stored))
+    candidates = SearchScope(MemoryGallery(Snapshot.of(regions, model.schema), model, stored))
     found = np.full((len(queries.rows), k), NONE)
     for results, row in zip(found, queries.rows, strict=True):
         if table.ready[row]:

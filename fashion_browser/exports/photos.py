@@ -54,7 +54,7 @@ def sheet(
     """Writes a CSV, TSV or xlsx table, which also opens as a dataset. `own_tags` leaves out predictions."""
     check_not_empty(len(ids))
     rows: list[list[object]] = [["path", "category", "tags", "own_tags", "width", "height"]]
-    tagged = zip(library.photos.records(ids), library.tags.of_each(ids), strict=True)
+    tagged = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
     for record, (_photo, tags, _removed) in tagged:
         progress(len(rows) - 1, len(ids))
         others = names_text(tag.name for tag in tags if tag.kind != "category")
@@ -90,7 +90,7 @@ def _export_each(
     """Calls `export` with each photo, its keywords, those removed from it, and the user's stars."""
     check_not_empty(len(ids))
     skipped, stars = [], library.stars.given(ids)
-    tagged = zip(library.photos.records(ids), library.tags.of_each(ids), strict=True)
+    tagged = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
     for done, (record, (_photo, tags, removed)) in enumerate(tagged):
         progress(done, len(ids))
         chosen = (tag for tag in tags if predicted or tag.source != "model")

@@ -20,7 +20,7 @@ class Preprocessing:
     """How a photo is resized and scaled. It is stretched to whole cells, so the output grid covers it."""
 
     side: int = 224
-    cell: int = 16
+    cell: int = 16  # The side of the patch of pixels that gives one token.
     follow_shape: bool = True  # Otherwise every photo becomes a square.
     mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
     spread: tuple[float, float, float] = (0.5, 0.5, 0.5)

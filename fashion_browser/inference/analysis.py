@@ -31,8 +31,8 @@ _TOWARDS_THE_CLOTH = {"collar": 0.4, "sleeve": -0.3, "waistline": 0.3, "hem": -0
 
 
 @dataclass(frozen=True)
-class Tag:
-    """A category, and its probability."""
+class Category:
+    """One of the model's categories, and its probability."""
 
     name: str
     score: float
@@ -65,12 +65,12 @@ class Analysis:
     width: int
     height: int
     crop: Box  # The part of the photo that the network saw, and that the heatmaps cover.
-    garment: bool  # When false, show no landmarks.
-    tagged: bool  # When false, show no tags. A user's model may tag things that aren't garments.
-    unsure: bool  # Worth drawing a box round one garment.
-    categories: tuple[Tag, ...]  # The best five, best first.
+    garment: bool  # It shows clothes, and not an accessory or something else. Only clothes have landmarks.
+    tagged: bool  # Its category and attributes apply. A model may tag things that aren't garments.
+    unsure: bool  # The model is in doubt, so a box drawn round one garment would help.
+    categories: tuple[Category, ...]  # The best five, best first.
     attributes: tuple[Attribute, ...]  # All, in the schema's order.
-    tags: tuple[Attribute, ...]  # Those that hold and are worth showing.
+    shown_attributes: tuple[Attribute, ...]  # Those that are present and worth showing.
     landmarks: tuple[Landmark, ...]
     outfit: dict[str, Box]  # "top" and "bottom" where the photo shows both; otherwise empty.
     features: Features
@@ -115,7 +115,7 @@ class Analysis:
     def lists(self) -> dict[str, list[dict[str, Any]]]:
         """Returns the lists of the JSON output."""
         return {
-            "categories": [asdict(tag) for tag in self.categories],
+            "categories": [asdict(category) for category in self.categories],
             "attributes": [asdict(attribute) for attribute in self.attributes],
             "landmarks": [asdict(landmark) for landmark in self.landmarks],
             "colours": [{"name": c.family, "hex": c.hex, "share": c.share} for c in self.colours],
@@ -145,7 +145,7 @@ class Piece:
             words, likeliest = vocabulary.labels(), sorted(self.analysis.attributes, key=lambda x: -x.score)
             types = [x for x in likeliest if x.name in words and words[x.name].group == vocabulary.CATEGORY]
             lists["categories"] = [
-                asdict(Tag(x.name, x.score)) for x in types[:_LISTED_CATEGORIES] if x.score
+                asdict(Category(x.name, x.score)) for x in types[:_LISTED_CATEGORIES] if x.score
             ]
         return {"kind": self.kind, "box": list(self.box), "score": self.score, **lists}
 
@@ -197,7 +197,7 @@ def _analyse_row(
 ) -> Analysis:
     scores = predictions.categories[row]
     categories = tuple(
-        Tag(schema.categories[index], float(scores[index]))
+        Category(schema.categories[index], float(scores[index]))
         for index in np.argsort(-scores, kind="stable")[:_LISTED_CATEGORIES]
         if scores[index] > 0 and (predictions.categorised[row] or not predictions.tagged[row])
     )
@@ -211,15 +211,15 @@ def _analyse_row(
             strict=True,
         )
     )
-    tags = {attributes[column].name: attributes[column] for column in np.flatnonzero(predictions.shown[row])}
+    shown = {attributes[column].name: attributes[column] for column in np.flatnonzero(predictions.shown[row])}
     origin, extent = np.array(crop[:2], float), np.array([crop.width, crop.height], float)
     garment_type = garment_type or schema.garment_types.get(categories[0].name if categories else "", "full")
     presence = features.vector[card.layout.presence].astype(float)
     visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[garment_type])
     points = origin + features.points * extent
     landmarks = tuple(
-        Landmark(name, x, y, float(score), bool(shown))
-        for name, (x, y), score, shown in zip(LANDMARKS, points.tolist(), presence, visible, strict=True)
+        Landmark(name, x, y, float(score), bool(is_visible))
+        for name, (x, y), score, is_visible in zip(LANDMARKS, points.tolist(), presence, visible, strict=True)
     )
     garment = bool(predictions.garment[row])
     boxes = (origin + features.outfit.reshape(2, 2, 2) * extent).reshape(2, 4)
@@ -235,7 +235,7 @@ def _analyse_row(
         unsure=garment and (vague_category or vague_landmarks),
         categories=categories,
         attributes=attributes,
-        tags=tuple(tags[name] for name in card.worth_showing(tags)),
+        shown_attributes=tuple(shown[name] for name in card.worth_showing(shown)),
         landmarks=landmarks,
         outfit={
             name: Box(*box.tolist())

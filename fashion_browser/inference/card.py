@@ -24,7 +24,7 @@ CLASSIFIER_FILE = "classifier.onnx"
 SEARCH_FILE = "search.npz"
 SUBJECTS_FILE = "gate.npz"  # Only where the model can tell garments from other things.
 COLOURS_FILE = "colours.npz"  # Only beside the vocabulary's labels.
-FINDER_FILE = "finder.onnx"  # Only where the model finds a user's classes.
+CLASS_FINDER_FILE = "finder.onnx"  # Only where the model finds a user's classes.
 LEARNED_FILE = "learned.npz"  # Which photos it learned from. Format 1 lacks it.
 MODEL_FILES = (
     BACKBONE_FILE,
@@ -33,14 +33,18 @@ MODEL_FILES = (
     SEARCH_FILE,
     SUBJECTS_FILE,
     COLOURS_FILE,
-    FINDER_FILE,
+    CLASS_FINDER_FILE,
     LEARNED_FILE,
 )
 
 
 @dataclass(frozen=True)
 class VectorLayout:
-    """The blocks of a photo's stored vector: pooled, garment, four parts, presence, colour."""
+    """The blocks of a stored vector, in order.
+
+    `pooled` is the backbone's own summary of the picture. `garment` is its tokens averaged under the
+    garment's mask, and each `part` those at a pair of landmarks. Then come `presence` and `colour`.
+    """
 
     pooled_size: int
     garment_size: int
@@ -125,7 +129,7 @@ class ModelCard(BaseModel):
     vocabulary: bool = False  # Its labels are the vocabulary's, and follow its rules.
     layout: VectorLayout
     calibration: Calibration = Calibration()
-    finding: FoundClasses | None = None
+    finding: FoundClasses | None = None  # Only where the model draws boxes round a user's classes.
     training: TrainingRecord = TrainingRecord()
     terms: list[str] = []  # Limits on use, inherited from everything that shaped the model.
     scores: dict[str, float] = {}

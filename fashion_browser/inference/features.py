@@ -96,8 +96,8 @@ class PieceFeatures:
     mask: np.ndarray  # uint8, covering the box.
     crop: Box  # A little more than the box: what `features` were read from.
     features: Features
-    # Under a model that finds a user's classes, each one's share. All are 0 for a piece that is of none.
-    classes: np.ndarray | None = None
+    # Under a model that finds a user's classes, each one's probability. All are 0 if it is of none.
+    class_scores: np.ndarray | None = None
     photo_vector: np.ndarray | None = None  # Set where it is its photo's only piece. It isn't stored.
 
     @property
@@ -108,33 +108,33 @@ class PieceFeatures:
     @property
     def confidence(self) -> float:
         """The probability that this is a separate piece, and not part of another in the outfit."""
-        return self.score if self.photo_vector is None and self.classes is None else 1
+        return self.score if self.photo_vector is None and self.class_scores is None else 1
 
     @property
     def has_class(self) -> bool:
         """Whether it was found as one of a user's classes."""
-        return self.classes is not None and bool(self.classes.any())
+        return self.class_scores is not None and bool(self.class_scores.any())
 
     def details(self) -> bytes:
         """Packs everything but the vector."""
         fields = (PIECE_KINDS.index(self.kind), self.mask.shape, self.score, (self.box, self.crop))
         header = np.array(fields, _PIECE_HEADER)
         packed = zlib.compress(header.tobytes() + self.mask.tobytes() + self.features._packed())
-        if self.classes is not None:
-            packed += zlib.compress(self.classes.astype("<f2").tobytes())
+        if self.class_scores is not None:
+            packed += zlib.compress(self.class_scores.astype("<f2").tobytes())
         return packed
 
     @classmethod
     def restore(cls, vector: np.ndarray, details: bytes) -> PieceFeatures:
         stream = zlib.decompressobj()
         data, rest = stream.decompress(details), stream.unused_data
-        classes = np.frombuffer(zlib.decompress(rest), "<f2") if rest else None
+        class_scores = np.frombuffer(zlib.decompress(rest), "<f2") if rest else None
         header = np.frombuffer(data, _PIECE_HEADER, 1)[0]
         (box, crop), shape = header["boxes"].tolist(), header["shape"].tolist()
         mask = np.frombuffer(data, np.uint8, shape[0] * shape[1], _PIECE_HEADER.itemsize).reshape(shape)
         features = Features._unpacked(vector, data[_PIECE_HEADER.itemsize + mask.nbytes :])
         kind, score = PIECE_KINDS[header["kind"]], float(header["score"])
-        return cls(kind, score, Box(*box), mask, Box(*crop), features, classes)
+        return cls(kind, score, Box(*box), mask, Box(*crop), features, class_scores)
 
 
 # Rows of the graph's outfit points: a top's collar, sleeves and hem, then a bottom's waistline and hem.

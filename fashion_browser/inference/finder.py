@@ -26,8 +26,8 @@ from fashion_browser.inference.backbone import BackboneOutput
 from fashion_browser.inference.card import SUBJECTS_FILE, FoundClasses, ModelCard, VectorLayout
 from fashion_browser.inference.features import Features, LandmarkFinder, PieceFeatures
 from fashion_browser.inference.outlines import (
-    CLASSES,
     GRAPH_OUTPUTS,
+    SEGMENT_NAMES,
     PieceMaps,
     PieceOutline,
     best_guess,
@@ -44,7 +44,8 @@ from fashion_browser.locations import shipped_dir
 
 DEFAULT_HEAD, COMMERCIAL_HEAD = "default", "commercial"
 _METHOD = b"2"  # Raise it when the code makes other pieces from the same weights.
-_PHOTO_SHARE = 0.5
+_CONTEXT_WEIGHT = 0.5  # Of the whole photo's vector, in a piece's.
+_LEVEL_STEP = 17  # Masks and heatmaps are stored in sixteen levels this far apart, which compress well.
 _WIDTH = 768  # Of each layer among the tokens.
 
 
@@ -79,11 +80,11 @@ class PieceHead:
 
         SigLIP keeps much of what it knows of a piece in tokens elsewhere, so the photo's vector is mixed in.
         """
-        shares = masks.reshape(len(masks), -1).astype(np.float32)
-        bias = np.log(shares / (shares.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
-        last = output.tokens.reshape(shares.shape[1], -1)[:, -_WIDTH:]
+        covers = masks.reshape(len(masks), -1).astype(np.float32)
+        bias = np.log(covers / (covers.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
+        last = output.tokens.reshape(covers.shape[1], -1)[:, -_WIDTH:]
         pooled = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
-        return unit(unit(pooled) + _PHOTO_SHARE * unit(output.pooled)) * np.linalg.norm(output.pooled)
+        return unit(unit(pooled) + _CONTEXT_WEIGHT * unit(output.pooled)) * np.linalg.norm(output.pooled)
 
     @cached_property
     def _head(self) -> Graph:
@@ -103,8 +104,8 @@ class PieceHead:
 
 def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
     """Replaces hanger and backdrop by the piece's mean in the last layer, which parts are pooled from."""
-    last, shares, kept = tokens[..., -_WIDTH:], piece**3 + 1e-9, (piece + body).clip(max=1)[..., None]
-    mean = np.tensordot(shares / shares.sum(), last, 2)
+    last, piece_weights, kept = tokens[..., -_WIDTH:], piece**3 + 1e-9, (piece + body).clip(max=1)[..., None]
+    mean = np.tensordot(piece_weights / piece_weights.sum(), last, 2)
     return np.concatenate([tokens[..., :-_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32)
 
 
@@ -141,7 +142,7 @@ class ClassFinder:
     """Finds a user's classes: their model gives the boxes, and the piece head the kinds and masks."""
 
     def __init__(self, graph: bytes, classes: FoundClasses) -> None:
-        self._graph, self._classes = Graph(graph), classes
+        self._graph, self._user_classes = Graph(graph), classes
 
     def outlines(
         self, output: BackboneOutput, maps: PieceMaps, shipped: Sequence[PieceOutline]
@@ -153,30 +154,30 @@ class ClassFinder:
         """
         pixels = output.rgb.astype(np.float32)
         results = self._graph.run(tokens=output.tokens[None], pooled=output.pooled[None], pixels=pixels[None])
-        boxes, scores, classes = (results[name][:_MOST_CLASS_BOXES] for name in ClassBoxes._fields)
-        # Rounded as they are stored, so that a piece has the same name when it is read again.
-        found = [
-            self._outline(maps, Box(*box), shares)._replace(score=score, classes=shares.astype(np.float16))
-            for box, score, shares in zip(boxes.tolist(), scores.tolist(), classes, strict=True)
-        ]
+        boxes, box_scores, class_scores = (results[name][:_MOST_CLASS_BOXES] for name in ClassBoxes._fields)
+        found = []
+        for box, score, scores in zip(boxes.tolist(), box_scores.tolist(), class_scores, strict=True):
+            outline = self._outline(maps, Box(*box), scores)
+            # Rounded as they are stored, so that a piece has the same name when it is read again.
+            found.append(outline._replace(score=score, class_scores=scores.astype(np.float16)))
         others = []
         for outline in shipped:
             if any(_replaces(piece, outline) for piece in found):
                 continue
-            shares = np.array([outline.kind in kinds for kinds in self._classes.kinds], np.float16)
-            if outline.kind not in self._classes.boxed_kinds:
-                others.append(outline._replace(classes=0 * shares))
+            scores = np.array([outline.kind in kinds for kinds in self._user_classes.kinds], np.float16)
+            if outline.kind not in self._user_classes.boxed_kinds:
+                others.append(outline._replace(class_scores=0 * scores))
             elif outline.score >= _SURE_OUTLINE or (maps.single_piece > 0.5 and not found):
-                others.append(outline._replace(classes=shares / shares.sum()))
+                others.append(outline._replace(class_scores=scores / scores.sum()))
         return found + others
 
-    def _outline(self, maps: PieceMaps, box: Box, shares: np.ndarray) -> PieceOutline:
-        cells = cells_of(box, *maps.classes.shape[1:])
-        if kinds := self._classes.kinds[shares.argmax()]:
-            coverages = [maps.classes[FOUND_KINDS.index(kind)][cells].mean() for kind in kinds]
+    def _outline(self, maps: PieceMaps, box: Box, scores: np.ndarray) -> PieceOutline:
+        cells = cells_of(box, *maps.segments.shape[1:])
+        if kinds := self._user_classes.kinds[scores.argmax()]:
+            coverages = [maps.segments[FOUND_KINDS.index(kind)][cells].mean() for kind in kinds]
             return outline_in_box(maps, box, kinds[np.argmax(coverages)])
-        mask = np.zeros_like(maps.classes[-1])
-        mask[cells] = 1 - 0.7 * maps.classes[-1][cells]
+        mask = np.zeros_like(maps.segments[-1])
+        mask[cells] = 1 - 0.7 * maps.segments[-1][cells]
         return PieceOutline(OTHER_KIND, 1, box, mask / mask.max())
 
 
@@ -244,7 +245,7 @@ class PieceFinder:
         """Returns the piece that a box, from 0 to 1, is drawn round, unless that is clothes or nothing."""
         maps = self.head.maps(output)
         outline = outline_in_box(maps, box)
-        is_there = maps.classes[CLASSES.index(outline.kind)][outline.mask > 0.9].mean() > _FAINTEST
+        is_there = maps.segments[SEGMENT_NAMES.index(outline.kind)][outline.mask > 0.9].mean() > _FAINTEST
         return self._pieces_of(output, maps, [outline] if is_there and outline.kind not in CLOTHES else [])
 
     def find_wanted(
@@ -269,7 +270,7 @@ class PieceFinder:
             return ()
         covers = np.stack([coverage(outline.mask) for outline in found])
         pooled = self.head.pool(output, covers)
-        body = coverage(maps.classes[CLASSES.index("body")])
+        body = coverage(maps.segments[SEGMENT_NAMES.index("body")])
         return tuple(self._piece(output, body, *each) for each in zip(found, covers, pooled, strict=True))
 
     def _piece(
@@ -297,16 +298,16 @@ class PieceFinder:
             for part, pair in PART_LANDMARKS.items():
                 features.vector[layout.part(part)] *= shown[pair[0]]
         features.vector[layout.colour] = histogram
-        features = replace(features, colours=colours, heatmaps=features.heatmaps // 17 * 17)
-        kind, score, box, _mask, classes = outline
-        return PieceFeatures(kind, score, box, _boxed_mask(outline), crop, features, classes)
+        features = replace(features, colours=colours, heatmaps=features.heatmaps // _LEVEL_STEP * _LEVEL_STEP)
+        kind, score, box, _mask, class_scores = outline
+        return PieceFeatures(kind, score, box, _boxed_mask(outline), crop, features, class_scores)
 
 
 def _boxed_mask(outline: PieceOutline) -> np.ndarray:
-    """Returns the mask within the piece's box, in sixteen levels, which compress well."""
+    """Returns the mask within the piece's box, as it is stored."""
     box = outline.box.scaled(*outline.mask.shape[::-1])
     size = max(round(box.width), 1), max(round(box.height), 1)
     mask = Image.fromarray(outline.mask.astype(np.float32)).transform(
         size, Image.Transform.EXTENT, box, Image.Resampling.BILINEAR
     )
-    return np.rint(np.asarray(mask).clip(0, 1) * 15).astype(np.uint8) * 17
+    return np.rint(np.asarray(mask).clip(0, 1) * 15).astype(np.uint8) * _LEVEL_STEP

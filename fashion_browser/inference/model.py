@@ -43,7 +43,7 @@ _SMALL_BOX_MARGIN = 0.35  # Of the box's long side.
 class Model:
     """A model: it analyses photos, tags stored vectors, and encodes words.
 
-    `extract` is the slow step, from pixels to features, and `describe` the quick one, from features to tags.
+    `extract` is the slow step, from pixels to features, and `analyze_features` the quick one, to tags.
     A model is safe to share between threads, and quick to open, as the backbone loads when first needed.
     `backbone_dir` holds SigLIP's files, where they aren't in their usual place.
     """
@@ -66,12 +66,14 @@ class Model:
             self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, shows_garment)
             scores = run_classifier(self._classifier, card.layout, np.zeros((1, card.layout.size)))
             self._tagger = _vocabulary_tagger(self.folder, card, self._classifier)
-            class_finder = ClassFinder(read(files.FINDER_FILE), card.finding) if card.finding else None
+            class_finder = ClassFinder(read(files.CLASS_FINDER_FILE), card.finding) if card.finding else None
         except (GraphError, ValueError, LookupError, TypeError) as error:
             raise damaged(self.folder, _("one of its graphs")) from error
         if [rows.shape[1] for rows in scores] != [len(card.labels.categories), len(card.labels.attributes)]:
             raise damaged(self.folder, files.CARD_FILE)
-        self.finder = PieceFinder(head, self.landmark_finder, card.layout, class_finder) if head else None
+        self.piece_finder = (
+            PieceFinder(head, self.landmark_finder, card.layout, class_finder) if head else None
+        )
         shipped = None if card.vocabulary else self._tagger and self._tagger.card
         self._joined = JoinedLabels(card.labels, shipped.labels) if shipped else None
         # Every label that it gives. The card's are those that it learned itself.
@@ -81,7 +83,9 @@ class Model:
         self.features_key = self._key(
             f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LANDMARKS_FILE
         )
-        self.pieces_key = self._key(self.features_key + head.checksum, files.FINDER_FILE) if head else ""
+        self.pieces_key = (
+            self._key(self.features_key + head.checksum, files.CLASS_FINDER_FILE) if head else ""
+        )
         self.search_key = self._key(
             self.features_key + (head.search_checksum if head else ""), files.SEARCH_FILE, files.SUBJECTS_FILE
         )
@@ -115,25 +119,25 @@ class Model:
         """
         output = self.backbone.encode(photo, self.card.preprocessing, box, background=background)
         features = self.landmark_finder.features(output)
-        if self.finder is None:
+        if self.piece_finder is None:
             return features
-        drawn = box and box.shares_of(analysed_crop(photo.width, photo.height, box))
+        drawn = box and box.relative_to(analysed_crop(photo.width, photo.height, box))
         accessory = self._accessory_in(photo, box, background) if box else ()
-        return replace(features, pieces=accessory or self.finder.find(output, features, drawn))
+        return replace(features, pieces=accessory or self.piece_finder.find(output, features, drawn))
 
     def _accessory_in(self, photo: Photo, box: Box, background: bool) -> tuple[PieceFeatures, ...]:
         """Returns the accessory that a small box is round. Only a wider view tells a belt from a stripe."""
-        if self.finder is None or not _is_small(box, photo.width, photo.height):
+        if self.piece_finder is None or not _is_small(box, photo.width, photo.height):
             return ()
         around = box.grown(_SMALL_BOX_MARGIN)
         wide_crop = analysed_crop(photo.width, photo.height, around)
         crop = analysed_crop(photo.width, photo.height, box)
         output = self.backbone.encode(photo, self.card.preprocessing, around, background=background)
 
-        def moved(shares: Box) -> Box:
-            return shares.placed_in(wide_crop).shares_of(crop)
+        def moved(relative: Box) -> Box:
+            return relative.placed_in(wide_crop).relative_to(crop)
 
-        pieces = self.finder.accessory_in(output, box.shares_of(wide_crop))
+        pieces = self.piece_finder.accessory_in(output, box.relative_to(wide_crop))
         return tuple(replace(piece, box=moved(piece.box), crop=moved(piece.crop)) for piece in pieces)
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
@@ -144,15 +148,15 @@ class Model:
         self, photo: Photo, wanted: Sequence[tuple[str | None, Box | None]], *, background: bool = False
     ) -> tuple[PieceFeatures, ...]:
         """Does as `extract_piece` for each kind and box, all from one pass."""
-        if self.finder is None:
+        if self.piece_finder is None:
             reason = _("The model “{name}” finds no pieces; switch to a model built on frozen SigLIP.")
             raise ModelError(reason.format(name=self.card.name))
-        shares = [
+        relative = [
             (kind, box and box.scaled(1 / photo.width, 1 / photo.height).clipped(1, 1))
             for kind, box in wanted
         ]
         output = self.backbone.encode(photo, self.card.preprocessing, background=background)
-        pieces = self.finder.find_wanted(output, shares)
+        pieces = self.piece_finder.find_wanted(output, relative)
         if not self._tagger or all(kind for kind, _box in wanted):
             return pieces
         vectors, found = np.array([x.features.vector for x in pieces]), [piece.kind for piece in pieces]
@@ -180,8 +184,8 @@ class Model:
         garment &= ~swatch
         garment[is_piece] = [kind in CLOTHES for kind in kinds if kind]
         in_vocabulary = None
-        if self._tagger and self.finder:
-            looks_wearable = self.finder.head.subjects.wearable_probability(pooled) >= LIKELY
+        if self._tagger and self.piece_finder:
+            looks_wearable = self.piece_finder.head.subjects.wearable_probability(pooled) >= LIKELY
             wearable = is_piece | garment | (looks_wearable & ~swatch)
             if self.card.finding:  # The vocabulary has no word for a class that is new to it.
                 wearable &= [kind != OTHER_KIND for kind in kinds]
@@ -190,16 +194,20 @@ class Model:
             if self.card.vocabulary:
                 return in_vocabulary
         scores = run_classifier(self._classifier, self.card.layout, vectors)
-        classes = [piece.classes if piece else None for piece in pieces]
+        classes = [piece.class_scores if piece else None for piece in pieces]
         users = decide_user_labels(self.card, *scores, garment, kinds, classes)
         return self._joined.join(users, in_vocabulary) if self._joined and in_vocabulary else users
 
     def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
         """Returns a mask of the whole photos, given as stored vectors, that show only cloth or a print."""
         pooled = vectors[:, self.card.layout.pooled]
-        return self.finder.head.subjects.shows_swatch(pooled) if self.finder else np.zeros(len(vectors), bool)
+        return (
+            self.piece_finder.head.subjects.shows_swatch(pooled)
+            if self.piece_finder
+            else np.zeros(len(vectors), bool)
+        )
 
-    def describe(
+    def analyze_features(
         self, features: Features, width: int, height: int, box: Box | None = None, *, keep_kinds: bool = False
     ) -> Analysis:
         """Returns the analysis of a photo whose features are known, with no backbone pass.
@@ -220,7 +228,7 @@ class Model:
         return replace(analysis, swatch=not features.pieces and bool(self.is_swatch(vectors)[0]))
 
     def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
-        return self.describe(self.extract(photo, box), photo.width, photo.height, box)
+        return self.analyze_features(self.extract(photo, box), photo.width, photo.height, box)
 
     def encode_words(self, words: str, language: str = "en") -> np.ndarray:
         """Returns a unit query vector for the "words" search space."""

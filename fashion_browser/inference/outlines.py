@@ -7,15 +7,16 @@ import numpy as np
 from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, Box
 from fashion_browser.imaging.masks import main_patches, pixel_box
 
-CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a glove.
-CELL = 4  # Pixels of a map to a token's side.
+# What a pixel can show. The body is skin, hair, and what is no piece, like a glove.
+SEGMENT_NAMES = (*FOUND_KINDS, "body", "backdrop")
+MAP_SCALE = 4  # The maps have this many pixels along the side of each token.
 GRAPH_OUTPUTS = ("classes", "centres", "boxes", "trust", "present", "alone", "several")
 
 
 class PieceMaps(NamedTuple):
     """The piece head's outputs, in the order of `GRAPH_OUTPUTS`."""
 
-    classes: np.ndarray  # (CLASSES, CELL·rows, CELL·columns) probabilities.
+    segments: np.ndarray  # (SEGMENT_NAMES, height, width): the probability of each at every pixel.
     centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
     boxes: np.ndarray  # (kinds, rows, columns, 4): each token's guess at the box of its piece of that kind.
     box_weights: np.ndarray  # The same shape: the weight of each edge's guess.
@@ -26,10 +27,11 @@ class PieceMaps(NamedTuple):
 
 def coverage(mask: np.ndarray) -> np.ndarray:
     """Returns the share of each token that a mask at the maps' size covers."""
-    return mask.reshape(len(mask) // CELL, CELL, -1, CELL).mean(axis=(1, 3))
+    return mask.reshape(len(mask) // MAP_SCALE, MAP_SCALE, -1, MAP_SCALE).mean(axis=(1, 3))
 
 
-_KINDS, _CLOTHES, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), CLASSES.index("body")  # Bounds in CLASSES.
+# Positions in SEGMENT_NAMES: where the kinds end, where the clothes end, and the body.
+_KINDS, _CLOTHES, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), SEGMENT_NAMES.index("body")
 _EXCLUSIVE_KINDS = [
     tuple(map(FOUND_KINDS.index, pair))
     for pair in (("dress", "skirt"), ("dress", "shorts"), ("skirt", "shorts"), ("trousers", "shorts"))
@@ -54,12 +56,12 @@ class PieceOutline(NamedTuple):
     score: float
     box: Box  # From 0 to 1 across the maps.
     mask: np.ndarray  # Probabilities, over the whole of the maps.
-    classes: np.ndarray | None = None  # As in `PieceFeatures`.
+    class_scores: np.ndarray | None = None  # As in `PieceFeatures`.
 
 
 def find_outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
     """Returns the pieces in the maps, largest first or, given a person's box, by how well they fit it."""
-    worn = maps.classes[_BODY].sum() > _WORN * maps.classes[:_KINDS].sum()
+    worn = maps.segments[_BODY].sum() > _WORN * maps.segments[:_KINDS].sum()
     if maps.single_piece > 0.5 and not (worn or box):
         found = [_only_piece(maps)]
     else:
@@ -87,33 +89,35 @@ def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
     if found := next((outline for outline in find_outlines(maps) if outline.kind == kind), None):
         return found
     index = FOUND_KINDS.index(kind)
-    shares = maps.classes[index]
+    probabilities = maps.segments[index]
     # What was taken for another kind is a better guess than the backdrop.
-    shares = shares * (0.05 + maps.classes[:_KINDS].sum(axis=0))
-    shares = shares / max(shares.max(), 1e-30)
-    guess = _outline(maps, index, shares >= 0.4, shares)
-    return guess._replace(score=min(_score(maps, index, maps.classes[index][shares >= 0.4]), LEAST_SCORE))
+    probabilities = probabilities * (0.05 + maps.segments[:_KINDS].sum(axis=0))
+    probabilities = probabilities / max(probabilities.max(), 1e-30)
+    pixels = probabilities >= 0.4
+    score = min(_score(maps, index, maps.segments[index][pixels]), LEAST_SCORE)
+    return _outline(maps, index, pixels, probabilities)._replace(score=score)
 
 
 def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceOutline:
     """Returns the piece in a person's box, from 0 to 1. With no kind, it is the one that fits best."""
-    height, width = maps.classes.shape[1:]
+    height, width = maps.segments.shape[1:]
     inside = np.zeros((height, width), np.float32)
     inside[cells_of(box, height, width)] = 1
-    shares = maps.classes[:_KINDS] * inside
-    likely = shares > 0.4
+    probabilities = maps.segments[:_KINDS] * inside
+    likely = probabilities > 0.4
     fits = [
-        box_of(pixels).iou(box) * float(shares[index][pixels].mean()) if pixels.any() else 0
+        box_of(pixels).iou(box) * float(probabilities[index][pixels].mean()) if pixels.any() else 0
         for index, pixels in enumerate(likely)
     ]
     # A dress fills a box round its belt too, but goes on far beyond it.
-    area_inside = shares.sum(axis=(1, 2))
-    merits = fits * np.sqrt(area_inside / (maps.classes[:_KINDS].sum(axis=(1, 2)) + 1e-6))
+    area_inside = probabilities.sum(axis=(1, 2))
+    merits = fits * np.sqrt(area_inside / (maps.segments[:_KINDS].sum(axis=(1, 2)) + 1e-6))
     best = int(np.argmax(merits + 1e-3 * area_inside / inside.sum()))
     named = best if kind is None else FOUND_KINDS.index(kind)
     chosen = named if merits[named] > 0.5 * merits[best] else best
-    # A person may box what the head didn't see at all.
-    mask = shares[chosen] if fits[chosen] > 0.25 else inside * (1 - 0.7 * maps.classes[_KINDS:].sum(axis=0))
+    mask = probabilities[chosen]
+    if fits[chosen] <= 0.25:  # A person may box what the head didn't see at all.
+        mask = inside * (1 - 0.7 * maps.segments[_KINDS:].sum(axis=0))
     return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())
 
 
@@ -122,10 +126,10 @@ def kind_fits(maps: PieceMaps, box: Box) -> np.ndarray:
 
     So one shoe of a pair fits, and a pocket doesn't. Both boxes get a margin, or glasses never would.
     """
-    height, width = maps.classes.shape[1:]
+    height, width = maps.segments.shape[1:]
     near, margin = np.zeros((height, width), bool), np.array([-1, -1, 1, 1]) * 1.5 / (2 * (width, height))
     near[cells_of(box.padded(0.5), height, width)] = True
-    likely = (maps.classes[:_KINDS] > 0.3) & near
+    likely = (maps.segments[:_KINDS] > 0.3) & near
     return np.array([Box(*margin + box_of(x)).iou(Box(*margin + box)) if x.any() else 0 for x in likely])
 
 
@@ -143,13 +147,13 @@ def _pieces_of_wearer(maps: PieceMaps, wearer: np.ndarray, only_wearer: bool) ->
 
     A doubtful kind gives its pixels to the other clothes, so that a dress isn't also half a skirt.
     """
-    classes = maps.classes * wearer
+    segments = maps.segments * wearer
     while True:
-        winners = np.where(wearer, classes.argmax(axis=0), _BODY)
+        winners = np.where(wearer, segments.argmax(axis=0), _BODY)
         sizes = np.bincount(winners.ravel(), minlength=_KINDS)[:_KINDS]
         shown = np.flatnonzero(sizes >= _FEWEST_PIXELS * (1 - maps.present / 2)).tolist()
-        scores = {index: _score(maps, index, classes[index][winners == index]) for index in shown}
-        weights = classes[:_KINDS].sum(axis=(1, 2)) * maps.present
+        scores = {index: _score(maps, index, segments[index][winners == index]) for index in shown}
+        weights = segments[:_KINDS].sum(axis=(1, 2)) * maps.present
         doubtful = [
             min(pair, key=weights.__getitem__) for pair in _EXCLUSIVE_KINDS if set(pair) <= set(shown)
         ] or [
@@ -159,12 +163,12 @@ def _pieces_of_wearer(maps: PieceMaps, wearer: np.ndarray, only_wearer: bool) ->
         ]
         if not doubtful:
             break
-        freed = classes[doubtful[0]].copy()
-        classes[doubtful[0]] = 0
-        shares = classes[:_CLOTHES] / (classes[:_CLOTHES].sum(axis=0) + 0.1 * freed + 1e-9)
-        classes[:_CLOTHES] += freed * shares
-        classes[_BODY] += freed * (1 - shares.sum(axis=0))
-    found = [_outline(maps, index, winners == index, classes[index]) for index in shown]
+        freed = segments[doubtful[0]].copy()
+        segments[doubtful[0]] = 0
+        fractions = segments[:_CLOTHES] / (segments[:_CLOTHES].sum(axis=0) + 0.1 * freed + 1e-9)
+        segments[:_CLOTHES] += freed * fractions
+        segments[_BODY] += freed * (1 - fractions.sum(axis=0))
+    found = [_outline(maps, index, winners == index, segments[index]) for index in shown]
     found = [_with_voted_box(maps, outline) for outline in found] if only_wearer else found
     return [piece._replace(kind="skirt") if _hangs_from_the_waist(piece, found) else piece for piece in found]
 
@@ -189,24 +193,24 @@ def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
 
 
 def _only_piece(maps: PieceMaps) -> PieceOutline:
-    pieces = maps.classes[:_KINDS]
+    pieces = maps.segments[:_KINDS]
     index = int((pieces.sum(axis=(1, 2)) * np.sqrt(maps.present)).argmax())
     # Where the kind is in doubt, the other kinds' pixels are the same cloth.
     cloth = pieces.sum(axis=0)
-    shares = cloth * (pieces[index] / (0.3 * cloth + 1e-6)).clip(max=1)
-    outline = _outline(maps, index, shares >= min(0.5, shares.max()), shares)
-    return outline._replace(score=max(outline.score, float(shares.max() * maps.single_piece)))
+    probabilities = cloth * (pieces[index] / (0.3 * cloth + 1e-6)).clip(max=1)
+    outline = _outline(maps, index, probabilities >= min(0.5, probabilities.max()), probabilities)
+    return outline._replace(score=max(outline.score, float(probabilities.max() * maps.single_piece)))
 
 
-def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, shares: np.ndarray) -> PieceOutline:
+def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, probabilities: np.ndarray) -> PieceOutline:
     """Outlines a kind from its pixels, without stray patches."""
     pixels, grown = main_patches(pixels if pixels.any() else ~pixels, _STRAY)
-    score = _score(maps, index, shares[pixels])
-    return PieceOutline(FOUND_KINDS[index], score, box_of(pixels), shares * grown)
+    score = _score(maps, index, probabilities[pixels])
+    return PieceOutline(FOUND_KINDS[index], score, box_of(pixels), probabilities * grown)
 
 
-def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:
-    return float(shares.mean() * maps.present[index] ** 0.25)
+def _score(maps: PieceMaps, index: int, probabilities: np.ndarray) -> float:
+    return float(probabilities.mean() * maps.present[index] ** 0.25)
 
 
 def box_of(pixels: np.ndarray) -> Box:
@@ -225,12 +229,12 @@ def _is_incidental(outline: PieceOutline, largest: PieceOutline, single_piece: f
 
 def _wearers(maps: PieceMaps) -> list[np.ndarray]:
     """Returns each wearer's pixels. Tokens vote for their wearer's centre, and the votes are clustered."""
-    everywhere = [np.ones(maps.classes.shape[1:], bool)]
+    everywhere = [np.ones(maps.segments.shape[1:], bool)]
     if maps.several_wearers < 0.5:
         return everywhere
     _axes, rows, columns = maps.centres.shape
     votes = maps.centres.reshape(2, -1).T * (columns, rows) / max(rows, columns) / _SAME_WEARER
-    weights = coverage(maps.classes[:-1].sum(axis=0)).ravel()
+    weights = coverage(maps.segments[:-1].sum(axis=0)).ravel()
     gaps = np.linalg.norm(votes[:, None] - votes, axis=2)
     centres, least = [], _LEAST_WEARER * ((gaps < 0.5) @ weights).max()
     while (support := (gaps < 0.5) @ weights * (weights > 0.2)).max() > least:
@@ -240,5 +244,5 @@ def _wearers(maps: PieceMaps) -> list[np.ndarray]:
     if len(centres) < 2:
         return everywhere
     nearest = np.linalg.norm(votes[:, None] - np.array(centres), axis=2).argmin(axis=1).reshape(rows, columns)
-    nearest = nearest.repeat(CELL, axis=0).repeat(CELL, axis=1)
+    nearest = nearest.repeat(MAP_SCALE, axis=0).repeat(MAP_SCALE, axis=1)
     return [nearest == index for index in range(len(centres))]

@@ -11,8 +11,8 @@ from onnx import TensorProto, compose, helper, numpy_helper
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.inference.card import (
     BACKBONE_FILE,
+    CLASS_FINDER_FILE,
     CLASSIFIER_FILE,
-    FINDER_FILE,
     LANDMARKS_FILE,
     ModelCard,
     read_card,
@@ -46,7 +46,7 @@ def single_file(folder: Path, backbone_dir: Path | None = None) -> bytes:
     locator, classifier = _load(folder / LANDMARKS_FILE), _load(folder / CLASSIFIER_FILE)
     parts = {"backbone/": backbone, "locator/": locator, "classifier/": classifier}
     if card.finding:
-        parts["finder/"] = _load(folder / FINDER_FILE)
+        parts["finder/"] = _load(folder / CLASS_FINDER_FILE)
     for prefix, part in parts.items():
         compose.add_prefix(part, prefix, inplace=True)
         part.ir_version = max(each.ir_version for each in parts.values())

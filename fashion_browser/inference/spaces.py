@@ -17,15 +17,18 @@ LOOK = "look"
 PIECE = "piece"
 WORDS = "words"
 EVEN_COLOUR_WEIGHT = 0.5
-# The spaces that join several blocks, from cut to colour. Each block has a share of the score.
+# The spaces that join several blocks, each of which has a weight in the score. A piece's cut is the axes of
+# its vector on which a design's colourways differ least, and its cloth those on which they differ most. Its
+# print is the probabilities of the vocabulary's patterns, and its colour the colour histogram's main axes.
 BLOCKS = {LOOK: ("cut", "colour"), PIECE: ("piece_cut", "piece_cloth", "piece_print", "piece_colour")}
-_BY_PRINT = (0, 0.1, 0.8, 0.1)  # The piece blocks' shares in a search by print.
+_BY_PRINT = (0, 0.1, 0.8, 0.1)  # The piece blocks' weights in a search by print.
 
 
 class SearchSpaces:
     """A model's search spaces: "look" compares whole photos, "piece" single pieces, "collar" and the other
     parts just that part, and "words" a photo with text. A model may lack "piece" and "words".
 
+    `stored` is always one or more of `Features.vector`, as a library stores them.
     Means and projections are fixed with the model, so a vector never depends on the rest of a library.
     """
 
@@ -53,7 +56,7 @@ class SearchSpaces:
         if space == WORDS:
             return unit(stored[:, self._layout.pooled].astype(np.float32))
         if space in BLOCKS:
-            return self._joined(space, stored, self._shares(space))
+            return self._joined(space, stored, self._weights(space))
         return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
 
     def members(self, space: str, stored: np.ndarray) -> np.ndarray:
@@ -67,7 +70,7 @@ class SearchSpaces:
         """Returns the query for a stored vector. Parts aside, weight 0 is cut alone and 1 colour alone."""
         if space not in BLOCKS:
             return self.vectors(space, stored[None])[0]
-        even = self._shares(space)
+        even = self._weights(space)
         alone = np.eye(len(even))[0 if colour_weight < EVEN_COLOUR_WEIGHT else -1]
         return self._query(space, stored, even + abs(colour_weight / EVEN_COLOUR_WEIGHT - 1) * (alone - even))
 
@@ -75,23 +78,23 @@ class SearchSpaces:
         """Returns the query for pieces of any cut in a stored vector's print."""
         return self._query(PIECE, stored, np.array(_BY_PRINT))
 
-    def _query(self, space: str, stored: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        # Scaled against the indexed vectors' shares, so that a photo still scores 1 with itself.
-        return self._joined(space, stored[None], shares**2 / self._shares(space))[0]
+    def _query(self, space: str, stored: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # Scaled against the indexed vectors' weights, so that a photo still scores 1 with itself.
+        return self._joined(space, stored[None], weights**2 / self._weights(space))[0]
 
-    def _shares(self, space: str) -> np.ndarray:
+    def _weights(self, space: str) -> np.ndarray:
         if space == PIECE:
             return self._arrays["piece_shares"]
         return np.array([1 - self._arrays["colour_share"], self._arrays["colour_share"]])
 
-    def _joined(self, space: str, stored: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    def _joined(self, space: str, stored: np.ndarray, weights: np.ndarray) -> np.ndarray:
         inputs = unit(stored[:, self._layout.pooled].astype(np.float32))
         if space == LOOK:
             inputs = np.hstack([inputs, unit(stored[:, self._layout.garment].astype(np.float32))])
         *learned, colour = BLOCKS[space]
         blocks = [self._project(name, inputs) for name in learned]
         blocks.append(self._project(colour, stored[:, self._layout.colour].astype(np.float32)))
-        return np.hstack([block * share**0.5 for block, share in zip(blocks, shares.tolist(), strict=True)])
+        return np.hstack([block * share**0.5 for block, share in zip(blocks, weights.tolist(), strict=True)])
 
     def _project(self, name: str, values: np.ndarray) -> np.ndarray:
         values = (values - self._arrays[f"{name}_mean"]) @ self._arrays[f"{name}_axes"]

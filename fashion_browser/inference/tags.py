@@ -47,7 +47,7 @@ _PLAIN = 0.5  # The share from which a colour is the whole garment's.
 _KINDS = tuple("" if kind == OTHER_KIND else kind for kind in PIECE_KINDS)  # As the vocabulary calls them.
 
 Kinds = Sequence[str | None]  # A piece's kind for each row, or None for a whole photo.
-PieceClasses = Sequence[np.ndarray | None]  # Each row's `PieceFeatures.classes`, or nothing for any.
+PieceClasses = Sequence[np.ndarray | None]  # Each row's `PieceFeatures.class_scores`, or nothing for any.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,14 +84,14 @@ def decide_user_labels(
     schema = card.labels
     from_finder, has_class = np.zeros((2, len(garment)), bool)
     is_new = np.array([not held for held in card.finding.kinds] if card.finding else [], bool)
-    for row, (kind, shares) in enumerate(zip_longest(kinds, classes)):
-        if shares is None and kind == OTHER_KIND and is_new.any():
-            shares = is_new
-        if shares is not None:
+    for row, (kind, class_scores) in enumerate(zip_longest(kinds, classes)):
+        if class_scores is None and kind == OTHER_KIND and is_new.any():
+            class_scores = is_new
+        if class_scores is not None:
             # The finder knows what is there, and the classifier is a second opinion on its name.
-            both = np.sqrt(shares * (categories[row] + _SCORE_FLOOR))
+            both = np.sqrt(class_scores * (categories[row] + _SCORE_FLOOR))
             categories[row] = both / (both.sum() or 1)
-            from_finder[row], has_class[row] = True, shares.any()
+            from_finder[row], has_class[row] = True, class_scores.any()
     for kind in filter(None, set(kinds)):
         rows = np.array([row_kind == kind for row_kind in kinds]) & ~from_finder
         fitting = categories[rows] * [1 if _fits(card, name, kind) else _MISFIT for name in schema.categories]

@@ -12,7 +12,7 @@ import numpy as np
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, load_photo
-from fashion_browser.inference.analysis import Analysis, Tag
+from fashion_browser.inference.analysis import Analysis, Category
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.photos import Photos
@@ -55,7 +55,7 @@ class Analyses:
         if (edited := self._apply_edits(model, self._photos.record(photo), analysis.features)) is None:
             return analysis
         features = replace(analysis.features, pieces=tuple(edited.features.values()))
-        analysis = model.describe(features, analysis.width, analysis.height, keep_kinds=True)
+        analysis = model.analyze_features(features, analysis.width, analysis.height, keep_kinds=True)
         pieces = (
             replace(piece, analysis=_relabel(model, piece.analysis, edited.pieces[key]))
             for piece, key in zip(analysis.pieces, edited.features, strict=True)
@@ -94,12 +94,12 @@ class Analyses:
 
     def _analyze_record(self, model: Model, record: PhotoRecord, box: Box | None) -> Analysis:
         if stored := self._features.rows.get(model, record.content_hash, box):
-            return model.describe(*stored, box)
+            return model.analyze_features(*stored, box)
         try:
             return self._features.analyze(model, self._file_or_thumbnail(record), box)
         except PhotoError:  # Then it is shown without pieces, if the rest is stored.
             if stored := self._features.rows.get(model, record.content_hash, box, complete=False):
-                return model.describe(*stored, box)
+                return model.analyze_features(*stored, box)
             raise
 
     def _file_or_thumbnail(self, record: PhotoRecord) -> Path | Photo:
@@ -160,11 +160,11 @@ def _relabel(model: Model, analysis: Analysis, piece: EditedPiece) -> Analysis:
     before = dict.fromkeys(predicted if analysis.tagged else (), 0)
     if (after := piece.labels(before)) == before:
         return analysis
-    categories: tuple[Tag, ...] = ()
-    for (kind, name), score in after.items():
-        if kind == CATEGORY:
+    categories: tuple[Category, ...] = ()
+    for (label_type, name), score in after.items():
+        if label_type == CATEGORY:
             others = (tag for tag in analysis.categories if tag.name != name)
-            categories = (Tag(name, 1.0), *others) if score == FROM_USER else analysis.categories
+            categories = (Category(name, 1.0), *others) if score == FROM_USER else analysis.categories
     attributes = {}
     for tag in analysis.attributes:
         label = Label(ATTRIBUTE, tag.name)
@@ -173,5 +173,9 @@ def _relabel(model: Model, analysis: Analysis, piece: EditedPiece) -> Analysis:
     shown = model.card.worth_showing([name for name, tag in attributes.items() if tag.present])
     tags = tuple(attributes[name] for name in shown)
     return replace(
-        analysis, tagged=True, categories=categories, attributes=tuple(attributes.values()), tags=tags
+        analysis,
+        tagged=True,
+        categories=categories,
+        attributes=tuple(attributes.values()),
+        shown_attributes=tags,
     )

@@ -1,6 +1,6 @@
 """The library: one folder's catalog, features and indexes, and all that can be done with them.
 
-For a dropped photo, `analyses.py` gives its pieces and tags, and `search/searcher.py` its neighbours.
+For a dropped photo, `analyses.py` gives its pieces and tags, and `search/searcher.py` the similar photos.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.photos import Photos, Pieces
 from fashion_browser.library.pictures import Pictures
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
-from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, Unused
+from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
 from fashion_browser.library.scan.folders import Folders, Inbox
 from fashion_browser.library.scan.heirs import WaitingWork
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
@@ -213,6 +213,11 @@ class Library:
         from fashion_browser.library.search.searcher import compare
 
         return compare(self.required_model(), first, second)
+
+    def duplicates(
+        self, filters: Filters = NO_FILTERS, progress: Progress = no_progress
+    ) -> list[DuplicateGroup]:
+        return self.photos.duplicates(filters, progress)
 
     def unused(self, *, other_models: bool = False) -> Unused:
         """Returns what `drop_unused` would free."""

@@ -75,7 +75,7 @@ class Query:
     """A photo, words or a colour. Given together, each steers the others."""
 
     photo: Source | None = None
-    box: Box | None = None  # Search just this region of the photo.
+    box: Box | None = None  # Search by just this area of the photo.
     part: str | None = None  # One of garments.PARTS.
     words: str = ""
     colour: Colour | None = None
@@ -110,10 +110,10 @@ class Results:
     scores: np.ndarray
     searched: int  # "Searched N of M": the photos analysed so far,
     total: int  # of all that pass the filters.
-    named: int = 0  # The first so many matched by file name, folder name or the user's tag.
+    named: int = 0  # How many of the first results matched by a file's, folder's or tag's name.
     folded: dict[int, list[int]] = field(default_factory=dict)  # Copies hidden behind a result, by its id.
     pieces: tuple[PieceRecord | None, ...] = ()  # What matched in each photo; None where the whole did.
-    labelled: dict[str, int] = field(default_factory=dict)  # The pieces that have each label asked for.
+    label_counts: dict[str, int] = field(default_factory=dict)  # The pieces with each label asked for.
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def tag_photos(model: Model, photos: dict[int, PhotoFeatures]) -> dict[int, Tagg
         pieces = [next(all_pieces) for _ in features.pieces]
         if (scores := of_wholes.get(content_hash)) is None:
             main = pieces[main_garment([piece.ref for piece in pieces])]
-            scores = {label: score for label, score in main.labels.items() if label.kind != COLOUR}
+            scores = {label: score for label, score in main.labels.items() if label.type != COLOUR}
         elif pieces:
             _share_with_pieces(model, scores, pieces)
         palette, colours = _colours(features.main.colours)
@@ -90,7 +90,7 @@ def tagged_with_earlier_pieces(
         versions[photo] = version if stored.keys() >= set(keys) else 0
         found[photo] = keys if versions[photo] else []
         # The classes that another model found them as are positions among its categories, so they go.
-        pieces = tuple(replace(stored[key], classes=None) for key in found[photo])
+        pieces = tuple(replace(stored[key], class_scores=None) for key in found[photo])
         with_pieces[photo] = photos[photo]._replace(features=replace(photos[photo].features, pieces=pieces))
     tagged = tag_photos(model, with_pieces)
     for photo, content_hash, _version in stamps:
@@ -152,7 +152,7 @@ def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> Non
         described = max(pieces, key=lambda row: (row.kind in CLOTHES, CLOTHES.get(row.ref.kind) == worn))
         choices = [learned.categories, *(group.values for group in learned.groups if group.exclusive)]
         rivals = {name for names in choices if any(new.name in names for new in lacking) for name in names}
-        for label in [old for old in described.labels if old.kind != COLOUR and old.name in rivals]:
+        for label in [old for old in described.labels if old.type != COLOUR and old.name in rivals]:
             del described.labels[label]
         described.labels.update(lacking)
 

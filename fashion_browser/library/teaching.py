@@ -167,7 +167,7 @@ class Teaching:
     def teach(self, name: str) -> None:
         """Has the tag predicted from the next `update` on, as the answers so far have taught it."""
         label = self._tags.label_in_use(name)
-        if label.kind != TAG:
+        if label.type != TAG:
             message = _(
                 "“{name}” is a category or an attribute, which the model predicts; choose another name."
             )

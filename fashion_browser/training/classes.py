@@ -28,10 +28,10 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.files import content_hash
 from fashion_browser.garments import FOUND_KINDS, Box
 from fashion_browser.imaging.decode import load_for_analysis
-from fashion_browser.inference.card import FINDER_FILE, FoundClasses
+from fashion_browser.inference.card import CLASS_FINDER_FILE, FoundClasses
 from fashion_browser.inference.finder import ClassBoxes, head_file, head_name
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.outlines import CELL, PieceMaps, find_outlines, kind_fits
+from fashion_browser.inference.outlines import MAP_SCALE, PieceMaps, find_outlines, kind_fits
 from fashion_browser.training.examples import Crop, TokenCache
 from fashion_browser.training.fitting import Run, Stage, batches_by_shape, fit, mixed_precision
 from fashion_browser.training.landmarks import WIDTH, cell_centres
@@ -100,7 +100,7 @@ def _zeroed(layer: nn.Module) -> nn.Module:
 
 
 def _enlarged(grid: Tensor) -> Tensor:
-    return functional.interpolate(grid, scale_factor=float(CELL), mode="bilinear")
+    return functional.interpolate(grid, scale_factor=float(MAP_SCALE), mode="bilinear")
 
 
 class ClassNetwork(nn.Module):
@@ -142,7 +142,7 @@ class ClassNetwork(nn.Module):
         with torch.autocast("cpu", enabled=False):
             outlines = torch.einsum("ck,nkhw->nchw", self.shares, shares)
         # A large thing has more pixels to share its weight between.
-        area = coarse[:, :, 2:4].detach().clamp(-3, 3).sum(2) + math.log(2 * CELL**2)
+        area = coarse[:, :, 2:4].detach().clamp(-3, 3).sum(2) + math.log(2 * MAP_SCALE**2)
         weights = (outlines + _ANYWHERE).log() + _enlarged(_GAIN * likely - area) + _GAIN * fine[:, 4:]
         return Votes(weights.clamp(max=2), outlines, coarse, fine[:, :4])
 
@@ -420,7 +420,7 @@ def learn_finder(draft: ModelDraft, dataset: Dataset, run: Run) -> None:
     # A second shape too, since a traced graph can hold the first one's sizes by mistake.
     inputs = [first, first | {"tokens": first["tokens"][:, 2:], "pixels": first["pixels"][:, 32:]}]
     outputs = ("votes", *ClassBoxes._fields)
-    draft.files[FINDER_FILE] = export_graph(network, inputs, outputs, FREE_AXES, checked=1)
+    draft.files[CLASS_FINDER_FILE] = export_graph(network, inputs, outputs, FREE_AXES, checked=1)
     draft.finding = FoundClasses(
         kinds=[[FOUND_KINDS[kind] for kind in np.argsort(-row) if row[kind]] for row in profile.found_as],
         boxed_kinds=[FOUND_KINDS[kind] for kind in np.flatnonzero(profile.shares.sum(axis=0) >= 0.5)],

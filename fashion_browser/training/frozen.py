@@ -232,7 +232,9 @@ def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Datase
     def analyse(row: int) -> Analysis | None:
         try:
             photo, box = load_photo(dataset.paths[row]), dataset.box(row) if boxed[row] else None
-            return model.describe(model.extract(photo, box, background=True), photo.width, photo.height, box)
+            return model.analyze_features(
+                model.extract(photo, box, background=True), photo.width, photo.height, box
+            )
         except PhotoError as error:
             run.note_skipped(dataset.paths[row], error)
             return None

@@ -11,7 +11,7 @@ from torchvision.ops import generalized_box_iou_loss
 
 from fashion_browser.garments import FOUND_KINDS
 from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.outlines import CELL, GRAPH_OUTPUTS
+from fashion_browser.inference.outlines import GRAPH_OUTPUTS, MAP_SCALE
 from fashion_browser.training.fitting import Stage, batches_by_shape, mixed_precision
 from fashion_browser.training.landmarks import WIDTH, TokenHead, cell_centres
 from fashion_browser.training.saving import export_graph
@@ -75,7 +75,7 @@ class PieceNetwork(TokenHead):
         self.coarse = nn.Linear(WIDTH, kinds + 2)
         self.enlarge = nn.Linear(WIDTH, 16 * FINE_WIDTH)
         # Tokens say what is there, and pixels where it ends.
-        self.edges = nn.Sequential(nn.Conv2d(3, FINE_WIDTH, CELL, CELL), _fine_layer())
+        self.edges = nn.Sequential(nn.Conv2d(3, FINE_WIDTH, MAP_SCALE, MAP_SCALE), _fine_layer())
         self.join = _fine_layer()
         self.fine = _fine_layer(kinds + 2)
         self.offsets = nn.Linear(WIDTH, 2)
@@ -93,8 +93,8 @@ class PieceNetwork(TokenHead):
         grid = self.blocks(self.embed(tokens) + context[:, None, None] / 4)
         count, rows, columns, _ = grid.shape
         # A pixel shuffle that leaves the channels last, where convolutions are fastest.
-        fine = self.enlarge(grid).reshape(count, rows, columns, CELL, -1).transpose(2, 3)
-        fine = fine.reshape(count, CELL * rows, CELL * columns, -1).permute(0, 3, 1, 2)
+        fine = self.enlarge(grid).reshape(count, rows, columns, MAP_SCALE, -1).transpose(2, 3)
+        fine = fine.reshape(count, MAP_SCALE * rows, MAP_SCALE * columns, -1).permute(0, 3, 1, 2)
         fine = fine + self.edges(pixels.permute(0, 3, 1, 2) / 64 - 2)
         summary = torch.cat([grid.mean((1, 2)), grid.amax((1, 2)) / 2, context], dim=1)
         return summary, grid, fine + self.join(fine)
@@ -171,7 +171,7 @@ def piece_loss(logits: PieceLogits, samples: Sequence[PieceSample]) -> Tensor:
     boxed = ~boxes[:, 0].isnan() & possible.flatten(1).any(1)
     # Where a box is all that is known, the mask must still reach each of its rows and columns.
     reach = sum(_dice(masks[boxed].amax(axis), possible[boxed].any(axis)).sum() for axis in (1, 2))
-    cells = functional.avg_pool2d(truth[boxed][:, None], CELL)[:, 0, :, :, None]
+    cells = functional.avg_pool2d(truth[boxed][:, None], MAP_SCALE)[:, 0, :, :, None]
     weights = cells * logits.box_weights[shown][boxed]
     votes = (logits.boxes[shown][boxed] * weights).sum((1, 2)) / weights.sum((1, 2))
     edges = generalized_box_iou_loss(votes, boxes[boxed], reduction="sum")

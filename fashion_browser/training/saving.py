@@ -164,7 +164,7 @@ class ModelDraft:
     @classmethod
     def of(cls, model: Model) -> "ModelDraft":
         card = model.card
-        of_classifier = (names.CLASSIFIER_FILE, names.COLOURS_FILE, names.FINDER_FILE)
+        of_classifier = (names.CLASSIFIER_FILE, names.COLOURS_FILE, names.CLASS_FINDER_FILE)
         reused = [name for name in names.MODEL_FILES if name in card.files and name not in of_classifier]
         files = {name: (model.folder / name).read_bytes() for name in reused}
         draft = cls(card.backbone, card.preprocessing, card.layout, files, card.terms, card.training.data)

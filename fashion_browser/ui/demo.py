@@ -183,7 +183,9 @@ def _draw_search(library: Library, photo: Path, overlay_file: Path, sheet_file: 
     overlay = draw_overlay(load_photo(photo), analysis)
     overlay.save(overlay_file)
     results = library.search(Query(photo, analysis=analysis), k=_NEIGHBOURS)
-    tags = [best.name for best in analysis.categories[:1]] + [tag.name for tag in analysis.tags[:3]]
+    tags = [best.name for best in analysis.categories[:1]] + [
+        tag.name for tag in analysis.shown_attributes[:3]
+    ]
     entries = [_entry(overlay, "The query")] + [
         _entry(
             load_photo(record.path).image,

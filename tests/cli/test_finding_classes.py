@@ -92,7 +92,9 @@ class EarlierModel(Model):
 
     def extract(self, *arguments, **options):
         features = super().extract(*arguments, **options)
-        pieces = tuple(replace(piece, classes=np.roll(piece.classes, 1)) for piece in features.pieces)
+        pieces = tuple(
+            replace(piece, class_scores=np.roll(piece.class_scores, 1)) for piece in features.pieces
+        )
         return replace(features, pieces=pieces)
 
 

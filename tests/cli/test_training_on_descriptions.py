@@ -61,7 +61,7 @@ def test_descriptions_are_learned_every_label_is_scored_and_the_shipped_tags_sta
     features = real_model.extract(photo)
 
     def tags(model):
-        analysis = model.describe(features, photo.width, photo.height)
+        analysis = model.analyze_features(features, photo.width, photo.height)
         return analysis.categories[0].name, {tag.name for tag in analysis.attributes if tag.present}
 
     category, shipped = tags(real_model)

@@ -64,9 +64,9 @@ def test_a_doubtful_piece_shows_only_its_surest_tags(real_model):
     def tags(score):
         pieces = tuple(replace(piece, score=score) for piece in features.pieces)
         return (
-            real_model.describe(replace(features, pieces=pieces), photo.width, photo.height)
+            real_model.analyze_features(replace(features, pieces=pieces), photo.width, photo.height)
             .pieces[0]
-            .analysis.tags
+            .analysis.shown_attributes
         )
 
     assert {tag.name for tag in tags(0.55)} < {tag.name for tag in tags(1)}
@@ -127,8 +127,8 @@ def test_only_a_model_under_deepfashions_terms_gets_the_head_that_learned_from_i
     free = shutil.copytree(real_model.folder, tmp_path / "free", ignore=shutil.ignore_patterns("siglip"))
     write_card(free, read_card(free).model_copy(update={"terms": []}))
     commercial = Model(real_model.folder / "commercial")
-    assert Model(free).finder.head is commercial.finder.head
-    assert real_model.finder.head.checksum != commercial.finder.head.checksum
+    assert Model(free).piece_finder.head is commercial.piece_finder.head
+    assert real_model.piece_finder.head.checksum != commercial.piece_finder.head.checksum
 
 
 def test_a_model_with_its_own_backbone_says_that_it_finds_no_pieces(tiny_model):

@@ -66,7 +66,7 @@ def test_new_thresholds_change_tags_but_keep_stored_features(folder, tiny_model)
 def test_stored_features_give_the_same_analysis(tiny_model, photos):
     fresh = tiny_model.analyze(photos[0])
     stored = Features.restore(fresh.features.vector, fresh.features.details())
-    again = tiny_model.describe(stored, photos[0].width, photos[0].height)
+    again = tiny_model.analyze_features(stored, photos[0].width, photos[0].height)
     assert (again.categories, again.attributes, again.landmarks) == (
         fresh.categories,
         fresh.attributes,
@@ -79,7 +79,7 @@ def test_each_group_has_one_answer_and_does_not_apply_is_no_tag(tiny_model, phot
     for analysis in map(tiny_model.analyze, photos):
         answered = [attribute.group for attribute in analysis.attributes if attribute.present]
         assert answered == [group.name for group in tiny_model.schema.groups]
-        assert not {"no_dress", "no_neckline"} & {tag.name for tag in analysis.tags}
+        assert not {"no_dress", "no_neckline"} & {tag.name for tag in analysis.shown_attributes}
 
 
 def test_landmarks_stay_near_a_box_and_an_empty_box_is_refused(tiny_model, photos):

@@ -3,7 +3,7 @@ import pytest
 
 from fashion_browser.garments import FOUND_KINDS, Box
 from fashion_browser.inference.outlines import (
-    CLASSES,
+    SEGMENT_NAMES,
     PieceMaps,
     best_guess,
     cells_of,
@@ -16,11 +16,16 @@ SIDE = 40
 
 def painted(*patches, alone=0, several=0, strength=0.95):
     """Each patch is a kind, a box in the maps' pixels and, among several, its wearer's x."""
-    classes, centres = np.zeros((len(CLASSES), SIDE, SIDE), np.float32), np.full((2, 10, 10), 0.5, np.float32)
+    classes, centres = (
+        np.zeros((len(SEGMENT_NAMES), SIDE, SIDE), np.float32),
+        np.full((2, 10, 10), 0.5, np.float32),
+    )
     classes[-1], boxes = 1, np.zeros((len(FOUND_KINDS), 10, 10, 4), np.float32)
     for kind, (x1, y1, x2, y2), *wearer in patches:
         classes[:, y1:y2, x1:x2] = 0
-        classes[[CLASSES.index(kind), -1], y1:y2, x1:x2] = np.array([strength, 1 - strength])[:, None, None]
+        classes[[SEGMENT_NAMES.index(kind), -1], y1:y2, x1:x2] = np.array([strength, 1 - strength])[
+            :, None, None
+        ]
         centres[0, y1 // 4 : y2 // 4, x1 // 4 : x2 // 4] = wearer[0] if wearer else 0.5
     for index, shares in enumerate(classes[:-2]):
         rows, columns = np.nonzero(np.where(np.arange(SIDE)[:, None] > 1, shares, 0))

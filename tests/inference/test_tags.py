@@ -41,7 +41,7 @@ def test_drawn_garments_are_tagged_in_telling_words(model, demo_dataset):
     for row in rows:
         analysis = model.analyze(load_photo(demo_dataset.paths[row]))
         right += demo_dataset.category(row) in vocabulary.with_broader(analysis.categories[0].name)
-        names = [tag.name for tag in analysis.tags]
+        names = [tag.name for tag in analysis.shown_attributes]
         assert names == vocabulary.narrowest(names)
         assert not any(LABELS[name].quiet for name in names)
     assert right >= 4

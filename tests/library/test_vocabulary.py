@@ -157,10 +157,10 @@ def test_counts_cover_narrower_labels_and_the_least_sure_come_first(library):
 
 def test_a_word_that_is_a_label_finds_it_and_counts_its_pieces(library):
     results = library.search(Query(words="boots"))
-    assert (results.pieces[0].category, results.labelled) == ("Chelsea boots", {"Boots": 1})
+    assert (results.pieces[0].category, results.label_counts) == ("Chelsea boots", {"Boots": 1})
     library.tags.remove([2], "plaid")
     results = library.search(Query(words="plaid, not satin"))
-    assert (results.ids.tolist(), results.labelled) == ([3, 2], {"lattice": 1})
+    assert (results.ids.tolist(), results.label_counts) == ([3, 2], {"lattice": 1})
 
 
 def test_a_taught_tag_keeps_a_name_that_the_vocabulary_has_too(library):

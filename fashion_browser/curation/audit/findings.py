@@ -17,7 +17,7 @@ from fashion_browser.curation.edits import changes
 from fashion_browser.curation.edits.changes import Change, Topic, tag_key
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import Box, LabelSchema
-from fashion_browser.inference.analysis import Tag
+from fashion_browser.inference.analysis import Category
 from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import percent
@@ -251,18 +251,18 @@ class Audit:
         group = next(group for group in schema.groups if group.name == schema.attribute_groups[column])
         return changes.set_attribute(group, schema.attributes[column])
 
-    def predictions(self, row: int) -> dict[str, list[Tag]]:
+    def predictions(self, row: int) -> dict[str, list[Category]]:
         """Returns a row's predictions by change key, best first. A tag is listed only if it should hold."""
-        predicted: dict[str, list[Tag]] = {}
+        predicted: dict[str, list[Category]] = {}
         for guesses in self.choices.values():
             for value, chance in zip(guesses.best[row], guesses.chances[row].tolist(), strict=True):
                 if value != NONE:
-                    predicted.setdefault(guesses.key, []).append(Tag(guesses.names[value], chance))
+                    predicted.setdefault(guesses.key, []).append(Category(guesses.names[value], chance))
         schema, entries = self.dataset.schema, self.entries[self.entries["row"] == row]
         tags = entries["target"][(entries["fault"] == Fault.TAG) & (entries["suggested"] == 1)]
         for column in (*tags, *entries["suggested"][entries["fault"] == Fault.TAG_SWAP]):
             name = schema.attributes[column]
-            predicted[tag_key(schema.attribute_groups[column], name)] = [Tag(name, 1.0)]
+            predicted[tag_key(schema.attribute_groups[column], name)] = [Category(name, 1.0)]
         return predicted
 
     def neighbours_of(self, row: int) -> np.ndarray:

@@ -98,7 +98,7 @@ def audit_dataset(
 
 def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray:
     """Returns the chance that each photo shows a garment or, as far as the model knows them, an accessory."""
-    subjects = model.finder.head.subjects if model.finder else model.subjects
+    subjects = model.piece_finder.head.subjects if model.piece_finder else model.subjects
     assert subjects
     chance = subjects.wearable_probability
     pooled = model.card.layout.pooled

@@ -11,25 +11,27 @@ from fashion_browser.curation.edits.changes import CATEGORY, Annotation, Change,
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility, label_key, tidy
-from fashion_browser.inference.analysis import Analysis, Tag
+from fashion_browser.inference.analysis import Analysis, Category
 from fashion_browser.wording import class_text, plural
 
 _FREE_TAGS = "tags"
 
 # Predictions by change key, best first. A yes-or-no attribute is listed only if it is predicted to hold.
-Predicted = dict[str, list[Tag]]
+Predicted = dict[str, list[Category]]
 
 
 def _model_labels(analysis: Analysis, schema: LabelSchema) -> Predicted:
     """Returns the model's categories, and the tags that the dataset also has, in its spelling."""
     predicted: Predicted = {}
     for tag in analysis.categories:
-        predicted.setdefault(CATEGORY, []).append(Tag(known_spelling(tag.name, schema.categories), tag.score))
+        predicted.setdefault(CATEGORY, []).append(
+            Category(known_spelling(tag.name, schema.categories), tag.score)
+        )
     known = {label_key(value): (group, value) for group in schema.groups for value in group.values}
-    for attribute in analysis.tags:
+    for attribute in analysis.shown_attributes:
         if found := known.get(label_key(attribute.name)):
             (key,) = changes.set_attribute(*found)
-            predicted[key] = [Tag(found[1], attribute.score)]
+            predicted[key] = [Category(found[1], attribute.score)]
     return predicted
 
 

@@ -20,7 +20,7 @@ from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.listing.snapshot import Gallery, Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import name_searches, plan_search, require_answerable
-from fashion_browser.library.search.ranking import Candidates, rank
+from fashion_browser.library.search.ranking import SearchScope, rank
 from fashion_browser.library.search.sentences import read_words
 from fashion_browser.library.storage.regions import Region, Role
 from fashion_browser.library.tagging import tag_pieces
@@ -128,8 +128,8 @@ class PictureSearch:
         literal, unwanted = name_searches(query)
         named = photos_containing(literal)
         gallery = _RowGallery(snapshot, self._model, keys, self._features.table.vectors)
-        candidates = Candidates(gallery, named=named, excluded=photos_containing(*unwanted))
-        plan = plan_search(query, self._model, named=len(named) > 0)
+        candidates = SearchScope(gallery, name_matches=named, excluded=photos_containing(*unwanted))
+        plan = plan_search(query, self._model, has_name_matches=len(named) > 0)
         rows = keys[rank(plan, candidates, len(named) + _MOST_RESULTS).regions] - 1
         return rows[rows >= 0]
 

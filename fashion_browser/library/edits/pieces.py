@@ -104,7 +104,7 @@ def _misfits(connection: Connection, photo: int, old: PieceRef, new: PieceRef | 
         return []
     given = [label for label, score in pieces[position].labels.items() if score == FROM_USER]
     if new is None:
-        return [labels.id(label) for label in given if label.kind == CATEGORY and len(pieces) > 1]
+        return [labels.id(label) for label in given if label.type == CATEGORY and len(pieces) > 1]
     return [labels.id(label) for label in given if meanings.kind_with(label.name, new.kind) != new.kind]
 
 

@@ -84,7 +84,7 @@ class Tags:
                 codes.update(labels.encode(shown[position].labels))
         return sorted(_as_tags(codes, labels), key=lambda tag: (_KINDS.index(tag.kind), -tag.photos))
 
-    def of_each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
+    def each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
         """Yields each photo's id, its tags, and the names that the user has removed from it."""
         for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
             with self._database.reading() as connection:
@@ -110,7 +110,7 @@ class Tags:
         """
         name, of_model = checked_name(name), labels_of(self._snapshots.schema)
         kinds, taught = [kind] if kind else _KINDS, dict(self._database.rows("SELECT * FROM taught_tags"))
-        known = by_key([label for label in reversed(of_model) if label.kind in kinds])
+        known = by_key([label for label in reversed(of_model) if label.type in kinds])
 
         def meant(namesakes: dict[int, Label], given: Collection[int]) -> Label:
             """`given` are those of the stored namesakes that a person gave, and not only a file."""
@@ -163,7 +163,7 @@ class Tags:
     def replace(self, ids: Subjects, old: str, new: str) -> None:
         """Removes one label and adds another, as one edit. Whatever replaces a category is a category."""
         wrong, label = self.label(old), self.label(new)
-        if label.kind == TAG and wrong.kind == CATEGORY:
+        if label.type == TAG and wrong.type == CATEGORY:
             label = Label(CATEGORY, label.name)
         title = _("Change “{old}” to “{new}”", old=label_text(old), new=label_text(label.name))
         with self._editing(title, ids) as (labels, edit):
@@ -184,8 +184,8 @@ class Tags:
         Giving it another label's name merges the two.
         """
         source, target = self.label_in_use(old), self.label(new)
-        if target == source or target.kind == TAG:
-            target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
+        if target == source or target.type == TAG:
+            target = Label(source.type if source.type == CATEGORY else TAG, checked_name(new))
         old, new = label_text(source.name), label_text(target.name)
         title = _("Rename “{old}” to “{new}”", old=old, new=new)
         with self._history.editing(title) as (connection, edit):
@@ -204,7 +204,7 @@ class Tags:
         ids, rows = self._tagged_photos(), []
         with self._database.connection() as connection:
             parents = parent_tags(connection, ids)  # They only file the keywords, and are no classes.
-        for record, (photo, tags, _removed) in zip(self._photos.records(ids), self.of_each(ids), strict=True):
+        for record, (photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
             is_class = {tag: label_key(tag.name) not in parents[photo] for tag in tags}
             given = [tag for tag in tags if tag.source == "user" or (tag.source == "file" and is_class[tag])]
             category = next((tag.name for tag in given if tag.kind == CATEGORY), None)
@@ -239,7 +239,7 @@ class Tags:
 
         The vocabulary's rivals are ruled out without any.
         """
-        groups = self._snapshots.schema.groups if label.kind == ATTRIBUTE else ()
+        groups = self._snapshots.schema.groups if label.type == ATTRIBUTE else ()
         others = [
             labels.id(Label(ATTRIBUTE, value))
             for group in groups
@@ -266,7 +266,7 @@ class Tags:
             after = dict(before)
             after = _stacked(labels, after, addition) if after.pop(old, True) else {new: False} | after
             # The file goes on saying the old name, and the model may go on predicting it.
-            return after | {old: False} if in_file or (source.kind != TAG and not before[old]) else after
+            return after | {old: False} if in_file or (source.type != TAG and not before[old]) else after
 
         edit["user_tags"], edit["piece_labels"] = {}, {}
         overrides = regions.photo_overrides(connection, list(on_photos | from_files))
@@ -280,7 +280,7 @@ class Tags:
                     edit["piece_labels"] |= _changes((photo, stored_piece(piece)), before, after)
         for table in ("taught_tags", "tagged_pieces"):  # The label ends the key of both.
             old_rows, new_rows = (rows_of(connection, table, "label", [label]) for label in (old, new))
-            moved = {(*key[:-1], new): row for key, row in old_rows.items() if target.kind == TAG}
+            moved = {(*key[:-1], new): row for key, row in old_rows.items() if target.type == TAG}
             edit[table] = {**dict.fromkeys(old_rows), **moved, **new_rows}
         return edit
 
@@ -289,7 +289,7 @@ def _spelt_like(labels: LabelIds, name: str, kinds: Collection[str]) -> dict[int
     return {
         label_id: label
         for label_id in labels.named([name])
-        if (label := labels.by_id[label_id]).kind in kinds and label_key(label.name) == label_key(name)
+        if (label := labels.by_id[label_id]).type in kinds and label_key(label.name) == label_key(name)
     }
 
 
@@ -310,18 +310,18 @@ def _as_tags(codes: Counter[int], labels: Labels) -> list[PhotoTag]:
         totals[key] += count * score
     tags = []
     for (label, source), count in counts.items():
-        if label.kind != COLOUR:
-            mean = totals[label, source] / count / 100 if source == "model" and label.kind != TAG else None
-            tags.append(PhotoTag(label.name, cast(TagKind, label.kind), source, count, mean))
+        if label.type != COLOUR:
+            mean = totals[label, source] / count / 100 if source == "model" and label.type != TAG else None
+            tags.append(PhotoTag(label.name, cast(TagKind, label.type), source, count, mean))
     return tags
 
 
 def _removal(labels: Labels, label: Label, typed: str, kind: str | None = None) -> OverridesById:
     """Returns the overrides that remove a label, and any other of the name that was typed."""
     kinds = [kind] if kind else _KINDS
-    namesakes = [other for other in labels.named([typed]) if labels.by_id[other].kind in kinds]
+    namesakes = [other for other in labels.named([typed]) if labels.by_id[other].type in kinds]
     # Even with no such tag yet, it is an answer to teach from.
-    itself = [] if namesakes and label.kind == TAG else [labels.id(label)]
+    itself = [] if namesakes and label.type == TAG else [labels.id(label)]
     return dict.fromkeys([*namesakes, *itself], False)
 
 
@@ -335,7 +335,7 @@ def _stacked(labels: Labels, overrides: OverridesById, *steps: OverridesById) ->
 
 def _meant_piece_rows(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Rows:
     """Returns the rows that note which piece of each photo a tag is about."""
-    if label.kind != TAG:
+    if label.type != TAG:
         return {}
     return {(piece.photo, labels.id(label)): (stored_piece(piece.ref),) for piece in pieces if piece}
 
@@ -343,7 +343,7 @@ def _meant_piece_rows(labels: Labels, label: Label, pieces: Iterable[PieceRecord
 def _override(labels: Labels, subjects: Subjects, *steps: OverridesById) -> Edit:
     """Returns the edit that lays the steps' overrides, in turn, over those on photos and pieces."""
     of_tags, of_garments = (
-        [{key: step[key] for key in step if (labels.by_id[key].kind == TAG) == is_tag} for step in steps]
+        [{key: step[key] for key in step if (labels.by_id[key].type == TAG) == is_tag} for step in steps]
         for is_tag in (True, False)
     )
     connection, (photos, pieces) = labels.connection, _split(subjects)
@@ -380,7 +380,7 @@ def _override(labels: Labels, subjects: Subjects, *steps: OverridesById) -> Edit
 def _kind_changing_rows(labels: Labels, photos: Ids, label_id: int) -> Rows:
     """Returns the rows that give a photo's category to its piece as well, where the kind depends on it."""
     label, rows = labels.by_id[label_id], Rows()
-    if label.kind == TAG or not meanings.is_category(label.name):
+    if label.type == TAG or not meanings.is_category(label.name):
         return rows
     for photo, (_whole, *pieces) in shown_regions(labels.connection, labels, photos).items():
         piece = pieces[owner([region.ref for region in pieces], label)] if pieces else None
@@ -396,7 +396,7 @@ def _changes(subject: tuple, before: OverridesById, after: OverridesById) -> Row
 
 
 def _renamed_in_filters(source: Label, target: Label, filters: Filters) -> Filters:
-    for old_field, new_field in ((FILTER_FIELDS[source.kind], FILTER_FIELDS[target.kind]), ("without",) * 2):
+    for old_field, new_field in ((FILTER_FIELDS[source.type], FILTER_FIELDS[target.type]), ("without",) * 2):
         names = getattr(filters, old_field)
         if old := {name for name in names if label_key(name) == label_key(source.name)}:
             filters = replace(filters, **{old_field: names - old})

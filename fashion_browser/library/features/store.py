@@ -115,7 +115,7 @@ class FeatureTable:
 
     def analysis(self, row: int) -> Analysis:
         width, height = self.sizes[row].tolist()
-        return self._model.describe(self.features(row), width, height, self.boxes[row])
+        return self._model.analyze_features(self.features(row), width, height, self.boxes[row])
 
     def analyses(self, rows: Iterable[int]) -> Iterator[Analysis]:
         return map(self.analysis, rows)
@@ -215,7 +215,7 @@ class FeatureStore:
             with suppress(OSError, ValueError):  # The decoder says what is wrong.
                 digest = self._identify(source)[0] if isinstance(source, Path) else content_hash_of(source)
                 if stored := self.rows.get(model, digest, box):
-                    return model.describe(*stored, box)
+                    return model.analyze_features(*stored, box)
             return model.analyze(load_for_analysis(source, box), box)
 
     def duplicates(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[DuplicateGroup]:

@@ -27,7 +27,7 @@ from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, 
 from fashion_browser.translation import _
 
 KIND = "kind"
-# The field of `Filters` for each kind of label.
+# The field of `Filters` for each type of label.
 FILTER_FIELDS = {
     TAG: "tags",
     CATEGORY: "categories",
@@ -41,7 +41,7 @@ _NO_CHOICE: Any = frozenset()
 
 class Matches(NamedTuple):
     photos: np.ndarray  # A mask by photo id.
-    garments: np.ndarray  # A mask by region id: of pieces, and of the wholes of photos that have none.
+    regions: np.ndarray  # A mask by region id: of pieces, and of the wholes of photos that have none.
 
 
 @remembered
@@ -50,7 +50,7 @@ def apply_filters(snapshot: Snapshot, filters: Filters) -> Matches:
     photos = snapshot.listed.copy()
     for mask in _photo_conditions(snapshot, filters):
         photos &= mask
-    garments = snapshot.of_kinds(filters.kinds) if filters.kinds else snapshot.garments.copy()
+    garments = snapshot.of_kinds(filters.kinds) if filters.kinds else snapshot.filterable.copy()
     if filters.categories:
         garments &= showing(snapshot, CATEGORY, filters.categories)
     if filters.without:
@@ -73,22 +73,22 @@ def showing_any(snapshot: Snapshot, names: Collection[str], subjects: np.ndarray
     under a black top are trousers without black.
     """
     regions, labels = snapshot.regions, snapshot.labels
-    by_kind: dict[str, list[int]] = defaultdict(list)
+    by_type: dict[str, list[int]] = defaultdict(list)
     for label in (named := labels.named(_found_by(snapshot, names))):
-        by_kind[labels.by_id[label].kind].append(label)
+        by_type[labels.by_id[label].type].append(label)
     # Denim is a colour only in a library that has no such label.
     shades = [shade for name in names if (shade := colour_name(name)) and not labels.named([name])]
-    of_that_kind = snapshot.of_kinds(map(label_key, names)) | regions.showing(by_kind[CATEGORY])
-    garments = (of_that_kind | regions.showing(named) | _in_shades(snapshot, shades)) & snapshot.garments
+    of_that_kind = snapshot.of_kinds(map(label_key, names)) | regions.showing(by_type[CATEGORY])
+    garments = (of_that_kind | regions.showing(named) | _in_shades(snapshot, shades)) & snapshot.filterable
     counted = garments
     if subjects is not None:
         counted = garments & (of_that_kind | subjects | ~snapshot.photos_with(subjects)[snapshot.photo_of])
-    return Matches(snapshot.photos_with(counted) | snapshot.photos_showing(by_kind[TAG]), garments)
+    return Matches(snapshot.photos_with(counted) | snapshot.photos_showing(by_type[TAG]), garments)
 
 
-def showing(snapshot: Snapshot, kind: str, names: Iterable[str]) -> np.ndarray:
+def showing(snapshot: Snapshot, label_type: str, names: Iterable[str]) -> np.ndarray:
     """Returns a mask of the regions that have any of these categories or attributes, or a narrower one."""
-    labels = (Label(kind, name) for name in _found_by(snapshot, names))
+    labels = (Label(label_type, name) for name in _found_by(snapshot, names))
     return snapshot.regions.showing(map(snapshot.labels.find, labels))
 
 
@@ -114,7 +114,7 @@ def _photo_conditions(snapshot: Snapshot, filters: Filters) -> Iterator[np.ndarr
         if filters.board is not None:
             yield photos.mask(snapshot.on_board(filters.board))
     for name in filters.tags:
-        yield snapshot.photos_showing(tag for tag in labels.named([name]) if labels.by_id[tag].kind == TAG)
+        yield snapshot.photos_showing(tag for tag in labels.named([name]) if labels.by_id[tag].type == TAG)
     if filters.photos is not None:
         yield photos.mask(np.fromiter(filters.photos, np.int64))
     if filters.stars:
@@ -168,21 +168,24 @@ def count_choices(snapshot: LibrarySnapshot, filters: Filters) -> Counts:
 
     Where choices add to each other, as categories do, each is counted as if none of them were made.
     """
-    widened = {kind: replace(filters, **{FILTER_FIELDS[kind]: _NO_CHOICE}) for kind in (CATEGORY, COLOUR)}
-    counts: dict[str, dict[str, int]] = {kind: {} for kind in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
-    for (kind, name), labels in snapshot.implied.items():
-        others = widened.get(kind, filters)
-        if kind == ATTRIBUTE and filters.attributes:
+    widened = {
+        CATEGORY: replace(filters, categories=_NO_CHOICE),
+        COLOUR: replace(filters, colours=_NO_CHOICE),
+    }
+    counts: dict[str, dict[str, int]] = {label_type: {} for label_type in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
+    for (label_type, name), labels in snapshot.implied.items():
+        others = widened.get(label_type, filters)
+        if label_type == ATTRIBUTE and filters.attributes:
             others = replace(filters, attributes=filters.attributes - _rivals(name, snapshot.schema) - {name})
         matches, ids = apply_filters(snapshot, others), snapshot.regions.ids_with(labels)
-        ids = ids[matches.photos[snapshot.photo_of[ids]] if kind == TAG else matches.garments[ids]]
-        counts[kind][name] = int(np.count_nonzero(snapshot.photos_with(ids)))
+        ids = ids[matches.photos[snapshot.photo_of[ids]] if label_type == TAG else matches.regions[ids]]
+        counts[label_type][name] = int(np.count_nonzero(snapshot.photos_with(ids)))
 
     anywhere = snapshot.folder_totals(snapshot.listed)
     folders = snapshot.folder_totals(apply_filters(snapshot, replace(filters, folders=_NO_CHOICE)).photos)
     return Counts(
         total=int(np.count_nonzero(apply_filters(snapshot, filters).photos)),
-        **{FILTER_FIELDS[kind]: by_name for kind, by_name in counts.items()},
+        **{FILTER_FIELDS[label_type]: by_name for label_type, by_name in counts.items()},
         folders={path: count for path, count in folders.items() if anywhere[path]},
         kinds=_count_kinds(snapshot, filters),
         stars=_count_stars(snapshot, filters),
@@ -190,8 +193,8 @@ def count_choices(snapshot: LibrarySnapshot, filters: Filters) -> Counts:
 
 
 def _count_kinds(snapshot: LibrarySnapshot, filters: Filters) -> dict[str, int]:
-    listed = apply_filters(snapshot, NO_FILTERS).garments
-    passed = apply_filters(snapshot, replace(filters, kinds=_NO_CHOICE)).garments
+    listed = apply_filters(snapshot, NO_FILTERS).regions
+    passed = apply_filters(snapshot, replace(filters, kinds=_NO_CHOICE)).regions
     masks = ((kind, snapshot.of_kinds([kind])) for kind in PIECE_KINDS)
     return {
         kind: int(np.count_nonzero(snapshot.photos_with(mask & passed)))
@@ -215,19 +218,21 @@ def add_name_filters(
     The vocabulary's words may be in any of its languages.
     """
     in_use = list(in_use)
-    nested = [name.split(PATH_SEPARATOR) for kind, name in in_use if kind == TAG and PATH_SEPARATOR in name]
+    nested = [
+        tag.name.split(PATH_SEPARATOR) for tag in in_use if tag.type == TAG and PATH_SEPARATOR in tag.name
+    ]
     possible = [
         *(Label(KIND, name) for name in PIECE_KINDS),
         *(Label(COLOUR, name) for name in COLOUR_NAMES),
         *reversed(labels_of(schema)),
         *(Label(TAG, terms[-1]) for terms in nested),
         # Of two with one name, the later wins.
-        *sorted(in_use, key=lambda label: -list(FILTER_FIELDS).index(label.kind)),
+        *sorted(in_use, key=lambda label: -list(FILTER_FIELDS).index(label.type)),
     ]
     known = by_key(possible)
     for name in (term for typed in names for term in _keyword_tags(typed, known, nested, without)):
         for label in _labels_typed(name, known):
-            field = "without" if without else FILTER_FIELDS[label.kind]
+            field = "without" if without else FILTER_FIELDS[label.type]
             base = replace(base, **{field: getattr(base, field) | {label.name}})
     return base
 

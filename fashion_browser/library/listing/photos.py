@@ -199,7 +199,7 @@ def _main_palettes(snapshot: LibrarySnapshot) -> np.ndarray:
 
 def _lowest_confidence(snapshot: LibrarySnapshot, filters: Filters) -> np.ndarray:
     """Returns each photo's lowest score for a category, among the garments by which it passes."""
-    lowest, garments = np.full(len(snapshot.photos), 255, np.uint8), apply_filters(snapshot, filters).garments
+    lowest, garments = np.full(len(snapshot.photos), 255, np.uint8), apply_filters(snapshot, filters).regions
     for label, (kind, _name) in snapshot.in_use.items():
         if kind == CATEGORY:
             ids, scores = snapshot.regions.with_label(label)
@@ -219,7 +219,7 @@ class Pieces:
 
     def matching(self, photos: Ids, filters: Filters) -> list[PieceRecord | None]:
         """Returns each photo's first piece that passes the filters."""
-        passed = apply_filters(self._data.snapshots.current(), filters).garments
+        passed = apply_filters(self._data.snapshots.current(), filters).regions
         return [
             next((piece for region, piece in pieces.items() if region < len(passed) and passed[region]), None)
             for pieces in self._by_id(photos)
@@ -320,14 +320,14 @@ class PieceTable:
         return [
             label
             for label, ids in snapshot.implied.items()
-            if not (is_keyword(ids[0]) if label.kind == TAG else meanings.is_quiet(label.name))
+            if not (is_keyword(ids[0]) if label.type == TAG else meanings.is_quiet(label.name))
         ]
 
     def having(self, label: Label, *, narrower: bool = True) -> np.ndarray:
         """Returns a mask of the rows that have a label. A photo's tag holds for all of its pieces."""
         snapshot = self._snapshot
         ids = snapshot.implied.get(label, []) if narrower else [snapshot.labels.find(label) or 0]
-        if label.kind == TAG:
+        if label.type == TAG:
             return snapshot.photos_showing(ids)[self.photos]
         return snapshot.regions.showing(ids)[self._ids]
 

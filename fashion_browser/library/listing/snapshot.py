@@ -241,7 +241,7 @@ class Snapshot:
         return self.regions["position"] == 0
 
     @cached_property
-    def garments(self) -> np.ndarray:
+    def filterable(self) -> np.ndarray:
         """A mask of the regions that filters look at: the pieces, and each photo that has none."""
         return self.pieces_or_wholes(self.regions["position"] > 0)
 
@@ -258,9 +258,9 @@ class Snapshot:
     def implied(self) -> dict[Label, list[int]]:
         """The labels in use and those broader than them, each with the ids in use that it stands for."""
         implied: dict[Label, list[int]] = {}
-        for label, (kind, name) in self.in_use.items():
-            for above in with_broader(name) if kind in ON_GARMENTS else (name,):
-                implied.setdefault(Label(kind, above), []).append(label)
+        for label, (label_type, name) in self.in_use.items():
+            for above in with_broader(name) if label_type in ON_GARMENTS else (name,):
+                implied.setdefault(Label(label_type, above), []).append(label)
         return implied
 
     def pieces_or_wholes(self, pieces: np.ndarray) -> np.ndarray:

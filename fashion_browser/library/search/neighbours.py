@@ -1,4 +1,4 @@
-"""Exact nearest neighbours among vectors held in memory."""
+"""Exact nearest neighbours among vectors in memory, for the map and the audit. Searches use `searcher`."""
 
 import numpy as np
 

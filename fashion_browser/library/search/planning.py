@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
 from fashion_browser.library.listing.snapshot import Level, SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
-from fashion_browser.library.search.ranking import Names, SearchPlan, WantedPiece
+from fashion_browser.library.search.ranking import Names, SearchPlan, Target
 from fashion_browser.library.search.sentences import (
     LONGEST_SEARCH,
     UNKNOWN,
@@ -58,13 +59,13 @@ def decode_file(source: Source, box: Box | None) -> Photo:
 
 
 def plan_search(
-    query: Query, model: Model, decode: Decode = decode_file, *, named: bool = False
+    query: Query, model: Model, decode: Decode = decode_file, *, has_name_matches: bool = False
 ) -> SearchPlan:
-    """Plans a query whose photo, if it has one, is analysed. `named` says that some names hold its words."""
-    if named and (not model.has_text or (model.needs_download and has_unknown_words(query.words))):
-        return SearchPlan([WantedPiece(level="photos")], names_only=True)
-    example = _choose_example(model, query, query.analysis, decode) if query.analysis else None
-    return SearchPlan(_targets(model, query, example))
+    """Plans a query whose photo, if any, is analysed. It `has_name_matches` if its words name photos."""
+    if has_name_matches and (not model.has_text or (model.needs_download and has_unknown_words(query.words))):
+        return SearchPlan([Target(level="photos")], names_only=True)
+    query_piece = _choose_piece(model, query, query.analysis, decode) if query.analysis else None
+    return SearchPlan(_targets(model, query, query_piece))
 
 
 def name_searches(query: Query) -> tuple[str, list[str]]:
@@ -88,15 +89,18 @@ def labels_asked(query: Query) -> list[str]:
 # The photo's side of a query.
 
 
-class _Example(NamedTuple):
+class _QueryPiece(NamedTuple):
     """The piece that a search is by or, with no kind, the whole photo."""
 
     analysis: Analysis
     kind: str | None = None
 
 
-def _choose_example(model: Model, query: Query, analysis: Analysis, decode: Decode) -> _Example:
-    """Chooses the piece. The photo is decoded only to guess at a missing kind, or for a close-up."""
+def _choose_piece(model: Model, query: Query, analysis: Analysis, decode: Decode) -> _QueryPiece:
+    """Returns the piece that the query asks for, or else the most prominent.
+
+    The photo is decoded only for one that was asked for: to guess at a missing kind, or for a close-up.
+    """
     pieces, wanted = list(analysis.pieces), query.piece
     if isinstance(wanted, str):
         pieces = [piece for piece in pieces if piece.kind == wanted]
@@ -108,14 +112,14 @@ def _choose_example(model: Model, query: Query, analysis: Analysis, decode: Deco
     if query.part:
         pieces = [piece for piece in pieces if piece.analysis.part_box(query.part)] or pieces
     if not pieces or query.whole_look:
-        return _Example(analysis)
+        return _QueryPiece(analysis)
     piece = pieces[0]
     long_side = max(analysis.crop.width, analysis.crop.height)
     small = max(piece.box.width, piece.box.height) < _SMALL_PIECE * long_side
     if small and wanted is not None and query.photo is not None and not query.part:
         with suppress(PhotoError, BackboneMissingError):  # Then what is stored will do.
-            return _Example(_close_up(model, query.photo, piece, decode), piece.kind)
-    return _Example(piece.analysis, piece.kind)
+            return _QueryPiece(_close_up(model, query.photo, piece, decode), piece.kind)
+    return _QueryPiece(piece.analysis, piece.kind)
 
 
 def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, decode: Decode) -> Piece:
@@ -126,7 +130,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
         raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
     guess = model.extract_piece(decode(query.photo, query.box), kind, query.box)
     features = replace(analysis.features, pieces=(guess,))
-    return model.describe(features, analysis.width, analysis.height, keep_kinds=True).pieces[0]
+    return model.analyze_features(features, analysis.width, analysis.height, keep_kinds=True).pieces[0]
 
 
 def _close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
@@ -145,19 +149,19 @@ def _close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Ana
 # What the results should show.
 
 
-def _targets(model: Model, query: Query, example: _Example | None) -> list[WantedPiece]:
+def _targets(model: Model, query: Query, query_piece: _QueryPiece | None) -> list[Target]:
     """Returns a target for each garment that the query describes. Only the first can be from a photo."""
     sentence = read_sentence(query.words)
     main, *others = _phrases_by_garment(sentence, beside_photo=query.by_photo)
     if query.by_photo:
-        first = _by_photo(model, query, sentence, main, example)
+        first = _by_photo(model, query, sentence, main, query_piece)
     else:
         first = _by_words(model, sentence, main)
         if query.colour:
             colours = (*first.colours, (query.colour, ranking.COLOUR_WEIGHT if first.queries else 1))
             first = replace(first, colours=colours, level="pieces")
             if not first.kinds:
-                first = replace(first, kinds=tuple(CLOTHES), kind_weight=ranking.ACCESSORY_LOSS)
+                first = replace(first, kinds=tuple(CLOTHES), kind_penalty=ranking.ACCESSORY_PENALTY)
     further = []
     for phrases in others:
         unwanted = any(phrase.role == KIND and phrase.excluded for phrase in phrases)
@@ -171,8 +175,9 @@ def _targets(model: Model, query: Query, example: _Example | None) -> list[Wante
 
 def _phrases_by_garment(sentence: Sentence, *, beside_photo: bool) -> list[list[Phrase]]:
     """The first garment is the one searched for. Beside a photo, "with a white skirt" is a second."""
-    ordered = sorted(sentence.phrases, key=lambda phrase: phrase.garment)
-    garments = {number: list(phrases) for number, phrases in groupby(ordered, lambda phrase: phrase.garment)}
+    number_of = attrgetter("garment_number")
+    ordered = sorted(sentence.phrases, key=number_of)
+    garments = {number: list(phrases) for number, phrases in groupby(ordered, number_of)}
     first = garments.pop(0, [])
     adds = beside_photo and sentence.adds and any(phrase.role == KIND for phrase in first)
     return [[], first, *garments.values()] if adds else [first, *garments.values()]
@@ -180,7 +185,7 @@ def _phrases_by_garment(sentence: Sentence, *, beside_photo: bool) -> list[list[
 
 def _by_words(
     model: Model, sentence: Sentence, phrases: Sequence[Phrase], scale: float = 1, noun: str = ""
-) -> WantedPiece:
+) -> Target:
     """Returns the target for one garment's phrases. `noun` is the garment, where they name none."""
     wanted, excluded = ([phrase for phrase in phrases if phrase.excluded == side] for side in (False, True))
     free_text = any(phrase.role == FREE_TEXT for phrase in wanted)
@@ -204,7 +209,7 @@ def _by_words(
         is_kind = label_key(phrase.words[0].id) in PIECE_KINDS and len(sentence.phrases) > 1
         return scale * ranking.HINT_WEIGHT if free_text or is_kind or scale != 1 else ranking.LABEL_WEIGHT
 
-    return WantedPiece(
+    return Target(
         queries=(SpaceQuery(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
         colours=tuple(
             (phrase.name, (-scale if phrase.excluded else scale) * ranking.COLOUR_WEIGHT)
@@ -213,66 +218,68 @@ def _by_words(
         ),
         labels=tuple((_label_names(phrase), label_weight(phrase)) for phrase in labelled),
         kinds=kinds or (fitting or tuple(CLOTHES) if phrases and not anywhere else ()),
-        kind_weight=scale * (ranking.KIND_WEIGHT if kinds or not wanted else ranking.ACCESSORY_LOSS),
+        kind_penalty=scale * (ranking.KIND_PENALTY if kinds or not wanted else ranking.ACCESSORY_PENALTY),
         without=tuple(name for phrase in excluded for name in _label_names(phrase)),
         level="both" if anywhere else level,
     )
 
 
 def _by_photo(
-    model: Model, query: Query, sentence: Sentence, phrases: Sequence[Phrase], example: _Example | None
-) -> WantedPiece:
+    model: Model, query: Query, sentence: Sentence, phrases: Sequence[Phrase], query_piece: _QueryPiece | None
+) -> Target:
     """Returns the target for a photo or several examples, steered by any phrases about the same garment."""
     wanted = [phrase for phrase in phrases if not phrase.excluded]
-    named = [phrase.name for phrase in wanted if phrase.role == COLOUR or phrase.name == _DENIM]
-    colours = [query.colour] if query.colour else named
+    typed = [phrase.name for phrase in wanted if phrase.role == COLOUR or phrase.name == _DENIM]
+    colours = [query.colour] if query.colour else typed
     with_words = bool(wanted) and model.has_text
-    share = 1 / (1 + with_words + bool(colours))  # The photo, the words and the colours weigh alike.
-    words_weight = share * ranking.WORDS_WEIGHT if wanted else 1
-    target = _by_words(model, sentence, phrases, words_weight, _garment_name(query, example))
+    weight = 1 / (1 + with_words + bool(colours))  # The photo, the words and the colours weigh alike.
+    words_weight = weight * ranking.WORDS_WEIGHT if wanted else 1
+    target = Target()
+    if phrases:
+        target = _by_words(model, sentence, phrases, words_weight, _garment_name(query, query_piece))
 
     if not any(phrase.role == KIND for phrase in wanted):
-        kind = example.kind if example and not query.part else None
-        target = _prefer_kind(target, query, kind, share, steered=bool(wanted or colours))
+        kind = query_piece.kind if query_piece and not query.part else None
+        target = _prefer_kind(target, query, kind, weight, steered=bool(wanted or colours))
     elif query.goes_by_print:
-        target = replace(target, kind_weight=ranking.OTHER_KIND_LOSS)
+        target = replace(target, kind_penalty=ranking.OTHER_KIND_PENALTY)
 
     # "This, but in red" mustn't also ask for the colour that it has now.
-    space, vectors = _photo_vectors(model, query, example, 0 if colours else query.colour_weight)
-    # Beside words too, a full share would put any garment of that colour first.
-    preferred = [(colour, share / 2 if with_words else share) for colour in colours]
+    space, vectors = _photo_vectors(model, query, query_piece, 0 if colours else query.colour_weight)
+    # Beside words too, a full weight would put any garment of that colour first.
+    preferred = [(colour, weight / 2 if with_words else weight) for colour in colours]
     avoided = [(colour, weight) for colour, weight in target.colours if weight < 0]
     return replace(
         target,
-        queries=(SpaceQuery(space, share * vectors), *target.queries),
+        queries=(SpaceQuery(space, weight * vectors), *target.queries),
         colours=(*preferred, *avoided),
         level="photos" if space == LOOK else "pieces",
     )
 
 
-def _prefer_kind(
-    target: WantedPiece, query: Query, kind: str | None, share: float, *, steered: bool
-) -> WantedPiece:
+def _prefer_kind(target: Target, query: Query, kind: str | None, weight: float, *, steered: bool) -> Target:
     """Has a target prefer the photo's kind of piece. It is `steered` if words or colours ask for a change."""
-    loss = share * ranking.OTHER_KIND_LOSS
+    penalty = weight * ranking.OTHER_KIND_PENALTY
     if query.goes_by_print:  # Clothes come first, and other swatches last.
         others = tuple(other for other in PIECE_KINDS if other not in CLOTHES)
-        return replace(target, kinds=tuple(CLOTHES), kind_weight=loss, related=others)
+        return replace(target, kinds=tuple(CLOTHES), kind_penalty=penalty, related=others)
     if not kind:
-        return replace(target, kinds=(), kind_weight=loss)
+        return replace(target, kinds=(), kind_penalty=penalty)
     if steered:  # "In red" gives red dresses, not red tops.
-        return replace(target, kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
+        return replace(target, kinds=(kind,), kind_penalty=ranking.OTHER_KIND_PENALTY)
     # Kinds that are worn on the same part of the body come next.
     related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind))
-    return replace(target, kinds=(kind,), kind_weight=loss, related=related)
+    return replace(target, kinds=(kind,), kind_penalty=penalty, related=related)
 
 
-def _photo_vectors(model: Model, query: Query, example: _Example | None, colour_weight: float) -> SpaceQuery:
+def _photo_vectors(
+    model: Model, query: Query, query_piece: _QueryPiece | None, colour_weight: float
+) -> SpaceQuery:
     """Chooses the search space (a part's, the whole look's or the pieces') and puts the examples in it."""
     spaces, by_print = model.spaces, query.goes_by_print
-    whole = query.whole_look or (example and not example.kind and not by_print)
+    whole = query.whole_look or (query_piece and not query_piece.kind and not by_print)
     space = query.part or (LOOK if whole else spaces.for_pieces)
-    stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
+    stored = query_piece.analysis.features.vector[None] if query_piece else np.asarray(query.examples)
     if not (members := spaces.members(space, stored)).any():
         reason = _("No {part} was found in this photo; choose another part, or the whole garment.")
         raise PhotoError(reason.format(part=label_text(space)))
@@ -286,13 +293,13 @@ def _photo_vectors(model: Model, query: Query, example: _Example | None, colour_
     return SpaceQuery(space, np.array(vectors))
 
 
-def _garment_name(query: Query, example: _Example | None) -> str:
-    """Names the example's garment. Beside a dress, "in denim" means a dress, but alone it finds jeans."""
-    if query.part or query.goes_by_print or example is None:
+def _garment_name(query: Query, query_piece: _QueryPiece | None) -> str:
+    """Names the query's garment. Beside a dress, "in denim" means a dress, but alone it finds jeans."""
+    if query.part or query.goes_by_print or query_piece is None:
         return ""
-    analysis = example.analysis
-    is_named = analysis.tagged and analysis.categories
-    return label_key(analysis.categories[0].name) if is_named else example.kind or ""
+    analysis = query_piece.analysis
+    has_category = analysis.tagged and analysis.categories
+    return label_key(analysis.categories[0].name) if has_category else query_piece.kind or ""
 
 
 def _label_names(phrase: Phrase) -> Names:

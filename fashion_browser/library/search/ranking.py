@@ -22,20 +22,20 @@ from fashion_browser.library.storage.labels import CATEGORY, FROM_USER
 from fashion_browser.vocabulary import labels as vocabulary_labels
 
 # Weights in a search by words, beside cosines with text, which span about 0.2.
-KIND_WEIGHT, COLOUR_WEIGHT, LABEL_WEIGHT = 0.35, 0.3, 0.3
+KIND_PENALTY, COLOUR_WEIGHT, LABEL_WEIGHT = 0.35, 0.3, 0.3
 HINT_WEIGHT = 0.03  # A label's, where it mustn't drown a photo, or words that only the text encoder reads.
-ACCESSORY_LOSS = 0.1  # Where no garment is named, a colour or a pattern means clothes.
+ACCESSORY_PENALTY = 0.1  # Where no garment is named, a colour or a pattern means clothes.
 EXCLUDED_WEIGHT = 1.0  # An exclusion is a filter, and also pushes down what the tags missed.
 
 # Weights in a search by photo, whose cosines span far more.
 WORDS_WEIGHT = 7.0  # The change that the words ask for should lead.
-OTHER_KIND_LOSS = 0.7  # Otherwise a red bag finds red shorts before other bags.
-# A related kind's share of that loss, at two scores. With none, a yellow coat finds yellow tees before other
-# coats. It falls for a near match, since one garment may be found as a top here and as outerwear there.
-RELATED_KIND_SHARES = (0.45, 0.75), (0.55, 0.1)
-NEAREST_EXAMPLE_SHARE = 0.8  # A board of coats and shoes asks for either, and not for something between.
+OTHER_KIND_PENALTY = 0.7  # Otherwise a red bag finds red shorts before other bags.
+# A related kind pays a fraction of that penalty, or a yellow coat would find yellow tees before other coats.
+# The fraction falls as the score rises, since one garment may be found as a top here and as outerwear there.
+_RELATED_KIND_SCORES, _RELATED_KIND_FRACTIONS = (0.45, 0.75), (0.55, 0.1)
+NEAREST_EXAMPLE_WEIGHT = 0.8  # A board of coats and shoes asks for either, and not for something between.
 
-_POOL = 500  # Regions that an index proposes, where one vector doesn't decide alone.
+_SHORTLIST_SIZE = 500  # Regions that an index proposes, where one vector doesn't decide alone.
 _NEAR_COLOUR = 0.4  # The closeness from which an index prefers a region for its colour.
 _MOST_REGIONS_A_PHOTO = 32
 
@@ -45,29 +45,30 @@ _Preferences = tuple[tuple[Callable[[Gallery, tuple], np.ndarray], tuple], ...]
 
 
 @dataclass(frozen=True, eq=False)
-class WantedPiece:
-    """One garment that the results should show. "A red top with a white skirt" makes two."""
+class Target:
+    """One thing that a search looks for: usually a piece. "A red top with a white skirt" makes two."""
 
     queries: tuple[SpaceQuery, ...] = ()  # Vectors of a photo or of words, to be near to.
     colours: tuple[tuple[Colour | str, float], ...] = ()  # Colours or their names, with weights.
     labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by surely having any of the names.
     kinds: Names = ()
-    kind_weight: float = 0  # What a piece of another kind loses.
-    related: Names = ()  # Other kinds, which lose only a share of that.
+    kind_penalty: float = 0  # What a piece of another kind loses.
+    related: Names = ()  # Other kinds, which lose only a fraction of that.
     without: Names = ()  # Labels, colours and kinds that rule a photo out.
-    unwanted: bool = False  # A photo loses this score instead.
+    unwanted: bool = False  # As in "without a jacket": a photo loses this score instead of gaining it.
     level: Level = "pieces"  # Whether it is matched against pieces, whole photos or both.
 
     @property
     def is_one_vector(self) -> bool:
         return len(self.queries) <= 1 and not (self.colours or self.labels)
 
-    def kind_loss(self, of_kinds: Callable[[Names], np.ndarray], scores: np.ndarray) -> np.ndarray:
+    def kind_penalties(self, of_kinds: Callable[[Names], np.ndarray], scores: np.ndarray) -> np.ndarray:
         """Returns what each piece loses, given its score and a function that masks some kinds."""
-        loss = self.kind_weight * ~of_kinds(self.kinds)
-        if self.related:
-            return loss * np.where(of_kinds(self.related), np.interp(scores, *RELATED_KIND_SHARES), 1)
-        return loss
+        penalties = self.kind_penalty * ~of_kinds(self.kinds)
+        if not self.related:
+            return penalties
+        fractions = np.interp(scores, _RELATED_KIND_SCORES, _RELATED_KIND_FRACTIONS)
+        return penalties * np.where(of_kinds(self.related), fractions, 1)
 
 
 class SearchPlan(NamedTuple):
@@ -77,7 +78,7 @@ class SearchPlan(NamedTuple):
     gives each hit its region, and filters on garments apply to it alone.
     """
 
-    targets: Sequence[WantedPiece]
+    targets: Sequence[Target]
     names_only: bool = False  # Only the photos that the words name are results.
 
 
@@ -86,18 +87,18 @@ def _no_ids() -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class SearchScope:
     """What is ranked: the regions of a gallery that pass the filters. The other fields hold photos' ids."""
 
     gallery: Gallery
     filters: Filters = NO_FILTERS
-    named: np.ndarray = field(default_factory=_no_ids)  # Their names hold the words, so they come first.
-    exactly_named: np.ndarray = field(default_factory=_no_ids)  # Their file's name was typed: first of all.
+    name_matches: np.ndarray = field(default_factory=_no_ids)  # Their names hold the words: they come first.
+    file_matches: np.ndarray = field(default_factory=_no_ids)  # Their file's name was typed: first of all.
     excluded: np.ndarray = field(default_factory=_no_ids)  # Their names hold a word that is excluded.
     query_photo: int | None = None  # It comes first.
-    # Narrows a large gallery to the regions that may be a target's k best. It gets a mask of all that may
-    # match, and then masks of ever fewer that the target prefers. Without it, every region is scored.
-    propose: Callable[[WantedPiece, list[np.ndarray], int], np.ndarray] | None = None
+    # Such as `Indexes.propose`. It narrows a large gallery to the regions that may be a target's k best.
+    # It gets a mask of all that may match, then ever fewer that are preferred. Without it, all are scored.
+    propose: Callable[[Target, list[np.ndarray], int], np.ndarray] | None = None
 
 
 class Hits(NamedTuple):
@@ -129,20 +130,20 @@ class Hits(NamedTuple):
         return hits.take(order).first_of_each_photo().take(slice(k))
 
 
-def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
+def rank(plan: SearchPlan, scope: SearchScope, k: int) -> Hits:
     """Returns the k best photos, best first, each with its best region and a score of at most 1."""
-    snapshot, scorer = candidates.gallery.snapshot, _Scorer(plan.targets, candidates)
-    photos, passed = snapshot.photos, apply_filters(snapshot, candidates.filters).photos
+    snapshot, scorer = scope.gallery.snapshot, _Scorer(plan.targets, scope)
+    photos, passed = snapshot.photos, apply_filters(snapshot, scope.filters).photos
     k = min(k, len(photos))
     hits = Hits.joined()
     if not plan.names_only:
-        hits = scorer.best(~photos.mask(candidates.excluded) if len(candidates.excluded) else None, k)
-    if candidates.query_photo and candidates.query_photo not in hits.photos[:1]:
-        hits = hits.after(scorer.best(photos.mask(np.array([candidates.query_photo])), k))
-    for ids in (candidates.named, candidates.exactly_named):
-        if len(named := ids[passed[ids]]):
+        hits = scorer.best(~photos.mask(scope.excluded) if len(scope.excluded) else None, k)
+    if scope.query_photo and scope.query_photo not in hits.photos[:1]:
+        hits = hits.after(scorer.best(photos.mask(np.array([scope.query_photo])), k))
+    for ids in (scope.name_matches, scope.file_matches):
+        if len(matches := ids[passed[ids]]):
             # A name is worth a score of one half, which no cosine with text reaches.
-            first, unscored = scorer.best(photos.mask(named), k), named[:k]
+            first, unscored = scorer.best(photos.mask(matches), k), matches[:k]
             lowest = np.full(len(unscored), first.scores.min(initial=0), np.float32)
             first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).first_of_each_photo().top(k)
             hits = hits.after(first._replace(scores=(1 + first.scores) / 2))
@@ -150,11 +151,11 @@ def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
 
 
 class _Scorer:
-    """Scores candidates for a list of targets."""
+    """Scores a scope's regions for a list of targets."""
 
-    def __init__(self, targets: Sequence[WantedPiece], candidates: Candidates) -> None:
-        self._targets, self._filters, self._propose = targets, candidates.filters, candidates.propose
-        self._gallery, self._snapshot = candidates.gallery, candidates.gallery.snapshot
+    def __init__(self, targets: Sequence[Target], scope: SearchScope) -> None:
+        self._targets, self._filters, self._propose = targets, scope.filters, scope.propose
+        self._gallery, self._snapshot = scope.gallery, scope.gallery.snapshot
 
     def best(self, within: np.ndarray | None, k: int) -> Hits:
         """Returns the k best photos, among those of the mask `within` if there is one."""
@@ -164,9 +165,11 @@ class _Scorer:
         wanted = [target for target in self._targets if not target.unwanted]
         photos = np.zeros(len(self._snapshot.photos), bool)
         for target in wanted:
-            photos[self._score(target, self._shortlist(target, within, k)).top(max(k, _POOL)).photos] = True
+            photos[
+                self._score(target, self._shortlist(target, within, k)).top(max(k, _SHORTLIST_SIZE)).photos
+            ] = True
 
-        def best_in_each_photo(target: WantedPiece) -> Hits:
+        def best_in_each_photo(target: Target) -> Hits:
             ids = np.flatnonzero(self._allowed(target) & photos[self._gallery.photo_of])
             return self._score(target, ids).top(len(photos))
 
@@ -174,13 +177,13 @@ class _Scorer:
         totals = hits.scores / len(wanted)
         for target in others:
             found = best_in_each_photo(target)
-            by_photo = np.full(len(photos), -target.kind_weight, np.float32)
+            by_photo = np.full(len(photos), -target.kind_penalty, np.float32)
             by_photo[found.photos] = found.scores
             scores = by_photo[hits.photos]
-            totals += -(scores + target.kind_weight).clip(0) if target.unwanted else scores / len(wanted)
+            totals += -(scores + target.kind_penalty).clip(0) if target.unwanted else scores / len(wanted)
         return hits._replace(scores=totals).top(k)
 
-    def _score(self, target: WantedPiece, ids: np.ndarray) -> Hits:
+    def _score(self, target: Target, ids: np.ndarray) -> Hits:
         scores = np.zeros(len(ids), np.float32)
         for colour, weight in target.colours:
             scores += weight * palettes.closeness(self._snapshot.regions["palette"][ids], colour)
@@ -189,12 +192,12 @@ class _Scorer:
             scores += weights @ self._label_scores(target, ids)
         for cosines in self._gallery.cosines(target.queries, ids):
             nearest, mean = cosines.max(axis=1), cosines.mean(axis=1)
-            scores += NEAREST_EXAMPLE_SHARE * nearest + (1 - NEAREST_EXAMPLE_SHARE) * mean
+            scores += NEAREST_EXAMPLE_WEIGHT * nearest + (1 - NEAREST_EXAMPLE_WEIGHT) * mean
         if target.kinds:
-            scores -= target.kind_loss(lambda kinds: _of_kinds(self._gallery, kinds)[ids], scores)
+            scores -= target.kind_penalties(lambda kinds: _of_kinds(self._gallery, kinds)[ids], scores)
         return Hits(self._gallery.photo_of[ids], ids, scores)
 
-    def _label_scores(self, target: WantedPiece, ids: np.ndarray) -> np.ndarray:
+    def _label_scores(self, target: Target, ids: np.ndarray) -> np.ndarray:
         """Returns a row for each label, from 0 to 1: half for having it, and half by its calibrated score.
 
         With no query vector, no index has narrowed the regions, so they are too many to score.
@@ -206,13 +209,17 @@ class _Scorer:
         refused = self._snapshot.regions["edited"][ids] & ~having & (likely >= LIKELY)
         return (having + np.where(by_hand, 1.0, likely * ~refused)) / 2
 
-    def _shortlist(self, target: WantedPiece, within: np.ndarray | None, k: int) -> np.ndarray:
+    def _shortlist(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
         """Returns the ids of the regions that are worth scoring: what an index proposes, or else all."""
         allowed = self._allowed(target)
         if within is not None:
             within = within[self._gallery.photo_of]
             allowed = allowed & within
-        if not (self._propose and target.queries and (within is None or np.count_nonzero(allowed) > _POOL)):
+        if not (
+            self._propose
+            and target.queries
+            and (within is None or np.count_nonzero(allowed) > _SHORTLIST_SIZE)
+        ):
             return np.flatnonzero(allowed)
         # Ever narrower masks: by kind, label and colour, and then beside what the other targets prefer.
         others = [other for other in self._targets if not (other is target or other.unwanted)]
@@ -222,9 +229,9 @@ class _Scorer:
             tier = self._allowed(target, preferences[:count])
             tiers.append(tier if within is None else tier & within)
         one_vector_decides = len(self._targets) == 1 and target.is_one_vector
-        return self._propose(target, tiers, k if one_vector_decides else max(k, _POOL))
+        return self._propose(target, tiers, k if one_vector_decides else max(k, _SHORTLIST_SIZE))
 
-    def _allowed(self, target: WantedPiece, preferences: _Preferences = ()) -> np.ndarray:
+    def _allowed(self, target: Target, preferences: _Preferences = ()) -> np.ndarray:
         """Returns a mask of the regions that a target may match, and that meet the preferences."""
         exclusions = tuple((other.without, other.kinds) for other in self._targets if other.without)
         is_first = target is self._targets[0]
@@ -249,18 +256,18 @@ def _allowed_regions(
         wider = _allowed_regions(gallery, filters, level, exclusions, is_first, preferences[:-1])
         return wider & make_mask(gallery, wanted)
     snapshot, photo_of = gallery.snapshot, gallery.photo_of
-    photos, garments = apply_filters(snapshot, filters)
+    photos, regions = apply_filters(snapshot, filters)
     for names, kinds in exclusions:
         # An exclusion is about the garment named, and in a photo without one about all of its clothes.
-        named = snapshot.of_kinds(kinds)
-        subjects = named | (snapshot.of_kinds(CLOTHES) & ~snapshot.photos_with(named)[photo_of])
+        of_kinds = snapshot.of_kinds(kinds)
+        subjects = of_kinds | (snapshot.of_kinds(CLOTHES) & ~snapshot.photos_with(of_kinds)[photo_of])
         ruled_out = showing_any(snapshot, names, subjects)
-        photos, garments = photos & ~ruled_out.photos, garments & ~ruled_out.garments
+        photos, regions = photos & ~ruled_out.photos, regions & ~ruled_out.regions
     allowed = gallery.searchable[level] & photos[photo_of]
-    return allowed & (garments | snapshot.wholes) if is_first else allowed
+    return allowed & (regions | snapshot.wholes) if is_first else allowed
 
 
-def _preferences(target: WantedPiece) -> _Preferences:
+def _preferences(target: Target) -> _Preferences:
     colours = tuple(colour for colour, weight in target.colours if weight > 0)
     related = target.related and target.kinds + target.related
     labels = [(_with_labels, names) for names, weight in target.labels if weight >= LABEL_WEIGHT]
@@ -276,8 +283,8 @@ def _of_kinds(gallery: Gallery, kinds: Names) -> np.ndarray:
         return snapshot.wholes
     categories = [
         label
-        for label, (kind, name) in snapshot.labels.by_id.items()
-        if kind == CATEGORY and set(kinds).intersection(_kinds_of(name))
+        for label, (label_type, name) in snapshot.labels.by_id.items()
+        if label_type == CATEGORY and set(kinds).intersection(_kinds_of(name))
     ]
     pieces = snapshot.of_kinds(kinds)
     wholes = snapshot.regions.showing(categories) | snapshot.photos_with(pieces)[gallery.photo_of]

@@ -21,7 +21,7 @@ from fashion_browser.library.model_switch import ModelChooser
 from fashion_browser.library.query import Comparison, Filters, Query, Results
 from fashion_browser.library.search import planning
 from fashion_browser.library.search.local.vector_index import Indexes
-from fashion_browser.library.search.ranking import Candidates, Hits, rank
+from fashion_browser.library.search.ranking import Hits, SearchScope, rank
 from fashion_browser.library.storage.labels import TAG, by_key, labels_of
 from fashion_browser.library.storage.paths import exact_names, name_order, name_words, search_terms
 
@@ -61,20 +61,22 @@ class Searcher:
             query = replace(query, analysis=self._analyses.analyze(model, query.photo, query.box))
         gallery = self._data.snapshots.gallery(model)
         snapshot, passed = gallery.snapshot, apply_filters(gallery.snapshot, filters).photos
-        candidates = self._candidates(gallery, query, filters, exact)
+        scope = self._scope(gallery, query, filters, exact)
         with self._data.features.priority.urgent():
-            plan = planning.plan_search(query, model, self._analyses.decode, named=len(candidates.named) > 0)
-        hits = rank(plan, candidates, _FOLDED_SPARE * k if fold else k)
-        hits, folded = self._fold_copies(hits, snapshot, k) if fold else (hits, {})
+            plan = planning.plan_search(
+                query, model, self._analyses.decode, has_name_matches=len(scope.name_matches) > 0
+            )
+        hits = rank(plan, scope, _FOLDED_SPARE * k if fold else k)
+        hits, copies = self._fold_copies(hits, snapshot, k) if fold else (hits, {})
         return Results(
             hits.photos,
             hits.scores,
             searched=int(np.count_nonzero(np.logical_and(gallery.hashes, passed))),
             total=int(np.count_nonzero(passed)),
-            named=int(np.isin(hits.photos, candidates.named).sum()),
-            folded=folded,
+            named=int(np.isin(hits.photos, scope.name_matches).sum()),
+            folded=copies,
             pieces=tuple(self._pieces.records(hits.photos, hits.regions)),
-            labelled=_count_labelled(snapshot, filters, planning.labels_asked(query)),
+            label_counts=_count_labelled(snapshot, filters, planning.labels_asked(query)),
         )
 
     def _model_for(self, query: Query) -> Model:
@@ -86,32 +88,32 @@ class Searcher:
         lacks_pieces = (query.piece is not None or query.by_print) and not model.finds_pieces
         return active if has_vectors or lacks_words or lacks_pieces else model
 
-    def _candidates(self, gallery: LibraryGallery, query: Query, filters: Filters, exact: bool) -> Candidates:
+    def _scope(self, gallery: LibraryGallery, query: Query, filters: Filters, exact: bool) -> SearchScope:
         """Returns what is to be ranked, with the photos that the query's words find or exclude by name."""
         snapshot, passed = gallery.snapshot, apply_filters(gallery.snapshot, filters).photos
         wanted, unwanted = planning.name_searches(query)
-        named, *excluded = (self._named(snapshot, passed, words) for words in (wanted, *unwanted))
-        exactly_named = named[:0]
+        matches, *excluded = (self._match_names(snapshot, passed, words) for words in (wanted, *unwanted))
+        file_matches = matches[:0]
         if query.words and not (query.by_photo or query.colour):
-            files = snapshot.photos.mask(self._files_called(query.words, any_punctuation=len(named) > 1))
-            exactly_named = np.flatnonzero(files & passed)
-            named = np.union1d(named, exactly_named) if len(exactly_named) else named
+            files = snapshot.photos.mask(self._files_called(query.words, any_punctuation=len(matches) > 1))
+            file_matches = np.flatnonzero(files & passed)
+            matches = np.union1d(matches, file_matches) if len(file_matches) else matches
         by_photo_alone = not (query.words or query.colour or query.box)
-        return Candidates(
+        return SearchScope(
             gallery,
             filters,
-            named=named,
-            exactly_named=exactly_named,
-            excluded=np.concatenate([named[:0], *excluded]),
+            name_matches=matches,
+            file_matches=file_matches,
+            excluded=np.concatenate([matches[:0], *excluded]),
             query_photo=self._photos.id_of(query.photo) if by_photo_alone else None,
             propose=None if exact else partial(self.indexes.propose, gallery),
         )
 
-    def _named(self, snapshot: LibrarySnapshot, passed: np.ndarray, words: str) -> np.ndarray:
+    def _match_names(self, snapshot: LibrarySnapshot, passed: np.ndarray, words: str) -> np.ndarray:
         """Returns the photos that have each of the words in their name, folders, note, caption or tags."""
         if not (terms := search_terms(words)):
             return np.zeros(0, np.int64)
-        tags = {label: name_words(name) for label, (kind, name) in snapshot.in_use.items() if kind == TAG}
+        tags = {tag: name_words(label.name) for tag, label in snapshot.in_use.items() if label.type == TAG}
         tree, matching = snapshot.folder_tree, passed.copy()
         for term in sorted(set(terms), key=len, reverse=True):
             if not matching.any():
@@ -151,9 +153,10 @@ class Searcher:
 def _count_labelled(snapshot: LibrarySnapshot, filters: Filters, ids: list[str]) -> dict[str, int]:
     """Counts the pieces that pass and have each label, for those of the ids that the model knows."""
     known = by_key(labels_of(snapshot.schema) if ids else ())
-    garments = apply_filters(snapshot, filters).garments
+    passed = apply_filters(snapshot, filters).regions
     labels = [known[key] for key in map(label_key, ids) if key in known]
-    return {name: int(np.count_nonzero(garments & showing(snapshot, kind, [name]))) for kind, name in labels}
+    masks = {label.name: showing(snapshot, label.type, [label.name]) for label in labels}
+    return {name: int(np.count_nonzero(passed & mask)) for name, mask in masks.items()}
 
 
 def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:
@@ -171,7 +174,8 @@ def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:
         return float(spaces.print_query(stored[0]) @ spaces.vectors(PIECE, stored)[1])
 
     first_tags, second_tags = (
-        [tag.name for tag in analysis.categories[:1] if analysis.tagged] + [tag.name for tag in analysis.tags]
+        [tag.name for tag in analysis.categories[:1] if analysis.tagged]
+        + [tag.name for tag in analysis.shown_attributes]
         for analysis in (first, second)
     )
     return Comparison(

@@ -45,7 +45,7 @@ class Token:
     start: int
     end: int
     word: Word
-    garment: int = 0
+    garment_number: int = 0
     negation: tuple[int, int] | None = None  # The span of "not …" that it lies in.
 
     @property
@@ -121,7 +121,7 @@ _BREAKS = (AND, WITH, OR, NOT, NOT_AFTER, MINUS, QUOTE)
 
 
 def _parse(text: str, tokens: list[Token], language: str) -> None:
-    """Sets each token's `negation` and `garment`."""
+    """Sets each token's `negation` and `garment_number`."""
     noun_first = language in NOUN_FIRST
     _plain_words(text, [token for token in tokens if token.role != FILLER], noun_first)
     for position, token in enumerate(tokens):
@@ -205,17 +205,17 @@ def _bind(tokens: list[Token], noun_first: bool) -> None:
     wanted = [token for token in garments if not token.negation]
     for before, token in pairwise(wanted):
         either = any(between.role == OR for between in _between(tokens, before, token))
-        token.garment = before.garment + (not either)
-    first_unwanted = wanted[-1].garment + 1 if wanted else 1
+        token.garment_number = before.garment_number + (not either)
+    first_unwanted = wanted[-1].garment_number + 1 if wanted else 1
     for number, token in enumerate(token for token in garments if token.negation):
-        token.garment = first_unwanted + number
+        token.garment_number = first_unwanted + number
     for token in tokens:
         if token.role in CONTENT and token.role != KIND:
             unwanted = [
                 garment for garment in garments if garment.negation and garment.negation == token.negation
             ]
             if owner := _described(tokens, token, unwanted or wanted, noun_first):
-                token.garment = owner.garment
+                token.garment_number = owner.garment_number
 
 
 def _described(tokens: list[Token], word: Token, garments: list[Token], noun_first: bool) -> Token | None:
@@ -247,7 +247,7 @@ class Phrase:
     role: str  # "kind", "colour", "tag", or "words" for what goes to the text encoder alone.
     name: str  # In English, where the vocabulary has it.
     excluded: bool  # The colour and tags of an excluded garment are not: they describe it.
-    garment: int  # Phrases with one number describe one piece.
+    garment_number: int  # Phrases with one number describe one piece.
     removed: str  # The whole search without this phrase,
     turned: str  # and with it excluded, or no longer so.
     words: tuple[Word, ...]  # Several only in free text.
@@ -296,8 +296,8 @@ def _runs(tokens: list[Token]) -> list[list[Token]]:
     runs: list[list[Token]] = []
     for token in tokens:
         last = runs[-1][-1] if runs else None
-        context = token.role, token.garment, token.negation
-        if last and token.role == FREE_TEXT and context == (last.role, last.garment, last.negation):
+        context = token.role, token.garment_number, token.negation
+        if last and token.role == FREE_TEXT and context == (last.role, last.garment_number, last.negation):
             runs[-1].append(token)
         elif token.role in CONTENT:
             runs.append([token])
@@ -329,7 +329,9 @@ class _Rewriter:
             removed = self._replaced(first.start, run[-1].end)
             turned = self._replaced(together[0][0].start, together[-1][-1].end, self._minus(together))
         words = tuple(token.word for token in run)
-        return Phrase(self._typed(run), first.role, name, excluded, first.garment, removed, turned, words)
+        return Phrase(
+            self._typed(run), first.role, name, excluded, first.garment_number, removed, turned, words
+        )
 
     def _unit(self, run: list[Token]) -> list[list[Token]]:
         """Returns what is excluded as one: a second garment with its words, or else just the phrase."""
@@ -337,12 +339,14 @@ class _Rewriter:
         same = [
             other
             for other in self.runs
-            if (other[0].garment, other[0].negation) == (first.garment, first.negation)
+            if (other[0].garment_number, other[0].negation) == (first.garment_number, first.negation)
         ]
         if first.negation:
             return same if any(other[0].role == KIND for other in same) else [run]
-        garments = {token.garment for token in self.tokens if token.role == KIND and not token.negation}
-        return same if first.role == KIND and garments - {first.garment} else [run]
+        garments = {
+            token.garment_number for token in self.tokens if token.role == KIND and not token.negation
+        }
+        return same if first.role == KIND and garments - {first.garment_number} else [run]
 
     def _minus(self, runs: list[list[Token]]) -> str:
         words = " ".join(map(self._typed, runs))

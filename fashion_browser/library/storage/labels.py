@@ -8,9 +8,9 @@ from fashion_browser.garments import LabelSchema, label_key
 from fashion_browser.imaging.xmp import PATH_SEPARATOR
 from fashion_browser.library.storage.database import Connection
 
-# The kinds of label. A tag is a word of the user's, or a keyword from the file.
+# The types of label. A tag is a word of the user's, or a keyword from the file.
 CATEGORY, ATTRIBUTE, TAG, COLOUR = "category", "attribute", "tag", "colour"
-ON_GARMENTS = (CATEGORY, ATTRIBUTE)  # The kinds of label that a person can give a piece.
+ON_GARMENTS = (CATEGORY, ATTRIBUTE)  # The types of label that a person can give a piece.
 
 # A label's score is the model's confidence in percent, or one of these.
 FROM_FILE, FROM_USER = 101, 102
@@ -27,7 +27,7 @@ def leaf_key(name: str) -> str:
 
 
 class Label(NamedTuple):
-    kind: str
+    type: str
     name: str
 
 
@@ -70,7 +70,7 @@ class LabelIds:
         keys = set(map(_label_key, names))
         return [
             label_id
-            for label_id, (_kind, name) in self.by_id.items()
+            for label_id, (_type, name) in self.by_id.items()
             if _label_key(name) in keys or leaf_key(name) in keys
         ]
 
@@ -93,7 +93,7 @@ class Labels(LabelIds):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         rows = connection.execute("SELECT id, kind, name FROM labels")
-        super().__init__({label_id: Label(kind, name) for label_id, kind, name in rows})
+        super().__init__({label_id: Label(label_type, name) for label_id, label_type, name in rows})
 
     def _add(self, label: Label) -> int:
         return self.connection.execute("INSERT INTO labels (kind, name) VALUES (?, ?)", label).lastrowid or 0
@@ -101,7 +101,7 @@ class Labels(LabelIds):
 
 def _identity(label: Label) -> tuple[str, str]:
     """A user's tag is one tag however it is spelt, while a model's names stay as the model has them."""
-    return label.kind, _label_key(label.name) if label.kind == TAG else label.name
+    return label.type, _label_key(label.name) if label.type == TAG else label.name
 
 
 def as_text(numbers: Iterable[int]) -> str:

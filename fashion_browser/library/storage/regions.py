@@ -67,7 +67,7 @@ class Region(NamedTuple):
 
     @property
     def category(self) -> str | None:
-        return next((name for kind, name in self.labels if kind == CATEGORY), None)
+        return next((label.name for label in self.labels if label.type == CATEGORY), None)
 
 
 BLANK_WHOLE = Region(Role.WHOLE, None, WHOLE_BOX, 0, 0, {})
@@ -297,8 +297,8 @@ def _follow_main_garment(whole: Scores, found: Sequence[PieceRef], pieces: Seque
     main = pieces[user_edits.main_garment([piece.ref for piece in pieces])]
     if main.role == Role.FOUND and main.ref == found[user_edits.main_garment(found)]:
         return whole
-    of_garment = {label: score for label, score in main.labels.items() if label.kind in ON_GARMENTS}
-    return of_garment | {label: score for label, score in whole.items() if label.kind not in ON_GARMENTS}
+    of_garment = {label: score for label, score in main.labels.items() if label.type in ON_GARMENTS}
+    return of_garment | {label: score for label, score in whole.items() if label.type not in ON_GARMENTS}
 
 
 # Rows.

@@ -30,7 +30,7 @@ class UserEdits(NamedTuple):
 
     @property
     def concerns_pieces(self) -> bool:
-        labels_a_garment = any(label.kind in ON_GARMENTS for label in self.on_photo)
+        labels_a_garment = any(label.type in ON_GARMENTS for label in self.on_photo)
         return bool(self.corrections or self.on_pieces or labels_a_garment)
 
 
@@ -49,7 +49,7 @@ class EditedPiece(NamedTuple):
             predicted = {
                 label: score
                 for label, score in predicted.items()
-                if label.kind not in ON_GARMENTS or meanings.fits(label.name, self.ref.kind)
+                if label.type not in ON_GARMENTS or meanings.fits(label.name, self.ref.kind)
             }
         return apply_overrides(predicted, self.overrides)
 
@@ -71,7 +71,7 @@ def edited_pieces(found: Sequence[PieceRef], edits: UserEdits) -> list[EditedPie
         inherited = {
             label: present
             for label, present in edits.on_photo.items()
-            if label.kind in ON_GARMENTS and (not present or owner(renamed, label) == position)
+            if label.type in ON_GARMENTS and (not present or owner(renamed, label) == position)
         }
         overrides = _merged(inherited, direct[position])
         began_as = None if origin is None else found[origin]
@@ -86,7 +86,7 @@ def whole_photo_overrides(pieces: Sequence[EditedPiece], edits: UserEdits) -> Ov
     standing = {
         label: present
         for label, present in edits.on_photo.items()
-        if label.kind not in ON_GARMENTS or (present and any(piece.overrides.get(label) for piece in pieces))
+        if label.type not in ON_GARMENTS or (present and any(piece.overrides.get(label) for piece in pieces))
     }
     return _merged(pieces[main_garment([piece.ref for piece in pieces])].overrides, standing)
 
@@ -104,8 +104,8 @@ def ruled_out_by(overrides: Overrides) -> Callable[[Label], bool]:
     for (kind, name), present in overrides.items():
         if kind in names:
             names[kind] |= meanings.rivals(name) if present else meanings.with_narrower(name)
-    has_category = any(present for label, present in overrides.items() if label.kind == CATEGORY)
-    return lambda label: label.name in names.get(label.kind, ()) or (has_category and label.kind == CATEGORY)
+    has_category = any(present for label, present in overrides.items() if label.type == CATEGORY)
+    return lambda label: label.name in names.get(label.type, ()) or (has_category and label.type == CATEGORY)
 
 
 def owner(pieces: Sequence[PieceRef], label: Label) -> int:

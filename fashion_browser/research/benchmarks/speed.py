@@ -27,7 +27,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.library.search.planning import plan_search
-from fashion_browser.library.search.ranking import Hits, WantedPiece
+from fashion_browser.library.search.ranking import Hits, Target
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.locations import CACHE_VARIABLE, HOME_VARIABLE, cache_dir
 from fashion_browser.research.benchmarks.audit import measure_audit
@@ -259,7 +259,7 @@ def _measure_space(
         yield Measurement(f"{label}: recall@{_K}", float(np.mean(recalls)), "")
 
 
-def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, WantedPiece] | None:
+def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, Target] | None:
     """Returns a query by the photo's most prominent piece, of those that have the part."""
     pieces: dict[int | None, Analysis] = dict(enumerate(piece.analysis for piece in analysis.pieces))
     for piece, example in (pieces if model.finds_pieces else {None: analysis}).items():
@@ -274,14 +274,14 @@ def _true_photos(
     passing: np.ndarray,
     photos: np.ndarray,
     kinds: np.ndarray,
-    targets: Sequence[WantedPiece],
+    targets: Sequence[Target],
 ) -> list[np.ndarray]:
     """Returns each target's best photos, by reading every vector that passes the filter."""
     best = [Hits.joined()] * len(targets)
     queries = np.concatenate([target.queries[0].vectors for target in targets])
     for rows in chunks(passing, _ROWS_AT_ONCE):
         for place, (target, scores) in enumerate(zip(targets, queries @ gallery[rows].T, strict=True)):
-            penalty = target.kind_loss(partial(_of_kinds, kinds[rows]), scores)
+            penalty = target.kind_penalties(partial(_of_kinds, kinds[rows]), scores)
             best[place] = Hits.joined(best[place], Hits(photos[rows], rows, scores - penalty)).top(_K)
     return [hits.photos for hits in best]
 

@@ -22,7 +22,7 @@ from fashion_browser.imaging.masks import pixel_box
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import finder
 from fashion_browser.inference.backbone import Backbone, BackboneOutput
-from fashion_browser.inference.outlines import CELL, CLASSES
+from fashion_browser.inference.outlines import MAP_SCALE, SEGMENT_NAMES
 from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.research import data, vocabulary_data
 from fashion_browser.research.release import scenes
@@ -88,8 +88,8 @@ def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -
         elif not len(possible):
             whole[index] = 0
     packed = Tokens.pack(output.tokens, output.pooled, Crop.whole(*scene.size))
-    bits = scene.resized(CELL * columns, CELL * rows).allowed
-    allowed = bits >> np.arange(len(CLASSES))[:, None, None] & 1 > 0
+    bits = scene.resized(MAP_SCALE * columns, MAP_SCALE * rows).allowed
+    allowed = bits >> np.arange(len(SEGMENT_NAMES))[:, None, None] & 1 > 0
     return PieceSample(packed.codes, packed.scales, output.pooled, output.rgb, allowed, centres, whole, boxes)
 
 
@@ -168,7 +168,7 @@ class PieceData:
 
         def any_product(rng: Generator) -> Scene:
             sample = home[rng.choice(len(home), p=odds / odds.sum())]
-            bits = np.tensordot(1 << np.arange(len(CLASSES)), sample.allowed, 1)
+            bits = np.tensordot(1 << np.arange(len(SEGMENT_NAMES)), sample.allowed, 1)
             return Scene.outlined(sample.rgb, bits.repeat(4, axis=0).repeat(4, axis=1), single_piece=1)
 
         def make(number: int, rng: Generator) -> Scene:
@@ -308,7 +308,7 @@ def _research_mix(sources: PieceData, teacher: finder.PieceHead) -> Mix:
     """Returns the further samples of the default head. The `teacher` fills in what their boxes leave open."""
     bloggers, shops = sources.bloggers(), sources.deepfashion(1500)
     for sample in bloggers:
-        cloth = teacher.maps(sample.output).classes[:-2].sum(axis=0) > _SURE
+        cloth = teacher.maps(sample.output).segments[:-2].sum(axis=0) > _SURE
         sample.allowed[-2:] &= ~(cloth & sample.allowed[:-2][sample.whole[:-2] == 1].any(axis=0))
     for sample in shops:  # Left unlabelled, photos from shops would drift towards "an outfit".
         sample.whole[-2] = teacher.maps(sample.output).single_piece

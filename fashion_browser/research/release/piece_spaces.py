@@ -25,7 +25,7 @@ from fashion_browser.inference import finder
 from fashion_browser.inference.backbone import BackboneOutput
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.outlines import CELL, coverage
+from fashion_browser.inference.outlines import MAP_SCALE, coverage
 from fashion_browser.inference.spaces import BLOCKS, PIECE
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
 from fashion_browser.library.features.store import FeatureStore
@@ -100,8 +100,8 @@ class _ViewMaker:
     """Makes views with one model's piece head."""
 
     def __init__(self, model: Model, run: Run) -> None:
-        assert model.finder
-        self._model, self._head, self._run = model, model.finder.head, run
+        assert model.piece_finder
+        self._model, self._head, self._run = model, model.piece_finder.head, run
         self._scenes = PieceData(model.backbone, run.changed(out=run.job.out.parent / "pieces"))
 
     def outfits(self) -> Iterator[View]:
@@ -158,7 +158,7 @@ class _ViewMaker:
                 watermark = str(rng.choice(_WATERMARKS))
                 ImageDraw.Draw(image).text(place, watermark, "white", font_size=image.height / 25)
             output = self._scenes.encode(image)
-            allowed = scene.resized(*np.multiply(output.tokens.shape[1::-1], CELL)).allowed
+            allowed = scene.resized(*np.multiply(output.tokens.shape[1::-1], MAP_SCALE)).allowed
             masks = {kind: allowed == class_bits(kind) for kind in worn}
             for kind, pooled, histogram in self._within(output, masks):
                 yield worn[kind].view._replace(pooled=pooled, histogram=histogram, setting=Setting.PASTED)

@@ -17,15 +17,15 @@ from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.garments import CLOTHES, FOUND_CLOTHES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.colours import rgb_to_lab
 from fashion_browser.imaging.masks import pixel_box
-from fashion_browser.inference.outlines import CLASSES
+from fashion_browser.inference.outlines import SEGMENT_NAMES
 from fashion_browser.training.landmarks import BODY_OUTLINE
 
-ANYTHING = 2 ** len(CLASSES) - 1
+ANYTHING = 2 ** len(SEGMENT_NAMES) - 1
 
 
 def class_bits(*classes: str) -> int:
     """Returns a set of classes as bits."""
-    return sum(1 << CLASSES.index(name) for name in set(classes))
+    return sum(1 << SEGMENT_NAMES.index(name) for name in set(classes))
 
 
 BACKDROP, BODY = class_bits("backdrop"), class_bits("body")

@@ -26,7 +26,7 @@ from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import plan_search
-from fashion_browser.library.search.ranking import Candidates, rank
+from fashion_browser.library.search.ranking import SearchScope, rank
 from fashion_browser.library.storage.regions import BLANK_WHOLE
 from fashion_browser.library.tagging import predicted_labels
 from fashion_browser.research import data, vocabulary_data
@@ -89,7 +89,7 @@ def _word_precisions(
     """Yields the R-precision of a search by each label's name, with each vector as a pieceless photo."""
     labels = predicted_labels(model, list(vectors), [None] * len(vectors))
     photos = [[BLANK_WHOLE._replace(key=1, labels=of_photo)] for of_photo in labels]
-    candidates = Candidates(MemoryGallery(Snapshot.of(photos, model.schema), model, list(vectors)))
+    candidates = SearchScope(MemoryGallery(Snapshot.of(photos, model.schema), model, list(vectors)))
     for name, marks in zip(_LABELS[columns], truth.T[columns], strict=True):
         hits = rank(plan_search(Query(words=vocabulary.labels()[name].name), model), candidates, len(vectors))
         scores = np.full(len(vectors), -np.inf, np.float32)

@@ -14,7 +14,7 @@ from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import added_to_board
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_selection
 from fashion_browser.ui.browse.results import ResultsView
-from fashion_browser.ui.browse.state import NO_IDS, Pieces, photos_or_pieces
+from fashion_browser.ui.browse.state import NO_IDS, MatchedPieces, photos_or_pieces
 from fashion_browser.ui.page import accept_as_copy
 from fashion_browser.wording import plural
 
@@ -47,7 +47,7 @@ class BoardCommands(QObject):
         delete = commands.on(lambda: browse.board, _("Delete board"), self._delete)
         commands.add("board/board board-row/board", rename, delete)
 
-    def create(self, ids: np.ndarray = NO_IDS, pieces: Pieces = ()) -> None:
+    def create(self, ids: np.ndarray = NO_IDS, pieces: MatchedPieces = ()) -> None:
         def save(name: str) -> None:
             board = self._boards.create(name, NO_IDS if any(pieces) else ids)
             if any(pieces):
@@ -63,7 +63,7 @@ class BoardCommands(QObject):
             )
             self._browse.edits.apply(partial(save, name), filled if len(ids) else empty)
 
-    def add_to(self, board: Board, ids: np.ndarray, pieces: Pieces) -> None:
+    def add_to(self, board: Board, ids: np.ndarray, pieces: MatchedPieces) -> None:
         count, name = len(ids), board.name
         if any(pieces):
             message = plural(

@@ -32,8 +32,8 @@ from fashion_browser.ui.browse.state import (
     TEACH,
     BrowseState,
     Facet,
+    MatchedPieces,
     PhotoSource,
-    Pieces,
     load_best_photo,
     piece_refs,
     record_of,
@@ -285,7 +285,7 @@ class PhotoSelection(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.ids = NO_IDS
-        self.pieces: Pieces = ()
+        self.pieces: MatchedPieces = ()
         self.current: int | None = None  # The id that was chosen last.
 
     @property
@@ -293,7 +293,7 @@ class PhotoSelection(QObject):
         """The piece that matched in the current photo."""
         return next((piece.ref for piece in self.pieces if piece and piece.photo == self.current), None)
 
-    def set(self, ids: np.ndarray, current: int | None = None, pieces: Pieces = ()) -> None:
+    def set(self, ids: np.ndarray, current: int | None = None, pieces: MatchedPieces = ()) -> None:
         current = int(ids[0]) if current is None and len(ids) else current
         # Indexing refreshes the grid all the time, and mostly leaves the selection as it is.
         if (current, [*pieces]) != (self.current, [*self.pieces]) or not np.array_equal(ids, self.ids):
@@ -331,7 +331,7 @@ class BrowseContext(QObject):
         self.layers = QStackedLayout(page)  # The page's columns, and perhaps a widget that covers them.
         self.navigator = Navigator(self)
         self.selection = PhotoSelection(self)
-        self.photo = ViewedPhoto(app, self)  # The query, or else the selected photo.
+        self.viewed = ViewedPhoto(app, self)  # The query, or else the selected photo.
         self.commands = Commands(page)
         self.edits = Edits(app, self.commands)
         self.exports = ExportBar(app, self.commands)
@@ -344,11 +344,11 @@ class BrowseContext(QObject):
         self.navigator.changed.connect(self._on_state_changed)
         self.navigator.filters_changed.connect(self._count)
         self.selection.changed.connect(self._load_photo)
-        self.photo.failed.connect(self._abandon_query)
+        self.viewed.failed.connect(self._abandon_query)
         app.library_changed.connect(self.refreshed)
         self.refreshed.connect(self.read_overview)
-        self.refreshed.connect(self.photo.refresh)
-        for signal in (self.photo.changed, self.overview_changed, self.refreshed):
+        self.refreshed.connect(self.viewed.refresh)
+        for signal in (self.viewed.changed, self.overview_changed, self.refreshed):
             signal.connect(self.commands.update)
 
     @property
@@ -370,7 +370,7 @@ class BrowseContext(QObject):
 
     @property
     def title(self) -> str:
-        analysis, state = self.photo.analysis, self.state
+        analysis, state = self.viewed.analysis, self.state
         kind = describe.SWATCH if state.query(analysis).goes_by_print else state.query_kind(analysis)
         return describe.title_text(state, self.overview, kind)
 
@@ -401,11 +401,11 @@ class BrowseContext(QObject):
         """Returns the photos that an edit applies to: the selection, or else a query in the library."""
         if len(self.selection.ids):
             return self.selection.ids
-        return self.photo.decoded.ids if self.photo.decoded and self.photo.record else None
+        return self.viewed.decoded.ids if self.viewed.decoded and self.viewed.record else None
 
-    def target_pieces(self) -> Pieces:
+    def target_pieces(self) -> MatchedPieces:
         """Returns the piece that is meant in each of `target_ids`, if any."""
-        piece = self.photo.piece_record(self.photo.chosen_index)
+        piece = self.viewed.piece_record(self.viewed.chosen_index)
         return [piece] if piece and not len(self.selection.ids) else self.selection.pieces
 
     def target_photo(self) -> PhotoSource | None:
@@ -454,9 +454,9 @@ class BrowseContext(QObject):
 
     def _load_photo(self) -> None:
         if self.state.photo is None:
-            self.photo.show(self.selection.current, self.selection.piece)
+            self.viewed.show(self.selection.current, self.selection.piece)
         else:
-            self.photo.show_query(self.state)
+            self.viewed.show_query(self.state)
 
     def _abandon_query(self, error: Exception) -> None:
         if self.state.photo is not None:

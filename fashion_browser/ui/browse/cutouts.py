@@ -74,7 +74,7 @@ class CutoutCommands:
         dialog.open()
 
     def _targets(self) -> Items | None:
-        photo = self._browse.photo
+        photo = self._browse.viewed
         if self._selected() or not photo.record:
             return self._selected() or None
         piece = photo.piece_ref(photo.chosen_index)

@@ -18,17 +18,8 @@ from fashion_browser.library.records import MOST_STARS, Board, FolderRecord, Kep
 from fashion_browser.library.search.sentences import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.labels import KINDS_IN_ORDER, ModelLabels, completions
-from fashion_browser.ui.browse.state import (
-    CANVAS,
-    COMPARE,
-    GRID,
-    MAP,
-    SORTED_BY_KIND,
-    BrowseState,
-    Facet,
-    ResultSet,
-    is_of_kind,
-)
+from fashion_browser.ui.browse.result_set import SORTED_BY_KIND, ResultSet, is_of_kind
+from fashion_browser.ui.browse.state import CANVAS, COMPARE, GRID, MAP, BrowseState, Facet
 from fashion_browser.wording import (
     colour_text,
     comma_list,
@@ -421,7 +412,7 @@ def phrase_chips(state: BrowseState, label_counts: Mapping[str, int]) -> list[li
         count = None if phrase.excluded or phrase.role == "words" else label_counts.get(phrase.words[0].id)
         note = "" if count is None else piece_count(count)
         chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded, note)
-        garments[phrase.garment].append(chip)
+        garments[phrase.garment_number].append(chip)
     return [*garments.values()]
 
 

@@ -23,7 +23,7 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import added_to_board
 from fashion_browser.ui.browse.indexing import FolderBar
-from fashion_browser.ui.browse.state import CANVAS, PhotoSource, Pieces, files_of, load_best_photo
+from fashion_browser.ui.browse.state import CANVAS, MatchedPieces, PhotoSource, files_of, load_best_photo
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.painting import to_qimage
@@ -119,7 +119,7 @@ class PhotoReceiver:
             self.open_paths([path])
 
     def _query_outside_library(self) -> Path | bytes | None:
-        source, decoded = self._browse.state.photo, self._browse.photo.decoded
+        source, decoded = self._browse.state.photo, self._browse.viewed.decoded
         return None if isinstance(source, int) or decoded is None or decoded.record else source
 
     def _save_to_inbox(self, picture: Path | bytes) -> int:
@@ -286,7 +286,7 @@ def files_mime(files: list[Path], image: QImage | None = None) -> QMimeData:
     return mime
 
 
-def selection_mime(files: list[Path], ids: np.ndarray, pieces: Pieces = ()) -> QMimeData:
+def selection_mime(files: list[Path], ids: np.ndarray, pieces: MatchedPieces = ()) -> QMimeData:
     """Returns a drag's data: files for other programs, and ids and pieces for this one."""
     mime = files_mime(files)
     mime.setData(IDS_FORMAT, ids.astype(np.int64).tobytes())
@@ -294,7 +294,7 @@ def selection_mime(files: list[Path], ids: np.ndarray, pieces: Pieces = ()) -> Q
     return mime
 
 
-def dragged_selection(mime: QMimeData) -> tuple[np.ndarray, Pieces]:
+def dragged_selection(mime: QMimeData) -> tuple[np.ndarray, MatchedPieces]:
     ids = np.frombuffer(bytes(mime.data(IDS_FORMAT).data()), np.int64)
     return ids, _PIECES.validate_json(bytes(mime.data(_PIECES_FORMAT).data()) or b"[]")
 

@@ -15,7 +15,8 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import VIEWS, FilterChip, filter_chips, phrase_chips, typed_class
-from fashion_browser.ui.browse.state import GRID, PHOTO_VIEWS, BrowseState, ResultSet
+from fashion_browser.ui.browse.result_set import ResultSet
+from fashion_browser.ui.browse.state import GRID, PHOTO_VIEWS, BrowseState
 from fashion_browser.ui.painting import painted_icon
 from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
 from fashion_browser.wording import label_title

@@ -59,11 +59,11 @@ class KeptAsideBanner(QWidget):
         self.setLayout(column(self.text, row(self.give_back, None), spacing=2, margin=8))
         theme.set_role(self, "banner")
         self.hide()
-        browse.photo.changed.connect(self._refresh)
+        browse.viewed.changed.connect(self._refresh)
         browse.overview_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        record = self._browse.photo.record
+        record = self._browse.viewed.record
         self._offers = [
             _Offer(work, file)
             for work in self._browse.overview.kept_aside

@@ -113,7 +113,9 @@ def predicted_tags(analysis: Analysis | None) -> list[PhotoTag]:
     if analysis is None or not analysis.tagged:
         return []
     category = [PhotoTag(tag.name, "category", "model", score=tag.score) for tag in analysis.categories[:1]]
-    return category + [PhotoTag(tag.name, "attribute", "model", score=tag.score) for tag in analysis.tags]
+    return category + [
+        PhotoTag(tag.name, "attribute", "model", score=tag.score) for tag in analysis.shown_attributes
+    ]
 
 
 def surest(tags: list[PhotoTag], limit: int) -> list[PhotoTag]:

@@ -201,7 +201,7 @@ class BrowsePage(Page):
 
     def _switch_model(self) -> None:
         self.indexing.indexer.refresh()
-        self.browse.photo.start_analysis()
+        self.browse.viewed.start_analysis()
         if self.context.model.schema != self._schema:  # Filters by the old model's labels mean nothing now.
             self._schema = self.context.model.schema
             cleared = self.navigator.state.with_filters(categories=frozenset(), attributes=frozenset())

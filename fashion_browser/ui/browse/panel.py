@@ -45,7 +45,7 @@ class PhotoPanel(QtWidgets.QStackedWidget):
     def __init__(self, browse: BrowseContext, receiver: PhotoReceiver) -> None:
         super().__init__()
         self._browse = browse
-        self.photo = browse.photo
+        self.photo = browse.viewed
         self.title = widgets.ElidedLabel(role="section")
         self._close = widgets.icon_button("x", _("Stop searching with this photo"), self._stop_searching)
         self.view = AnalysedPhotoView(_("Photo with its pieces and landmarks"), self.photo)
@@ -170,7 +170,7 @@ class PieceEditor(QObject):
 
     def __init__(self, browse: BrowseContext, view: AnalysedPhotoView) -> None:
         super().__init__(view)
-        self._browse, self._view, self._photo = browse, view, browse.photo
+        self._browse, self._view, self._photo = browse, view, browse.viewed
         self._corrections = browse.library.corrections
         self._on_next_box: Callable[[Box], None] | None = None
         self._source: PhotoSource | None = None
@@ -179,7 +179,7 @@ class PieceEditor(QObject):
         self.menu.aboutToShow.connect(self._fill_menu)
         browse.commands.add("edit/pieces", self.menu.menuAction())
         view.box_drawn.connect(self._on_box_drawn)
-        browse.photo.changed.connect(self._sync)
+        browse.viewed.changed.connect(self._sync)
 
     def pop_up(self, index: int, point: QPoint) -> None:
         if (photo := self._photo_id()) and (piece := self._photo.piece_ref(index)):
@@ -276,9 +276,9 @@ class PieceChips(QWidget):
 
     def __init__(self, browse: BrowseContext, view: AnalysedPhotoView, editor: PieceEditor) -> None:
         super().__init__()
-        self._navigator, self._photo = browse.navigator, browse.photo
+        self._navigator, self._photo = browse.navigator, browse.viewed
         self._view, self._editor = view, editor
-        self._search_piece = partial(browse.search_piece, browse.photo)
+        self._search_piece = partial(browse.search_piece, browse.viewed)
         self._pieces: tuple[Piece, ...] = ()
         self.chips: list[Chip] = []
         self.whole = Chip(_("Whole look"), self._search_whole, hint=_("Find outfits like the whole photo"))
@@ -292,7 +292,7 @@ class PieceChips(QWidget):
         view.piece_hovered.connect(self._highlight_chip)
         view.piece_menu_requested.connect(editor.pop_up)
         browse.commands.updated.connect(self._sync)
-        when, photo = browse.commands.when, browse.photo
+        when, photo = browse.commands.when, browse.viewed
         browse.commands.add(
             "search/focus",
             when(lambda: photo.source is not None, _("The whole look"), self._search_whole, "Alt+0"),
@@ -361,7 +361,7 @@ class FocusControls(QWidget):
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._navigator, self._photo, self._app = browse.navigator, browse.photo, browse.app
+        self._navigator, self._photo, self._app = browse.navigator, browse.viewed, browse.app
         commands = browse.commands
         self.chips: dict[str, Chip] = {}
         for number, part in enumerate(PARTS, 1):
@@ -385,7 +385,7 @@ class FocusControls(QWidget):
         settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         settle.timeout.connect(self._apply_weight)
         self.weight.valueChanged.connect(lambda: settle.start())
-        browse.photo.changed.connect(self._sync)
+        browse.viewed.changed.connect(self._sync)
         browse.navigator.changed.connect(self._sync_weight)
 
     def search_part(self, part: str) -> None:

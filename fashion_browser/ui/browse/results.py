@@ -15,7 +15,8 @@ from fashion_browser.ui.browse.context import BrowseContext, CentralView
 from fashion_browser.ui.browse.describe import count_text, empty_message
 from fashion_browser.ui.browse.indexing import FolderBar
 from fashion_browser.ui.browse.photo_views import MatchDialog
-from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet, list_photos, search_photos
+from fashion_browser.ui.browse.result_set import ResultSet, list_photos, search_photos
+from fashion_browser.ui.browse.state import GRID, BrowseState
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid import LARGEST_THUMBNAIL, PORTRAIT, SMALLEST_THUMBNAIL, ThumbnailGrid
 from fashion_browser.ui.tasks import Task, plain_sentence
@@ -53,7 +54,7 @@ class ResultsView(CentralView):
         grid.activated.connect(self._search_row)
         grid.menu_requested.connect(partial(browse.commands.pop_up, "photo"))
         browse.navigator.changed.connect(self._on_state_changed)
-        browse.photo.analysed.connect(self._on_analysed)
+        browse.viewed.analysed.connect(self._on_analysed)
         browse.refreshed.connect(grid.reload)
         browse.refreshed.connect(self._fetch)
         browse.commands.updated.connect(self._explain_if_empty)
@@ -90,7 +91,7 @@ class ResultsView(CentralView):
     def _fetch(self) -> None:
         """Fetches the state's photos on a worker. A search by photo waits for that photo's analysis."""
         state, library = self._browse.state, self._browse.library
-        analysis = self._browse.photo.analysis if state.photo is not None else None
+        analysis = self._browse.viewed.analysis if state.photo is not None else None
         limit, before = self._limit, self.photos
 
         def fetch(task: Task) -> ResultSet:

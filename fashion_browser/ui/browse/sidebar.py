@@ -358,7 +358,7 @@ def add_search_commands(browse: BrowseContext) -> None:
         suggestion = describe.suggested_name(state, browse.overview, browse.counts, browse.title)
         if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
             message = _("Saved the search “{name}”. It stays current as photos are added.", name=name)
-            analysis, index = browse.photo.analysis, browse.photo.chosen_index
+            analysis, index = browse.viewed.analysis, browse.viewed.chosen_index
             piece = None
             if state.piece is not None and analysis is not None and index is not None:
                 piece = stable_choice(analysis, index)
@@ -473,7 +473,7 @@ class FilterPanel(QWidget):
         self.tree.picked.connect(self._pick)
         self.tree.menu_requested.connect(self._pop_up_menu)
         browse.counts_changed.connect(self._on_counted)
-        for signal in (self.finder.textChanged, navigator.changed, browse.photo.analysed):
+        for signal in (self.finder.textChanged, navigator.changed, browse.viewed.analysed):
             signal.connect(self._show)
         find = commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F")
         clear = commands.when(
@@ -508,7 +508,7 @@ class FilterPanel(QWidget):
 
     def _show(self) -> None:
         browse, filters = self._browse, self._browse.state.filters
-        typed, piece = self.finder.text(), browse.photo.chosen_piece
+        typed, piece = self.finder.text(), browse.viewed.chosen_piece
         kinds = describe.kinds_sought(browse.state, piece.kind if piece else None)
         nodes = describe.filter_rows(browse.counts, filters, browse.labels, kinds, typed, self._limits)
         self.tree.show_nodes(nodes, self._counts_by_key)

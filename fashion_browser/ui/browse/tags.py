@@ -19,7 +19,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.browse import describe, labels
 from fashion_browser.ui.browse.context import BrowseContext, ViewedPhoto
-from fashion_browser.ui.browse.state import NO_IDS, Facet, Pieces, photos_or_pieces
+from fashion_browser.ui.browse.state import NO_IDS, Facet, MatchedPieces, photos_or_pieces
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ENTER_KEYS, Chip, ElidedLabel, FlowLayout, column, container, row
 from fashion_browser.wording import comma_list, label_text, percent, plural
@@ -96,7 +96,7 @@ class _Subject:
     """Whose tags show. Without `ids`, they are those that `analysis` predicts, and can't be edited."""
 
     ids: np.ndarray = field(default_factory=NO_IDS.copy)
-    pieces: Pieces = ()
+    pieces: MatchedPieces = ()
     analysis: Analysis | None = None
 
     @property
@@ -141,7 +141,7 @@ class TagEditor(QWidget):
         self.field.hide()
         browse.refreshed.connect(self._reload)
 
-    def show_selection(self, ids: np.ndarray, pieces: Pieces = ()) -> None:
+    def show_selection(self, ids: np.ndarray, pieces: MatchedPieces = ()) -> None:
         self._show(_Subject(ids, pieces))
 
     def show_photo(self, photo: ViewedPhoto) -> None:
@@ -238,7 +238,7 @@ class TagEditor(QWidget):
                 labels.piece_title(piece),
                 partial(photo.show, photo.source, photo.piece_ref(index)),
                 flat=True,
-                hint=comma_list([label_text(tag.name) for tag in piece.analysis.tags]),
+                hint=comma_list([label_text(tag.name) for tag in piece.analysis.shown_attributes]),
             )
             for index, piece in enumerate(photo.pieces)
             if index != photo.described_index

@@ -14,7 +14,8 @@ from fashion_browser.library.teaching import Guess, Lesson
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.browse.context import BrowseContext, CentralView
-from fashion_browser.ui.browse.state import CANVAS, TEACH, BrowseState, ResultSet
+from fashion_browser.ui.browse.result_set import ResultSet
+from fashion_browser.ui.browse.state import CANVAS, TEACH, BrowseState
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid import ThumbnailGrid
 from fashion_browser.ui.tasks import Task

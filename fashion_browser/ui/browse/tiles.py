@@ -17,7 +17,8 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.describe import result_headings
-from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
+from fashion_browser.ui.browse.result_set import ResultSet
+from fashion_browser.ui.browse.state import load_best_photo, piece_index, stored_thumbnail
 from fashion_browser.ui.painting import paint_outline, rect_of, shade_outside, smooth_painter, to_qimage
 from fashion_browser.ui.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.wording import describe_size, label_text, label_title, percent, plural

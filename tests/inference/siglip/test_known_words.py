@@ -41,12 +41,12 @@ def test_other_texts_are_left_to_the_encoder(text):
 def test_the_vocabularys_words_need_no_download(words, named):
     model = Model(default_model_dir())
     assert model.needs_download
-    plan = plan_search(Query(words=words), model, named=named)
+    plan = plan_search(Query(words=words), model, has_name_matches=named)
     assert plan.targets[0].queries and not plan.names_only
 
 
 def test_other_words_find_only_names_until_the_download_ends():
     model, query = Model(default_model_dir()), Query(words="beach")
-    assert plan_search(query, model, named=True).names_only
+    assert plan_search(query, model, has_name_matches=True).names_only
     with pytest.raises(BackboneMissingError):
         plan_search(query, model)

@@ -133,7 +133,7 @@ def test_a_piece_that_the_photo_lacks_is_refused(library):
 def test_predicted_labels_keep_their_scores(library):
     skirt = library.analyze(1).pieces[1].analysis
     scores = {tag.name: tag.score for tag in library.tags.of([piece(library, "skirt")])}
-    for tag in (skirt.categories[0], *skirt.tags):
+    for tag in (skirt.categories[0], *skirt.shown_attributes):
         assert scores[tag.name] == pytest.approx(tag.score, abs=0.006)
 
 

@@ -40,7 +40,7 @@ class Scores(list):
 def answers(library):
     found = [library.search(Query(1, whole_look=whole)) for whole in (False, True)]
     pieces = [[piece.to_json() for piece in library.analyze(photo).pieces] for photo in library.photos.ids()]
-    copies = [sorted(group.ids) for group in library.photos.duplicates()]
+    copies = [sorted(group.ids) for group in library.duplicates()]
     return [(own.ids.tolist(), Scores(own.scores), own.pieces) for own in found], pieces, copies
 
 

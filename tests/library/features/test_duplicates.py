@@ -26,7 +26,7 @@ def test_copies_are_grouped_and_other_colours_are_not(library, archive):
     )
     copy = put(archive / "copy.jpg", garment(0))
     library.index()
-    groups = {group.exact: paths_of(library, group.ids) for group in library.photos.duplicates()}
+    groups = {group.exact: paths_of(library, group.ids) for group in library.duplicates()}
     assert groups == {True: [archive / "spring/look 0.jpg", copy], False: [original, small]}
 
     assert set(paths_of(library)) - set(paths_of(library, library.photos.ids(fold_duplicates=True))) == {

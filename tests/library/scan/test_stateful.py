@@ -221,7 +221,7 @@ class Machine(RuleBasedStateMachine):
         library = self.library
         work = {
             x: {tag.name for tag in tags if tag.source == "user"}
-            for x, tags, _ in library.tags.of_each(list(self.listed))
+            for x, tags, _ in library.tags.each(list(self.listed))
         }
         for board in library.boards.all():
             for photo in library.boards.photos(board.id).tolist():

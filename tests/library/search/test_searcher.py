@@ -77,7 +77,7 @@ def test_the_colour_weight_moves_between_cut_and_colour(library):
         expected = ids[np.argsort([-getattr(comparison, side) for comparison in comparisons])]
         assert library.search(Query(ids[0], colour_weight=weight)).ids.tolist() == expected.tolist()
     assert comparisons[0].overall == pytest.approx(1, abs=1e-3)
-    assert set(comparisons[0].shared_tags) >= {tag.name for tag in first.tags}
+    assert set(comparisons[0].shared_tags) >= {tag.name for tag in first.shown_attributes}
     assert set(comparisons[0].parts) == {part for part in PARTS if first.part_box(part)}
 
 

@@ -12,7 +12,7 @@ def reading(text):
     """Each garment's phrases between bars, with a minus before an excluded one."""
     garments = {}
     for phrase in read_words(text):
-        garments.setdefault(phrase.garment, []).append("-" * phrase.excluded + phrase.name)
+        garments.setdefault(phrase.garment_number, []).append("-" * phrase.excluded + phrase.name)
     return " | ".join(", ".join(names) for _, names in sorted(garments.items()))
 
 

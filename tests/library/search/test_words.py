@@ -31,7 +31,11 @@ def test_words_find_garments_and_steer_a_photo(tmp_path, real_model):
         assert gain[3:].min() > gain[:3].max()
 
         named = library.search(Query(words="12"))
-        assert (named.named, paths_of(library, named.ids)[0].name, len(named.ids)) == (1, "12.jpg", 6)
+        assert (named.named, paths_of(library, named.ids)[0].name, len(named.ids)) == (
+            1,
+            "12.jpg",
+            6,
+        )
         assert (np.diff(named.scores) <= 0).all()
 
 

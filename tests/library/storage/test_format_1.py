@@ -57,7 +57,7 @@ def test_photos_tags_boards_and_label_edits(stored):
 
 def test_features_and_fingerprints(stored):
     copy, first, _ = stored.photos.records(stored.photos.ids())
-    assert [sorted(group.ids) for group in stored.photos.duplicates()] == [[copy.id, first.id]]
+    assert [sorted(group.ids) for group in stored.duplicates()] == [[copy.id, first.id]]
     model = SimpleNamespace(
         features_key="61b82eddc21e1324", pieces_key="", card=SimpleNamespace(layout=SimpleNamespace(size=1))
     )

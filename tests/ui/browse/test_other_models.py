@@ -68,7 +68,7 @@ def test_a_thousand_attributes_and_no_categories_stay_usable(open_browser, photo
     assert browser.grid.caption(0).title == everything[0].name
 
     browser.click_photo(0)
-    tags = sorted(browser.panel.photo.analysis.tags, key=lambda tag: -tag.score)
+    tags = sorted(browser.panel.photo.analysis.shown_attributes, key=lambda tag: -tag.score)
     assert len(browser.tags) <= 25 < len(tags)
     browser.click(browser.panel.tags.lines["Texture"][-1])
     assert set(browser.tags) > {display_name(tag.name) for tag in tags[:50]}

@@ -24,7 +24,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.snapshot import READ_AT_ONCE, Gallery, Level, LibraryGallery
-from fashion_browser.library.search.ranking import WantedPiece
+from fashion_browser.library.search.ranking import Target
 from fashion_browser.library.storage.cache_files import (
     CACHES,
     INDEX_SUFFIX,
@@ -125,7 +125,7 @@ class VectorIndex:
     def bytes(self) -> int:
         return len(self) * (self._index.code_size + 8)
 
-    def shortlist(self, k: int) -> int:
+    def shortlist_size(self, k: int) -> int:
         """Returns how many candidates to re-rank, so that compression costs no true neighbour."""
         coarse = self._index.code_size < self._index.d or len(self._axes)
         return 2 * k + 60 if coarse else k + 6 + k // 10
@@ -206,8 +206,8 @@ class SpaceIndex:
         """The index's size, loaded or not."""
         return file_size(self.path) if self._index is None else self._indexed_keys.nbytes + self._index.bytes
 
-    def shortlist(self, k: int) -> int:
-        return self._index.shortlist(k) if self._index is not None else k
+    def shortlist_size(self, k: int) -> int:
+        return self._index.shortlist_size(k) if self._index is not None else k
 
     def candidates(self, gallery: Gallery, allowed: np.ndarray, query: np.ndarray, k: int) -> np.ndarray:
         """Returns enough of the allowed regions to hold the k best photos."""
@@ -221,7 +221,7 @@ class SpaceIndex:
             # Under a filter it reads more cells, but fewer codes.
             effort = usual_effort(math.isqrt(len(index) * int(scope.in_cell.sum())))
             effort *= _EFFORTS.get(self._space, 1)
-            wanted = index.shortlist(k)
+            wanted = index.shortlist_size(k)
             count = wanted + wanted // 2
             while True:
                 ids = index.candidates(query, min(count, len(allowed)), scope, effort)
@@ -318,19 +318,19 @@ class Indexes:
         self._loaded: dict[Path, SpaceIndex] = {}  # The least recently used comes first.
         self._lock = threading.Lock()
 
-    def propose(self, gallery: Gallery, target: WantedPiece, tiers: list[np.ndarray], k: int) -> np.ndarray:
+    def propose(self, gallery: Gallery, target: Target, tiers: list[np.ndarray], k: int) -> np.ndarray:
         """Returns the nearest regions in each tier, an ever narrower mask, unless a wider one gave enough."""
-        pools = [np.zeros(0, np.int64)]
+        shortlists = [np.zeros(0, np.int64)]
         for space, vectors in target.queries if tiers[0].any() else ():
             index = self.get(gallery.model, space, target.level)
             some = vectors[:: math.ceil(len(vectors) / _MOST_EXAMPLES)] if len(vectors) > 1 else vectors[:0]
             for vector in (vectors.mean(axis=0), *some):
-                found = pools[0]
+                found = shortlists[0]
                 for tier in tiers:
-                    if len(np.unique(gallery.photo_of[found[tier[found]]])) < index.shortlist(k):
+                    if len(np.unique(gallery.photo_of[found[tier[found]]])) < index.shortlist_size(k):
                         found = index.candidates(gallery, tier, vector, k)
-                        pools.append(found)
-        return np.unique(np.concatenate(pools))
+                        shortlists.append(found)
+        return np.unique(np.concatenate(shortlists))
 
     def get(self, model: Model, space: str, level: Level = "pieces") -> SpaceIndex:
         """Returns an index, and unloads others to make room for it."""

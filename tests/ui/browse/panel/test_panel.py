@@ -17,7 +17,7 @@ def test_a_dropped_photo_gets_landmarks_tags_and_neighbours(open_browser, photos
     analysis, expected = browser.library.analyze(stranger), browser.library.search(Query(stranger))
     assert browser.panel.view.markers == [mark for mark in analysis.landmarks if mark.visible] != []
     assert browser.tags[label_text(analysis.categories[0].name)].note == f"{analysis.categories[0].score:.0%}"
-    assert {label_text(tag.name) for tag in analysis.tags} < set(browser.tags)
+    assert {label_text(tag.name) for tag in analysis.shown_attributes} < set(browser.tags)
     assert not {"no dress", "no neckline"} & set(browser.tags)
     assert [record.id for record in browser.records] == expected.ids.tolist()
     assert browser.grid.caption(0).badges[0].text == f"{expected.scores[0]:.0%}"

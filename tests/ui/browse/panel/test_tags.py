@@ -9,7 +9,7 @@ from tests.ui.browse.helpers import CONTROL, found_by, row_rect
 
 def test_clicking_a_tag_filters_by_it(browser, stranger):
     browser.drop(stranger)
-    name = browser.panel.photo.analysis.tags[0].name
+    name = browser.panel.photo.analysis.shown_attributes[0].name
     browser.click(browser.tags[label_text(name)])
     assert browser.shown == found_by(browser, Query(stranger), filters=Filters(attributes=frozenset({name})))
     browser.remove(browser.page.heading.chips[0])
