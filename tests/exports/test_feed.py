@@ -45,8 +45,6 @@ def test_a_row_a_piece_has_each_group_and_a_person_s_corrections(looks, tmp_path
     assert float(rows[2]["category_score"]) == pytest.approx(dress.categories[0].score, abs=0.011)
     tags = dress.shown_attributes
     assert tags and all(tag.name in rows[2][tag.group].split("; ") for tag in tags)
-        tag.name in rows[2][tag.group].split("; ") for tag in dress.shown_attributes
-    )
 
 
 def test_a_workbook_shows_each_piece_and_keeps_text_as_text(looks, tmp_path):
