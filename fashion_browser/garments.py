@@ -1,4 +1,9 @@
-"""The terms that every package shares: kinds of piece, landmarks, parts, boxes and label schemas."""
+"""The terms that every package shares: kinds of piece, landmarks, parts, boxes and label schemas.
+
+A piece is one garment or accessory in a photo, and a pair of shoes is one. Four words sort pieces:
+its kind is one of a few fixed ones ("skirt"); its category is a model's finer label ("Pencil skirt"); its
+garment type is the part of the body that it covers ("lower"); and a class is a category in a user's dataset.
+"""
 
 import re
 import unicodedata
@@ -20,7 +25,7 @@ TYPE_LANDMARKS: dict[GarmentType, tuple[int, ...]] = {
     "full": (0, 1, 2, 3, 4, 5, 6, 7),
 }
 
-# A piece is one garment or accessory in a photo. A pair of shoes is one.
+# The kinds that are clothes, with their garment types.
 CLOTHES: dict[str, GarmentType] = {
     "top": "upper",
     "outerwear": "upper",

@@ -19,7 +19,8 @@ NOUN_FIRST = ("fr", "es")
 CATEGORY = "category"  # The group of all categories.
 
 # What a word does in a sentence. All the others are glue.
-KIND, COLOUR, TAG, FREE_TEXT = CONTENT = ("kind", "colour", "tag", "words")
+# What a word in a search names: a garment, a colour, an attribute such as "pleated", or anything else.
+KIND, COLOUR, DETAIL, FREE_TEXT = CONTENT = ("kind", "colour", "tag", "words")
 NOT, NOT_AFTER, OR, AND, WITH, FILLER = "not", "not after", "or", "and", "with", "filler"
 
 _QUIET = "quiet"  # In the table, the role of a tag that tells a designer nothing.
@@ -89,7 +90,7 @@ def words() -> tuple[Word, ...]:
     rows = csv.DictReader((shipped_dir("resources") / "vocabulary.csv").read_text("utf-8").splitlines())
     return tuple(
         Word(
-            role=TAG if row["role"] == _QUIET else row["role"],
+            role=DETAIL if row["role"] == _QUIET else row["role"],
             spellings={language: _split(row[language]) for language in LANGUAGES},
             id=row["id"],
             group=row["group"],

@@ -31,7 +31,8 @@ from fashion_browser.library.listing.filtering import (
     date_limits,
     keyword_terms,
 )
-from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
+from fashion_browser.library.listing.gallery import MemoryGallery
+from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search import planning, ranking
 from fashion_browser.library.search.ranking import SearchPlan, SearchScope, Target, rank
@@ -206,7 +207,7 @@ class _Shortlist:
             stored = np.array([example.vector for example in self._examples])
             nearest = int((spaces.vectors(request.space, stored) @ request.vector).argmax())
             if archive.collection(WORDS):
-                vectors[WORDS] = spaces.query(WORDS, stored[nearest])
+                vectors[WORDS] = spaces.query_vector(WORDS, stored[nearest])
             if colours := self._examples[nearest].colours:
                 vectors[PALETTE] = palette_vector(colours[0])
         stand_ins = [_Request(space, vector, request.condition) for space, vector in vectors.items()]

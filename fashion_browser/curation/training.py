@@ -304,7 +304,7 @@ class TrainingPlan:
             boxes = 0 if self.active.finds_pieces else np.isfinite(self.dataset.boxes[:, 0]).sum()
             passes = 1 + boxes / len(self.dataset.photos)
             new = round(len(waiting) * passes)
-            estimate.seconds += new * store.seconds_a_photo(self.active)
+            estimate.seconds += new * store.seconds_per_photo(self.active)
             estimate.disk_bytes += new * 2 * self.active.card.layout.size
         if (published := PRETRAINED.get(job.backbone)) and not self.keeps_features:
             estimate.download_bytes = 0 if published.is_ready(job.backbone_dir) else published.size

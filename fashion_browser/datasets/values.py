@@ -13,7 +13,7 @@ from typing import Any
 from fashion_browser import vocabulary
 from fashion_browser.garments import Box, label_key, tidy
 from fashion_browser.translation import N_, _
-from fashion_browser.vocabulary import COLOUR, KIND, TAG
+from fashion_browser.vocabulary import COLOUR, DETAIL, KIND
 
 
 class Outcome(StrEnum):
@@ -114,7 +114,7 @@ def garment_likeness(text: str) -> float:
 
 def is_fashion_label(text: str) -> bool:
     """Returns whether the text names a garment, a colour, a pattern or a detail."""
-    return bool(garment_likeness(text)) or _is_in_vocabulary(label_key(text), COLOUR, TAG)
+    return bool(garment_likeness(text)) or _is_in_vocabulary(label_key(text), COLOUR, DETAIL)
 
 
 def _is_in_vocabulary(key: str, *roles: str) -> bool:

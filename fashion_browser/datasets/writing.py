@@ -110,7 +110,7 @@ class Revision:
     def new(cls, dataset: Dataset, unit: Unit, origin: Source | None = None) -> "Revision":
         """Returns a dataset that is written afresh."""
         if unit == "photo":
-            dataset = _one_a_photo(dataset, np.zeros(len(dataset), bool))
+            dataset = _one_per_photo(dataset, np.zeros(len(dataset), bool))
         blank = Dataset.unlabelled(dataset.name, dataset.schema, dataset.paths)
         records = np.column_stack([0 * dataset.photo_of, dataset.photo_of, np.full(len(dataset), UNKNOWN)])
         changed = Differences(blank, dataset)
@@ -121,7 +121,7 @@ class Revision:
         """Returns `dataset` as changes to `original`, which is the source as it reads now."""
         assert original.records is not None and dataset.records is not None
         if unit == "photo":
-            dataset = _one_a_photo(dataset, dataset.records[:, 2] != UNKNOWN)
+            dataset = _one_per_photo(dataset, dataset.records[:, 2] != UNKNOWN)
         records, partners = _match_records(source, original, dataset, unit)
         schema = extended_schema(original.schema, dataset.schema)
         before, revised = in_wider_schema(original.take(partners), schema), in_schema(dataset, schema)
@@ -198,7 +198,7 @@ def without_spare_rows(dataset: Dataset) -> Dataset:
     return dataset.take(np.flatnonzero(~spare)) if spare.any() else dataset
 
 
-def _one_a_photo(dataset: Dataset, preferred: np.ndarray) -> Dataset:
+def _one_per_photo(dataset: Dataset, preferred: np.ndarray) -> Dataset:
     """Keeps one annotation of each photo: a preferred one, or else the largest."""
     areas = np.nan_to_num((dataset.boxes[:, 2:] - dataset.boxes[:, :2]).prod(axis=1))
     order = np.lexsort((-areas, dataset.is_part, ~preferred))

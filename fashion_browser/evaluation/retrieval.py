@@ -16,7 +16,8 @@ from fashion_browser.evaluation.answers import Answers
 from fashion_browser.garments import display_name, label_key
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
+from fashion_browser.library.listing.gallery import MemoryGallery
+from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search import neighbours
 from fashion_browser.library.search.local.vector_index import (
@@ -70,7 +71,7 @@ class KMeansSearch:
         found, index = np.full((len(queries), k), NONE), self._index
         effort, scope = usual_effort(len(index)), index.scope(np.ones(len(self._vectors), bool))
         for results, query in zip(found, queries, strict=True):
-            rows = index.candidates(self._vectors[query], index.shortlist_size(k + 1), scope, effort, cells)
+            rows = index.candidates(self._vectors[query], index.shortlist(k + 1), scope, effort, cells)
             results[:] = nearest(self._vectors, np.array([query]), np.sort(rows), k)[0]
         return found
 

@@ -180,7 +180,7 @@ _SEEDS = 6
 _PIECE_PIXELS = 400
 
 # The main colours, and the square root of the histogram.
-Palette = tuple[tuple[Colour, ...], np.ndarray]
+ColourFeatures = tuple[tuple[Colour, ...], np.ndarray]  # The main colours, and the histogram.
 
 
 def _histogram_space(lab: np.ndarray) -> np.ndarray:
@@ -198,7 +198,7 @@ _COLOUR_BINS = [
 _BINS = _histogram_space(np.array([*_GREY_BINS, *_COLOUR_BINS]))
 
 
-def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
+def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> ColourFeatures:
     """Returns the palette under a rough `mask`, which covers the RGB `pixels` at any size."""
     # Sampled, not averaged: red and white stripes are not pink.
     sampled = pixels[_STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE]
@@ -214,7 +214,7 @@ def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
     return _main_colours(lab, weights), np.sqrt(weights @ bins)
 
 
-def piece_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
+def piece_colours(pixels: np.ndarray, mask: np.ndarray) -> ColourFeatures:
     """Returns the palette under a `mask` that follows a piece. Its rim, where skin begins, counts little."""
     inside = np.asarray(Image.fromarray(mask).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)).ravel()
     chosen = np.flatnonzero(inside >= 0.6 * inside.max())

@@ -89,7 +89,7 @@ class Backbone:
                 expected = _sample_outputs(self._open_at_full_precision(CPU))
                 accelerated = self._open_at_full_precision(self._accelerator)
                 if all(map(_agree, expected, _sample_outputs(accelerated))):
-                    return min(on_cpu, accelerated, key=_seconds_a_photo)
+                    return min(on_cpu, accelerated, key=_seconds_per_photo)
             self._accelerator = None
         return on_cpu
 
@@ -118,7 +118,7 @@ def _agree(expected: np.ndarray, given: np.ndarray) -> bool:
     return given.shape == expected.shape and bool(np.linalg.norm(given - expected) <= limit)
 
 
-def _seconds_a_photo(graph: Graph) -> float:
+def _seconds_per_photo(graph: Graph) -> float:
     pixels = next(_samples(graph))
     graph.run(pixels=pixels)
     start = time.perf_counter()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fashion_browser.garments import LANDMARKS, PIECE_KINDS, Box
-from fashion_browser.imaging.colours import Colour, Palette, garment_colours
+from fashion_browser.imaging.colours import Colour, ColourFeatures, garment_colours
 
 if TYPE_CHECKING:
     from fashion_browser.inference.backbone import BackboneOutput
@@ -144,7 +144,10 @@ _SURE_OUTFIT = 0.45
 
 
 class LandmarkFinder:
-    """Finds a garment's landmarks and mask in the backbone's tokens, and pools its vector under them."""
+    """Turns the backbone's tokens into `Features`.
+
+    It finds the garment's landmarks and mask, and makes the stored vector by pooling the tokens under them.
+    """
 
     def __init__(self, graph: bytes) -> None:
         self._graph = graph
@@ -156,13 +159,13 @@ class LandmarkFinder:
 
         return Graph(self._graph)
 
-    def features(self, output: BackboneOutput, palette: Palette | None = None) -> Features:
-        """Returns the features of one garment. With no `palette`, its colours are those under its mask."""
+    def features(self, output: BackboneOutput, known_colours: ColourFeatures | None = None) -> Features:
+        """Returns the features of one garment. Unless they are known, its colours are under its mask."""
         results = self.session.run(
             tokens=np.ascontiguousarray(output.tokens[None]), pooled=output.pooled[None]
         )
         outputs = {name: rows[0] for name, rows in results.items()}
-        colours, histogram = palette or garment_colours(output.rgb, outputs["mask"])
+        colours, histogram = known_colours or garment_colours(output.rgb, outputs["mask"])
         heatmaps = outputs["heatmaps"]
         return Features(
             vector=np.concatenate([outputs["vector"], histogram]).astype(np.float16),

@@ -117,6 +117,7 @@ def piece_head_for(card: ModelCard, backbone_dir: Path | None) -> PieceHead | No
 
 
 def head_name(card: ModelCard) -> str:
+    """The default head learned from data with a non-commercial licence, so other models get their own."""
     return DEFAULT_HEAD if card.is_under_deepfashions_terms else COMMERCIAL_HEAD
 
 
@@ -145,9 +146,9 @@ class ClassFinder:
         self._graph, self._user_classes = Graph(graph), classes
 
     def outlines(
-        self, output: BackboneOutput, maps: PieceMaps, shipped: Sequence[PieceOutline]
+        self, output: BackboneOutput, maps: PieceMaps, head_outlines: Sequence[PieceOutline]
     ) -> list[PieceOutline]:
-        """Returns the user's pieces, and those of the `shipped` outlines that they don't replace.
+        """Returns the user's pieces, and those of the piece head's outlines that they don't replace.
 
         One of a kind that the dataset didn't box has no class. Any other stays only if it is sure, for the
         sake of photos unlike the dataset's.
@@ -161,7 +162,7 @@ class ClassFinder:
             # Rounded as they are stored, so that a piece has the same name when it is read again.
             found.append(outline._replace(score=score, class_scores=scores.astype(np.float16)))
         others = []
-        for outline in shipped:
+        for outline in head_outlines:
             if any(_replaces(piece, outline) for piece in found):
                 continue
             scores = np.array([outline.kind in kinds for kinds in self._user_classes.kinds], np.float16)
@@ -181,11 +182,11 @@ class ClassFinder:
         return PieceOutline(OTHER_KIND, 1, box, mask / mask.max())
 
 
-def _replaces(piece: PieceOutline, shipped: PieceOutline) -> bool:
+def _replaces(piece: PieceOutline, outline: PieceOutline) -> bool:
     """Returns whether both mark one thing. A user's box may be of one shoe, or hold a bag's strap too."""
-    if piece.kind != shipped.kind:
-        return piece.kind != OTHER_KIND and piece.box.iou(shipped.box) > 1.5 * _SAME_PIECE
-    return piece.box.intersection(shipped.box).area > _SAME_PIECE * min(piece.box.area, shipped.box.area)
+    if piece.kind != outline.kind:
+        return piece.kind != OTHER_KIND and piece.box.iou(outline.box) > 1.5 * _SAME_PIECE
+    return piece.box.intersection(outline.box).area > _SAME_PIECE * min(piece.box.area, outline.box.area)
 
 
 _LEAST_WEARABLE = 0.1
@@ -206,7 +207,7 @@ class PieceFinder:
     class_finder: ClassFinder | None
 
     def find(
-        self, output: BackboneOutput, photo: Features, box: Box | None = None
+        self, output: BackboneOutput, photo_features: Features, box: Box | None = None
     ) -> tuple[PieceFeatures, ...]:
         """Returns the pieces, most prominent first: large, and of the type that the photo's landmarks fit.
 
@@ -218,7 +219,7 @@ class PieceFinder:
         class_finder = None if box else self.class_finder  # What a person has boxed only needs its name.
         if not (wearable or class_finder):
             return ()
-        presence = photo.vector[self.layout.presence]
+        presence = photo_features.vector[self.layout.presence]
         collar, waistline = (
             float(presence[list(PART_LANDMARKS[part])].max()) for part in ("collar", "waistline")
         )

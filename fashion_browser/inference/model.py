@@ -74,8 +74,9 @@ class Model:
         self.piece_finder = (
             PieceFinder(head, self.landmark_finder, card.layout, class_finder) if head else None
         )
-        shipped = None if card.vocabulary else self._tagger and self._tagger.card
-        self._joined = JoinedLabels(card.labels, shipped.labels) if shipped else None
+        # A user's model also gives the vocabulary's labels, by a shipped model's classifier.
+        shipped_card = None if card.vocabulary else self._tagger and self._tagger.card
+        self._joined = JoinedLabels(card.labels, shipped_card.labels) if shipped_card else None
         # Every label that it gives. The card's are those that it learned itself.
         self.schema = self._joined.schema if self._joined else card.labels
 
@@ -92,7 +93,7 @@ class Model:
         self.tags_key = self._key(
             self.features_key
             + card.model_dump_json(include={"labels", "calibration"})
-            + (shipped.model_dump_json(include={"files"}) if shipped else ""),
+            + (shipped_card.model_dump_json(include={"files"}) if shipped_card else ""),
             files.CLASSIFIER_FILE,
             files.SUBJECTS_FILE,
             files.COLOURS_FILE,
@@ -178,34 +179,42 @@ class Model:
     ) -> Predictions:
         """Tags stored vectors, one a row. Their kinds, and how the `pieces` were found, limit the labels."""
         kinds = [None] * len(vectors) if kinds is None else kinds
-        pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
-        garment = self.subjects.shows_garment(pooled) if self.subjects else np.ones(len(vectors), bool)
-        swatch = self.is_swatch(vectors) & ~is_piece
-        garment &= ~swatch
-        garment[is_piece] = [kind in CLOTHES for kind in kinds if kind]
-        in_vocabulary = None
+        is_clothing, is_wearable = self._what_they_show(vectors, kinds)
+        by_vocabulary = None
         if self._tagger and self.piece_finder:
-            looks_wearable = self.piece_finder.head.subjects.wearable_probability(pooled) >= LIKELY
-            wearable = is_piece | garment | (looks_wearable & ~swatch)
-            if self.card.finding:  # The vocabulary has no word for a class that is new to it.
-                wearable &= [kind != OTHER_KIND for kind in kinds]
             confidence = np.array([piece.confidence if piece else 1 for piece in pieces] or [1], np.float32)
-            in_vocabulary = self._tagger.predict(vectors, kinds, garment, wearable, confidence)
+            by_vocabulary = self._tagger.predict(vectors, kinds, is_clothing, is_wearable, confidence)
             if self.card.vocabulary:
-                return in_vocabulary
+                return by_vocabulary
         scores = run_classifier(self._classifier, self.card.layout, vectors)
-        classes = [piece.class_scores if piece else None for piece in pieces]
-        users = decide_user_labels(self.card, *scores, garment, kinds, classes)
-        return self._joined.join(users, in_vocabulary) if self._joined and in_vocabulary else users
+        class_scores = [piece.class_scores if piece else None for piece in pieces]
+        by_user = decide_user_labels(self.card, *scores, is_clothing, kinds, class_scores)
+        return self._joined.join(by_user, by_vocabulary) if self._joined and by_vocabulary else by_user
+
+    def _what_they_show(self, vectors: np.ndarray, kinds: Kinds) -> tuple[np.ndarray, np.ndarray]:
+        """Returns masks of the rows that show clothes, and of those that show anything to wear.
+
+        Only the latter get the vocabulary's tags. A piece goes by its kind, and a photo by its subject.
+        """
+        pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
+        is_swatch = self.is_swatch(vectors) & ~is_piece
+        is_clothing = self.subjects.shows_garment(pooled) if self.subjects else np.ones(len(vectors), bool)
+        is_clothing &= ~is_swatch
+        is_clothing[is_piece] = [kind in CLOTHES for kind in kinds if kind]
+        is_wearable = is_piece | is_clothing
+        if self.piece_finder:
+            is_wearable |= (
+                self.piece_finder.head.subjects.wearable_probability(pooled) >= LIKELY
+            ) & ~is_swatch
+        if self.card.finding:  # The vocabulary has no word for a class that is new to it.
+            is_wearable &= [kind != OTHER_KIND for kind in kinds]
+        return is_clothing, is_wearable
 
     def is_swatch(self, vectors: np.ndarray) -> np.ndarray:
         """Returns a mask of the whole photos, given as stored vectors, that show only cloth or a print."""
-        pooled = vectors[:, self.card.layout.pooled]
-        return (
-            self.piece_finder.head.subjects.shows_swatch(pooled)
-            if self.piece_finder
-            else np.zeros(len(vectors), bool)
-        )
+        if self.piece_finder is None:
+            return np.zeros(len(vectors), bool)
+        return self.piece_finder.head.subjects.shows_swatch(vectors[:, self.card.layout.pooled])
 
     def analyze_features(
         self, features: Features, width: int, height: int, box: Box | None = None, *, keep_kinds: bool = False

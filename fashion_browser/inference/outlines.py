@@ -20,7 +20,7 @@ class PieceMaps(NamedTuple):
     centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
     boxes: np.ndarray  # (kinds, rows, columns, 4): each token's guess at the box of its piece of that kind.
     box_weights: np.ndarray  # The same shape: the weight of each edge's guess.
-    present: np.ndarray  # (kinds,) probabilities.
+    kind_scores: np.ndarray  # (kinds,): the probability that the photo shows each.
     single_piece: float  # The probability that the photo is of one piece, such as a flat lay or a close-up,
     several_wearers: float  # and that it shows several people or products.
 
@@ -30,8 +30,8 @@ def coverage(mask: np.ndarray) -> np.ndarray:
     return mask.reshape(len(mask) // MAP_SCALE, MAP_SCALE, -1, MAP_SCALE).mean(axis=(1, 3))
 
 
-# Positions in SEGMENT_NAMES: where the kinds end, where the clothes end, and the body.
-_KINDS, _CLOTHES, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), SEGMENT_NAMES.index("body")
+# SEGMENT_NAMES starts with the clothes, and then has the other kinds.
+_KIND_COUNT, _CLOTHES_COUNT, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), SEGMENT_NAMES.index("body")
 _EXCLUSIVE_KINDS = [
     tuple(map(FOUND_KINDS.index, pair))
     for pair in (("dress", "skirt"), ("dress", "shorts"), ("skirt", "shorts"), ("trousers", "shorts"))
@@ -61,7 +61,7 @@ class PieceOutline(NamedTuple):
 
 def find_outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
     """Returns the pieces in the maps, largest first or, given a person's box, by how well they fit it."""
-    worn = maps.segments[_BODY].sum() > _WORN * maps.segments[:_KINDS].sum()
+    worn = maps.segments[_BODY].sum() > _WORN * maps.segments[:_KIND_COUNT].sum()
     if maps.single_piece > 0.5 and not (worn or box):
         found = [_only_piece(maps)]
     else:
@@ -91,7 +91,7 @@ def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
     index = FOUND_KINDS.index(kind)
     probabilities = maps.segments[index]
     # What was taken for another kind is a better guess than the backdrop.
-    probabilities = probabilities * (0.05 + maps.segments[:_KINDS].sum(axis=0))
+    probabilities = probabilities * (0.05 + maps.segments[:_KIND_COUNT].sum(axis=0))
     probabilities = probabilities / max(probabilities.max(), 1e-30)
     pixels = probabilities >= 0.4
     score = min(_score(maps, index, maps.segments[index][pixels]), LEAST_SCORE)
@@ -103,7 +103,7 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
     height, width = maps.segments.shape[1:]
     inside = np.zeros((height, width), np.float32)
     inside[cells_of(box, height, width)] = 1
-    probabilities = maps.segments[:_KINDS] * inside
+    probabilities = maps.segments[:_KIND_COUNT] * inside
     likely = probabilities > 0.4
     fits = [
         box_of(pixels).iou(box) * float(probabilities[index][pixels].mean()) if pixels.any() else 0
@@ -111,13 +111,13 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
     ]
     # A dress fills a box round its belt too, but goes on far beyond it.
     area_inside = probabilities.sum(axis=(1, 2))
-    merits = fits * np.sqrt(area_inside / (maps.segments[:_KINDS].sum(axis=(1, 2)) + 1e-6))
+    merits = fits * np.sqrt(area_inside / (maps.segments[:_KIND_COUNT].sum(axis=(1, 2)) + 1e-6))
     best = int(np.argmax(merits + 1e-3 * area_inside / inside.sum()))
     named = best if kind is None else FOUND_KINDS.index(kind)
     chosen = named if merits[named] > 0.5 * merits[best] else best
     mask = probabilities[chosen]
     if fits[chosen] <= 0.25:  # A person may box what the head didn't see at all.
-        mask = inside * (1 - 0.7 * maps.segments[_KINDS:].sum(axis=0))
+        mask = inside * (1 - 0.7 * maps.segments[_KIND_COUNT:].sum(axis=0))
     return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())
 
 
@@ -129,7 +129,7 @@ def kind_fits(maps: PieceMaps, box: Box) -> np.ndarray:
     height, width = maps.segments.shape[1:]
     near, margin = np.zeros((height, width), bool), np.array([-1, -1, 1, 1]) * 1.5 / (2 * (width, height))
     near[cells_of(box.padded(0.5), height, width)] = True
-    likely = (maps.segments[:_KINDS] > 0.3) & near
+    likely = (maps.segments[:_KIND_COUNT] > 0.3) & near
     return np.array([Box(*margin + box_of(x)).iou(Box(*margin + box)) if x.any() else 0 for x in likely])
 
 
@@ -150,23 +150,23 @@ def _pieces_of_wearer(maps: PieceMaps, wearer: np.ndarray, only_wearer: bool) ->
     segments = maps.segments * wearer
     while True:
         winners = np.where(wearer, segments.argmax(axis=0), _BODY)
-        sizes = np.bincount(winners.ravel(), minlength=_KINDS)[:_KINDS]
-        shown = np.flatnonzero(sizes >= _FEWEST_PIXELS * (1 - maps.present / 2)).tolist()
+        sizes = np.bincount(winners.ravel(), minlength=_KIND_COUNT)[:_KIND_COUNT]
+        shown = np.flatnonzero(sizes >= _FEWEST_PIXELS * (1 - maps.kind_scores / 2)).tolist()
         scores = {index: _score(maps, index, segments[index][winners == index]) for index in shown}
-        weights = segments[:_KINDS].sum(axis=(1, 2)) * maps.present
+        weights = segments[:_KIND_COUNT].sum(axis=(1, 2)) * maps.kind_scores
         doubtful = [
             min(pair, key=weights.__getitem__) for pair in _EXCLUSIVE_KINDS if set(pair) <= set(shown)
         ] or [
             index
             for index in sorted(shown, key=scores.__getitem__)
-            if scores[index] < LEAST_SCORE and index < _CLOTHES
+            if scores[index] < LEAST_SCORE and index < _CLOTHES_COUNT
         ]
         if not doubtful:
             break
         freed = segments[doubtful[0]].copy()
         segments[doubtful[0]] = 0
-        fractions = segments[:_CLOTHES] / (segments[:_CLOTHES].sum(axis=0) + 0.1 * freed + 1e-9)
-        segments[:_CLOTHES] += freed * fractions
+        fractions = segments[:_CLOTHES_COUNT] / (segments[:_CLOTHES_COUNT].sum(axis=0) + 0.1 * freed + 1e-9)
+        segments[:_CLOTHES_COUNT] += freed * fractions
         segments[_BODY] += freed * (1 - fractions.sum(axis=0))
     found = [_outline(maps, index, winners == index, segments[index]) for index in shown]
     found = [_with_voted_box(maps, outline) for outline in found] if only_wearer else found
@@ -193,8 +193,8 @@ def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
 
 
 def _only_piece(maps: PieceMaps) -> PieceOutline:
-    pieces = maps.segments[:_KINDS]
-    index = int((pieces.sum(axis=(1, 2)) * np.sqrt(maps.present)).argmax())
+    pieces = maps.segments[:_KIND_COUNT]
+    index = int((pieces.sum(axis=(1, 2)) * np.sqrt(maps.kind_scores)).argmax())
     # Where the kind is in doubt, the other kinds' pixels are the same cloth.
     cloth = pieces.sum(axis=0)
     probabilities = cloth * (pieces[index] / (0.3 * cloth + 1e-6)).clip(max=1)
@@ -210,7 +210,7 @@ def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, probabilities: np.
 
 
 def _score(maps: PieceMaps, index: int, probabilities: np.ndarray) -> float:
-    return float(probabilities.mean() * maps.present[index] ** 0.25)
+    return float(probabilities.mean() * maps.kind_scores[index] ** 0.25)
 
 
 def box_of(pixels: np.ndarray) -> Box:

@@ -39,9 +39,10 @@ class SearchSpaces:
         has_text: bool,
         shows_garment: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
+        has_piece_space = "piece_shares" in arrays  # That array holds its blocks' weights.
         self.names = (
             LOOK,
-            *([PIECE] if "piece_shares" in arrays else []),
+            *([PIECE] if has_piece_space else []),
             *PARTS,
             *([WORDS] if has_text else []),
         )
@@ -66,19 +67,23 @@ class SearchSpaces:
         shown = stored[:, self._layout.presence][:, PART_LANDMARKS[space]].max(axis=1) >= 0.5
         return shown & self._shows_garment(stored[:, self._layout.pooled]) if self._shows_garment else shown
 
-    def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
+    def query_vector(
+        self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT
+    ) -> np.ndarray:
         """Returns the query for a stored vector. Parts aside, weight 0 is cut alone and 1 colour alone."""
         if space not in BLOCKS:
             return self.vectors(space, stored[None])[0]
         even = self._weights(space)
         alone = np.eye(len(even))[0 if colour_weight < EVEN_COLOUR_WEIGHT else -1]
-        return self._query(space, stored, even + abs(colour_weight / EVEN_COLOUR_WEIGHT - 1) * (alone - even))
+        return self._weighted_query(
+            space, stored, even + abs(colour_weight / EVEN_COLOUR_WEIGHT - 1) * (alone - even)
+        )
 
-    def print_query(self, stored: np.ndarray) -> np.ndarray:
+    def print_query_vector(self, stored: np.ndarray) -> np.ndarray:
         """Returns the query for pieces of any cut in a stored vector's print."""
-        return self._query(PIECE, stored, np.array(_BY_PRINT))
+        return self._weighted_query(PIECE, stored, np.array(_BY_PRINT))
 
-    def _query(self, space: str, stored: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _weighted_query(self, space: str, stored: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # Scaled against the indexed vectors' weights, so that a photo still scores 1 with itself.
         return self._joined(space, stored[None], weights**2 / self._weights(space))[0]
 

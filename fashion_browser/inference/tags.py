@@ -35,9 +35,7 @@ TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group 
 _MISFIT = 0.02  # Of a label's score on another kind of piece. Not 0, since the kind may be the mistake.
 _SCORE_FLOOR = 0.01  # Added to a classifier's scores, so that it can't overrule a finder that is sure.
 _SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
-# How much a category counts against the kind that the piece head found. The head knows little of
-# products, but it is better than the classifier at telling worn layers apart.
-_CATEGORY_WEIGHT_IN_PRODUCT, _CATEGORY_WEIGHT_IN_OUTFIT = 0.3, 0.3
+_CATEGORY_WEIGHT = 0.3  # Of a category's vote for another kind than the piece head found. The head's is 1.
 # Pairs that contradict each other though they are of no one choice. The likelier one holds.
 _CLASHES = (
     *(("solid", other) for other in ("patterned", "colour_block", "ombre")),
@@ -83,10 +81,10 @@ def decide_user_labels(
     """Decides which of a user's labels hold."""
     schema = card.labels
     from_finder, has_class = np.zeros((2, len(garment)), bool)
-    is_new = np.array([not held for held in card.finding.kinds] if card.finding else [], bool)
+    is_new_class = np.array([not known for known in card.finding.kinds] if card.finding else [], bool)
     for row, (kind, class_scores) in enumerate(zip_longest(kinds, classes)):
-        if class_scores is None and kind == OTHER_KIND and is_new.any():
-            class_scores = is_new
+        if class_scores is None and kind == OTHER_KIND and is_new_class.any():
+            class_scores = is_new_class
         if class_scores is not None:
             # The finder knows what is there, and the classifier is a second opinion on its name.
             both = np.sqrt(class_scores * (categories[row] + _SCORE_FLOOR))
@@ -167,10 +165,10 @@ def decide_vocabulary_labels(
 ) -> Predictions:
     """Decides which of the vocabulary's labels hold: the likely ones that fit the kind and each other."""
     rules = _rules(schema.categories, schema.attributes)
-    given = np.array([PIECE_KINDS.index(kind) if kind else -1 for kind in kinds], int)
-    kind = np.where(given < 0, _likeliest_kinds(rules, categories), given)
+    kind_indices = np.array([PIECE_KINDS.index(kind) if kind else -1 for kind in kinds], int)
+    kind = np.where(kind_indices < 0, _likeliest_kinds(rules, categories), kind_indices)
     # A whole photo may be of anything, but its likeliest kind comes first.
-    categories = (categories + 1e-12) * np.where(rules.fits[kind], 1, 0.5 * (given < 0)[:, None])
+    categories = (categories + 1e-12) * np.where(rules.fits[kind], 1, 0.5 * (kind_indices < 0)[:, None])
     categories /= categories.sum(axis=1, keepdims=True)
     _promote_broader(rules, categories)
 
@@ -261,17 +259,18 @@ class VocabularyTagger:
     def final_kinds(self, vectors: np.ndarray, found: Sequence[str], is_product: np.ndarray) -> list[str]:
         """Weighs the kinds that the piece head `found` against the pieces' categories.
 
-        A product, which is its photo's only piece, may become any kind. A piece of an outfit may only become
-        one that the head doesn't know, as a dress becomes a jumpsuit.
+        A product, which is its photo's only piece, may become any kind, as the head knows little of products.
+        The head is better at worn layers, so a piece of an outfit may only become a kind that the head
+        doesn't know, as a dress becomes a jumpsuit.
         """
         rules = _rules(self.card.labels.categories, self.card.labels.attributes)
-        given = np.array([PIECE_KINDS.index(kind) for kind in found])
-        categories, same = self._scores(vectors)[0], rules.kind_of == given[:, None]
-        as_product = _likeliest_kinds(rules, categories * np.where(same, 1, _CATEGORY_WEIGHT_IN_PRODUCT))
-        is_new = rules.found_as[given] & ~rules.fits[given]
-        new_kind = _likeliest_kinds(rules, categories * is_new)
-        new_share = (categories * (is_new & (rules.kind_of == new_kind[:, None]))).sum(axis=1)
-        in_outfit = np.where(_CATEGORY_WEIGHT_IN_OUTFIT * new_share > 1 - new_share, new_kind, given)
+        kind_indices = np.array([PIECE_KINDS.index(kind) for kind in found])
+        categories, same = self._scores(vectors)[0], rules.kind_of == kind_indices[:, None]
+        as_product = _likeliest_kinds(rules, categories * np.where(same, 1, _CATEGORY_WEIGHT))
+        is_unknown_to_head = rules.found_as[kind_indices] & ~rules.fits[kind_indices]
+        new_kind = _likeliest_kinds(rules, categories * is_unknown_to_head)
+        new_share = (categories * (is_unknown_to_head & (rules.kind_of == new_kind[:, None]))).sum(axis=1)
+        in_outfit = np.where(_CATEGORY_WEIGHT * new_share > 1 - new_share, new_kind, kind_indices)
         return [PIECE_KINDS[kind] for kind in np.where(is_product, as_product, in_outfit)]
 
     def _scores(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -282,13 +281,13 @@ class VocabularyTagger:
             vectors[:, layout.pooled] = pooled
         return run_classifier(self._graph, layout, vectors)
 
-    def _name_colour(self, piece: Features, photo: np.ndarray) -> Features:
+    def _name_colour(self, piece: Features, photo_vector: np.ndarray) -> Features:
         """Gives a plain piece's colour its family. The photo's vector can tell shaded navy from black."""
         if not piece.colours or piece.colours[0].share < _PLAIN:
             return piece
         main, *others = piece.colours
         inputs = colour_inputs(
-            photo[None, self._layout.pooled], piece.vector[None, self._layout.colour], [main]
+            photo_vector[None, self._layout.pooled], piece.vector[None, self._layout.colour], [main]
         )
         family = list(FAMILIES)[int((inputs @ self._colour_weights).argmax())]
         return replace(piece, colours=(main.within_family(family), *others))
@@ -306,11 +305,13 @@ def colour_inputs(pooled: np.ndarray, histograms: np.ndarray, colours: Sequence[
 class JoinedLabels:
     """A user's labels, and after them those of the vocabulary that have other names."""
 
-    def __init__(self, users: LabelSchema, shipped: LabelSchema) -> None:
+    def __init__(self, users: LabelSchema, vocabulary_labels: LabelSchema) -> None:
         taken = set(map(label_key, (*users.categories, *users.attributes)))
         self._has_categories = bool(users.categories)
-        types = AttributeGroup(TYPE_GROUP, shipped.categories * self._has_categories, exclusive=True)
-        offered = (types, *shipped.groups)
+        types = AttributeGroup(
+            TYPE_GROUP, vocabulary_labels.categories * self._has_categories, exclusive=True
+        )
+        offered = (types, *vocabulary_labels.groups)
         self._kept = np.array([label_key(name) not in taken for group in offered for name in group.values])
         titles = {label_key(group.name) for group in users.groups}
         groups = [
@@ -318,22 +319,22 @@ class JoinedLabels:
             for group in offered
             if (values := tuple(name for name in group.values if label_key(name) not in taken))
         ]
-        leading = users if self._has_categories else shipped
+        leading = users if self._has_categories else vocabulary_labels
         self.schema = LabelSchema(leading.categories, (*users.groups, *groups), leading.garment_types)
 
-    def join(self, users: Predictions, shipped: Predictions) -> Predictions:
-        leading = users if self._has_categories else shipped
-        scores, present = shipped.attributes, shipped.present
+    def join(self, by_user: Predictions, by_vocabulary: Predictions) -> Predictions:
+        leading = by_user if self._has_categories else by_vocabulary
+        scores, present = by_vocabulary.attributes, by_vocabulary.present
         if self._has_categories:
-            best = shipped.categories == shipped.categories.max(axis=1, keepdims=True)
-            scores = np.hstack([shipped.categories, scores])
-            present = np.hstack([best & shipped.tagged[:, None], present])
+            best = by_vocabulary.categories == by_vocabulary.categories.max(axis=1, keepdims=True)
+            scores = np.hstack([by_vocabulary.categories, scores])
+            present = np.hstack([best & by_vocabulary.tagged[:, None], present])
         return Predictions(
             categories=leading.categories,
-            attributes=np.hstack([users.attributes, scores[:, self._kept]]),
-            present=np.hstack([users.present, present[:, self._kept]]),
-            shown=np.hstack([users.shown, present[:, self._kept]]),
-            garment=users.garment,
-            tagged=users.tagged | shipped.tagged,
+            attributes=np.hstack([by_user.attributes, scores[:, self._kept]]),
+            present=np.hstack([by_user.present, present[:, self._kept]]),
+            shown=np.hstack([by_user.shown, present[:, self._kept]]),
+            garment=by_user.garment,
+            tagged=by_user.tagged | by_vocabulary.tagged,
             categorised=leading.categorised,
         )

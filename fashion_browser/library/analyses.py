@@ -42,14 +42,14 @@ class _EditedPhoto(NamedTuple):
 class Analyses:
     def __init__(self, data: LibraryData, photos: Photos) -> None:
         self._data, self._photos = data, photos
-        self._catalog, self._features = data.catalog, data.features
+        self._catalog, self._store = data.catalog, data.features
 
     def analyze(self, model: Model, source: Source, box: Box | None = None) -> Analysis:
         """Analyses a photo, from its stored features where there are any. It stores nothing."""
         if isinstance(source, int | np.integer):
             analysis = self._analyze_record(model, self._photos.record(source), box)
         else:
-            analysis = self._features.analyze(model, source, box)
+            analysis = self._store.analyze(model, source, box)
         if box is not None or (photo := self._photos.id_of(source)) is None:
             return analysis  # Only the library's photos have edits.
         if (edited := self._apply_edits(model, self._photos.record(photo), analysis.features)) is None:
@@ -84,21 +84,21 @@ class Analyses:
 
     def reanalyse_damaged(self, model: Model) -> bool:
         """Analyses photos again whose stored features turned out damaged. Returns whether there were any."""
-        lost = self._features.rows.take_lost()
+        lost = self._store.rows.take_lost()
         if lost and not model.needs_download:
             photos = np.flatnonzero(np.isin(self._data.snapshots.current().photos["content_hash"], lost))
             for record in self._photos.records(photos[:_REANALYSED_AT_ONCE]):
-                self._features.read(model, record.path)
+                self._store.read(model, record.path)
                 self._store_drawn(model, record)
         return bool(lost)
 
     def _analyze_record(self, model: Model, record: PhotoRecord, box: Box | None) -> Analysis:
-        if stored := self._features.rows.get(model, record.content_hash, box):
+        if stored := self._store.rows.get(model, record.content_hash, box):
             return model.analyze_features(*stored, box)
         try:
-            return self._features.analyze(model, self._file_or_thumbnail(record), box)
+            return self._store.analyze(model, self._file_or_thumbnail(record), box)
         except PhotoError:  # Then it is shown without pieces, if the rest is stored.
-            if stored := self._features.rows.get(model, record.content_hash, box, complete=False):
+            if stored := self._store.rows.get(model, record.content_hash, box, complete=False):
                 return model.analyze_features(*stored, box)
             raise
 
@@ -125,10 +125,10 @@ class Analyses:
                 else:
                     outdated[key] = features.pieces[piece.origin]
             pieces[key] = piece
-        known |= self._features.rows.pieces(model, pieces.keys() - known.keys())
+        known |= self._store.rows.pieces(model, pieces.keys() - known.keys())
         extracted: dict[int, PieceFeatures] = {}
         if lacking := {key: piece.boxed for key, piece in pieces.items() if key not in known}:
-            with suppress(PhotoError), self._features.priority.urgent():
+            with suppress(PhotoError), self._store.priority.urgent():
                 photo = self.decode(record.id)
                 boxes = [(kind, box.scaled(photo.width, photo.height)) for kind, box in lacking.values()]
                 extracted = dict(zip(lacking, model.extract_pieces(photo, boxes), strict=True))
@@ -137,13 +137,13 @@ class Analyses:
         return _EditedPhoto(pieces, placed, extracted)
 
     def _store_drawn(self, model: Model, record: PhotoRecord) -> None:
-        rows, content_hash = self._features.rows, record.content_hash
+        rows, content_hash = self._store.rows, record.content_hash
         stored = rows.get(model, content_hash)
         edited = stored and self._apply_edits(model, record, *model.refine_pieces([stored.features]))
         if not edited:
             return
         # What came from an offline photo's thumbnail isn't kept.
-        if edited.extracted and self._features.content_hash(record.path) == content_hash:
+        if edited.extracted and self._store.content_hash(record.path) == content_hash:
             rows.put_drawn(model, content_hash, edited.extracted)
         kept = {key: edited.features[key] for key in rows.pieces(model, edited.features)}
         drawn = tag_pieces(model, kept, regions.Role.DRAWN)

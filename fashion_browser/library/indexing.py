@@ -232,7 +232,7 @@ def indexing_cost(data: LibraryData, folder: Path, progress: Progress) -> Estima
     lacking = _unanalysed(data, snapshot, model) if model else snapshot.photos["content_hash"] == 0
     done = (snapshot.listed & ~lacking) | (snapshot.photos["state"] == State.FAILED)
     photos = max(found - int(np.count_nonzero(done & snapshot.in_folders([folder]))), 0)
-    seconds = photos * data.features.seconds_a_photo(model) if model and photos else 0
+    seconds = photos * data.features.seconds_per_photo(model) if model and photos else 0
     size = _features_size(model) + _CATALOG_AND_FINGERPRINT + TYPICAL_THUMBNAIL_SIZE
     return Estimate(photos, seconds, photos * size, shutil.disk_usage(data.catalog.folder).free)
 
@@ -254,7 +254,7 @@ def switching_cost(data: LibraryData, other: Model) -> Estimate:
     searches = data.model.spaces.names if data.model else ()
     return Estimate(
         to_analyse=photos,
-        seconds=(photos and photos * data.features.seconds_a_photo(other)) + to_retag * _RETAG_SECONDS,
+        seconds=(photos and photos * data.features.seconds_per_photo(other)) + to_retag * _RETAG_SECONDS,
         disk_bytes=photos * _features_size(other),
         free_bytes=shutil.disk_usage(data.catalog.folder).free,
         to_retag=to_retag,

@@ -78,7 +78,9 @@ def test_part_search_is_macro_averaged_over_the_values_that_apply(answers):
     for space, share in (("collar", "by_part"), (LOOK, "by_whole_photo")):
         hits = []
         for query in queries:
-            scores = spaces.vectors(space, answers.vectors) @ spaces.query(space, answers.vectors[query])
+            scores = spaces.vectors(space, answers.vectors) @ spaces.query_vector(
+                space, answers.vectors[query]
+            )
             ranked = [row for row in np.argsort(-scores) if row != query]
             hits.append(v_neck[ranked][spaces.members(space, answers.vectors)[ranked]][:10].mean())
         assert getattr(collar.values["v_neckline"], share) == approx(np.mean(hits), abs=0.01)

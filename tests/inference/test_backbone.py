@@ -53,7 +53,7 @@ def test_an_accelerator_is_used_only_while_it_agrees_with_the_processor(monkeypa
 
     monkeypatch.setattr(backbone, "Graph", Simulated)
     monkeypatch.setattr(backbone, "accelerator", lambda: "Fast")
-    monkeypatch.setattr(backbone, "_seconds_a_photo", lambda graph: graph.provider == CPU)
+    monkeypatch.setattr(backbone, "_seconds_per_photo", lambda graph: graph.provider == CPU)
     opened = backbone.Backbone(DOUBLING)
     assert np.array_equal(opened.run(PIXELS)[0], 2 * PIXELS)
     assert (opened.load().provider == "Fast") == used

@@ -94,11 +94,11 @@ def test_a_search_vector_is_its_own_best_match_whatever_comes_with_it(tiny_model
     for space in ("look", *PARTS):
         vectors = spaces.vectors(space, stored)
         np.testing.assert_allclose(spaces.vectors(space, stored[3:4])[0], vectors[3], atol=1e-5)
-        assert (vectors @ spaces.query(space, stored[3])).argmax() == 3
+        assert (vectors @ spaces.query_vector(space, stored[3])).argmax() == 3
     for weight in (0, 0.25, 0.5, 1):
-        assert spaces.vectors("look", stored)[3] @ spaces.query("look", stored[3], weight) == pytest.approx(
-            1, abs=1e-3
-        )
+        assert spaces.vectors("look", stored)[3] @ spaces.query_vector(
+            "look", stored[3], weight
+        ) == pytest.approx(1, abs=1e-3)
 
 
 def test_damaged_int8_weights_are_made_again(real_model, backbone_dir, tmp_path, monkeypatch):

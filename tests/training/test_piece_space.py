@@ -53,14 +53,14 @@ def test_the_cut_finds_a_design_in_every_colourway(learned):
     spaces, stored = learned
     assert unit(stored)[0] @ unit(stored)[1] < unit(stored)[0] @ unit(stored)[CLOTHS]
     for design in range(0, DESIGNS, 10):
-        query = spaces.query(PIECE, stored[design * CLOTHS], colour_weight=0)
+        query = spaces.query_vector(PIECE, stored[design * CLOTHS], colour_weight=0)
         assert set(nearest(spaces, stored, query, CLOTHS)[0]) == {design}
 
 
 def test_the_print_finds_a_cloth_in_every_design(learned):
     spaces, stored = learned
     for cloth in range(CLOTHS):
-        assert set(nearest(spaces, stored, spaces.print_query(stored[cloth]), DESIGNS)[1]) == {cloth}
+        assert set(nearest(spaces, stored, spaces.print_query_vector(stored[cloth]), DESIGNS)[1]) == {cloth}
 
 
 def test_a_swatch_is_cut_from_within_its_piece_unless_that_is_too_small():

@@ -17,7 +17,8 @@ from fashion_browser.garments import WHOLE_BOX, label_key
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.listing.snapshot import Gallery, Snapshot
+from fashion_browser.library.listing.gallery import Gallery
+from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import name_searches, plan_search, require_answerable
 from fashion_browser.library.search.ranking import SearchScope, rank

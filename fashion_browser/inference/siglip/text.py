@@ -15,7 +15,7 @@ from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import TEXT_GRAPH, siglip_graph
 from fashion_browser.locations import shipped_dir
-from fashion_browser.vocabulary import CONTENT, ENGLISH, FREE_TEXT, KIND, LANGUAGES, NOT, OR, TAG, Word
+from fashion_browser.vocabulary import CONTENT, DETAIL, ENGLISH, FREE_TEXT, KIND, LANGUAGES, NOT, OR, Word
 from fashion_browser.workers import cores
 
 _MEANINGS = {
@@ -133,7 +133,7 @@ class KnownWords:
         words = _split(text)
         roles = [word.role for word, _form in words]
         tangled = FREE_TEXT in roles or (roles.count(KIND) > 1 and OR not in roles)
-        tangled |= KIND not in roles and roles.count(TAG) > 1  # "Solid pattern" is no sum of its words.
+        tangled |= KIND not in roles and roles.count(DETAIL) > 1  # "Solid pattern" is no sum of its words.
         if NOT in roles or (tangled and len(words) > 1 and not roughly):
             return None
         garments, details = list[np.ndarray](), list[np.ndarray]()

@@ -229,7 +229,7 @@ class FeatureStore:
                 hashes[row] = outcome.content_hash
         return group_copies(self.rows, hashes, lambda *steps: progress(len(paths), len(paths)))
 
-    def seconds_a_photo(self, model: Model) -> float:
+    def seconds_per_photo(self, model: Model) -> float:
         """Returns the time that a photo takes on this computer, with every core at work."""
         if model.features_key not in self._seconds:
             if model.needs_download:

@@ -14,6 +14,7 @@ from fashion_browser.arrays import chunks
 from fashion_browser.errors import ModelError
 from fashion_browser.garments import LabelSchema
 from fashion_browser.library.features.store import FeatureStore, ThumbnailCache
+from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.snapshot import (
     NO_PHOTOS,
     NO_REGIONS,
@@ -21,7 +22,6 @@ from fashion_browser.library.listing.snapshot import (
     REGION_COLUMNS,
     Columns,
     FolderTree,
-    LibraryGallery,
     LibrarySnapshot,
     RowBatch,
 )
@@ -72,7 +72,7 @@ class Snapshots:
     """Gives the catalog as arrays in memory. Whichever process changes it, only the changes are read."""
 
     def __init__(self, catalog: Catalog, features: FeatureRows) -> None:
-        self._catalog, self._features = catalog, features
+        self._catalog, self._rows = catalog, features
         self.path = catalog.folder / CACHES / COLUMNS_CACHE  # Where a large library's arrays are saved.
         self.schema = LabelSchema()  # The labels of the model in use.
         self._latest: LibrarySnapshot | None = None
@@ -108,15 +108,15 @@ class Snapshots:
         if not (known and known.snapshot is snapshot and known.model is model and known.hashes is hashes):
             sql = "SELECT id FROM models WHERE features_key = ?"
             model_ids = self._catalog.database.column(sql, model.features_key)
-            known = self._gallery = LibraryGallery(snapshot, model, self._features, hashes, model_ids)
+            known = self._gallery = LibraryGallery(snapshot, model, self._rows, hashes, model_ids)
         return known
 
     def analysed_hashes(self, snapshot: LibrarySnapshot, model: Model) -> np.ndarray:
         """Returns each photo's content hash where the model's features are stored, and otherwise 0."""
         photos = snapshot.photos
         with self._checking:
-            if self._losses != self._features.losses:
-                self._losses, self._analysed = self._features.losses, {}
+            if self._losses != self._rows.losses:
+                self._losses, self._analysed = self._rows.losses, {}
             before, known = self._analysed.get(model.features_key) or (NO_PHOTOS, np.zeros(1, np.int64))
             if before is photos:
                 return known
@@ -127,7 +127,7 @@ class Snapshots:
             lacking = np.zeros_like(unsure)
             lacking[:shared] = unsure[:shared] & (photos["revision"][:shared] == before["revision"][:shared])
             asked = np.flatnonzero(unsure & ~lacking)
-            lacking[asked] = ~self._features.has(model, hashes[asked])
+            lacking[asked] = ~self._rows.has(model, hashes[asked])
             hashes[lacking] = 0
             # Two models are in use while one replaces the other.
             others = [item for item in self._analysed.items() if item[0] != model.features_key][-1:]

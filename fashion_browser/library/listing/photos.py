@@ -20,7 +20,8 @@ from fashion_browser.imaging.formats import reason_for
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.filtering import add_name_filters, apply_filters, count_choices
-from fashion_browser.library.listing.snapshot import READ_AT_ONCE, LibraryGallery, LibrarySnapshot
+from fashion_browser.library.listing.gallery import READ_AT_ONCE, LibraryGallery
+from fashion_browser.library.listing.snapshot import LibrarySnapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, PieceRecord, SkippedFile
 from fashion_browser.library.storage import meanings, photo_rows
@@ -281,7 +282,7 @@ class PieceTable:
 
     @cached_property
     def palettes(self) -> np.ndarray:
-        """Colours, as `swatches` packs them."""
+        """Colours, as `palettes.pack` packs them."""
         return self._snapshot.regions["palette"][self._ids]
 
     @cached_property

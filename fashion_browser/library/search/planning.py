@@ -16,7 +16,7 @@ from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
-from fashion_browser.library.listing.snapshot import Level, SpaceQuery
+from fashion_browser.library.listing.gallery import Level, SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
 from fashion_browser.library.search.ranking import Names, SearchPlan, Target
@@ -30,14 +30,14 @@ from fashion_browser.library.search.sentences import (
 )
 from fashion_browser.library.storage import meanings
 from fashion_browser.translation import _
-from fashion_browser.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
+from fashion_browser.vocabulary import COLOUR, DETAIL, ENGLISH, FREE_TEXT, KIND
 from fashion_browser.wording import comma_list, label_text
 
 Decode = Callable[[Source, Box | None], Photo]  # It gives enough pixels for that box.
 
 _SMALL_PIECE = 0.35  # Of the long side that the backbone saw, which is five tokens.
 _CLOSE_UP_MARGIN = 0.5
-_ENGLISH_ORDER = (COLOUR, FREE_TEXT, TAG, KIND)
+_ENGLISH_ORDER = (COLOUR, FREE_TEXT, DETAIL, KIND)
 _DENIM = "denim"
 
 
@@ -82,7 +82,7 @@ def name_searches(query: Query) -> tuple[str, list[str]]:
 def labels_asked(query: Query) -> list[str]:
     """Returns the ids of the vocabulary's labels that the words ask for."""
     wanted = (phrase for phrase in read_sentence(query.words).phrases if not phrase.excluded)
-    ids = (phrase.words[0].id for phrase in wanted if phrase.role in (KIND, TAG))
+    ids = (phrase.words[0].id for phrase in wanted if phrase.role in (KIND, DETAIL))
     return list(dict.fromkeys(filter(None, ids)))
 
 
@@ -140,9 +140,9 @@ def _close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Ana
     left, top, right, bottom = map(round, around.scaled(scale, scale).clipped(*photo.image.size))
     if min(right - left, bottom - top) < 1:
         return piece.analysis
-    cut = photo.image.crop((left, top, right, bottom))
+    close_up = photo.image.crop((left, top, right, bottom))
     box = Box(*np.subtract(piece.box.scaled(scale, scale), (left, top, left, top)))
-    vector = model.extract_piece(Photo(cut, *cut.size), piece.kind, box).features.vector
+    vector = model.extract_piece(Photo(close_up, *close_up.size), piece.kind, box).features.vector
     return replace(piece.analysis, features=replace(piece.analysis.features, vector=vector))
 
 
@@ -200,9 +200,9 @@ def _by_words(
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.words[0].kinds)
     anywhere = free_text and not kinds  # "Beach" may be anywhere in a photo, but "floral" is on its clothes.
     level: Level = "photos" if excluded and not wanted else "pieces"
-    details = [phrase.words[0] for phrase in wanted if phrase.role == TAG and phrase.words[0].kinds]
+    details = [phrase.words[0] for phrase in wanted if phrase.role == DETAIL and phrase.words[0].kinds]
     fitting = tuple(kind for kind in PIECE_KINDS if details and all(kind in word.kinds for word in details))
-    labelled = [phrase for phrase in wanted if phrase.role in (KIND, TAG)]
+    labelled = [phrase for phrase in wanted if phrase.role in (KIND, DETAIL)]
 
     def label_weight(phrase: Phrase) -> float:
         # "Lace top" asks for any top, and not only for one whose category is just Top.
@@ -248,7 +248,7 @@ def _by_photo(
     space, vectors = _photo_vectors(model, query, query_piece, 0 if colours else query.colour_weight)
     # Beside words too, a full weight would put any garment of that colour first.
     preferred = [(colour, weight / 2 if with_words else weight) for colour in colours]
-    avoided = [(colour, weight) for colour, weight in target.colours if weight < 0]
+    avoided = [(colour, gain) for colour, gain in target.colours if gain < 0]
     return replace(
         target,
         queries=(SpaceQuery(space, weight * vectors), *target.queries),
@@ -284,9 +284,9 @@ def _photo_vectors(
         reason = _("No {part} was found in this photo; choose another part, or the whole garment.")
         raise PhotoError(reason.format(part=label_text(space)))
     if not by_print:
-        vectors = [spaces.query(space, row, colour_weight) for row in stored[members]]
+        vectors = [spaces.query_vector(space, row, colour_weight) for row in stored[members]]
     elif space == PIECE:
-        vectors = [spaces.print_query(row) for row in stored[members]]
+        vectors = [spaces.print_query_vector(row) for row in stored[members]]
     else:
         reason = _("The model “{name}” can't search by print; switch to a model built on frozen SigLIP.")
         raise ModelError(reason.format(name=model.card.name))
@@ -306,7 +306,7 @@ def _label_names(phrase: Phrase) -> Names:
     """Returns the label names that match this phrase. A user's model may have any synonym as a label."""
     word = phrase.words[0]
     ids = sorted(meanings.with_narrower(word.id)) if word.id else []
-    known = (*word.synonyms, *ids) if phrase.role in (KIND, TAG) else ()
+    known = (*word.synonyms, *ids) if phrase.role in (KIND, DETAIL) else ()
     return tuple(dict.fromkeys((phrase.name, phrase.text, *known)))
 
 

@@ -1,7 +1,7 @@
 """The one ranking, for the library, the shared archive and `evaluate`, and all of its weights.
 
-A photo scores by its best region. A region's score is its cosine with the query's vectors, plus what it gains
-by its colours and labels, less what it loses for being of another kind.
+A region is a whole photo or one piece in it, and a photo scores by its best region. A region's score is its
+cosine with the query's vectors, plus what it gains by colour and label, less a penalty for another kind.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +15,8 @@ from fashion_browser.imaging import palettes
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.tags import LIKELY
 from fashion_browser.library.listing.filtering import apply_filters, showing_any
-from fashion_browser.library.listing.snapshot import Gallery, Level, SpaceQuery, remembered
+from fashion_browser.library.listing.gallery import Gallery, Level, SpaceQuery
+from fashion_browser.library.listing.snapshot import remembered
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.search.sentences import kinds_named
 from fashion_browser.library.storage.labels import CATEGORY, FROM_USER
@@ -37,7 +38,7 @@ NEAREST_EXAMPLE_WEIGHT = 0.8  # A board of coats and shoes asks for either, and 
 
 _SHORTLIST_SIZE = 500  # Regions that an index proposes, where one vector doesn't decide alone.
 _NEAR_COLOUR = 0.4  # The closeness from which an index prefers a region for its colour.
-_MOST_REGIONS_A_PHOTO = 32
+_MOST_REGIONS_PER_PHOTO = 32
 
 Names = tuple[str, ...]
 # Each is one of the mask functions below, and the kinds, labels or colours to give it.
@@ -123,7 +124,7 @@ class Hits(NamedTuple):
 
     def top(self, k: int) -> "Hits":
         """Keeps the best hit of each of the k best photos, best first. Of equals, the earlier id wins."""
-        hits, most = self.take(np.isfinite(self.scores)), _MOST_REGIONS_A_PHOTO * k
+        hits, most = self.take(np.isfinite(self.scores)), _MOST_REGIONS_PER_PHOTO * k
         if len(hits.scores) > most:
             hits = hits.take(hits.scores >= np.partition(hits.scores, -most)[-most])
         order = np.lexsort((hits.regions, hits.photos, -hits.scores))

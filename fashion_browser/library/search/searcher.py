@@ -15,8 +15,9 @@ from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.listing.data import LibraryData
 from fashion_browser.library.listing.filtering import apply_filters, showing
+from fashion_browser.library.listing.gallery import LibraryGallery
 from fashion_browser.library.listing.photos import Photos, Pieces
-from fashion_browser.library.listing.snapshot import LibraryGallery, LibrarySnapshot
+from fashion_browser.library.listing.snapshot import LibrarySnapshot
 from fashion_browser.library.model_switch import ModelChooser
 from fashion_browser.library.query import Comparison, Filters, Query, Results
 from fashion_browser.library.search import planning
@@ -168,10 +169,12 @@ def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:
         return float(np.dot(*spaces.vectors(space, stored)))
 
     def weighted(colour_weight: float) -> float:
-        return float(np.dot(*(unit(spaces.query(overall, vector, colour_weight)) for vector in stored)))
+        return float(
+            np.dot(*(unit(spaces.query_vector(overall, vector, colour_weight)) for vector in stored))
+        )
 
     def by_print() -> float:
-        return float(spaces.print_query(stored[0]) @ spaces.vectors(PIECE, stored)[1])
+        return float(spaces.print_query_vector(stored[0]) @ spaces.vectors(PIECE, stored)[1])
 
     first_tags, second_tags = (
         [tag.name for tag in analysis.categories[:1] if analysis.tagged]

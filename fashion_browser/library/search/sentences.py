@@ -14,6 +14,7 @@ from fashion_browser.vocabulary import (
     AND,
     COLOUR,
     CONTENT,
+    DETAIL,
     ENGLISH,
     FILLER,
     FREE_TEXT,
@@ -23,7 +24,6 @@ from fashion_browser.vocabulary import (
     NOT_AFTER,
     NOUN_FIRST,
     OR,
-    TAG,
     WITH,
     Word,
     folded,
@@ -230,7 +230,7 @@ def _described(tokens: list[Token], word: Token, garments: list[Token], noun_fir
     if not until & {AND, WITH}:
         return before if noun_first and not since & {AND, WITH} else after
     # "A jacket with a black and white skirt".
-    chained = word.role == COLOUR and not word.negation and COLOUR in until and until <= {AND, COLOUR, TAG}
+    chained = word.role == COLOUR and not word.negation and COLOUR in until and until <= {AND, COLOUR, DETAIL}
     return after if chained and since & {AND, WITH} else before
 
 

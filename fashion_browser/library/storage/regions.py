@@ -57,7 +57,7 @@ class Region(NamedTuple):
     kind: str | None  # None for a whole photo.
     box: Box  # In shares of the photo's width and height.
     key: int  # Names its stored vector, or is 0 until it has one. A whole photo's is its content hash.
-    palette: int  # Its colours, as `swatches` packs them.
+    palette: int  # Its colours, as `palettes.pack` packs them.
     labels: Scores
     id: int = 0  # 0 until it is stored.
 

@@ -22,7 +22,7 @@ from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing.snapshot import READ_AT_ONCE
+from fashion_browser.library.listing.gallery import READ_AT_ONCE
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.catalog import State
@@ -47,7 +47,7 @@ from fashion_browser.library.tagging import (
 from fashion_browser.progress import Progress
 from fashion_browser.research.benchmarks.bench import Bench
 
-PIECES_A_PHOTO = 4
+PIECES_PER_PHOTO = 4
 
 _BATCH = 2_000
 _PACKED_AT_ONCE = 64  # So many vectors fit the processor's cache.
@@ -92,7 +92,7 @@ def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> 
     of_kind = {kind: piece_vectors[rows] for kind, rows in rows_of.items()}
     for start in range(0, count, _BATCH):
         size = min(_BATCH, count - start)
-        chosen = random.integers(max(len(pieces), 1), size=size * PIECES_A_PHOTO * bool(pieces))
+        chosen = random.integers(max(len(pieces), 1), size=size * PIECES_PER_PHOTO * bool(pieces))
         vectors = np.zeros((len(chosen), layout.size), np.float32)
         for kind, rows in rows_of.items():
             places = np.flatnonzero(np.isin(chosen, rows))
@@ -101,7 +101,7 @@ def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> 
         yield Mixture(main, mixed(wholes, layout, main, random), chosen.reshape(size, -1), vectors)
 
 
-_PHOTOS_A_FOLDER = 1000
+_PHOTOS_PER_FOLDER = 1000
 _SIZE = (600, 800)
 
 
@@ -163,7 +163,7 @@ class _Copier:
 
 def _add_rows(library: Library, top: bytes, count: int) -> range:
     def arrival(photo: int) -> Arrival:
-        folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_A_FOLDER)), b"IMG_%07d.jpg" % photo
+        folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_PER_FOLDER)), b"IMG_%07d.jpg" % photo
         modified = 1_500_000_000 + photo * 7919 % 200_000_000
         return Arrival(folder, name, ScannedPhoto(name, 1 + photo % 64, modified * 10**9))
 

@@ -42,7 +42,7 @@ from fashion_browser.research.benchmarks.bench import (
 )
 from fashion_browser.research.benchmarks.libraries import (
     PART,
-    PIECES_A_PHOTO,
+    PIECES_PER_PHOTO,
     LargeLibrary,
     large_library,
     measured_spaces,
@@ -394,7 +394,7 @@ def _delete_boards(library: Library) -> None:
 
 _PICTURES = 8
 _PICTURE_SIDE = 160
-_PHOTOS_A_VAL_PHOTO = 10
+_PHOTOS_PER_VAL_PHOTO = 10
 
 
 def _yolo(bench: Bench, size: int) -> Iterator[Measurement]:
@@ -424,10 +424,10 @@ def _write_yolo(bench: Bench, folder: Path, size: int) -> None:
     for name in ("images/train", "images/val", "labels/train", "labels/val"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for number in range(size):
-        name = f"{'train' if number % _PHOTOS_A_VAL_PHOTO else 'val'}/{number:06}"
+        name = f"{'train' if number % _PHOTOS_PER_VAL_PHOTO else 'val'}/{number:06}"
         (folder / f"images/{name}.jpg").write_bytes(pictures[number % _PICTURES].getvalue())
-        kinds = random.integers(len(FOUND_KINDS), size=PIECES_A_PHOTO)
-        boxes = random.uniform((0.3, 0.3, 0.1, 0.1), (0.7, 0.7, 0.5, 0.5), (PIECES_A_PHOTO, 4)).round(6)
+        kinds = random.integers(len(FOUND_KINDS), size=PIECES_PER_PHOTO)
+        boxes = random.uniform((0.3, 0.3, 0.1, 0.1), (0.7, 0.7, 0.5, 0.5), (PIECES_PER_PHOTO, 4)).round(6)
         lines = (" ".join(map(str, (kind, *box))) for kind, box in zip(kinds, boxes, strict=True))
         (folder / f"labels/{name}.txt").write_text("\n".join(lines))
     description = f"train: images/train\nval: images/val\nnames: [{', '.join(FOUND_KINDS)}]\n"

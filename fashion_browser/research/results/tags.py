@@ -23,7 +23,8 @@ from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.listing.snapshot import MemoryGallery, Snapshot
+from fashion_browser.library.listing.gallery import MemoryGallery
+from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.query import Query
 from fashion_browser.library.search.planning import plan_search
 from fashion_browser.library.search.ranking import SearchScope, rank

@@ -161,7 +161,7 @@ def _search_table(
     found = {title: exact(answers.vectors[readable]) for title, answers in baselines.items()}
     index = KMeansSearch(baselines[paper].vectors[readable], queries.gallery)
     found[f"{paper}, nearest K-means cell only"] = index.nearest(queries.rows, k, cells=1)
-    cuts = np.array([model.spaces.query(LOOK, vector, colour_weight=0) for vector in stored])
+    cuts = np.array([model.spaces.query_vector(LOOK, vector, colour_weight=0) for vector in stored])
     found[f"{_title(model)}, without its colour histogram"] = exact(cuts)
     found[_title(model)] = exact(model.spaces.vectors(LOOK, stored))
     items, odd = queries.items[queries.rows], queries.parities == "odd"

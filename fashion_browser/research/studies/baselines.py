@@ -46,7 +46,7 @@ from fashion_browser.training.tags import (
     tag_stage,
 )
 
-_PAIRS_A_BATCH = 48
+_PAIRS_PER_BATCH = 48
 _PAIRS = {"train": 600, "val": 150}
 _MARGIN = 0.2
 
@@ -160,7 +160,7 @@ def _fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
     label_loss = tag_loss("weighted", fusion, data.train_counts(), softmax_name="bce")
 
     def loss(indices: np.ndarray) -> Tensor:
-        anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:_PAIRS_A_BATCH]].unbind(1))
+        anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:_PAIRS_PER_BATCH]].unbind(1))
         tags = label_loss(fusion.logits(data.inputs(indices)), data.targets(indices))
         return tags + triplet_loss(anchors, positives)
 
@@ -218,7 +218,7 @@ def triplet_stage(model: PointEmbedding, rows: np.ndarray, train: np.ndarray, va
         epochs=STUDY_EPOCHS,
         learning_rate=STUDY_RATES[0],
         weight_decay=0.05,
-        batches=lambda rng: shuffled_batches(train, _PAIRS_A_BATCH, rng),
+        batches=lambda rng: shuffled_batches(train, _PAIRS_PER_BATCH, rng),
         loss=loss,
         validate=lambda: loss(val, jittered=False).item() if len(val) else None,
         metric="triplet loss",
@@ -276,7 +276,7 @@ class _Study:
 
         def search(vectors: Tensor) -> Tensor:  # By the network's features alone, with no colour histogram.
             stored = functional.pad(vectors, (0, data.layout.size - vectors.shape[1])).numpy()
-            return torch.tensor(np.array([spaces.query(LOOK, row, colour_weight=0) for row in stored]))
+            return torch.tensor(np.array([spaces.query_vector(LOOK, row, colour_weight=0) for row in stored]))
 
         return self._answers(data, points, classifier, search)
 

@@ -174,7 +174,7 @@ class ViewedPhoto(QObject):
     @property
     def chosen_index(self) -> int | None:
         """The chosen piece's index in `pieces`. None for a box or a whole look."""
-        return self._state.query_piece(self.whole_analysis)
+        return self._state.query_piece_index(self.whole_analysis)
 
     @property
     def chosen_piece(self) -> Piece | None:

@@ -71,8 +71,9 @@ def search_photos(library: Library, state: BrowseState, analysis: Analysis | Non
     any_kind = state.words or state.part or state.by_print or state.filters.kinds or state.filters.categories
     kind = None if any_kind else state.query_kind(analysis)
     if kind:
-        first = rows[:SORTED_BY_KIND]
-        first[:] = sorted(first, key=lambda row: not is_of_kind(results.pieces[row], kind))
+        rows[:SORTED_BY_KIND] = sorted(
+            rows[:SORTED_BY_KIND], key=lambda row: not is_of_kind(results.pieces[row], kind)
+        )
     return ResultSet(
         state,
         results.ids[rows],

@@ -123,7 +123,7 @@ class BrowseState:
         required = getattr(self.filters, facet) - {name}
         return self.with_filters(without=self.filters.without | {name}, **{facet: required})
 
-    def query_piece(self, analysis: Analysis | None) -> int | None:
+    def query_piece_index(self, analysis: Analysis | None) -> int | None:
         """Returns the index of the piece to search for. The most prominent stands in for one that is gone."""
         if analysis is None or not analysis.pieces or self.box or self.whole_look:
             return None
@@ -133,13 +133,13 @@ class BrowseState:
         """Returns the kind of the piece to search for. `analysis` is that of the box, where there is one."""
         if analysis is None or not analysis.pieces or self.whole_look:
             return None
-        return analysis.pieces[self.query_piece(analysis) or 0].kind
+        return analysis.pieces[self.query_piece_index(analysis) or 0].kind
 
     def query(self, analysis: Analysis | None = None) -> Query:
         """Returns the search as the library takes it. A `Query` has the same names for its fields."""
         shared = {f.name: getattr(self, f.name) for f in fields(Query) if hasattr(self, f.name)}
         # Only a piece that the user chose is named, since naming a small one costs a close-up's analysis.
-        piece = self.query_piece(analysis) if self.piece or self.part or self.by_print else None
+        piece = self.query_piece_index(analysis) if self.piece or self.part or self.by_print else None
         return replace(Query(**shared), analysis=analysis, piece=piece)
 
     def with_saved_search(self, saved: SavedSearch) -> "BrowseState":

@@ -103,7 +103,7 @@ def test_long_vectors_get_coarser_codes_and_a_longer_shortlist():
     gallery, queries = (random.standard_normal((rows, 768), np.float32) for rows in (2000, 10))
     index = vector_index.VectorIndex.trained(gallery, 4)
     index.add(np.arange(2000), gallery)
-    scope, count = index.scope(np.ones(2000, bool)), index.shortlist_size(10)
+    scope, count = index.scope(np.ones(2000, bool)), index.shortlist(10)
     for query, true in zip(queries, nearest(gallery, queries, 10)[1], strict=True):
         assert set(true) <= set(index.candidates(query, count, scope, 2000))
     index.write(file := BytesIO())
@@ -128,7 +128,7 @@ def test_very_many_long_vectors_are_shortened_and_still_found():
     index = vector_index.VectorIndex.read(BytesIO(file.getvalue()))
     queries, scope = random.standard_normal((10, 768), np.float32), index.scope(np.ones(2000, bool))
     for query, true in zip(queries, nearest(gallery, queries, 10)[1], strict=True):
-        assert set(true) <= set(index.candidates(query, index.shortlist_size(10), scope, 2000))
+        assert set(true) <= set(index.candidates(query, index.shortlist(10), scope, 2000))
     assert index.bytes * 2000 <= vector_index.MOST_BYTES
 
 

@@ -40,7 +40,7 @@ from fashion_browser.translation import _
 
 _LARGEST_PART = 2_000_000_000
 _PREVIEW_ROWS = 1000
-_EMU_A_POINT = 12700
+_EMU_PER_POINT = 12700
 _BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, RuntimeError)
 _DAMAGE = (*_BAD_ARCHIVE, etree.LxmlError, LookupError, ValueError, TypeError)
 
@@ -289,7 +289,7 @@ class _Workbook(_Package):
             for anchor in self.edit(drawing).iter("{*}oneCellAnchor", "{*}twoCellAnchor"):
                 corner = (anchor.findtext(f"{{*}}from/{{*}}{tag}", "0") for tag in ("row", "col", "rowOff"))
                 row, column, offset = map(int, corner)
-                height = heights.get(row + 1, heights[0]) * _EMU_A_POINT
+                height = heights.get(row + 1, heights[0]) * _EMU_PER_POINT
                 extent = anchor.find("{*}ext")
                 reaches = int(anchor.findtext("{*}to/{*}row", "0")) > row or (
                     extent is not None and int(extent.get("cy", 0)) > 2 * (height - offset)

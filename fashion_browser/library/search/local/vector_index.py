@@ -23,7 +23,7 @@ from fashion_browser.garments import PARTS
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.listing.data import LibraryData
-from fashion_browser.library.listing.snapshot import READ_AT_ONCE, Gallery, Level, LibraryGallery
+from fashion_browser.library.listing.gallery import READ_AT_ONCE, Gallery, Level, LibraryGallery
 from fashion_browser.library.search.ranking import Target
 from fashion_browser.library.storage.cache_files import (
     CACHES,
@@ -41,8 +41,9 @@ from fashion_browser.workers import return_freed_memory
 LARGE = 20_000  # From so many vectors on, they are sorted into cells.
 MOST_BYTES = 560_000_000  # Of one index's codes, so that a few fit a laptop's memory.
 
-_TRAINING_ROWS_A_CELL = 32
-_LONGEST_AT_EIGHT_BITS, _SHORTEST = 512, 256
+_TRAINING_ROWS_PER_CELL = 32
+_MOST_8_BIT_DIMENSIONS = 512
+_REDUCED_DIMENSIONS = 256  # What is kept, by PCA, of vectors that would take too much memory.
 _WORTH_SAVING = 5000  # Vectors added since an index was last saved.
 _KEPT_LOADED = 1_100_000_000  # Bytes.
 _UNUSED_SECONDS = 30 * 24 * 3600
@@ -59,24 +60,24 @@ def _faiss() -> Any:
     return faiss
 
 
-class Scope(NamedTuple):
+class AllowedIds(NamedTuple):
     """The ids that a search may return."""
 
     bits: np.ndarray
     in_cell: np.ndarray  # How many of them each cell holds.
 
 
-def cell_count(vectors: int) -> int:
-    return int(min(2 * vectors**0.5, 2048))
+def cell_count(vector_count: int) -> int:
+    return int(min(2 * vector_count**0.5, 2048))
 
 
-def training_rows(vectors: int) -> int:
-    return min(_TRAINING_ROWS_A_CELL * cell_count(vectors), vectors)
+def training_rows(vector_count: int) -> int:
+    return min(_TRAINING_ROWS_PER_CELL * cell_count(vector_count), vector_count)
 
 
-def usual_effort(vectors: int) -> int:
+def usual_effort(vector_count: int) -> int:
     """Returns how many codes a search compares."""
-    return max(LARGE, vectors // 14)
+    return max(LARGE, vector_count // 14)
 
 
 class VectorIndex:
@@ -98,11 +99,11 @@ class VectorIndex:
 
     @classmethod
     def trained(cls, sample: np.ndarray, cells: int, vectors: int = 0) -> "VectorIndex":
-        """Trains an empty index. The more `vectors` it is for, the coarser and shorter its codes."""
+        """Trains an empty index. The more `vectors` it is to hold, the coarser and shorter its codes."""
         size, axes = sample.shape[1], np.zeros(0)
-        bits = 8 if size <= _LONGEST_AT_EIGHT_BITS and vectors * size <= MOST_BYTES else 4
-        if vectors * size // 2 > MOST_BYTES and size > _SHORTEST:
-            size, mean = _SHORTEST, sample.mean(axis=0)
+        bits = 8 if size <= _MOST_8_BIT_DIMENSIONS and vectors * size <= MOST_BYTES else 4
+        if vectors * size // 2 > MOST_BYTES and size > _REDUCED_DIMENSIONS:
+            size, mean = _REDUCED_DIMENSIONS, sample.mean(axis=0)
             axes = np.vstack([mean, np.linalg.eigh(np.cov(sample.T))[1].T[-size:]]).astype(np.float32)
             sample = (sample - mean) @ axes[1:].T
         index = _faiss().index_factory(size, f"IVF{cells},SQ{bits}", _faiss().METRIC_INNER_PRODUCT)
@@ -125,16 +126,16 @@ class VectorIndex:
     def bytes(self) -> int:
         return len(self) * (self._index.code_size + 8)
 
-    def shortlist_size(self, k: int) -> int:
+    def shortlist(self, k: int) -> int:
         """Returns how many candidates to re-rank, so that compression costs no true neighbour."""
         coarse = self._index.code_size < self._index.d or len(self._axes)
         return 2 * k + 60 if coarse else k + 6 + k // 10
 
     def suits(self, wanted: np.ndarray, indexed: np.ndarray) -> bool:
         """Returns False where the wanted ids need more cells, or where it mostly holds others."""
-        vectors, present = int(np.count_nonzero(wanted)), int(np.count_nonzero(indexed))
-        outgrown = vectors >= LARGE and cell_count(vectors) >= 2 * self.cells
-        return not (outgrown or self.bytes > 2 * MOST_BYTES or present > max(4 * vectors, LARGE))
+        wanted_count, present = int(np.count_nonzero(wanted)), int(np.count_nonzero(indexed))
+        outgrown = wanted_count >= LARGE and cell_count(wanted_count) >= 2 * self.cells
+        return not (outgrown or self.bytes > 2 * MOST_BYTES or present > max(4 * wanted_count, LARGE))
 
     def __len__(self) -> int:
         return self._index.ntotal
@@ -161,14 +162,14 @@ class VectorIndex:
             self._index.remove_ids(present.astype(np.int64))
             self._cell_of[present] = -1
 
-    def scope(self, allowed: np.ndarray) -> Scope:
+    def scope(self, allowed: np.ndarray) -> AllowedIds:
         """Prepares a mask of ids for searching within it."""
         size = min(len(allowed), len(self._cell_of))
         in_cell = np.bincount(self._cell_of[:size][allowed[:size]] + 1, minlength=self.cells + 1)[1:]
-        return Scope(np.packbits(allowed, bitorder="little"), in_cell)
+        return AllowedIds(np.packbits(allowed, bitorder="little"), in_cell)
 
     def candidates(
-        self, query: np.ndarray, count: int, scope: Scope, effort: int, probes: int | None = None
+        self, query: np.ndarray, count: int, scope: AllowedIds, effort: int, probes: int | None = None
     ) -> np.ndarray:
         """Returns the best ids by their codes, from the nearest cells that hold `effort` allowed ids."""
         query = self._axes[1:] @ query if len(self._axes) else query
@@ -199,15 +200,15 @@ class SpaceIndex:
         self._indexed_keys = np.zeros(0, np.int64)  # By region: the key of the vector that is indexed.
         self._synced_mask: np.ndarray | None = None
         self._unsaved = 0
-        self._scopes: dict[int, tuple[np.ndarray, Scope]] = {}
+        self._scopes: dict[int, tuple[np.ndarray, AllowedIds]] = {}
 
     @property
     def bytes(self) -> int:
         """The index's size, loaded or not."""
         return file_size(self.path) if self._index is None else self._indexed_keys.nbytes + self._index.bytes
 
-    def shortlist_size(self, k: int) -> int:
-        return self._index.shortlist_size(k) if self._index is not None else k
+    def shortlist(self, k: int) -> int:
+        return self._index.shortlist(k) if self._index is not None else k
 
     def candidates(self, gallery: Gallery, allowed: np.ndarray, query: np.ndarray, k: int) -> np.ndarray:
         """Returns enough of the allowed regions to hold the k best photos."""
@@ -221,7 +222,7 @@ class SpaceIndex:
             # Under a filter it reads more cells, but fewer codes.
             effort = usual_effort(math.isqrt(len(index) * int(scope.in_cell.sum())))
             effort *= _EFFORTS.get(self._space, 1)
-            wanted = index.shortlist_size(k)
+            wanted = index.shortlist(k)
             count = wanted + wanted // 2
             while True:
                 ids = index.candidates(query, min(count, len(allowed)), scope, effort)
@@ -327,7 +328,7 @@ class Indexes:
             for vector in (vectors.mean(axis=0), *some):
                 found = shortlists[0]
                 for tier in tiers:
-                    if len(np.unique(gallery.photo_of[found[tier[found]]])) < index.shortlist_size(k):
+                    if len(np.unique(gallery.photo_of[found[tier[found]]])) < index.shortlist(k):
                         found = index.candidates(gallery, tier, vector, k)
                         shortlists.append(found)
         return np.unique(np.concatenate(shortlists))
