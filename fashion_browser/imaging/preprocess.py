@@ -26,7 +26,7 @@ class Preprocessing:
     spread: tuple[float, float, float] = (0.5, 0.5, 0.5)
 
     def input_size(self, width: float, height: float) -> tuple[int, int]:
-        """Returns the width and height in pixels that a region of this size is resized to."""
+        """Returns the width and height in pixels that a crop of this size is resized to."""
         if not self.follow_shape:
             return self.side, self.side
         cells_per_pixel = self.side / self.cell / max(width, height)
@@ -34,11 +34,11 @@ class Preprocessing:
         columns, rows = (max(int(edge * cells_per_pixel + 0.45), _FEWEST_CELLS) for edge in (width, height))
         return columns * self.cell, rows * self.cell
 
-    def resize(self, photo: Photo, region: Box) -> Image.Image:
+    def resize(self, photo: Photo, crop: Box) -> Image.Image:
         image = photo.image
-        crop = region.scaled(image.width / photo.width, image.height / photo.height).clipped(*image.size)
-        size = self.input_size(region.width, region.height)
-        return image.resize(size, Image.Resampling.BICUBIC, box=crop)
+        in_image = crop.scaled(image.width / photo.width, image.height / photo.height).clipped(*image.size)
+        size = self.input_size(crop.width, crop.height)
+        return image.resize(size, Image.Resampling.BICUBIC, box=in_image)
 
     def pixels(self, resized: Image.Image) -> np.ndarray:
         """Returns the normalised pixels as a float32 array of shape (3, height, width)."""

@@ -25,8 +25,9 @@ class BackboneOutput(NamedTuple):
     """What one pass gives."""
 
     rgb: np.ndarray  # The picture, at the size that the backbone saw it.
-    tokens: np.ndarray  # (rows, columns, channels)
-    pooled: np.ndarray
+    # (rows, columns, channels): a vector for each patch. SigLIP's join its layers 4, 6 and 12, in that order.
+    tokens: np.ndarray
+    pooled: np.ndarray  # One vector for the whole picture.
 
 
 class Backbone:

@@ -46,7 +46,7 @@ DEFAULT_HEAD, COMMERCIAL_HEAD = "default", "commercial"
 _METHOD = b"2"  # Raise it when the code makes other pieces from the same weights.
 _CONTEXT_WEIGHT = 0.5  # Of the whole photo's vector, in a piece's.
 _LEVEL_STEP = 17  # Masks and heatmaps are stored in sixteen levels this far apart, which compress well.
-_WIDTH = 768  # Of each layer among the tokens.
+_LAYER_WIDTH = 768  # The channels that each of SigLIP's layers gives a token.
 
 
 def head_file(name: str) -> Path:
@@ -82,7 +82,7 @@ class PieceHead:
         """
         covers = masks.reshape(len(masks), -1).astype(np.float32)
         bias = np.log(covers / (covers.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
-        last = output.tokens.reshape(covers.shape[1], -1)[:, -_WIDTH:]
+        last = output.tokens.reshape(covers.shape[1], -1)[:, -_LAYER_WIDTH:]
         pooled = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
         return unit(unit(pooled) + _CONTEXT_WEIGHT * unit(output.pooled)) * np.linalg.norm(output.pooled)
 
@@ -104,9 +104,15 @@ class PieceHead:
 
 def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
     """Replaces hanger and backdrop by the piece's mean in the last layer, which parts are pooled from."""
-    last, piece_weights, kept = tokens[..., -_WIDTH:], piece**3 + 1e-9, (piece + body).clip(max=1)[..., None]
+    last, piece_weights, kept = (
+        tokens[..., -_LAYER_WIDTH:],
+        piece**3 + 1e-9,
+        (piece + body).clip(max=1)[..., None],
+    )
     mean = np.tensordot(piece_weights / piece_weights.sum(), last, 2)
-    return np.concatenate([tokens[..., :-_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32)
+    return np.concatenate(
+        [tokens[..., :-_LAYER_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32
+    )
 
 
 def piece_head_for(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
@@ -211,12 +217,13 @@ class PieceFinder:
     ) -> tuple[PieceFeatures, ...]:
         """Returns the pieces, most prominent first: large, and of the type that the photo's landmarks fit.
 
-        Given a person's box, from 0 to 1, the piece that it is drawn round comes first.
+        The first is the one that a search goes by, unless the user chooses another. If the user drew a `box`,
+        from 0 to 1, the piece in it comes first.
         """
         subjects, pooled = self.head.subjects, output.pooled[None]
         wearable = subjects.wearable_probability(pooled)[0] >= _LEAST_WEARABLE
         wearable = wearable and not subjects.shows_swatch(pooled)[0]
-        class_finder = None if box else self.class_finder  # What a person has boxed only needs its name.
+        class_finder = None if box else self.class_finder  # What the user has boxed only needs its name.
         if not (wearable or class_finder):
             return ()
         presence = photo_features.vector[self.layout.presence]

@@ -170,6 +170,7 @@ class Model:
     def refine_pieces(self, photos: Sequence[Features]) -> list[Features]:
         """Lets the classifier correct the kinds that the piece head found: a "dress" may be a jumpsuit.
 
+        It also drops what turns out to be no piece, and names a product's colour.
         Stored features hold the head's kinds, so that a new classifier needs no photo to be opened.
         """
         return self._tagger.refine_pieces(photos) if self._tagger else list(photos)
@@ -221,7 +222,7 @@ class Model:
     ) -> Analysis:
         """Returns the analysis of a photo whose features are known, with no backbone pass.
 
-        `keep_kinds` is for pieces that have been refined already, or that a person has named.
+        `keep_kinds` is for pieces that have been refined already, or that the user has named.
         """
         if box and _is_small(box, width, height) and features.pieces:  # Its surroundings told its kind.
             keep_kinds = keep_kinds or features.pieces[0].kind not in CLOTHES

@@ -60,7 +60,7 @@ class PieceOutline(NamedTuple):
 
 
 def find_outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]:
-    """Returns the pieces in the maps, largest first or, given a person's box, by how well they fit it."""
+    """Returns the pieces in the maps, largest first or, given a drawn box, by how well they fit it."""
     worn = maps.segments[_BODY].sum() > _WORN * maps.segments[:_KIND_COUNT].sum()
     if maps.single_piece > 0.5 and not (worn or box):
         found = [_only_piece(maps)]
@@ -99,7 +99,7 @@ def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
 
 
 def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceOutline:
-    """Returns the piece in a person's box, from 0 to 1. With no kind, it is the one that fits best."""
+    """Returns the piece in a drawn box, from 0 to 1. With no kind, it is the one that fits best."""
     height, width = maps.segments.shape[1:]
     inside = np.zeros((height, width), np.float32)
     inside[cells_of(box, height, width)] = 1
@@ -116,7 +116,7 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
     named = best if kind is None else FOUND_KINDS.index(kind)
     chosen = named if merits[named] > 0.5 * merits[best] else best
     mask = probabilities[chosen]
-    if fits[chosen] <= 0.25:  # A person may box what the head didn't see at all.
+    if fits[chosen] <= 0.25:  # The user may box what the head didn't see at all.
         mask = inside * (1 - 0.7 * maps.segments[_KIND_COUNT:].sum(axis=0))
     return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())
 

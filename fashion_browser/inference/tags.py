@@ -56,8 +56,8 @@ class Predictions:
     attributes: np.ndarray  # (n, attributes) calibrated probabilities.
     present: np.ndarray  # (n, attributes) bool: the best of a one-of-N group, or above its threshold.
     shown: np.ndarray  # (n, attributes) bool: present, and fit to be a tag of this photo.
-    garment: np.ndarray  # (n,) bool.
-    tagged: np.ndarray  # (n,) bool: a garment, or another thing that this model has labels for.
+    garment: np.ndarray  # (n,) bool: it shows clothes, and not an accessory or something else.
+    tagged: np.ndarray  # (n,) bool: it gets tags, being clothes or another thing that has labels.
     categorised: np.ndarray  # (n,) bool: the best category holds. A user's may have none for shoes.
 
 
@@ -124,8 +124,10 @@ class _Rules(NamedTuple):
     """What the vocabulary says about a schema's labels, as arrays. Kinds are positions in `_KINDS`."""
 
     kind_of: np.ndarray  # (categories,)
-    found_as: np.ndarray  # (kinds, categories) bool: the piece head may take it for that kind.
-    fits: np.ndarray  # (kinds, categories) bool: a piece whose kind is final may be of it.
+    found_as: (
+        np.ndarray
+    )  # (kinds, categories) bool: the head may find it as that kind: a jumpsuit as a dress.
+    fits: np.ndarray  # (kinds, categories) bool: it may keep that kind, as a jumpsuit may not keep "dress".
     applies: np.ndarray  # (kinds, attributes) bool.
     broader_categories: np.ndarray  # (categories, categories) bool: a row's category and all above it.
     broader_attributes: list[tuple[int, int]]  # An attribute's column, and that of one above it.

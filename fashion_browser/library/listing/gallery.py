@@ -32,7 +32,10 @@ class SpaceQuery(NamedTuple):
 
 
 class Gallery(ABC):
-    """The regions that one model can search. By region id, `keys` names each stored vector, or is 0."""
+    """The regions that one model can search.
+
+    By region id, `keys` names each one's stored vector, or is 0. A whole photo's key is its content hash.
+    """
 
     MEMO_SIZE = 40
 

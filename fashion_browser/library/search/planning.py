@@ -97,7 +97,7 @@ class _QueryPiece(NamedTuple):
 
 
 def _choose_piece(model: Model, query: Query, analysis: Analysis, decode: Decode) -> _QueryPiece:
-    """Returns the piece that the query asks for, or else the most prominent.
+    """Returns the piece that the query asks for, or else the first, which is the most prominent.
 
     The photo is decoded only for one that was asked for: to guess at a missing kind, or for a close-up.
     """

@@ -1,4 +1,4 @@
-"""The one ranking, for the library, the shared archive and `evaluate`, and all of its weights.
+"""Scores and orders the results of a search, for the library, the shared archive and `evaluate` alike.
 
 A region is a whole photo or one piece in it, and a photo scores by its best region. A region's score is its
 cosine with the query's vectors, plus what it gains by colour and label, less a penalty for another kind.
@@ -162,12 +162,14 @@ class _Scorer:
         """Returns the k best photos, among those of the mask `within` if there is one."""
         first, *others = self._targets
         if not others:
-            return self._score(first, self._shortlist(first, within, k)).top(k)
+            return self._score(first, self._regions_to_score(first, within, k)).top(k)
         wanted = [target for target in self._targets if not target.unwanted]
         photos = np.zeros(len(self._snapshot.photos), bool)
         for target in wanted:
             photos[
-                self._score(target, self._shortlist(target, within, k)).top(max(k, _SHORTLIST_SIZE)).photos
+                self._score(target, self._regions_to_score(target, within, k))
+                .top(max(k, _SHORTLIST_SIZE))
+                .photos
             ] = True
 
         def best_in_each_photo(target: Target) -> Hits:
@@ -210,7 +212,7 @@ class _Scorer:
         refused = self._snapshot.regions["edited"][ids] & ~having & (likely >= LIKELY)
         return (having + np.where(by_hand, 1.0, likely * ~refused)) / 2
 
-    def _shortlist(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
+    def _regions_to_score(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
         """Returns the ids of the regions that are worth scoring: what an index proposes, or else all."""
         allowed = self._allowed(target)
         if within is not None:

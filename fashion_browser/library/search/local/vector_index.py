@@ -47,7 +47,7 @@ _REDUCED_DIMENSIONS = 256  # What is kept, by PCA, of vectors that would take to
 _WORTH_SAVING = 5000  # Vectors added since an index was last saved.
 _KEPT_LOADED = 1_100_000_000  # Bytes.
 _UNUSED_SECONDS = 30 * 24 * 3600
-_REMEMBERED_SCOPES = 24
+_REMEMBERED_MASKS = 24
 _MOST_EXAMPLES = 8  # So many of a search's examples propose regions themselves, beside their mean.
 # Text lies far from every photo, so its best matches are spread over many cells. Parts cluster loosely.
 _EFFORTS = {WORDS: 5, **dict.fromkeys(PARTS, 2)}
@@ -76,7 +76,7 @@ def training_rows(vector_count: int) -> int:
 
 
 def usual_effort(vector_count: int) -> int:
-    """Returns how many codes a search compares."""
+    """Returns how many codes a search compares: all of a small index's, and about 7% of a large one's."""
     return max(LARGE, vector_count // 14)
 
 
@@ -200,7 +200,7 @@ class SpaceIndex:
         self._indexed_keys = np.zeros(0, np.int64)  # By region: the key of the vector that is indexed.
         self._synced_mask: np.ndarray | None = None
         self._unsaved = 0
-        self._scopes: dict[int, tuple[np.ndarray, AllowedIds]] = {}
+        self._allowed_ids: dict[int, tuple[np.ndarray, AllowedIds]] = {}
 
     @property
     def bytes(self) -> int:
@@ -214,18 +214,19 @@ class SpaceIndex:
         """Returns enough of the allowed regions to hold the k best photos."""
         with self._lock:
             index = self.sync(gallery)
-            if id(allowed) not in self._scopes:
-                if len(self._scopes) >= _REMEMBERED_SCOPES:
-                    self._scopes.clear()
-                self._scopes[id(allowed)] = allowed, index.scope(allowed)
-            scope = self._scopes[id(allowed)][1]
-            # Under a filter it reads more cells, but fewer codes.
-            effort = usual_effort(math.isqrt(len(index) * int(scope.in_cell.sum())))
+            if id(allowed) not in self._allowed_ids:
+                if len(self._allowed_ids) >= _REMEMBERED_MASKS:
+                    self._allowed_ids.clear()
+                self._allowed_ids[id(allowed)] = allowed, index.scope(allowed)
+            allowed_ids = self._allowed_ids[id(allowed)][1]
+            # Under a filter it reads more cells but fewer codes: the effort is for the geometric mean of the
+            # numbers indexed and allowed.
+            effort = usual_effort(math.isqrt(len(index) * int(allowed_ids.in_cell.sum())))
             effort *= _EFFORTS.get(self._space, 1)
             wanted = index.shortlist(k)
             count = wanted + wanted // 2
             while True:
-                ids = index.candidates(query, min(count, len(allowed)), scope, effort)
+                ids = index.candidates(query, min(count, len(allowed)), allowed_ids, effort)
                 if len(ids) < count or len(np.unique(gallery.photo_of[ids])) >= wanted:
                     return ids
                 count *= 2
@@ -263,7 +264,7 @@ class SpaceIndex:
         """Loads the index, drops the vectors that have changed, and returns a mask of the regions to add."""
         keys, wanted = gallery.keys, gallery.searchable[self._level]
         self._synced_mask = None
-        self._scopes.clear()
+        self._allowed_ids.clear()
         index = self._index if self._index is not None else self._load()
         if index is None or (regrow and not index.suits(wanted, self._indexed_keys)):
             index, self._indexed_keys = self._blank(gallery), np.zeros(0, np.int64)
@@ -320,15 +321,22 @@ class Indexes:
         self._lock = threading.Lock()
 
     def propose(self, gallery: Gallery, target: Target, tiers: list[np.ndarray], k: int) -> np.ndarray:
-        """Returns the nearest regions in each tier, an ever narrower mask, unless a wider one gave enough."""
+        """Returns the regions that are nearest to a target's vectors, for `rank` to score.
+
+        `tiers` are ever narrower masks, such as all pieces, then skirts, then red skirts. A narrower one is
+        searched only if the last search found too few of its regions.
+        """
         shortlists = [np.zeros(0, np.int64)]
         for space, vectors in target.queries if tiers[0].any() else ():
             index = self.get(gallery.model, space, target.level)
-            some = vectors[:: math.ceil(len(vectors) / _MOST_EXAMPLES)] if len(vectors) > 1 else vectors[:0]
-            for vector in (vectors.mean(axis=0), *some):
+            examples = (
+                vectors[:: math.ceil(len(vectors) / _MOST_EXAMPLES)] if len(vectors) > 1 else vectors[:0]
+            )
+            for vector in (vectors.mean(axis=0), *examples):
                 found = shortlists[0]
                 for tier in tiers:
-                    if len(np.unique(gallery.photo_of[found[tier[found]]])) < index.shortlist(k):
+                    in_tier = found[tier[found]]
+                    if len(np.unique(gallery.photo_of[in_tier])) < index.shortlist(k):
                         found = index.candidates(gallery, tier, vector, k)
                         shortlists.append(found)
         return np.unique(np.concatenate(shortlists))
