@@ -92,6 +92,8 @@ CAPTION_GAP = 6
 
 @dataclass
 class CellPainter:
+    """Paints the parts of a cell. A tile is the area for its photo, above the caption."""
+
     painter: QPainter
     palette: QPalette
     metrics: QFontMetrics
@@ -158,9 +160,6 @@ class CellPainter:
     def heading(self, area: QRect, text: str) -> None:
         self._text(area, text, self.palette.text().color(), _LEFT)
 
-    def gap(self, line: QRect) -> None:
-        self._fill(line, 2, self.palette.highlight())
-
     def caption(self, tile: QRect, caption: Caption, lines: int) -> None:
         if not lines:
             return
@@ -199,38 +198,6 @@ def _fitted_size(image: QImage, room: QSizeF) -> QSizeF:
     return room if (room - size).width() + (room - size).height() < 3 else size
 
 
-class RowSelection:
-    """A multiple selection of rows, with a current row."""
-
-    def __init__(self, count: int) -> None:
-        self.mask = np.zeros(count, bool)
-        self.rows = np.zeros(0, np.intp)  # Where `mask` is set.
-        self.current: int | None = None
-        self._anchor = 0
-
-    def replace(self, rows: np.ndarray | slice | list[int], current: int | None) -> None:
-        self._set(rows, True, clear=True)
-        self.move(current)
-
-    def move(self, row: int | None) -> None:
-        self.current, self._anchor = row, row or 0
-
-    def toggle(self, row: int) -> None:
-        self._set([row], not self.mask[row], clear=False)
-        self.move(row)
-
-    def extend(self, row: int, *, add: bool) -> None:
-        """Selects the range from the last row that was chosen without Shift."""
-        self._set(slice(min(row, self._anchor), max(row, self._anchor) + 1), True, clear=not add)
-        self.current = row
-
-    def _set(self, rows: np.ndarray | slice | list[int], selected: bool, *, clear: bool) -> None:
-        if clear:
-            self.mask[:] = False
-        self.mask[rows] = selected
-        self.rows = np.flatnonzero(self.mask)
-
-
 SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL = 64, 360
 PORTRAIT = 4 / 3
 _LOAD_STEP = 24  # Resizing the window by less than this reloads nothing.
@@ -265,11 +232,14 @@ class ThumbnailGrid(QAbstractScrollArea):
         self.thumbnail_size = size
         self._caption_lines, self._shape = caption_lines, shape
         self._layout = GridLayout(0, size, size, shape, 0, ())
-        self._selection = RowSelection(0)
+        self.current: int | None = None
+        self.selected = np.zeros(0, np.intp)  # The selected rows, in reading order.
+        self._mask = np.zeros(0, bool)  # Whether each row is selected.
+        self._range_start = 0  # The last row that was chosen without Shift.
         self._hovered: int | None = None
         self._pressed_at: QPoint | None = None
         self._gap: QRect | None = None
-        self._anchor = 0  # The row that stays at the top while the columns change.
+        self._top_row = 0  # It stays at the top while the columns change.
         self._loader = ThumbnailLoader(self)
         self._loader.loaded.connect(self.viewport().update)
 
@@ -282,25 +252,18 @@ class ThumbnailGrid(QAbstractScrollArea):
         """True until every cell on screen has its thumbnail."""
         return self._loader.busy or any(self.thumbnail(row) is None for row in self.visible_rows)
 
-    @property
-    def current(self) -> int | None:
-        return self._selection.current
-
-    @property
-    def selected(self) -> np.ndarray:
-        """The selected rows, in reading order."""
-        return self._selection.rows
-
     def is_selected(self, row: int) -> bool:
-        return bool(self._selection.mask[row])
+        return bool(self._mask[row])
 
     def set_source(self, source: GridSource, *, keep_place: bool = False) -> None:
         """Shows other rows. `keep_place` keeps the scroll position and what is left of the selection."""
-        previous, before = self.source, self._selection
-        self.source, self._selection, self._hovered = source, RowSelection(len(source)), None
-        if keep_place and before.current is not None:
-            current = source.find(previous, np.array([before.current]))
-            self._selection.replace(source.find(previous, before.rows), next(iter(current.tolist()), None))
+        previous, current, rows = self.source, self.current, self.selected
+        self.source, self._mask, self._hovered = source, np.zeros(len(source), bool), None
+        self._make_current(None)
+        if keep_place and current is not None:
+            found = source.find(previous, np.array([current]))
+            self._select_only(source.find(previous, rows), int(found[0]) if len(found) else None)
+        self.selected = np.flatnonzero(self._mask)
         self._lay_out()
         if not keep_place:
             self.scroll_to(0)
@@ -313,13 +276,13 @@ class ThumbnailGrid(QAbstractScrollArea):
 
     def select(self, rows: Sequence[int] | np.ndarray) -> None:
         """Selects rows. The first becomes current, and is scrolled to."""
-        self._selection.replace(np.asarray(rows, int), int(rows[0]) if len(rows) else None)
+        self._select_only(np.asarray(rows, int), int(rows[0]) if len(rows) else None)
         self._on_selected()
 
     def select_all(self) -> None:
         if len(self.source):
             current = self.visible_rows.start if self.current is None else self.current
-            self._selection.replace(slice(None), current)
+            self._select_only(slice(None), current)
         self._on_selected(reveal=False)
 
     def reload(self) -> None:
@@ -343,7 +306,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         """Puts the row's line at the top."""
         top = self._layout.cell(row).top()
         self.verticalScrollBar().setValue(top - GAP if top > self._layout.cell(0).top() else 0)
-        self._anchor = row
+        self._top_row = row
 
     def cell_rect(self, row: int) -> QRect:
         """Returns a cell's area in the viewport."""
@@ -375,7 +338,8 @@ class ThumbnailGrid(QAbstractScrollArea):
                 if self.cell_rect(row).intersects(exposed):
                     self._paint_cell(cells, row)
             if self._gap:
-                cells.gap(self._gap.translated(0, -self._top))
+                line = self._gap.translated(0, -self._top)
+                theme.paint_rounded(painter, line, 2, cells.palette.highlight(), None)
             font = self.font()
             font.setWeight(font.Weight.DemiBold)
             painter.setFont(font)
@@ -387,7 +351,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         self._lay_out()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
-        self._anchor = self.visible_rows.start
+        self._top_row = self.visible_rows.start
         self._hover(None)
         self.viewport().scroll(0, dy)
 
@@ -418,13 +382,13 @@ class ThumbnailGrid(QAbstractScrollArea):
             return
         self._pressed_at = event.position().toPoint()
         if event.modifiers() & _SHIFT:
-            self._selection.extend(row, add=bool(event.modifiers() & _CONTROL))
+            self._extend_to(row, add=bool(event.modifiers() & _CONTROL))
         elif event.modifiers() & _CONTROL:
-            self._selection.toggle(row)
-        elif self._selection.mask[row]:  # The others stay selected until release: this may start a drag.
-            self._selection.move(row)
+            self._toggle(row)
+        elif self._mask[row]:  # The others stay selected until release: this may start a drag.
+            self._make_current(row)
         else:
-            self._selection.replace([row], row)
+            self._select_only([row], row)
         self._on_selected(reveal=False)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -434,7 +398,7 @@ class ThumbnailGrid(QAbstractScrollArea):
             return
         if (point - self._pressed_at).manhattanLength() >= QApplication.startDragDistance():
             self._pressed_at = None
-            if self.current is not None and self._selection.mask[self.current]:
+            if self.current is not None and self._mask[self.current]:
                 self.drag_started.emit()
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -452,7 +416,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         by_mouse = event.reason() == event.Reason.Mouse
         row = self._row_at(event.pos()) if by_mouse else self.current
         if row is not None:
-            if not self._selection.mask[row]:
+            if not self._mask[row]:
                 self.select([row])
             point = event.pos() if by_mouse else self.cell_rect(row).center()
             self.menu_requested.emit(self.viewport().mapToGlobal(point))
@@ -461,18 +425,18 @@ class ThumbnailGrid(QAbstractScrollArea):
         key, modifiers, current = event.key(), event.modifiers(), self.current
         if len(self.source) and (row := self._row_for_key(key)) is not None:
             if modifiers & _SHIFT:
-                self._selection.extend(row, add=bool(modifiers & _CONTROL))
+                self._extend_to(row, add=bool(modifiers & _CONTROL))
             elif modifiers & _CONTROL:
-                self._selection.move(row)
+                self._make_current(row)
             else:
-                self._selection.replace([row], row)
+                self._select_only([row], row)
             self._on_selected()
         elif event.matches(QtGui.QKeySequence.StandardKey.SelectAll):
             self.select_all()
         elif current is not None and key in ENTER_KEYS:
             self.activated.emit(current)
         elif current is not None and key == Qt.Key.Key_Space and modifiers & _CONTROL:
-            self._selection.toggle(current)
+            self._toggle(current)
             self._on_selected()
         elif current is not None and key == Qt.Key.Key_Space:
             self.preview_requested.emit(current)
@@ -481,7 +445,7 @@ class ThumbnailGrid(QAbstractScrollArea):
 
     def focusInEvent(self, event: QtGui.QFocusEvent) -> None:
         if focused_by_tab(event) and self.current is None and len(self.source):
-            self._selection.move(self.visible_rows.start)
+            self._make_current(self.visible_rows.start)
         self.viewport().update()
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
@@ -496,12 +460,12 @@ class ThumbnailGrid(QAbstractScrollArea):
 
     def _request_thumbnails(self) -> None:
         rows, ratio = self.visible_rows, self.devicePixelRatioF()
-        width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
+        width = math.ceil(round(self._layout.tile_width * ratio) / _LOAD_STEP) * _LOAD_STEP
         ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
         self._loader.request(self.source, chain(rows, ahead), width, round(width * self._shape))
 
     def _lay_out(self) -> None:
-        before, anchor = self._layout, self._anchor
+        before, top_row = self._layout, self._top_row
         line = QtGui.QFontMetrics(small_font(self.font())).height()
         captions = self._caption_lines and CAPTION_GAP + self._caption_lines * line
         count, width, headed = len(self.source), self.viewport().width(), self.source.headings()
@@ -511,7 +475,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         bar.setPageStep(self.viewport().height())
         bar.setSingleStep(layout.pitch // 5)
         if (layout.columns, layout.pitch) != (before.columns, before.pitch):
-            self.scroll_to(anchor)
+            self.scroll_to(top_row)
         self.viewport().update()
 
     def _hover(self, row: int | None) -> None:
@@ -532,8 +496,8 @@ class ThumbnailGrid(QAbstractScrollArea):
             to_screen = photo_transform(frame, thumbnail.width, thumbnail.height)
             self.source.decorate(cells.painter, row, to_screen)
             cells.painter.restore()
-        focused = row == self._selection.current and self.hasFocus()
-        cells.outline(area, selected=self._selection.mask[row], focused=focused, hovered=row == self._hovered)
+        focused = row == self.current and self.hasFocus()
+        cells.outline(area, selected=self._mask[row], focused=focused, hovered=row == self._hovered)
         cells.badges(area, caption.badges)
         cells.marks(tile, caption.marks)
         cells.caption(tile, caption, self._caption_lines)
@@ -551,7 +515,26 @@ class ThumbnailGrid(QAbstractScrollArea):
             return self.visible_rows.start
         return min(max(self.current + step, 0 if step == -1 else self.current % columns), count - 1)
 
+    def _make_current(self, row: int | None) -> None:
+        self.current, self._range_start = row, row or 0
+
+    def _select_only(self, rows: np.ndarray | slice | list[int], current: int | None) -> None:
+        self._mask[:] = False
+        self._mask[rows] = True
+        self._make_current(current)
+
+    def _toggle(self, row: int) -> None:
+        self._mask[row] = not self._mask[row]
+        self._make_current(row)
+
+    def _extend_to(self, row: int, *, add: bool) -> None:
+        if not add:
+            self._mask[:] = False
+        self._mask[min(row, self._range_start) : max(row, self._range_start) + 1] = True
+        self.current = row
+
     def _on_selected(self, *, reveal: bool = True) -> None:
+        self.selected = np.flatnonzero(self._mask)
         if self.current is not None:
             caption = self.caption(self.current)
             self.setAccessibleDescription(f"{caption.title} {caption.detail}, {self.current + 1:,}")
