@@ -14,7 +14,7 @@ from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
 from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme, widgets
-from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.page import AppContext, TaskStrip
 from fashion_browser.ui.tasks import Task, sentence_for
 from fashion_browser.ui.widgets import TextLabel, button, column, container, log_view, row
 
@@ -80,15 +80,14 @@ class TrainStep(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
-        self._worker = context.worker(self)
         self.folder = context.library.folder / "training"
         self.run: JobRunner | None = None
         self.outcome: TrainingOutcome | None = None
         self.resumable = False
         self._stopping = False
         self._unprepared: TrainingPlan | None = None  # Until it is written out, resuming starts from here.
-        self.title, self.status = widgets.ElidedLabel(role="heading"), widgets.StatusLabel()
-        self.progress, self.log = widgets.ProgressStrip(), log_view(_("Training log"))
+        self.progress, self.log = TaskStrip(context.worker(self)), log_view(_("Training log"))
+        self.title, self.status = widgets.ElidedLabel(role="heading"), self.progress.status
         self.stop_button = button(_("Stop"), self.stop, icon="stop")
         self.resume_button = button(_("Resume"), self.resume, "primary", "play")
         self.loss = Curves(_("Loss by epoch"))
@@ -101,7 +100,7 @@ class TrainStep(QWidget):
         layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14, grow=self.log)
         layout.setStretchFactor(charts, 2)
         self.setLayout(layout)
-        self._worker.latest(lambda task: resumable_job(self.folder), self._offer_unfinished)
+        self.progress.worker.latest(lambda task: resumable_job(self.folder), self._offer_unfinished)
 
     @property
     def running(self) -> bool:
@@ -128,9 +127,9 @@ class TrainStep(QWidget):
 
     def resume(self) -> None:
         self.run, self.outcome, self.resumable, self._stopping = JobRunner(), None, False, False
-        self.progress.start(_("Getting ready"))
+        work = partial(self._work, self.run, self._unprepared)
+        self.progress.run(_("Getting ready"), work, self._finish, self._fail)
         self._show_state(_("You can go on browsing meanwhile."))
-        self._worker.latest(partial(self._work, self.run, self._unprepared), self._finish, failed=self._fail)
 
     def stop(self) -> None:
         """Asks the trainer to stop. A second call ends it at once."""
@@ -211,7 +210,6 @@ class TrainStep(QWidget):
 
     def _end(self, text: str, role: str = "muted", *, resumable: bool = True) -> None:
         self.run, self.resumable = None, resumable
-        self.progress.finish()
         self._show_state(text, role)
 
     def _show_state(self, text: str, role: str = "muted") -> None:
