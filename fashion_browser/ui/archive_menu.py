@@ -77,36 +77,28 @@ class ArchiveCommands(QObject):
         super().__init__(window)
         self._window, self._context, self._open_model = window, context, open_model
         self._workers = WorkerPool(sentence_for, self)
-        self.search = make_action(window, _("Connect to a shared archive…"), self._connect_to_search)
-        self.publish = make_action(window, _("Publish to a shared archive…"), self._connect_to_publish)
+        self.search = make_action(window, _("Connect to a shared archive…"), self._connect)
+        publish = partial(self._connect, to_publish=True)
+        self.publish = make_action(window, _("Publish to a shared archive…"), publish)
         for action in (self.search, self.publish):
             action.setVisible(not getattr(sys, "frozen", False))  # A bundle can't install the cluster extra.
 
     def shut_down(self) -> None:
         self._workers.close()
 
-    def _connect_to_search(self) -> None:
+    def _connect(self, *, to_publish: bool = False) -> None:
+        context = self._context()
+
         def show(open_archive: OpenArchive) -> None:
-            from fashion_browser.ui.archive_windows import SearchWindow
+            from fashion_browser.ui.archive_windows import PublishDialog, SearchWindow
 
-            SearchWindow(self._window, self._workers, open_archive).show()
+            if to_publish and context:
+                PublishDialog(self._window, context, open_archive).open()
+            else:
+                SearchWindow(self._window, self._workers, open_archive).show()
 
-        context, title = self._context(), _("Connect to a shared archive")
+        title = _("Publish to a shared archive") if to_publish else _("Connect to a shared archive")
         model = (lambda: context.model) if context else self._open_model
-        dialog = ConnectDialog(self._window, title, self._workers, model, may_be_new=False)
-        dialog.connected.connect(show)
-        dialog.open()
-
-    def _connect_to_publish(self) -> None:
-        if not (context := self._context()):
-            return
-
-        def show(open_archive: OpenArchive) -> None:
-            from fashion_browser.ui.archive_windows import PublishDialog
-
-            PublishDialog(self._window, context, open_archive).open()
-
-        title = _("Publish to a shared archive")
-        dialog = ConnectDialog(self._window, title, self._workers, lambda: context.model, may_be_new=True)
+        dialog = ConnectDialog(self._window, title, self._workers, model, may_be_new=to_publish)
         dialog.connected.connect(show)
         dialog.open()

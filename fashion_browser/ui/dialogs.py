@@ -169,23 +169,18 @@ def show_skipped(parent: QWidget, title: str, files: Iterable[SkippedFile]) -> N
 
 def reveal(path: Path) -> None:
     """Shows a file in the system's file manager."""
+    folder = QUrl.fromLocalFile(path.parent)
     if sys.platform == "darwin":
         QProcess.startDetached("open", ["-R", str(path)])
     elif sys.platform == "win32":
         QProcess.startDetached("explorer", ["/select,", str(path)])
-    else:
-        open_outside(QUrl.fromLocalFile(path.parent))
-
-
-def open_outside(url: QUrl) -> None:
-    """Opens an address in the desktop's program for it."""
-    if sys.platform == "linux" and getattr(sys, "frozen", False):
+    elif sys.platform == "linux" and getattr(sys, "frozen", False):
         environment, opener = QProcessEnvironment(), QProcess()
         for name, value in environment_outside_bundle().items():
             environment.insert(name, value)
         opener.setProcessEnvironment(environment)
         opener.setProgram("xdg-open")
-        opener.setArguments([url.toEncoded().toStdString()])
+        opener.setArguments([folder.toEncoded().toStdString()])
         opener.startDetached()
     else:
-        QDesktopServices.openUrl(url)
+        QDesktopServices.openUrl(folder)

@@ -1,5 +1,6 @@
 """The main window: a start screen or the pages over one library, with notices floating over them."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from PySide6 import QtGui
 from PySide6.QtCore import QByteArray, QEvent, QMimeData, QObject, QPoint, QSize, Qt, QTimer, QUrl, Signal
 from PySide6.QtWidgets import QApplication, QButtonGroup, QMainWindow, QStackedWidget, QToolButton, QWidget
 
+from fashion_browser.files import sha256_hex
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, menus, preferences, theme, widgets
@@ -245,7 +247,8 @@ class Workspace(QWidget):
             self.context.close()
 
     def _key(self, name: str) -> str:
-        return preferences.library_key(self.context.library.folder, name)
+        """Returns the key of a preference that is remembered for each library."""
+        return f"library-{sha256_hex(os.fsencode(self.context.library.folder))[:12]}/{name}"
 
     def _show_model(self) -> None:
         self.terms.show_card(self.context.model.card)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTableWidg
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset, save_grouping
 from fashion_browser.curation.training import ClassChoices, Classes, TrainingData, require_learnable
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.descriptions import FEWEST_DESCRIPTIONS, DescriptionLabels
+from fashion_browser.datasets.descriptions import FEWEST_DESCRIPTIONS
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
 from fashion_browser.errors import TrainingError
@@ -126,7 +126,11 @@ class _Preview:
         self.summary = _describe(self.classes.kept)
         described = data.described(corrected)
         self.descriptions_note = described.sentence if described and learn else ""
-        self.examples = _example_descriptions(described) if described else []
+        self.examples: list[tuple[str, str, str]] = []  # Each with the words learned from it, and the rest.
+        if described:
+            for index in described.examples(_SAMPLE_DESCRIPTIONS):
+                text = widgets.shortened(described.texts[index], _LONGEST_DESCRIPTION)
+                self.examples.append((text, *described.read_from(index)))
 
 
 class DataStep(QStackedWidget):
@@ -270,14 +274,6 @@ def _sample_rows(dataset: Dataset) -> np.ndarray:
     classes = dataset.categories[by_class]
     turns = np.arange(len(classes)) - np.searchsorted(classes, classes)
     return by_class[np.lexsort((classes == UNKNOWN, turns))][:_SAMPLE_PHOTOS]
-
-
-def _example_descriptions(described: DescriptionLabels) -> list[tuple[str, str, str]]:
-    """Returns a few descriptions, each with the words that are learned from it and the others."""
-    return [
-        (widgets.shortened(described.texts[index], _LONGEST_DESCRIPTION), *described.read_from(index))
-        for index in described.examples(_SAMPLE_DESCRIPTIONS)
-    ]
 
 
 def _describe(dataset: Dataset) -> str:
