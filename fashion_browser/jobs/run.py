@@ -174,7 +174,7 @@ class JobRunner:
                 if self._kill.is_set():
                     raise CancelledError
                 if self._stop.is_set():
-                    trainer.close_input()
+                    trainer.stdin.close()
                 if line:
                     event = _parse(line)
                     outcome = event if isinstance(event, Finished | TrainingEstimate | Failed) else outcome

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, Self, cast
+from typing import IO, Any
 
 from fashion_browser import __version__
 from fashion_browser.errors import CancelledError, TrainingError
@@ -35,8 +35,11 @@ def rank() -> int:
     return int(os.environ["RANK"]) if under_torchrun() else 0
 
 
-class ChildProcess:
+class ChildProcess(subprocess.Popen[bytes]):
     """A child process that never outlives its `with` block. Its stderr goes to `log`, or into `lines`."""
+
+    stdin: IO[bytes]
+    stdout: IO[bytes]
 
     def __init__(self, command: Sequence[str], log: IO[bytes] | None = None) -> None:
         # A separate process group keeps Ctrl+C from it, so that it can be stopped in good order.
@@ -46,23 +49,21 @@ class ChildProcess:
         if sys.platform == "win32":
             options = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log or subprocess.STDOUT}
+        output = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
+        environment = environment_outside_bundle() | output | {LANGUAGE_VARIABLE: language_in_use()}
         try:
-            self._process = subprocess.Popen(command, env=_environment(), **options)
+            super().__init__(command, env=environment, **options)
         except OSError as error:
             reason = _("{command} can't be started ({cause}); reinstall it.")
             raise TrainingError(reason.format(command=command[0], cause=error.strerror)) from error
-        self.pid = self._process.pid
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, name="child-output", daemon=True)
         self._reader.start()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *exception: object) -> None:
         self.kill()
-        self._process.wait()
-        self.close_input()
+        self.wait()
+        self.stdin.close()
         self._reader.join(5)
 
     def lines(self) -> Iterator[str]:
@@ -71,34 +72,20 @@ class ChildProcess:
             try:
                 yield self._lines.get(timeout=_HEARTBEAT_SECONDS).decode(errors="replace").rstrip()
             except queue.Empty:
-                if self._process.poll() is not None:
+                if self.poll() is not None:
                     self.kill()  # Its own children would hold the pipe open.
                 yield ""
-
-    def wait(self, seconds: float | None = None) -> int:
-        return self._process.wait(seconds)
-
-    def close_input(self) -> None:
-        cast(IO[bytes], self._process.stdin).close()
 
     def kill(self) -> None:
         if sys.platform != "win32" and self._separate_group:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
-        self._process.kill()
+        super().kill()
 
     def _read(self) -> None:
-        with cast(IO[bytes], self._process.stdout) as output:
-            for line in output:
+        with self.stdout:
+            for line in self.stdout:
                 self._lines.put(line)
-
-
-def _environment() -> dict[str, str]:
-    return environment_outside_bundle() | {
-        "PYTHONUNBUFFERED": "1",
-        "PYTHONIOENCODING": "utf-8:backslashreplace",
-        LANGUAGE_VARIABLE: language_in_use(),
-    }
 
 
 def environment_outside_bundle() -> dict[str, str]:
