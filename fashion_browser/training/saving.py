@@ -231,16 +231,14 @@ def _other_categories(draft: ModelDraft, data: VectorSet) -> list[str]:
     """Returns the categories whose training photos or pieces are mostly not garments."""
     if not (subjects := draft.subjects) or not len(indices := data.sample("train")):
         return []
-    vectors = data.inputs(indices).numpy()
+    vectors, layout = data.inputs(indices).numpy(), draft.layout
     # An accessory's piece has no garment block, though shoes on a person look like a garment.
-    passed = subjects.shows_garment(vectors[:, draft.layout.pooled]) & vectors[:, draft.layout.garment].any(
-        axis=1
-    )
+    is_garment = subjects.shows_garment(vectors[:, layout.pooled]) & vectors[:, layout.garment].any(axis=1)
     labels = data.dataset.categories[data.rows[indices]]
     return [
         name
         for index, name in enumerate(data.dataset.schema.categories)
-        if 2 * passed[labels == index].sum() < (labels == index).sum()
+        if 2 * is_garment[labels == index].sum() < (labels == index).sum()
     ]
 
 

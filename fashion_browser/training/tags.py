@@ -72,11 +72,8 @@ class TagClassifier(nn.Module):
     def __init__(self, layout: VectorLayout, schema: LabelSchema, shape: ClassifierShape) -> None:
         super().__init__()
         self.layout, self.schema, self.shape = layout, schema, shape
-        self.softmax_columns = one_of_n_columns(schema) if shape.softmax else {}
-        if shape.sigmoid_attributes:
-            self.softmax_columns = {
-                name: span for name, span in self.softmax_columns.items() if name == "category"
-            }
+        softmax_schema = replace(schema, groups=()) if shape.sigmoid_attributes else schema
+        self.softmax_columns = one_of_n_columns(softmax_schema) if shape.softmax else {}
         inputs, self.outputs = layout.learned.stop, len(schema.categories) + len(schema.attributes)
         self.is_sigmoid = _outside(self.softmax_columns, self.outputs)
         self.linear = nn.Linear(inputs, self.outputs)

@@ -44,7 +44,7 @@ from fashion_browser.library.tagging import (
     tag_photos,
     tag_pieces,
 )
-from fashion_browser.progress import Progress
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.research.benchmarks.bench import Bench
 
 PIECES_PER_PHOTO = 4
@@ -81,7 +81,9 @@ class Mixture(NamedTuple):
     piece_vectors: np.ndarray  # A row for each of those.
 
 
-def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> Iterator[Mixture]:
+def mixed_photos(
+    real: Sequence[Features], layout: VectorLayout, count: int, progress: Progress = no_progress
+) -> Iterator[Mixture]:
     """Yields batches of photos. If the real ones have pieces, each gets four, mixed within their kinds."""
     random = np.random.default_rng(0)
     wholes = np.array([features.vector for features in real], np.float32)
@@ -91,6 +93,7 @@ def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> 
     piece_vectors = np.array([piece.features.vector for piece in pieces], np.float32)
     of_kind = {kind: piece_vectors[rows] for kind, rows in rows_of.items()}
     for start in range(0, count, _BATCH):
+        progress(start, count)
         size = min(_BATCH, count - start)
         chosen = random.integers(max(len(pieces), 1), size=size * PIECES_PER_PHOTO * bool(pieces))
         vectors = np.zeros((len(chosen), layout.size), np.float32)
@@ -254,7 +257,7 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         step = bench.step(f"Making a library of {size:,}")
         with Library(large.library, model) as library, step as progress:
             _without_journals(library)
-            batches = _reporting(mixed_photos(real, model.card.layout, size), size, progress)
+            batches = mixed_photos(real, model.card.layout, size, progress)
             insert_photos(library, large.root, real, batches, thumbnails)
         finished.touch()
     step = bench.step(f"Indexing the vectors of {size:,}")
@@ -263,12 +266,6 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         library.index([], lambda status: progress(status.done, status.total))
         large.write_galleries(library, progress)
     return large
-
-
-def _reporting(batches: Iterable[Mixture], size: int, progress: Progress) -> Iterator[Mixture]:
-    for done, batch in enumerate(batches):
-        progress(done * _BATCH, size)
-        yield batch
 
 
 def _without_journals(library: Library) -> None:

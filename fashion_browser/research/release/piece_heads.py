@@ -14,7 +14,7 @@ from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.demo.designs import choose_design
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
-from fashion_browser.demo.scenes import Picture, draw_flat, draw_scene
+from fashion_browser.demo.scenes import draw_flat, draw_scene
 from fashion_browser.files import atomic_write, write_atomically
 from fashion_browser.garments import ACCESSORIES, FOUND_KINDS, SMALL_KINDS, Box
 from fashion_browser.imaging.decode import Photo, load_photo
@@ -113,8 +113,17 @@ class PieceData:
         allowed = np.array([class_bits(*names) for names in self._classes])[self._outfits.mask(photo)]
         return Scene.outlined(np.asarray(load_photo(photo, None).image), allowed, single_piece=0)
 
+    def samples(self, name: str, count: int, make: Callable[[int, Generator], Scene]) -> list[PieceSample]:
+        """Returns the samples of the scenes that `make` gives for the numbers below `count`."""
+
+        def sample(number: int) -> PieceSample:
+            scene = make(number, np.random.default_rng([_SEED, number, *name.encode()]))
+            return sample_of(scene, self.encode(Image.fromarray(scene.rgb)))
+
+        return self._cached(name, [partial(sample, number) for number in range(count)])
+
     def whole(self) -> list[PieceSample]:
-        return self._scenes("whole", len(self._photos), lambda number, _: self.outfit(number))
+        return self.samples("whole", len(self._photos), lambda number, _: self.outfit(number))
 
     def framed(self, frame: Callable[[Scene, Generator], Scene]) -> list[PieceSample]:
         """Returns each outfit in this framing. In a second round, it is mirrored and recoloured."""
@@ -124,35 +133,19 @@ class PieceData:
             return frame(outfit if number < len(self._photos) else outfit.mirrored().recoloured(rng), rng)
 
         rounds = 2 if frame in (scenes.full_length, scenes.in_box) else 1
-        return self._scenes(frame.__name__, rounds * len(self._photos), make)
+        return self.samples(frame.__name__, rounds * len(self._photos), make)
 
-    def people(self, count: int) -> list[PieceSample]:
-        def make(number: int, rng: Generator) -> Scene:
-            outfits = self._any_outfits((1, 2, 2, 3, 4)[number % 5], rng)
-            if len(outfits) > 1 and rng.random() < 0.35:
-                return scenes.side_by_side(outfits, rng)
-            return scenes.far_or_together(outfits, rng)
+    def people(self, number: int, rng: Generator) -> Scene:
+        outfits = self._any_outfits((1, 2, 2, 3, 4)[number % 5], rng)
+        if len(outfits) > 1 and rng.random() < 0.35:
+            return scenes.side_by_side(outfits, rng)
+        return scenes.far_or_together(outfits, rng)
 
-        return self._scenes("people", count, make)
+    def catwalk(self, number: int, rng: Generator) -> Scene:
+        return scenes.catwalk(self._any_outfits(2 + number % 2, rng), rng)
 
-    def catwalks(self, count: int) -> list[PieceSample]:
-        def make(number: int, rng: Generator) -> Scene:
-            return scenes.catwalk(self._any_outfits(2 + number % 2, rng), rng)
-
-        return self._scenes("catwalks", count, make)
-
-    def empty_streets(self, count: int) -> list[PieceSample]:
-        return self._scenes("streets", count, lambda number, _: scenes.street(self.outfit(number), 448, 320))
-
-    def drawings(self, count: int) -> list[PieceSample]:
-        def draw(number: int, rng: Generator) -> Picture:
-            if number % 2:
-                return draw_outfit(choose_outfit(rng), rng, _DRAWN_HEIGHT, snapshot=rng.random() < 0.4)
-            if number % 6 == 0:
-                return draw_accessory(choose_accessory(rng, str(rng.choice(ACCESSORIES))), rng, _DRAWN_HEIGHT)
-            return (draw_scene if number % 6 == 2 else draw_flat)(choose_design(rng), rng, _DRAWN_HEIGHT)
-
-        return self._scenes("drawings", count, lambda number, rng: scenes.from_drawing(draw(number, rng)))
+    def empty_street(self, number: int, _rng: Generator) -> Scene:
+        return scenes.street(self.outfit(number), 448, 320)
 
     def at_home(self) -> list[PieceSample]:
         def make(path: Path, kinds: tuple[str, ...]) -> PieceSample:
@@ -177,7 +170,7 @@ class PieceData:
                 return scenes.shop_photo(product, rng) if product.areas() else product
             return scenes.flat_lay([any_product(rng) for _ in range(rng.choice((2, 4)))])
 
-        return self._scenes("products", count, make)
+        return self.samples("products", count, make)
 
     def more_outfits(self) -> list[PieceSample]:
         """Returns the street photos that have only a list of what is worn. The lists skip small things."""
@@ -207,7 +200,7 @@ class PieceData:
                 return scene
             return scenes.full_length(scene.mirrored().recoloured(rng), rng, studio=0)
 
-        return self._scenes("bloggers", 2 * len(photos), make)
+        return self.samples("bloggers", 2 * len(photos), make)
 
     def catalogue(self, most: int) -> list[PieceSample]:
         """Returns products on white: at most so many of a category, and more of the small kinds."""
@@ -249,13 +242,6 @@ class PieceData:
         outfits = map(self.outfit, rng.integers(len(self._photos), size=count))
         return [outfit.mirrored().recoloured(rng) if rng.random() < 0.5 else outfit for outfit in outfits]
 
-    def _scenes(self, name: str, count: int, make: Callable[[int, Generator], Scene]) -> list[PieceSample]:
-        def sample(number: int) -> PieceSample:
-            scene = make(number, np.random.default_rng([_SEED, number, *name.encode()]))
-            return sample_of(scene, self.encode(Image.fromarray(scene.rgb)))
-
-        return self._cached(name, [partial(sample, number) for number in range(count)])
-
     def _cached(self, name: str, makers: Sequence[Callable[[], PieceSample]]) -> list[PieceSample]:
         """Returns each maker's sample. It is made once and kept on disk, so that a run resumes."""
 
@@ -284,6 +270,16 @@ def _usable(dataset: Dataset, row: int) -> bool:
     return bool(box and min(box.width, box.height) > 40 and dataset.categories[row] != UNKNOWN)
 
 
+def _drawing(number: int, rng: Generator) -> Scene:
+    if number % 2:
+        picture = draw_outfit(choose_outfit(rng), rng, _DRAWN_HEIGHT, snapshot=rng.random() < 0.4)
+    elif number % 6 == 0:
+        picture = draw_accessory(choose_accessory(rng, str(rng.choice(ACCESSORIES))), rng, _DRAWN_HEIGHT)
+    else:
+        picture = (draw_scene if number % 6 == 2 else draw_flat)(choose_design(rng), rng, _DRAWN_HEIGHT)
+    return scenes.from_drawing(picture)
+
+
 def _free_mix(sources: PieceData) -> Mix:
     """Returns the samples that may be used commercially."""
     return [
@@ -294,13 +290,13 @@ def _free_mix(sources: PieceData) -> Mix:
         (sources.framed(scenes.close_up), 250),
         (sources.framed(scenes.in_box), 450),
         (sources.framed(scenes.shop_photo), 200),
-        (sources.people(500), 350),
-        (sources.catwalks(400), 300),
+        (sources.samples("people", 500, sources.people), 350),
+        (sources.samples("catwalks", 400, sources.catwalk), 300),
         (sources.more_outfits(), 550),
         (sources.at_home(), 300),
         (sources.products(240), 120),
-        (sources.drawings(300), 120),
-        (sources.empty_streets(40), 20),
+        (sources.samples("drawings", 300, _drawing), 120),
+        (sources.samples("streets", 40, sources.empty_street), 20),
     ]
 
 

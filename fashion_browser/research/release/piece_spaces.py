@@ -222,9 +222,8 @@ def _wearing(outfit: Scene, kind: str, box: Box, product: np.ndarray) -> Scene:
         return outfit
     is_old_piece = (outfit.allowed == class_bits(kind))[..., None]
     rgb = np.where(is_old_piece, np.median(product[inside], axis=0), outfit.rgb)
-    cut_out = Scene.outlined(
-        product, np.where(inside, class_bits(kind), scenes.BACKDROP), single_piece=1
-    ).only(kind)
+    allowed = np.where(inside, class_bits(kind), scenes.BACKDROP)
+    cut_out = Scene.outlined(product, allowed, single_piece=1).only(kind)
     # Clothes take the body's shape, and other things keep their own.
     size = np.array([box.width, box.height])
     size = size if kind in CLOTHES else np.multiply(cut_out.size, (size / cut_out.size).prod() ** 0.5)

@@ -101,15 +101,6 @@ class Scene:
             image = change(image).enhance(rng.uniform(0.7, 1.35))
         return replace(self, rgb=np.asarray(image))
 
-    def in_one_colour(self, rng: np.random.Generator) -> "Scene":
-        """Returns it with all its clothes in one colour, as suits are, so that only seams part them."""
-        masks = [self.allowed == class_bits(kind) for kind in self.areas() if kind in CLOTHES]
-        rgb, colour = self.rgb.astype(np.float32), rng.uniform(20, 215) + rng.normal(0, 22, 3)
-        for mask in masks:
-            shade = rgb[mask].mean(axis=1, keepdims=True)
-            rgb[mask] = colour + (shade - shade.mean()) * min(1, 22 / (shade.std() + 1))
-        return replace(self, rgb=rgb.clip(0, 255).astype(np.uint8))
-
     def only(self, kind: str) -> "Scene":
         """Returns one piece as a cut-out."""
         piece = replace(self, wearers=(self.allowed == class_bits(kind)).astype(np.uint8))
@@ -185,7 +176,13 @@ def full_length(outfit: Scene, rng: Generator, studio: float = 0.25) -> Scene:
 
 
 def in_one_colour(outfit: Scene, rng: Generator) -> Scene:
-    return full_length(outfit.in_one_colour(rng), rng)
+    """Returns the whole outfit with its clothes in one colour, as suits are, so only seams part them."""
+    rgb, colour = outfit.rgb.astype(np.float32), rng.uniform(20, 215) + rng.normal(0, 22, 3)
+    for kind in outfit.areas().keys() & CLOTHES:
+        mask = outfit.allowed == class_bits(kind)
+        shade = rgb[mask].mean(axis=1, keepdims=True)
+        rgb[mask] = colour + (shade - shade.mean()) * min(1, 22 / (shade.std() + 1))
+    return full_length(replace(outfit, rgb=rgb.clip(0, 255).astype(np.uint8)), rng)
 
 
 def part_length(outfit: Scene, rng: Generator) -> Scene:
@@ -280,9 +277,8 @@ def catwalk(outfits: Sequence[Scene], rng: Generator) -> Scene:
         x = np.clip(x, -person.size[0] / 2, scene.size[0] - person.size[0] / 2)
         scene = scene.pasted(person, x, box.y1 + rng.uniform(0, 0.35) * (1 - scale) * box.height)
     behind = Image.fromarray(scene.rgb).filter(ImageFilter.GaussianBlur(rng.uniform(0, 3)))
-    return full_length(
-        replace(Scene.empty(np.asarray(behind)).pasted(first, 0, 0), single_piece=0), rng, studio=0
-    )
+    scene = Scene.empty(np.asarray(behind)).pasted(first, 0, 0)
+    return full_length(replace(scene, single_piece=0), rng, studio=0)
 
 
 def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
@@ -292,8 +288,7 @@ def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
 
 def flat_lay(products: Sequence[Scene]) -> Scene:
     """Returns two products beside each other, or four in a square."""
-    rows = [_joined(list(pair), axis=1) for pair in chunks(products, 2)]
-    return _joined(rows, axis=0)
+    return _joined([_joined(pair, axis=1) for pair in chunks(products, 2)], axis=0)
 
 
 def from_drawing(picture: Picture) -> Scene:

@@ -356,12 +356,9 @@ def _calibrate(classifier: VocabularyClassifier, data: VectorSet, learned: Tenso
 def _blend(inputs: Tensor, truth: Tensor, weights: Tensor, trust: float) -> Tensor:
     """Returns a logistic regression's weights. With few photos, they stay near those that `trust` gives."""
     start, freedom = torch.tensor([trust, 1 - trust, 0]), torch.tensor([0.2, 0.2, 1]) * max(trust, 0.2)
-
-    def loss(change: Tensor) -> Tensor:
-        logits = inputs @ (start + freedom * change)
-        return functional.binary_cross_entropy_with_logits(logits, truth, weights / 2, reduction="sum")
-
-    return start + freedom * torch.from_numpy(minimise(loss, 3)).float()
+    loss = nn.BCEWithLogitsLoss(weights / 2, reduction="sum")
+    change = minimise(lambda change: loss(inputs @ (start + freedom * change), truth), 3)
+    return start + freedom * torch.from_numpy(change).float()
 
 
 def _text_colour_weights(layout: VectorLayout) -> np.ndarray:
@@ -399,17 +396,15 @@ def _deepfashion_scores(
     classifier: VocabularyClassifier, data: VectorSet, held_out: Tensor
 ) -> dict[str, float]:
     """Scores DeepFashion's train and val photos, whole and under its own labels, from held-out logits."""
-    fashion = public.deepfashion()
-    fashion = fashion.take_splits("train", "val")
+    fashion = public.deepfashion().take_splits("train", "val")
     rows, views = np.unique(data.rows[data.rows < len(fashion)], return_index=True)
     categories, attributes = classifier.blended(held_out[views], classifier.text_logits(data.inputs(views)))
     every = np.ones(len(rows), bool)
     tags = decide_vocabulary_labels(
         categories.numpy(), attributes.numpy(), [None] * len(rows), every, every, SCHEMA
     )
-    report = report_by_vocabulary(
-        fashion.take(rows), Scores(SCHEMA, tags.categories, tags.attributes, tags.present)
-    )
+    scores = Scores(SCHEMA, tags.categories, tags.attributes, tags.present)
+    report = report_by_vocabulary(fashion.take(rows), scores)
     return {name: round(score, 4) for name, score in report.headline.items()} | {"photos": len(rows)}
 
 

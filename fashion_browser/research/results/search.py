@@ -88,9 +88,8 @@ def _like_with_like(scorer: Scorer) -> Rows:
     for folder, name in _SWATCH_PRINTS.items():
         for number, swatch in enumerate(sorted(data.data_path(f"swatches/{folder}").iterdir())):
             if number % 4:  # Every fourth is for tuning.
-                swatches[name].append(
-                    mean(prints[path] == name for path in among_dresses(Query(swatch), _FIRST))
-                )
+                found = among_dresses(Query(swatch), _FIRST)
+                swatches[name].append(mean(prints[path] == name for path in found))
 
     by_cut, drawn = [], []
     for path in design:

@@ -233,15 +233,12 @@ def _kinds(scorer: Scorer) -> Rows:
 
 
 def _one_piece(scorer: Scorer) -> Rows:
+    home = data.home_photos().take_splits("test").paths
     products = [path for path in data.shop_products() if not data.is_for_tuning(path)]
     rows: Rows = [["", "photos", "with exactly one piece"]]
-    for name, paths in (
-        ("garments at home", data.home_photos().take_splits("test").paths),
-        ("products", products),
-    ):
-        rows.append(
-            [name, len(paths), mean(len(analysis.pieces) == 1 for analysis in scorer.analyses(paths))]
-        )
+    for name, paths in (("garments at home", home), ("products", products)):
+        share = mean(len(analysis.pieces) == 1 for analysis in scorer.analyses(paths))
+        rows.append([name, len(paths), share])
     return rows
 
 
