@@ -1,7 +1,7 @@
 """Compares two sets of photos by their labels and their unmatched pieces, and lays out the result."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -421,6 +421,10 @@ class SheetElement(NamedTuple):
     picture: PhotoOrPiece | None = None
     photos: np.ndarray | None = None
 
+    def shifted(self, across: float, down: float) -> "SheetElement":
+        x1, y1, x2, y2 = self.box
+        return self._replace(box=Box(x1 + across, y1 + down, x2 + across, y2 + down))
+
 
 Band = list[SheetElement]  # A strip across the sheet, with y from 0. A page never ends within one.
 
@@ -434,12 +438,8 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
     half = (width - _GUTTER) / 2
     first, second = comparison.sides
 
-    def beside(*columns: Iterator[SheetElement] | None) -> Band:
-        return [
-            item._replace(box=Box(item.box.x1 + x, item.box.y1, item.box.x2 + x, item.box.y2))
-            for x, column in zip((0, half + _GUTTER), columns, strict=True)
-            for item in column or ()
-        ]
+    def beside(left: Iterable[SheetElement], right: Iterable[SheetElement]) -> Band:
+        return [*left, *(element.shifted(half + _GUTTER, 0) for element in right)]
 
     def changes(title: str, sign: int) -> Iterator[SheetElement]:
         chart = Chart(title.format(name=second.name), False, _largest_changes(comparison.shares, sign))
@@ -453,7 +453,7 @@ def lay_out(comparison: SetComparison, width: float) -> list[Band]:
         bands.append([SheetElement("strong", line, _("No difference is larger than chance would give."))])
     bands.append(beside(_unmatched_tiles(first, second, half), _unmatched_tiles(second, first, half)))
     charts = [_bars(chart, comparison, half) for chart in comparison.charts]
-    bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2])]
+    bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2], fillvalue=())]
     note = _("A share is of the pieces that can have that label. An arrow marks a difference beyond chance.")
     return [*bands, [SheetElement("small", line, note, "muted")]]
 
@@ -472,8 +472,7 @@ def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement
     """Yields a side's name, its counts and its palette."""
     yield SheetElement("fill", Box(0, 9, 12, 21), ink=ink)
     yield SheetElement("title", Box(20, 0, width, 30), side.name)
-    pieces = piece_count(side.pieces)
-    counts = f"{photo_count(side.photos)} · {pieces}"
+    counts = f"{photo_count(side.photos)} · {piece_count(side.pieces)}"
     yield SheetElement("text", Box(0, 30, width, 30 + _LINE), counts, "muted")
     edges = np.cumsum([0, *(colour.share for colour in side.palette)])
     for colour, left, right in zip(side.palette, edges, edges[1:], strict=False):

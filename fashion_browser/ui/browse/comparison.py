@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from fashion_browser.desk import comparison as comparing
@@ -37,8 +37,8 @@ _PAPER_WIDTH = 800  # In the sheet's units.
 _PRINTED_SIDE = 300
 
 
-def _paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: _ImageOf) -> None:
-    for element in band:
+def _paint_elements(painter: QPainter, elements: Band, colours: theme.Colours, image_of: _ImageOf) -> None:
+    for element in elements:
         area, ink = rect_of(element.box), QColor(getattr(colours, element.ink, element.ink))
         if element.look == "fill":
             painter.setPen(QPen(QColor(128, 128, 128, 50), 0.5))  # For a white swatch on white.
@@ -79,7 +79,7 @@ def export_comparison(library: Library, comparison: SetComparison, out: Path, fo
         painter.translate(QPointF(_PAGE_MARGIN, _PAGE_MARGIN) * DOTS_PER_MM)
         painter.scale(scale * DOTS_PER_MM, scale * DOTS_PER_MM)
         for band in bands:
-            _paint_band(painter, band, theme.LIGHT, image_of)
+            _paint_elements(painter, band, theme.LIGHT, image_of)
             painter.translate(0, comparing.height_of(band))
 
     with library.output_file(out, force=force) as draft:
@@ -102,26 +102,23 @@ class SheetView(QWidget):
         self.links: list[tuple[QRectF, SheetElement]] = []
         self.loader = ThumbnailLoader(self)
         self.loader.loaded.connect(self.update)
-        self._bands: list[tuple[QPointF, Band]] = []
-        self._current: int | None = None
+        self._elements: list[SheetElement] = []  # In the widget's coordinates.
+        self._current: int | None = None  # The link under the pointer, or that the keyboard reached.
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_comparison(self, comparison: SetComparison | None) -> None:
-        self.comparison, self._bands, self._current = comparison, [], None
+        self.comparison, self._elements, self._current = comparison, [], None
         width = min(self.width() - 2 * _MARGIN, _WIDEST)
-        corner = QPointF((self.width() - width) // 2, 12)
+        left, top = (self.width() - width) // 2, 12.0
         for band in comparing.lay_out(comparison, max(width, 400)) if comparison else ():
-            self._bands.append((corner, band))
-            corner = corner + QPointF(0, comparing.height_of(band))
-        elements = [
-            (rect_of(part.box).translated(origin), part) for origin, band in self._bands for part in band
-        ]
-        self.links = [(area, element) for area, element in elements if element.look == "link"]
-        pictures = [element.picture for _area, element in elements if element.picture is not None]
+            self._elements += [element.shifted(left, top) for element in band]
+            top += comparing.height_of(band)
+        self.links = [(rect_of(element.box), element) for element in self._elements if element.look == "link"]
+        pictures = [element.picture for element in self._elements if element.picture is not None]
         side = round(_PICTURE_SIDE * self.devicePixelRatioF())
         source = PieceTiles(self._library, pictures, pictures.__getitem__)
         self.loader.request(source, range(len(pictures)), side, side)
-        self.setMinimumHeight(round(corner.y()))
+        self.setMinimumHeight(round(top))
         self.update()
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
@@ -137,9 +134,7 @@ class SheetView(QWidget):
             if self._current is not None:
                 link = self.links[self._current][0]
                 painter.fillRect(link.adjusted(-3, -1, 3, 3), QColor(theme.colours().accent_soft))
-            for corner, band in self._bands:
-                painter.setTransform(QTransform.fromTranslate(corner.x(), corner.y()))
-                _paint_band(painter, band, theme.colours(), image_of)
+            _paint_elements(painter, self._elements, theme.colours(), image_of)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
         under = (index for index, (area, _link) in enumerate(self.links) if area.contains(event.position()))
