@@ -25,7 +25,7 @@ from fashion_browser.library.listing.filtering import KIND
 from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.search.neighbours import nearest
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, TAG, Label
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import label_title
@@ -46,7 +46,7 @@ class MapArea(NamedTuple):
 ColourBy = Literal["category", "colour", "pattern", "fabric", "tag", "folder", "season"]
 _KIND_WEIGHT = 0.45  # Or a red coat would lie nearer to red shoes than to a black coat.
 _NAMED_FROM = 30_000  # Pieces. A mask of each label over millions would take gigabytes.
-_GREY = "#9a9aa0"
+GREY = "#9a9aa0"  # For the points that are in no group.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class ArchiveMap:
         others, *counts = np.bincount(groups + 1, minlength=len(legend) + 1).tolist()
         entries = list(zip(legend, counts, strict=True))
         if others:
-            entries.append(((_("Other"), _GREY), others))
+            entries.append(((_("Other"), GREY), others))
         return Colouring(groups, [(f"{name} {count:,}", colour) for (name, colour), count in entries])
 
     def _names(self, by: ColourBy) -> list[str | None]:
@@ -283,7 +283,7 @@ def _squared_lengths(gaps: np.ndarray) -> np.ndarray:
 
 
 _AREAS_BY_LEVEL = (12, 48)  # From afar, and closer.
-_NOUNS = ("category", "kind")
+_NOUNS = (CATEGORY, KIND)
 _MIN_POINTS = 8
 _AREA_SAMPLE = 5000
 _MIN_SHARE, _MIN_LIFT = 0.55, 1.4
@@ -295,8 +295,8 @@ def name_areas(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndarra
     if not labels:
         return areas
     keys, masks = list(labels), np.array(list(labels.values()))
+    sample = np.unique(positions[:: len(positions) // _AREA_SAMPLE + 1].astype(float), axis=0)
     for level, most in enumerate(_AREAS_BY_LEVEL):
-        sample = np.unique(positions[:: len(positions) // _AREA_SAMPLE + 1].astype(float), axis=0)
         if not (count := min(most, len(sample) // _MIN_POINTS)):
             break
         with warnings.catch_warnings(action="ignore"):  # K-means warns of an empty cluster.
@@ -314,13 +314,12 @@ def name_areas(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndarra
 def _area_name(keys: list[tuple[str, str]], masks: np.ndarray, inside: np.ndarray) -> tuple[str, ...]:
     """Returns the narrowest category or kind that most of an area has, and a trait that sets it apart."""
     shares = masks[:, inside].mean(axis=1)
-    by_share = np.argsort(-shares, kind="stable").tolist()
-    categories, kinds = ([index for index in by_share if keys[index][0] == facet] for facet in _NOUNS)
-    common = [index for index in (*categories, *kinds) if shares[index] >= _MIN_SHARE]
-    noun = min(common, key=lambda index: (index not in categories, shares[index], index), default=None)
-    if noun is None:
-        colours = [index for index in by_share if keys[index][0] == "colour" and shares[index] >= _MIN_SHARE]
-        return tuple(keys[index][1] for index in colours[:1])
+    common = np.flatnonzero(shares >= _MIN_SHARE).tolist()
+    nouns = [index for index in common if keys[index][0] in _NOUNS]
+    if not nouns:
+        colours = [index for index in common if keys[index][0] == COLOUR]
+        return (keys[max(colours, key=shares.__getitem__)][1],) if colours else ()
+    noun = min(nouns, key=lambda index: (keys[index][0] == KIND, shares[index]))
     here, everywhere = (masks[:, among].mean(axis=1) for among in (inside & masks[noun], masks[noun]))
     traits = [
         index

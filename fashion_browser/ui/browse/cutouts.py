@@ -66,7 +66,7 @@ class CutoutCommands:
 
     def _mend(self, item: CanvasItem) -> None:
         library, on_canvas = self._library, bool(self._selected())
-        tools = mending.PieceTools(partial(_figure, library, item), partial(_kind_in, library))
+        tools = mending.PieceTools(partial(_figure_outline, library, item), partial(_kind_in_box, library))
         load = partial(_mending_source, library, item)
         dialog = mending.MendingDialog(self._browse.app, self._browse.page, load, tools)
         dialog.tools["crop"].setVisible(on_canvas)
@@ -151,7 +151,7 @@ def _mending_source(library: Library, item: CanvasItem) -> MendingSource:
     return MendingSource(photo, rough, trace, pieces)
 
 
-def _figure(library: Library, item: CanvasItem, tracer: Tracer | None) -> Silhouette:
+def _figure_outline(library: Library, item: CanvasItem, tracer: Tracer | None) -> Silhouette:
     """Returns the outline of the whole person in the item's photo."""
     record = library.photos.record(item.photo or 0)
     if stored := library.outlines.of(record, None):
@@ -161,7 +161,7 @@ def _figure(library: Library, item: CanvasItem, tracer: Tracer | None) -> Silhou
     return cutouts.quick_outline(library, record, None)
 
 
-def _kind_in(library: Library, photo: Photo, box: Box) -> str:
+def _kind_in_box(library: Library, photo: Photo, box: Box) -> str:
     try:
         return library.required_model().extract_piece(photo, box=box.scaled(photo.width, photo.height)).kind
     except FashionBrowserError:  # This model finds no pieces, and the user can choose.

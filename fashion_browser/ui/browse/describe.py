@@ -122,7 +122,7 @@ def filter_rows(
         # The typed text is part of the key, so a matching section opens even if the user had closed it.
         return Node((*key, typed), title, children=tuple(rows), look="section", open=is_open)
 
-    # A choice that would show the same photos as the one above it is left out.
+    # A number of stars that would show the same photos as the one above it is left out.
     levels = range(MOST_STARS, 0, -1) if not typed else ()
     stars = [n for n in levels if counts.stars.get(n, 0) > counts.stars.get(n + 1, 0) or n == filters.stars]
     ratings = tuple(Node(("stars", n), stars_text(n), look="check") for n in stars)

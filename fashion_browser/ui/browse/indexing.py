@@ -289,9 +289,9 @@ class MaintenanceBar(TaskBar):
         )
         if paths and dialogs.confirm(self.window(), title, text, _("Download")):
             download = partial(self._library.folders.download, paths)
-            self.perform(_("Downloading photos"), download, self._downloaded)
+            self.perform(_("Downloading photos"), download, self._on_downloaded)
 
-    def _downloaded(self, failed: list[SkippedFile]) -> None:
+    def _on_downloaded(self, failed: list[SkippedFile]) -> None:
         self._browse.files_changed.emit()
         if failed:
             title = plural(
@@ -313,9 +313,9 @@ class MaintenanceBar(TaskBar):
             "Your photos, tags and boards stay as they are."
         )
         if dialogs.confirm(self.window(), title, text, _("Free up space")):
-            self.perform(_("Freeing space"), self._library.drop_unused, self._dropped)
+            self.perform(_("Freeing space"), self._library.drop_unused, self._announce_freed)
 
-    def _dropped(self, unused: Unused) -> None:
+    def _announce_freed(self, unused: Unused) -> None:
         self._app.notify(_("Freed {size}.", size=describe_size(unused.bytes)))
 
 

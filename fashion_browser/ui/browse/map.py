@@ -70,7 +70,7 @@ class MapView(ZoomView):
 
     def set_groups(self, groups: np.ndarray, legend: Sequence[tuple[str, str]]) -> None:
         """Colours the points. `groups` indexes the legend of (name, colour), with -1 for grey."""
-        inks = [ImageColor.getcolor(colour, "RGBA") for _name, colour in (*legend, ("", "#9a9aa0"))]
+        inks = [ImageColor.getcolor(colour, "RGBA") for _name, colour in (*legend, ("", mapping.GREY))]
         self._colours, self.legend = np.array(inks, np.uint8)[groups], legend
         self.update()
 

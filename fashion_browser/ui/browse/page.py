@@ -66,12 +66,7 @@ class BrowsePage(Page):
         ExportCommands(browse, self.results, self.panel.view)
         self.heading = Heading(browse)
         self.footer = Footer(browse, self.results.grid)
-        row_commands = {
-            sidebar.ADD_FOLDER: self.folders.choose,
-            sidebar.SKIPPED: self.indexing.show_skipped,
-            sidebar.NOT_DOWNLOADED: self.maintenance.download_action.trigger,
-        }
-        places = sidebar.PlacesTree(browse, boards, self.receiver, row_commands)
+        places = sidebar.PlacesTree(browse, boards, self.receiver, self.folders, self.maintenance)
         self.sidebar = sidebar.Sidebar(places, sidebar.FilterPanel(browse))
         self._lay_out()
 

@@ -173,7 +173,7 @@ class PieceEditor(QObject):
         self._browse, self._view, self._photo = browse, view, browse.viewed
         self._corrections = browse.library.corrections
         self._on_next_box: Callable[[Box], None] | None = None
-        self._source: PhotoSource | None = None
+        self._source: PhotoSource | None = None  # Another photo cancels the prompt.
         self.prompt = ""  # What it asks the user to draw, if anything.
         self.menu = browse.commands.submenu(self._photo_id, _("Correct the pieces"), "pencil-simple")
         self.menu.aboutToShow.connect(self._fill_menu)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import partial
 from itertools import zip_longest
 
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF, QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QProgressBar, QVBoxLayout, QWidget
 
@@ -183,7 +183,6 @@ class SideBySide(QWidget):
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse = browse
-        self._syncing = False  # The panes are moving because of this widget, and not the user.
         selected = zip_longest(browse.selection.ids.tolist(), browse.selection.pieces)
         self.panes = [_Pane(browse, photo, piece_ref_of(piece)) for photo, piece in selected]
         titles = {"": _("Whole photo")} | {part: label_title(part) for part in PARTS}
@@ -195,7 +194,7 @@ class SideBySide(QWidget):
         for pane in self.panes:
             panes.addLayout(column(pane, pane.caption), 1)
             pane.photo.changed.connect(self._line_up)
-            pane.moved.connect(partial(self._sync_to, pane))
+            pane.moved.connect(partial(self._follow, pane))
         self.setLayout(column(bar, panes, margin=12))
 
     def resizeEvent(self, event: object) -> None:
@@ -208,19 +207,15 @@ class SideBySide(QWidget):
             event.ignore()
 
     def _line_up(self) -> None:
-        self._syncing = True
         for pane in self.panes:
-            pane.line_up(self.part.currentData())
-        self._syncing = False
+            with QSignalBlocker(pane):  # Only the user's moves lead the other panes.
+                pane.line_up(self.part.currentData())
 
-    def _sync_to(self, leader: _Pane) -> None:
-        if leader.anchor and not self._syncing:
-            self._syncing = True
-            view = leader.relative_view(leader.anchor)
-            for pane in self.panes:
-                if pane is not leader:
-                    pane.set_relative_view(*view)
-            self._syncing = False
+    def _follow(self, leader: _Pane) -> None:
+        for pane in self.panes:
+            if leader.anchor and pane is not leader:
+                with QSignalBlocker(pane):
+                    pane.set_relative_view(*leader.relative_view(leader.anchor))
 
 
 _ASPECTS = {"overall": N_("Overall"), "cut": N_("Cut"), "colour": N_("Colour"), "print": N_("Print")}

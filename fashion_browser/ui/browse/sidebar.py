@@ -23,6 +23,7 @@ from fashion_browser.ui.browse.boards import BoardCommands
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import LABEL_FACETS, Node
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, PhotoReceiver, dragged_selection, is_from_outside
+from fashion_browser.ui.browse.indexing import FolderBar, MaintenanceBar
 from fashion_browser.ui.browse.kept_aside import KeptAsideDialog
 from fashion_browser.ui.browse.state import CANVAS, COMPARE, GRID, PHOTO_VIEWS, BrowseState, stable_choice
 from fashion_browser.ui.page import accept_as_copy
@@ -206,17 +207,15 @@ class SearchKey:
 
 
 class PlacesTree(SideTree):
-    """The top of the sidebar. A folder's key is its path, a board's its id, and any other row's a word.
-
-    `row_commands` has what ADD_FOLDER, SKIPPED and NOT_DOWNLOADED do.
-    """
+    """The top of the sidebar. A folder's key is its path, a board's its id, and any other row's a word."""
 
     def __init__(
         self,
         browse: BrowseContext,
         boards: BoardCommands,
         receiver: PhotoReceiver,
-        row_commands: Mapping[str, Callable[[], object]],
+        folders: FolderBar,
+        maintenance: MaintenanceBar,
     ) -> None:
         super().__init__(_("Folders and boards"))
         self._browse, self._boards, self._receiver = browse, boards, receiver
@@ -226,8 +225,10 @@ class PlacesTree(SideTree):
             DUPLICATES: partial(browse.navigator.visit_new, duplicates=True),
             COMPARE: partial(browse.navigator.visit_new, view=COMPARE),
             KEPT_ASIDE: lambda: KeptAsideDialog(browse).open(),
+            NOT_DOWNLOADED: maintenance.download_action.trigger,
+            SKIPPED: folders.indexing.show_skipped,
+            ADD_FOLDER: folders.choose,
             NEW_BOARD: boards.create,
-            **row_commands,
         }
         self._row_commands = rows
         self.setAcceptDrops(True)
@@ -391,7 +392,6 @@ class _ColourSwitch(QtWidgets.QAbstractButton):
         super().__init__()
         self._browse, self._family = browse, family
         self.count = 0
-        self._excluded = False
         self.clicked.connect(lambda: browse.navigator.click_filter("colours", family))
         self.setCheckable(True)
         self.setAccessibleName(label_text(family))
@@ -400,10 +400,8 @@ class _ColourSwitch(QtWidgets.QAbstractButton):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def sync(self) -> None:
-        filters = self._browse.state.filters
         self.count = self._browse.counts.colours.get(self._family, 0)
-        self._excluded = self._family in filters.without
-        self.setChecked(self._family in filters.colours)
+        self.setChecked(self._family in self._browse.state.filters.colours)
         self.setToolTip(f"{label_title(self._family)} · {photo_count(self.count)}")
         self.update()
 
@@ -425,7 +423,7 @@ class _ColourSwitch(QtWidgets.QAbstractButton):
             painter.setPen(QColor(colours.strong_border))
             painter.setBrush(QColor(FAMILIES[self._family][0]))
             painter.drawEllipse(centre, radius, radius)
-            if self._excluded:
+            if self._family in self._browse.state.filters.without:
                 reach = _RADIUS + 4
                 mark = QRect(centre.toPoint() - QPoint(reach, reach), QSize(2 * reach, 2 * reach))
                 theme.paint_icon(painter, mark.adjusted(-3, -3, 3, 3), "prohibit", "danger")

@@ -216,7 +216,7 @@ class CanvasPage(CentralView):
         def filled_board() -> Board | None:
             return browse.board if browse.board and (browse.board.photos or self._has_items()) else None
 
-        def board_on_show() -> Board | None:
+        def board_on_canvas() -> Board | None:
             return browse.board if self._has_items() else None
 
         def find_more(board: Board) -> None:
@@ -236,7 +236,7 @@ class CanvasPage(CentralView):
             browse.exports.save_as(title, board.name, ".ase", lambda out, _progress: write(out))
 
         more = on(filled_board, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
-        show = on(board_on_show, _("Present"), present, icon="presentation")
+        show = on(board_on_canvas, _("Present"), present, icon="presentation")
         show.setShortcuts([QKeySequence("Ctrl+Return"), QKeySequence("Ctrl+Enter")])
         exports = [
             on(filled_board, _("Board layout as PDF…"), partial(save_layout, ".pdf")),
@@ -323,15 +323,15 @@ class CanvasPage(CentralView):
                 label, lambda: [boards.with_piece(library, item, piece) for item in items]
             )
 
-        def fill(pieces_by_photo: list[list[PieceRecord]]) -> None:
+        def fill(pieces: list[PieceRecord]) -> None:
             menu.clear()
             menu.addAction(_("Whole photo"), partial(show, None))
-            for piece in pieces_by_photo[0] if pieces_by_photo else ():
+            for piece in pieces:
                 menu.addAction(label_title(piece.kind), partial(show, piece.ref))
 
         def follow_selection() -> None:
             if len(items := self._selected_photos()) == 1:
-                worker.latest(lambda _task: library.pieces.of([items[0].photo or 0]), fill)
+                worker.latest(lambda _task: library.pieces.of([items[0].photo or 0])[0], fill)
 
         self.view.settled.connect(follow_selection)
         return menu.menuAction()

@@ -130,7 +130,7 @@ def _key(item: CanvasItem, side: int) -> Hashable:
     return item.photo, item.piece, item.cut_out, item.crop, side
 
 
-_MIN_CONTENT = 900  # Or one small note would fill the view.
+_MIN_WIDTH, _MIN_HEIGHT = 900, 600  # Or one small note would fill the view.
 
 
 class CanvasDisplay(ZoomView):
@@ -155,8 +155,8 @@ class CanvasDisplay(ZoomView):
 
     def fit(self) -> None:
         box = self.paper or arranging.bounds(self.items)
-        across, down = (max(_MIN_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
-        self.set_content(rect_of(box).adjusted(-across, -down / 1.5, across, down / 1.5))
+        across, down = max(_MIN_WIDTH - box.width, 0) / 2, max(_MIN_HEIGHT - box.height, 0) / 2
+        self.set_content(rect_of(box).adjusted(-across, -down, across, down))
         super().fit()
 
     def reveal(self, items: Items) -> None:
