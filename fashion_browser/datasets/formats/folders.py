@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,72 +31,69 @@ class _FolderLabels(NamedTuple):
     level: int | None  # The class folder's index in the path, where its whole name is the category.
 
 
-class _ClassFolders:
-    """The photos under a folder, what their folders say of them, and the files that are passed over."""
+def _read_folders(source: Source, builder: DatasetBuilder) -> dict[Path, _FolderLabels]:
+    """Returns each photo's labels, by its relative path. The builder is told of the files passed over."""
+    pictures, files = [], []
+    for item in scan(source.path):
+        path = full_path(Path(), item.relative)
+        if isinstance(item, ScannedPhoto):
+            pictures.append(path)
+        elif not isinstance(item, SkippedEntry) or item.picture:
+            builder.problems.append(Problem(source.path / path, None, item.reason))
+        elif not _NOT_LABELS.search(path.name):
+            files.append(path)
+    if companions := _companions(pictures):
+        note = plural(
+            "{count} picture, {name}, is a mask or another version of a photo, and is passed over. "
+            "To use masks as outlines, export them as COCO.",
+            "{count} pictures such as {name} are masks or other versions of the photos, and are passed "
+            "over. To use masks as outlines, export them as COCO.",
+            len(companions),
+            name=min(companions).as_posix(),
+        )
+        builder.notes.append(note)
+    photos = [path for path in pictures if path not in companions]
+    by_folder = _labels_by_folder({path.parent for path in photos})
+    classes = sorted({labels.category for labels in by_folder.values()} - {""})
+    if not _are_classes(builder, source, classes, {path.stem for path in photos}, files):
+        by_folder = {folder: _FolderLabels(labels.split, "", None) for folder, labels in by_folder.items()}
+    return {path: by_folder[path.parent] for path in photos}
 
-    def __init__(self, source: Source) -> None:
-        self.problems: list[Problem] = []
-        self.notes: list[str] = []
-        pictures, files = [], []  # Relative, as all paths here are.
-        for item in scan(source.path):
-            path = full_path(Path(), item.relative)
-            if isinstance(item, ScannedPhoto):
-                pictures.append(path)
-            elif not isinstance(item, SkippedEntry) or item.picture:
-                self.problems.append(Problem(source.path / path, None, item.reason))
-            elif not _NOT_LABELS.search(path.name):
-                files.append(path)
-        companions = _companions(pictures)
-        if companions:
-            note = plural(
-                "{count} picture, {name}, is a mask or another version of a photo, and is passed over. "
-                "To use masks as outlines, export them as COCO.",
-                "{count} pictures such as {name} are masks or other versions of the photos, and are passed "
-                "over. To use masks as outlines, export them as COCO.",
-                len(companions),
-                name=min(companions).as_posix(),
-            )
-            self.notes.append(note)
-        photos = [path for path in pictures if path not in companions]
-        by_folder = _labels_by_folder({path.parent for path in photos})
-        self.labels = {path: by_folder[path.parent] for path in photos}
-        classes = sorted({labels.category for labels in by_folder.values()} - {""})
-        self.has_classes = self._judge_classes(classes, source, files)
 
-    def _judge_classes(self, classes: list[str], source: Source, files: list[Path]) -> bool:
-        """Returns whether the folders are classes, and notes the files that look like labels instead."""
-        stems = {path.stem for path in self.labels}
-        texts = [path for path in files if path.suffix.lower() in _LABEL_SUFFIXES]
-        sidecars = [path for path in texts if path.stem in stems]
-        others = [path for path in texts if path.stem not in stems][:_FILES_OPENED]
-        lists = [path for path in others if _mentions(source.path / path, stems)]
-        tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
-        unnoted = [path for path in tables if source.path / path not in source.passed_over]
-        if unread := [*sidecars[:1], *lists, *unnoted]:
-            note = _(
-                "Files such as {name} look like labels, but are in no format that can be read, or lack a "
-                "data.yaml. Export them as CSV or COCO."
-            )
-            self.notes.append(note.format(name=unread[0].as_posix()))
-        # A list in a .txt, or a sheet that names no photo, often lies beside true classes.
-        if 2 * len(sidecars) > len(stems) or any(path.suffix.lower() != ".txt" for path in lists):
-            are_classes = 2 * sum(map(is_fashion_label, classes)) >= len(classes)
-        else:
-            numbered = [name for name in classes if re.search(r"\d", name) and not is_fashion_label(name)]
-            are_classes = not (lists or tables) or 2 * len(numbered) <= len(classes)
-        if not are_classes:
-            note = _(
-                "The folders {names} are not taken as classes, since other files there look like the labels. "
-                "If they are classes, move those files away."
-            )
-            self.notes.append(note.format(names=listed(classes)))
-        elif not classes:
-            note = _(
-                "No labels were found: these photos are neither in one folder a class, nor named by a label "
-                "file."
-            )
-            self.notes.insert(0, note)
-        return are_classes
+def _are_classes(
+    builder: DatasetBuilder, source: Source, classes: list[str], stems: set[str], files: list[Path]
+) -> bool:
+    """Returns whether the folders are classes, and notes the files that look like labels instead."""
+    texts = [path for path in files if path.suffix.lower() in _LABEL_SUFFIXES]
+    sidecars = [path for path in texts if path.stem in stems]
+    others = [path for path in texts if path.stem not in stems][:_FILES_OPENED]
+    lists = [path for path in others if _mentions(source.path / path, stems)]
+    tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
+    unnoted = [path for path in tables if source.path / path not in source.passed_over]
+    if unread := [*sidecars[:1], *lists, *unnoted]:
+        note = _(
+            "Files such as {name} look like labels, but are in no format that can be read, or lack a "
+            "data.yaml. Export them as CSV or COCO."
+        )
+        builder.notes.append(note.format(name=unread[0].as_posix()))
+    # A list in a .txt, or a sheet that names no photo, often lies beside true classes.
+    if 2 * len(sidecars) > len(stems) or any(path.suffix.lower() != ".txt" for path in lists):
+        are_classes = 2 * sum(map(is_fashion_label, classes)) >= len(classes)
+    else:
+        numbered = [name for name in classes if re.search(r"\d", name) and not is_fashion_label(name)]
+        are_classes = not (lists or tables) or 2 * len(numbered) <= len(classes)
+    if not are_classes:
+        note = _(
+            "The folders {names} are not taken as classes, since other files there look like the labels. "
+            "If they are classes, move those files away."
+        )
+        builder.notes.append(note.format(names=listed(classes)))
+    elif not classes:
+        note = _(
+            "No labels were found: these photos are neither in one folder a class, nor named by a label file."
+        )
+        builder.notes.insert(0, note)
+    return are_classes
 
 
 def _mentions(file: Path, stems: set[str]) -> bool:
@@ -134,9 +130,8 @@ def _companions(pictures: list[Path]) -> set[Path]:
     }
 
 
-def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, _FolderLabels]:
+def _labels_by_folder(folders: set[Path]) -> dict[Path, _FolderLabels]:
     """Returns each folder's split and class. The class is the first name that tells folders apart."""
-    folders = list(folders)
     splits_by_rest: dict[str, set[str]] = defaultdict(set)
     for split, rest in map(values.split_and_rest, {name for folder in folders for name in folder.parts}):
         splits_by_rest[rest] |= {split} - {""}
@@ -168,24 +163,21 @@ def _first_name_only_wraps(names: dict[Path, list[tuple[str, int | None]]]) -> b
 
 
 def read(source: Source, builder: DatasetBuilder) -> Dataset:
-    tree = _ClassFolders(source)
-    builder.problems, builder.notes = tree.problems, tree.notes
-    for record, (path, labels) in enumerate(tree.labels.items()):
-        category = labels.category if tree.has_classes else ""
-        builder.rows.append(Row(source.path / path, (0, record, 0), split=labels.split, category=category))
+    for record, (path, (split, category, _level)) in enumerate(_read_folders(source, builder).items()):
+        builder.rows.append(Row(source.path / path, (0, record, 0), split=split, category=category))
     return builder.build()
 
 
 def write(revision: Revision, output: Output) -> None:
     """Copies the photos into one folder a class. Of a source, only the photos whose labels changed move."""
     dataset, source, changed = revision.dataset, revision.source, revision.changed
-    tree = _ClassFolders(source) if source else None
+    labels = _read_folders(source, DatasetBuilder(dataset.options)) if source else {}
     for row, photo in enumerate(dataset.paths):
         split, category = dataset.splits[row], _UNFIT.sub("_", dataset.category(row))
         target = Path(split, category, photo.name)
-        if source and tree and tree.has_classes and not changed.splits[row]:
+        if source and not changed.splits[row]:
             before = photo.relative_to(source.path)
-            level = tree.labels[before].level
+            level = labels[before].level
             if level is not None and (category or not changed.categories[row]):
                 above, folder, below = before.parts[:level], before.parts[level], before.parts[level + 1 :]
                 default = "" if values.split_in_path(Path(*below)) else split

@@ -32,7 +32,7 @@ from fashion_browser.datasets.outline import (
     turned_box,
 )
 from fashion_browser.datasets.photo_finder import PhotoFinder, is_address, is_photo_name
-from fashion_browser.datasets.source import Source, line_of, read_json, start_of
+from fashion_browser.datasets.source import JsonRecord, Source, line_of, read_json, start_of
 from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, list_of, text_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import label_key
@@ -165,27 +165,30 @@ def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], d
     """Returns the tasks, and the role of each field of their data and of each control."""
     tasks: list[_Task] = []
     for file in source.files:
-        is_json = file.suffix.lower() == ".json"
-        if is_json:
-            records = [(line_of(record), record) for record in values.records_in(list_of(read_json(file)))]
+        records = _read_records(builder, file)
+        if any(isinstance(record.get("data") or record.get("task"), dict) for record in records):
+            tasks += [_full_task(file, record) for record in records]
         else:
-            table = read_table(file, builder.options.encoding)
-            builder.notes += table.notes
-            headings = list(map(_field_name, table.headings))
-            records = [
-                (table.lines[index], dict(zip(headings, map(_cell_value, cells), strict=False)))
-                for index, cells in table.body.items()
-            ]
-        if any(isinstance(record.get("data") or record.get("task"), dict) for _line, record in records):
-            tasks += [_full_task(file, line, record) for line, record in records]
-        else:
-            in_order = is_json and all(_is_in_order(record) for _line, record in records)
-            tasks += _flat_tasks(builder, file, records, in_order)
+            tasks += _flat_tasks(builder, file, records)
     roles = _roles(tasks, builder.options.roles)
     for task in tasks:
         for name in [name for name in task.data if roles[name] in _LABEL_ROLES]:
             task.results += _flat_results(name, task.data.pop(name))
     return tasks, roles
+
+
+def _read_records(builder: DatasetBuilder, file: Path) -> list[Fields]:
+    """Returns the objects of a JSON file, or a sheet's rows as such. Each knows its line."""
+    if file.suffix.lower() == ".json":
+        return values.records_in(list_of(read_json(file)))
+    table = read_table(file, builder.options.encoding)
+    builder.notes += table.notes
+    headings, records = list(map(_field_name, table.headings)), list[Fields]()
+    for index, cells in table.body.items():
+        record = JsonRecord(zip(headings, map(_cell_value, cells), strict=False))
+        record.line = table.lines[index]
+        records.append(record)
+    return records
 
 
 def _field_name(heading: str) -> str:
@@ -221,7 +224,8 @@ def _recency(record: Fields) -> tuple[bool, str, int]:
     return record.get("ground_truth") is True, time, int(number[:18]) if number.isdecimal() else 0
 
 
-def _full_task(file: Path, line: int | None, record: Fields) -> _Task:
+def _full_task(file: Path, record: Fields) -> _Task:
+    line = line_of(record)
     if isinstance(record.get("task"), dict):  # Cloud storage has the task inside its labels.
         record = record["task"] | {"annotations": [record]}
     data = fields_of(record.get("data"))
@@ -249,21 +253,20 @@ def _is_in_order(record: Fields) -> bool:
     return marks[-2:] == ["id", "annotator"]
 
 
-def _flat_tasks(
-    builder: DatasetBuilder, file: Path, records: list[tuple[int | None, Fields]], in_order: bool
-) -> list[_Task]:
+def _flat_tasks(builder: DatasetBuilder, file: Path, records: list[Fields]) -> list[_Task]:
     """Returns the latest record of each task."""
-    attempts = defaultdict(list)
-    for place, (line, record) in enumerate(records):
-        attempts[text_of(record.get("id")) or place, _photo_name(record)].append((line, record))
-    by_task = [[record for _line, record in pairs] for pairs in attempts.values()]
-    controls, guessed = _flat_controls(by_task, in_order, builder.finder(file.parent))
+    by_task = defaultdict(list)
+    for place, record in enumerate(records):
+        by_task[text_of(record.get("id")) or place, _photo_name(record)].append(record)
+    in_order = file.suffix.lower() == ".json" and all(map(_is_in_order, records))
+    controls, guessed = _flat_controls(list(by_task.values()), in_order, builder.finder(file.parent))
     if guessed := [name for name in guessed if name not in builder.options.roles]:
         note = _("Read as labels: {names}. A column that is only the tasks' data needs another role.")
         builder.notes.append(note.format(names=listed(guessed)))
     tasks = []
-    for pairs in attempts.values():
-        line, record = sorted(pairs, key=lambda pair: _recency(pair[1]))[-1]
+    for attempts in by_task.values():
+        record = sorted(attempts, key=_recency)[-1]
+        line, relabelled = line_of(record), len(attempts) > 1
         for name in [name for name in record if name in controls and _is_damaged(record[name])]:
             cause = _("The cell of “{name}” is cut short or damaged", name=name)
             builder.report_at(file, line, cause, Outcome.NO_LABEL)
@@ -271,7 +274,7 @@ def _flat_tasks(
         data = {name: value for name, value in record.items() if name not in controls | _BOOKKEEPING}
         fields = (name for name in record if name in controls)
         results = [result for name in fields for result in _flat_results(name, record[name])]
-        tasks.append(_Task(file, line, _photo_name(data), _plain_data(data), results, False, len(pairs) > 1))
+        tasks.append(_Task(file, line, _photo_name(data), _plain_data(data), results, False, relabelled))
     return tasks
 
 

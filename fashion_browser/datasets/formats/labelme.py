@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -42,14 +41,6 @@ _NO_GARMENTS = ("__ignore__", "_background_")
 _DEEPEST = 6
 
 
-class _LabelmeFile(NamedTuple):
-    photo_name: str
-    embeds_photo: bool
-    size: Size | None
-    shapes: list[Fields]
-    flags: dict[str, bool]  # About the whole photo.
-
-
 def _is_label_file(file: Path) -> bool:
     start = start_of(file)
     return bool(re.match(rb"\W*\{", start) and re.search(rb'"(imagePath|imageData|shape_type)"\s*:', start))
@@ -74,26 +65,24 @@ def read(source: Source, builder: DatasetBuilder) -> Dataset:
     contents = [_read_file(builder, file) for file in files]
     places = [file.relative_to(source.path) for file in files]
     splits = list(map(values.split_in_path, places))
-    names = [
-        _photo_name(root / place.parent, content.photo_name) if content else ""
-        for place, content in zip(places, contents, strict=True)
-    ]
+    names = [_photo_name(root / place.parent, fields) for place, fields in zip(places, contents, strict=True)]
     photos, unlabelled = builder.finder(root).pair_label_files(places, names, splits)
     flagged = []
-    for file, content, photo, split in zip(files, contents, photos, splits, strict=True):
-        if not content:
+    for file, fields, photo, split in zip(files, contents, photos, splits, strict=True):
+        if not fields:
             continue
-        if isinstance(photo, RowError):
-            photo = _embedded_photo(builder, file, content) or photo
+        if isinstance(photo, RowError) and fields["imageData"]:
+            photo = _embedded_photo(builder, file, fields["imagePath"]) or photo
         if isinstance(photo, RowError):
             builder.report_at(file, None, photo, Outcome.NO_FILE)
             continue
-        bare = Row(photo, file=file, split=split, size=content.size)
-        rows = _read_shapes(builder, bare, content.shapes)
+        size = values.parse_size(fields.get("imageWidth"), fields.get("imageHeight"))
+        bare, flags = Row(photo, file=file, split=split, size=size), _flags(fields)
+        rows = _read_shapes(builder, bare, values.records_in(fields.get("shapes")))
         builder.rows += rows or [bare]
         if not rows:
-            flagged.append((bare, content.flags))
-        elif ticked := "; ".join(filter(content.flags.get, content.flags)):
+            flagged.append((bare, flags))
+        elif ticked := "; ".join(filter(flags.get, flags)):
             for row in rows:
                 row.columns = row.columns | {"flags": ticked}
     _put_photo_flags(builder, flagged)
@@ -104,23 +93,19 @@ def read(source: Source, builder: DatasetBuilder) -> Dataset:
     return replace(builder.build(), unread=())
 
 
-def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
-    """Returns None for a damaged file, which is reported, and for JSON of another kind."""
+def _read_file(builder: DatasetBuilder, file: Path) -> Fields:
+    """Returns a file's fields. A damaged file, which is reported, and JSON of another kind have none."""
     try:
-        fields = read_json(file)
+        fields = fields_of(read_json(file))
     except DatasetError as error:
         cause = _("It is not valid JSON ({error})", error=error.__cause__ or error)
         builder.report_at(file, None, cause, Outcome.NO_FILE)
-        return None
-    if not isinstance(fields, dict) or not fields.keys() & {"shapes", "imagePath"}:
-        return None
-    return _LabelmeFile(
-        plain_name(text_of(fields.get("imagePath"))),
-        bool(fields.get("imageData")),
-        values.parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
-        values.records_in(fields.get("shapes")),
-        _flags(fields),
-    )
+        return {}
+    if not fields.keys() & {"shapes", "imagePath"}:
+        return {}
+    fields["imagePath"] = plain_name(text_of(fields.get("imagePath")))
+    fields["imageData"] = bool(fields.get("imageData"))  # The photos of all files wouldn't fit in memory.
+    return fields
 
 
 def _flags(fields: Fields) -> dict[str, bool]:
@@ -128,19 +113,19 @@ def _flags(fields: Fields) -> dict[str, bool]:
     return {name: flag is True for name, flag in flags.items() if name not in _NO_GARMENTS}
 
 
-def _photo_name(folder: Path, written: str) -> str:
+def _photo_name(folder: Path, fields: Fields) -> str:
     """Returns the photo's path if it is where the label file says, and otherwise only its name."""
+    written = fields.get("imagePath", "")
     return str(folder / written) if os.path.isfile(folder / written) else written.rpartition("/")[2]  # noqa: PTH113
 
 
-def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelmeFile) -> Path | None:
-    """Returns the photo inside a label file, if any, unpacked into the cache."""
+def _embedded_photo(builder: DatasetBuilder, file: Path, written: str) -> Path | None:
+    """Unpacks the photo inside a label file into the cache, and returns its path, or None if it's damaged."""
     with suppress(ValueError, TypeError):
-        if content.embeds_photo:
-            data = base64.b64decode(read_json(file)["imageData"])
-            name = Path(content.photo_name).name if is_photo_name(content.photo_name) else f"{file.stem}.jpg"
-            builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
-            return unpacked_picture(data, re.sub(r"[^\w. -]", "_", name)[-100:])
+        data = base64.b64decode(read_json(file)["imageData"])
+        name = Path(written).name if is_photo_name(written) else f"{file.stem}.jpg"
+        builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
+        return unpacked_picture(data, re.sub(r"[^\w. -]", "_", name)[-100:])
     return None
 
 
@@ -255,10 +240,9 @@ def _put_keypoints(
 
 def _put_photo_flags(builder: DatasetBuilder, flagged: list[tuple[Row, dict[str, bool]]]) -> None:
     """Labels photos that have no shapes. Their flags are categories if no photo has two ticked."""
-    ticked = [[name for name, flag in flags.items() if flag] for _row, flags in flagged]
-    exclusive = all(len(names) <= 1 for names in ticked)
-    for (row, flags), names in zip(flagged, ticked, strict=True):
+    exclusive = all(sum(flags.values()) <= 1 for _row, flags in flagged)
+    for row, flags in flagged:
         if exclusive:
-            row.category = "".join(names)
+            row.category = "".join(filter(flags.get, flags))
         else:
             builder.put_attributes(row, flags)

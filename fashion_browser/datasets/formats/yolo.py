@@ -79,16 +79,13 @@ def find(folder: Path) -> Source | None:
     parts = [child for child in subfolders(folder) if is_part(child)]
     if any(_class_list_in(child) for part in parts for child in (part, *subfolders(part))):
         folders = [child for child in _label_folders(folder) if any(map(child.is_relative_to, parts))]
+        photo_folders = [child.parent if child.name == "labels" else child for child in folders]
         # A lone folder with its photos is found by its list, under whose path its label edits are saved.
-        alone = len(folders) == 1 and find_photos(
-            folders[0].parent if folders[0].name == "labels" else folders[0]
-        )
+        alone = len(folders) == 1 and find_photos(photo_folders[0])
         if any(map(_class_list_in, folders)) and not alone:
             return Source("yolo", folder, tuple(folders))
-    if values.split_of_folder(folder.name) and (folder / "labels").is_dir():  # One split of a dataset.
-        above = list(filter(is_yaml, entries(folder.parent)))
-        return find(folder.parent) if above else None
-    return None
+    is_one_split = values.split_of_folder(folder.name) and (folder / "labels").is_dir()
+    return find(folder.parent) if is_one_split and any(map(is_yaml, entries(folder.parent))) else None
 
 
 def _class_list_in(folder: Path) -> Path | None:
@@ -143,6 +140,7 @@ class _Config:
         if not self.yaml:
             found = source.files if source.is_file else map(_class_list_in, source.files)
             self.class_lists = {file: _read_class_list(file) for file in found if file}
+        self.names_file = next(iter(self.class_lists), source.path)
         self.names = self._yaml_names() if self.yaml else self._listed_names()
         shape = self.fields.get("kpt_shape")
         valid = isinstance(shape, list) and re.fullmatch(r"\d{1,4} [23]", " ".join(map(str, shape)))
@@ -152,8 +150,9 @@ class _Config:
                 "{path} needs its classes under “names”, and any “kpt_shape” as two numbers; correct it."
             )
             cause = cause if self.yaml else _("{path} is empty; list the classes in it, one a line.")
-            raise DatasetError(cause.format(path=next(iter(self.class_lists), source.path)))
+            raise DatasetError(cause.format(path=self.names_file))
         self.places = list(self._yaml_places(photos is None) if self.yaml else self._darknet_places())
+        self.place_paths = [place.path for place in self.places if place.path]
 
     def names_of_points(self, number: int) -> tuple[str, ...]:
         return (self.point_names.get(number) or default_point_names(self.point_count))[: self.point_count]
@@ -179,9 +178,8 @@ class _Config:
             splits |= {photo: split for photo in photos if photo not in splits}
         if self.yaml:
             return splits
-        return {
-            path: values.split_in_path(path.relative_to(self.root)) for path in find_photos(self.root)
-        } | splits
+        found = {path: values.split_in_path(path.relative_to(self.root)) for path in find_photos(self.root)}
+        return found | splits
 
     def read_labels(self, files: Iterable[Path]) -> dict[Path, _Lines]:
         """Returns each file's lines, with classes numbered as in `names`, and settles `point_count`."""
@@ -227,10 +225,8 @@ class _Config:
     def _listed_names(self) -> dict[int, str]:
         """Returns the classes of all lists. Label Studio's notes give numbers that its list doesn't."""
         names, *others = [*self.class_lists.values()] or [{}]
-        new = dict.fromkeys(
-            name for listing in others for name in listing.values() if name not in names.values()
-        )
-        names = names | dict(enumerate(new, len(names)))
+        new = (name for listing in others for name in listing.values() if name not in names.values())
+        names = names | dict(enumerate(dict.fromkeys(new), len(names)))
         file = self.root / _NOTES_FILE
         notes = values.fields_of(read_json(file)) if b'"categories"' in start_of(file) else {}
         categories = values.records_in(notes.get("categories"))
@@ -403,8 +399,7 @@ def _paired_by_name(photos: list[Path], folder: Path) -> dict[Path, Path]:
 
 def _orphan_files(config: _Config, used: Collection[Path]) -> list[Path]:
     """Returns the label files that have no photo. The lists in a data.yaml may leave some out on purpose."""
-    lists = [place.path for place in config.places if place.path and place.path.is_file()]
-    if config.yaml and lists:
+    if config.yaml and any(map(Path.is_file, config.place_paths)):
         return []
     taken = _by_folder(used)
     orphans: list[Path] = []
@@ -499,7 +494,7 @@ def _notes(config: _Config, lines: dict[Path, _Lines]) -> Iterator[str]:
                 yield note.format(file=file, used=config.source.path.name)
         elif not file and config.renumbering and file_names(folder, ".txt"):
             note = _("The lists of classes differ, and {folder} has none, so {used} is taken for it.")
-            yield note.format(folder=folder, used=next(iter(config.class_lists)))
+            yield note.format(folder=folder, used=config.names_file)
 
 
 def _model_lines(config: _Config) -> dict[Path, list[str]]:
@@ -535,9 +530,8 @@ def _read_line(builder: DatasetBuilder, config: _Config, row: Row, fields: list[
         row.put_points(names, [value for point in points for value in (*point[:2], _visibility(point))])
     row.category = config.names.get(int(number), "") if number.is_integer() else ""
     if not row.category:
-        cause = _("Class {number} has no name in {file}")
-        listed_in = next(iter(config.class_lists), config.source.path)
-        builder.report(row, cause.format(number=fields[0], file=listed_in.name), Outcome.NO_LABEL)
+        cause = _("Class {number} has no name in {file}", number=fields[0], file=config.names_file.name)
+        builder.report(row, cause, Outcome.NO_LABEL)
 
 
 def _visibility(point: list[float]) -> float:
@@ -697,12 +691,10 @@ def _with_val(dataset: Dataset) -> Dataset:
 
 
 def _as_shares(dataset: Dataset) -> Dataset:
-    sizes = {path: size_of(path) for path in dataset.photos}
-    frames = {
-        path: SourceFrame((size["width"], size["height"]), UNIT_SIZE, 1)
-        for path, size in sizes.items()
-        if size
-    }
+    frames = {}
+    for path in dataset.photos:
+        if size := size_of(path):
+            frames[path] = SourceFrame((size["width"], size["height"]), UNIT_SIZE, 1)
     shares = transform_coordinates(dataset, frames, back=True)
     unmeasured = np.array([path not in frames for path in dataset.paths])
     return replace(shares, boxes=np.where(unmeasured[:, None], np.nan, shares.boxes))
@@ -710,14 +702,13 @@ def _as_shares(dataset: Dataset) -> Dataset:
 
 def _can_stay(revision: Revision, config: _Config, label_files: dict[Path, Path]) -> bool:
     """Returns whether the copy can have the source's layout."""
-    files = [*(place.path for place in config.places if place.path), *label_files, *label_files.values()]
-    files += config.class_lists
+    files = [*config.place_paths, *label_files, *label_files.values(), *config.class_lists]
     return not revision.changed.splits.any() and all(file.is_relative_to(config.root) for file in files)
 
 
 def _photo_folders(dataset: Dataset, config: _Config | None) -> dict[str, Path]:
     """Returns each split's folder. A source keeps its word for a split, and its order of folders."""
-    places = [place.path for place in config.places if place.path] if config else []
+    places = config.place_paths if config else []
     split_first = any(place.name == "images" and split_named(place.parent.name) for place in places)
     words = {split_named(step): step for place in places if place.is_dir() for step in place.parts[-2:]}
     used = {standard_split(split) for split in dataset.splits}
@@ -730,7 +721,7 @@ def _copy_the_rest(revision: Revision, config: _Config, used: set[Path], output:
     root, excluded = config.root, set(revision.dropped.values()) - set(revision.dataset.photos)
     for file in _orphan_files(config, used):
         output.copy_file(file, file.relative_to(root))
-    for place in (place.path for place in config.places if place.path):
+    for place in config.place_paths:
         if place.is_dir():
             (output.draft / place.relative_to(root)).mkdir(parents=True, exist_ok=True)
             continue
@@ -753,10 +744,8 @@ def _write_class_lists(names: dict[int, str], config: _Config, output: Output) -
         output.write_lines(Path(settings.name), text.splitlines())
     if config.point_names:
         notes = read_json(root / _NOTES_FILE)
-        noted = {
-            values.text_of(category.get("id")): category
-            for category in values.records_in(notes["categories"])
-        }
+        categories = values.records_in(notes["categories"])
+        noted = {values.text_of(category.get("id")): category for category in categories}
         notes["categories"] = [
             noted.get(str(number), {}) | {"id": number, "name": name} for number, name in names.items()
         ]
