@@ -97,6 +97,8 @@ class Column:
     def __init__(self, heading: str, cells: Sequence[str]) -> None:
         self.heading, self.cells = heading, cells
         self.words = " ".join(values.words_of(heading))
+        self.is_bookkeeping = bool(_BOOKKEEPING.search(self.words))
+        self.is_descriptive = bool(_DESCRIPTIVE.search(self.words))
         # Of "colour_code", the subject is colour.
         self.subject = _NAME_WORDS.sub("", _CODE_WORDS.sub("", self.words)).split()
         self.named_role, self.rank = named_role(heading), _NAMED.get(squashed(heading), ("", 99))[1]
@@ -146,14 +148,6 @@ class Column:
     @property
     def is_flag(self) -> bool:
         return is_flag_column(self.counts)
-
-    @property
-    def is_bookkeeping(self) -> bool:
-        return bool(_BOOKKEEPING.search(self.words))
-
-    @property
-    def is_descriptive(self) -> bool:
-        return bool(_DESCRIPTIVE.search(self.words))
 
     @cached_property
     def is_prose(self) -> bool:

@@ -250,10 +250,8 @@ class Layout:
         self.flags: dict[str, FlagColumn] = {}
         self.class_flags: dict[str, FlagColumn] = {}  # In a one-hot sheet, each category's column.
         self.text_columns: dict[str, int] = {}  # Those that become the dataset's `columns`.
-        pictured, one_hot = (
-            {column for _record, column in table.pictures},
-            len(self.with_role("category")) > 1,
-        )
+        pictured = {column for _record, column in table.pictures}
+        one_hot = len(self.with_role("category")) > 1
         for column, (heading, role) in enumerate(roles.items()):
             cells, name = table.columns[heading], group_name(heading)
             if role == "category" and one_hot:

@@ -239,11 +239,9 @@ def _flattened(record: object) -> dict[str, Any]:
 def _json_cell(value: object) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return names_text(value) or NOTHING
-    return (
-        json.dumps(value, ensure_ascii=False)
-        if isinstance(value, list | dict | bool)
-        else values.text_of(value)
-    )
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, ensure_ascii=False)
+    return values.text_of(value)
 
 
 def _save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:

@@ -10,7 +10,7 @@ import shutil
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -185,9 +185,7 @@ def _formatted(number: Decimal, code: str) -> str:
     whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole) if "," in marks else whole
     fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
     texts = [literal or ("" if mark in ("0", "#", "?", ",") else mark) for mark, literal in tokens]
-    for place in reversed(
-        places
-    ):  # Digits fill their places from the right, and the first takes what is left.
+    for place in reversed(places):  # Digits fill their places from the right, and the first takes the rest.
         texts[place], whole = (whole, "") if place == places[0] else (whole[-1:], whole[:-1])
     if point < len(marks):
         texts[point] = whole + "." * bool(fraction) + fraction
@@ -311,9 +309,8 @@ class _Workbook(_Package):
         links, found = self.links(part or ""), {}
         for picture in self.xml(part).iter("{*}pic"):
             with suppress(AttributeError, LookupError):
-                found[picture.find(".//{*}cNvPr").get("name")] = links[_link_of(picture.find(".//{*}blip"))][
-                    1
-                ]
+                _link_type, image = links[_link_of(picture.find(".//{*}blip"))]
+                found[picture.find(".//{*}cNvPr").get("name")] = image
         return found
 
     @cached_property
@@ -390,6 +387,7 @@ def _columns(grid: _Grid, top: int) -> list[int]:
 # Editing: rows are copied and deleted, and whatever refers to them follows
 
 
+_Versions = dict[int, list[EditedRow]]  # By row of the worksheet, the lines that it becomes.
 _LAST_ROW = 1_048_576
 _REFERENCE = re.compile(
     r'"(?:[^"]|"")*"|\[[^\]]*\](?:[\w.]+![$\w:]+)?'  # Text, a table's column, or another workbook's cell.
@@ -402,14 +400,12 @@ _FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedC
 class _RowShift:
     """Maps a worksheet's rows to their numbers after some are deleted and copied."""
 
-    def __init__(self, title: str, deleted: Collection[int], copies: Mapping[int, int]) -> None:
-        """`copies` counts the rows that are inserted below a row."""
-        self._title, self.deleted, self._copies = title, deleted, copies
-        self._rows = sorted({*deleted, *copies})
-        self._offsets = [0, *accumulate(copies.get(row, 0) - (row in deleted) for row in self._rows)]
-
-    def __bool__(self) -> bool:
-        return bool(self._rows)
+    def __init__(self, title: str, versions: _Versions) -> None:
+        self._title = title
+        # The number of copies that are inserted below a row, or -1 if it is deleted.
+        self.growth = {row: len(lines) - 1 for row, lines in versions.items() if len(lines) != 1}
+        self._rows = sorted(self.growth)
+        self._offsets = [0, *accumulate(self.growth[row] for row in self._rows)]
 
     def start(self, row: int) -> int:
         """Returns a row's new number or, for a deleted row, the next one's."""
@@ -417,7 +413,7 @@ class _RowShift:
 
     def end(self, row: int) -> int:
         """Returns the number of a row's last copy or, for a deleted row, of the one before."""
-        return row if row == _LAST_ROW else self.start(row) + self._copies.get(row, 0) - (row in self.deleted)
+        return row if row == _LAST_ROW else self.start(row) + self.growth.get(row, 0)
 
     def text(self, formula: str, on_this_sheet: bool) -> str:
         """Returns a formula with its references moved. Bare ones count only `on_this_sheet`."""
@@ -446,7 +442,7 @@ def _shift_references(workbook: _Workbook, sheet: str, shift: _RowShift) -> None
             if on_this_sheet and tag != "c" and tag != "row":
                 _shift_areas(element, shift)
             if on_this_sheet and tag == "Row" and (element.text or "").isdecimal():  # A comment's shape.
-                if int(element.text) + 1 in shift.deleted:
+                if shift.growth.get(int(element.text) + 1) == -1:
                     remove(element.getparent().getparent())
                 element.text = str(shift.start(int(element.text) + 1) - 1)
 
@@ -477,7 +473,6 @@ def _shift_areas(element: Element, shift: _RowShift) -> None:
                     remove(parent)
 
 
-_Versions = dict[int, list[EditedRow]]  # By row of the worksheet, the lines that it becomes.
 _UNCHANGED = [EditedRow(0, {})]
 _WIDEST_GAP = 20  # Columns. Beyond it there are only stray cells.
 
@@ -490,9 +485,7 @@ class _WorksheetEditor:
         self._part = workbook.sheets[str(table.worksheet)]
         self._grid, self._sheet = workbook.grid(self._part), workbook.edit(self._part)
         self._columns = {place: column for column, place in enumerate(table.column_numbers)}
-        deleted = {line for line, rows in versions.items() if not rows}
-        copies = {line: len(rows) - 1 for line, rows in versions.items() if len(rows) > 1}
-        self._shift = _RowShift(str(table.worksheet), deleted, copies)
+        self._shift = _RowShift(str(table.worksheet), versions)
         self._column_numbers, free = list(table.column_numbers), self._free_columns()
         edited = (column for rows in versions.values() for line in rows for column in line.cells)
         width = 1 + max(edited, default=0)
@@ -500,10 +493,10 @@ class _WorksheetEditor:
 
     def apply(self) -> None:
         data, rows = self._sheet.find("{*}sheetData"), self._numbered_rows()
-        for part in self._workbook.sheets.values() if self._shift else [self._part]:
+        for part in self._workbook.sheets.values() if self._shift.growth else [self._part]:
             _unshare_formulas(self._workbook.edit(part))
         self._move_drawings(self._unmerge(rows))
-        if self._shift:
+        if self._shift.growth:
             _shift_references(self._workbook, self._part, self._shift)
         data[:] = [new for number, row in sorted(rows.items()) for new in self._rows_from(number, row)]
         remove(*self._sheet.findall("{*}dimension"))

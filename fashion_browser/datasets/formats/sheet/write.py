@@ -44,13 +44,15 @@ class _SheetEditor:
         self._groups = {group.name: column for group, column in layout.groups.items()}
         self.added_roles: dict[str, str] = {}
         self.edits: dict[int, _Cells] = defaultdict(dict)
-        self._headings: _Cells = {}
+        self._columns = {heading: column for column, heading in enumerate(layout.headings)}
         self._width = max(map(len, layout.table.rows))
-        self._kept: dict[int, list[tuple[int, _Cells]]] = defaultdict(
-            list
-        )  # By record, its photos that stay.
+        label_roles = set(layout.roles.values()) - _PHOTO_ROLES
+        self._no_labels: _Cells = dict.fromkeys(layout.with_role(*label_roles), "")
+        # By record, its photos that stay, that are copied for a new annotation, and that go. Each is given
+        # by its place in the record, and the first two kinds with their edits.
+        self._kept: dict[int, list[tuple[int, _Cells]]] = defaultdict(list)
         self._copies: dict[int, list[tuple[int, _Cells]]] = defaultdict(list)
-        self._gone: dict[int, set[int]] = defaultdict(set)
+        self.gone: dict[int, set[int]] = defaultdict(set)
         self._appended: list[EditedRow] = []
 
     def column(self, role: str) -> int:
@@ -61,10 +63,10 @@ class _SheetEditor:
 
     def add(self, heading: str, role: str) -> int:
         names = (tidy(f"{heading} ({number})" if number > 1 else heading) for number in count(1))
-        heading = next(name for name in names if name not in self.layout.roles | self.added_roles)
-        self.added_roles[heading], self._headings[self._width] = role, heading
+        heading = next(name for name in names if name not in self._columns)
+        self.added_roles[heading], self._columns[heading] = role, self._width
         self._width += 1
-        return self._width - 1
+        return self._columns[heading]
 
     def put_changes(self) -> None:
         """Sets the cells of every label that changed in this file's rows."""
@@ -98,28 +100,19 @@ class _SheetEditor:
     def keep(self, row: int, record: int, place: int, new: bool) -> None:
         """Keeps the photo at `place` in a record. A `new` annotation copies the row without its labels."""
         if new:
-            labels = (
-                column for column, role in enumerate(self.layout.roles.values()) if role not in _PHOTO_ROLES
-            )
-            self._copies[record].append((place, dict.fromkeys(labels, "") | self.edits[row]))
+            self._copies[record].append((place, self._no_labels | self.edits[row]))
         else:
             self._kept[record].append((place, self.edits.get(row, {})))
 
-    def drop(self, record: int, place: int) -> None:
-        self._gone[record].add(place)
-
     def move(self, row: int, record: int, new: bool, to: "_SheetEditor", photo: str) -> None:
         """Moves a row into another split's sheet, matching the columns by heading."""
-        roles, cells = self.layout.roles | self.added_roles, self.layout.cells(record)
-        kept = [
-            cell if not new or role in _PHOTO_ROLES else ""
-            for cell, role in zip(cells, roles.values(), strict=False)
-        ]
-        values, columns = dict(enumerate(kept)) | self.edits[row], self._columns()
+        cells: _Cells = dict(enumerate(self.layout.cells(record)))
+        cells |= (self._no_labels if new else {}) | self.edits[row]
         moved: _Cells = {to.column("photo"): photo}
-        for heading, role in roles.items():
-            if role not in ("photo", "more_photos") and (value := values.get(columns[heading], "")) != "":
-                column = to._columns().get(heading, to.layout.columns.get(role))
+        for heading, role in (self.layout.roles | self.added_roles).items():
+            value = cells.get(self._columns[heading], "")
+            if role not in ("photo", "more_photos") and value != "":
+                column = to._columns.get(heading, to.layout.columns.get(role))
                 moved[to.add(heading, role) if column is None else column] = value
         to._appended.append(EditedRow(None, moved))
 
@@ -220,22 +213,19 @@ class _SheetEditor:
                 for row in edited if as_before else self._rows():
                     self._put(row, role, words.get(dataset.visibility[row, slot], ""))
 
-    def _columns(self) -> dict[str, int]:
-        existing = {heading: column for column, heading in enumerate(self.layout.headings)}
-        return existing | {str(heading): column for column, heading in self._headings.items()}
-
     def _lines(self, record: int) -> list[EditedRow]:
         """Returns the rows that a record becomes. Its photos get separate rows where their labels differ."""
         if record <= self._table.header:
-            return [EditedRow(record, self._headings if record == self._table.header else {})]
+            added: _Cells = {self._columns[heading]: heading for heading in self.added_roles}
+            return [EditedRow(record, added if record == self._table.header else {})]
         alike: dict[tuple[tuple[int, object], ...], set[int]] = defaultdict(set)
         for place, cells in sorted(self._kept.get(record, ()), key=lambda pair: bool(pair[1])):
             alike[tuple(sorted(cells.items()))].add(place)
         groups = [(places, dict(cells)) for cells, places in alike.items()]
-        if len(groups) < 2 and record not in self._copies and not self._gone:
+        if len(groups) < 2 and record not in self._copies and not self.gone:
             return [EditedRow(record, groups[0][1] if groups else {})]
         photos = self.layout.photos(self.layout.cells(record))
-        leaving = self._gone.get(record, set()).union(*(places for places, _ in groups[1:]))
+        leaving = self.gone.get(record, set()).union(*(places for places, _ in groups[1:]))
         if self.layout.is_shop:  # Its variants name the product's photos again.
             read = {place for place, _ in self._kept.get(record, ())}
             plain = [plain_name(name) for _column, name in photos]
@@ -250,8 +240,8 @@ class _SheetEditor:
 
     @cached_property
     def _gone_names(self) -> set[str]:
-        photos = {record: self.layout.photos(self.layout.cells(record)) for record in self._gone}
-        gone = (photos[record][place] for record in photos if photos[record] for place in self._gone[record])
+        photos = {record: self.layout.photos(self.layout.cells(record)) for record in self.gone}
+        gone = (photos[record][place] for record in photos if photos[record] for place in self.gone[record])
         return {plain_name(name) for _column, name in gone}
 
     def _photo_cells(self, record: int, photos: list[tuple[int, str]], places: set[int]) -> _Cells:
@@ -292,13 +282,14 @@ def write_sheet(revision: Revision, output: Output) -> None:
     pairs = zip(records, dataset.paths, strict=True)
     places = {(file, record, path): place for (file, record, place), path in pairs if place != UNKNOWN}
     for row, (file, record, place) in enumerate(records):
+        editor, photo_place = editors[file], places[file, record, dataset.paths[row]]
         if (target := revision.moves_to(row)) is None:
-            editors[file].keep(row, record, places[file, record, dataset.paths[row]], new=place == UNKNOWN)
+            editor.keep(row, record, photo_place, new=place == UNKNOWN)
         else:
-            editors[file].move(row, record, place == UNKNOWN, editors[target], revision.name_in(target, row))
-            editors[file].drop(record, places[file, record, dataset.paths[row]])
+            editor.move(row, record, place == UNKNOWN, editors[target], revision.name_in(target, row))
+            editor.gone[record].add(photo_place)
     for file, record, place in revision.dropped:
-        editors[file].drop(record, place)
+        editors[file].gone[record].add(place)
     for index, (editor, out) in enumerate(zip(editors, output.files, strict=True)):
         editor.save(out, sources[index] if index < len(sources) else None)
         output.roles |= editor.added_roles
