@@ -188,9 +188,8 @@ def _match(tokens: list[str], start: int, parts: tuple[frozenset[str], ...]) -> 
     if not parts:
         return start
     if parts[0]:
-        return (
-            _match(tokens, start + 1, parts[1:]) if start < len(tokens) and tokens[start] in parts[0] else 0
-        )
+        fits = start < len(tokens) and tokens[start] in parts[0]
+        return _match(tokens, start + 1, parts[1:]) if fits else 0
     for skipped in range(start, min(start + _LONGEST_GAP + 1, len(tokens))):
         if end := _match(tokens, skipped, parts[1:]):
             return end

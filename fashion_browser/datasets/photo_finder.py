@@ -109,12 +109,7 @@ class PhotoFinder:
         With `addresses`, every name is a place on a server, of which only the end tells anything.
         """
         asked = list(zip(names, splits or [""] * len(names), strict=True))
-        found: dict[tuple[str, str], _Match | RowError] = {}
-        for name, split in dict.fromkeys(asked):
-            try:
-                found[name, split] = self._match_unescaped(name, split, addresses)
-            except RowError as error:
-                found[name, split] = error.with_traceback(None)
+        found = {key: self._match_or_error(*key, addresses) for key in dict.fromkeys(asked)}
         matches = {key: match for key, match in found.items() if isinstance(match, _Match)}
         moved = self._old_roots([name for name, split in found], matches)
         meanings: dict[Path, set[_Steps]] = defaultdict(set)
@@ -179,15 +174,15 @@ class PhotoFinder:
     def photo_count(self) -> int:
         return len(self._photos)
 
-    def _match_unescaped(self, written: str, split: str, address: bool) -> _Match:
+    def _match_or_error(self, written: str, split: str, address: bool) -> _Match | RowError:
         """Matches the name as written, or else with its %20 and + decoded."""
-        try:
-            return self._match(written, split, address)
-        except RowError:
-            for name in (unquote(written), unquote_plus(written)) if re.search(r"[%+]", written) else ():
-                with suppress(RowError):
-                    return self._match(name, split, address)
-            raise
+        errors = []
+        for name in dict.fromkeys((written, unquote(written), unquote_plus(written))):
+            try:
+                return self._match(name, split, address)
+            except RowError as error:
+                errors.append(error.with_traceback(None))
+        return errors[0]
 
     def _match(self, written: str, split: str, address: bool) -> _Match:
         name = plain_name(written)

@@ -401,19 +401,15 @@ def _merge_categories(
     given: LabelSchema, scores: Scores, places: Sequence[int], merge: np.ufunc, *, with_others: bool
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """Returns the dataset's categories and their scores. `with_others`, those without a place follow."""
-    names = list(given.categories)
-    columns: list[list[int]] = [[] for _name in names]
-    for column, place in enumerate(places):
-        if place != UNKNOWN:
-            columns[place].append(column)
-        elif with_others:
-            names.append(scores.schema.categories[column])
-            columns.append([column])
+    names, targets = given.categories, np.array(places, np.intp)
+    if with_others:
+        others = targets == UNKNOWN
+        targets[others] = len(names) + np.arange(others.sum())
+        names += tuple(compress(scores.schema.categories, others))
     merged = np.full((len(scores.categories), len(names)), -np.inf, np.float32)
-    for place, members in enumerate(columns):
-        if members:
-            merged[:, place] = merge.reduce(scores.categories[:, members], axis=1)
-    return tuple(names), merged
+    for place in np.unique(targets[targets != UNKNOWN]):
+        merged[:, place] = merge.reduce(scores.categories[:, targets == place], axis=1)
+    return names, merged
 
 
 def _pick_attributes(scores: Scores, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
