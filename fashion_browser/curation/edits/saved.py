@@ -22,7 +22,7 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -132,8 +132,8 @@ class References:
 
     def __init__(self, dataset: Dataset, library: Library) -> None:
         self._dataset, self._store, self._pictures = dataset, library.features, library.pictures
-        self._content_hashes: dict[int, int] = {}
-        self._resaved: dict[tuple[int, int], PhotoMatch | None] = {}  # By old content hash and photo.
+        self._content_hash = cache(lambda photo: library.features.content_hash(dataset.photos[photo]))
+        self._resaved = cache(self._compare)
         self.folder = dataset.source and _folder_of(dataset.source)
 
     def of_photo(self, photo: int) -> PhotoReference:
@@ -154,10 +154,7 @@ class References:
         if copies:  # Of several, the one that was edited may be the one that has gone.
             return PhotoMatch((twins or copies)[0]) if wanted.copies == 1 else None
         candidates = self._stems.get(_without_suffix(wanted.path), ()) if named is None else [named]
-        for photo in candidates:
-            if (wanted.content, photo) not in self._resaved:
-                self._resaved[wanted.content, photo] = self._compare(wanted.content, photo)
-        return next(filter(None, (self._resaved[wanted.content, photo] for photo in candidates)), None)
+        return next(filter(None, [self._resaved(wanted.content, photo) for photo in candidates]), None)
 
     def remember(self, photo: int) -> None:
         """Keeps a photo's size and thumbnail, by which it is known after a retouch."""
@@ -239,11 +236,6 @@ class References:
         same_size = self._of_size.get(size, ())
         return [photo for photo in same_size if content_hash and self._content_hash(photo) == content_hash]
 
-    def _content_hash(self, photo: int) -> int:
-        if photo not in self._content_hashes:
-            self._content_hashes[photo] = self._store.content_hash(self._dataset.photos[photo])
-        return self._content_hashes[photo]
-
     def _name(self, photo: int) -> str:
         path = self._dataset.photos[photo].as_posix()
         return path.removeprefix(f"{self.folder.as_posix()}/") if self.folder else path
@@ -307,16 +299,25 @@ class EditCodec:
         return {"version": VERSION, "hit": edit.hit, "targets": list(self._targets(edit))}
 
     def note_added_boxes(self, entries: Iterable[LogEntry]) -> None:
-        """Notes where each added box ended up. Call it before `edit`."""
+        """Notes where each added box ended up. Call it before `read`."""
         targets = (target for entry in entries for target in entry.get("targets", ()) if "added" in target)
         self._last_boxed = {target["added"]: target for target in targets if BOX in target.get("change", ())}
 
-    def edit(self, entry: LogEntry) -> Edit:
-        """Returns an entry's edit, without the targets that can't be placed."""
+    def read(self, entry: LogEntry) -> tuple[Edit, LogEntry]:
+        """Returns an entry's edit, without the targets that can't be placed, and an up-to-date entry.
+
+        That names retouched photos by their new content, so that none is compared twice. A reframed photo
+        stays as it was stored, since a crop may be taken back.
+        """
         by_row: dict[int, dict[str, Any]] = {}
-        kept = {}
+        kept, targets = {}, []
         for target in entry["targets"]:
-            match = self._references.find_photo(PhotoReference(**target["photo"]))
+            photo = PhotoReference(**target["photo"])
+            match = self._references.find_photo(photo)
+            if match and match.resaved and not match.reframing:
+                photo = self._references.of_photo(match.photo)._replace(labels=photo.labels)
+                target = target | {"photo": photo._asdict()}
+            targets.append(target)
             if match is None or (row := self._row(match, target)) is None:
                 self.unplaced += "change" in target
             elif "change" in target:
@@ -326,29 +327,12 @@ class EditCodec:
                     by_row.setdefault(row, {}).update(change)
             else:
                 kept[row] = target["kept"]
-        return Edit(by_row, kept, entry["hit"])
-
-    def refreshed(self, entry: LogEntry) -> LogEntry:
-        """Returns the entry with retouched photos under their new content, so that none is compared twice.
-
-        A reframed photo stays as it was stored, since a crop may be taken back.
-        """
-
-        def current(photo: dict[str, Any]) -> dict[str, Any]:
-            match = self._references.find_photo(PhotoReference(**photo))
-            if not (match and match.resaved) or match.reframing:
-                return photo
-            return self._references.of_photo(match.photo)._asdict() | {"labels": photo["labels"]}
-
-        targets = [target | {"photo": current(target["photo"])} for target in entry["targets"]]
-        return entry | {"targets": targets}
+        return Edit(by_row, kept, entry["hit"]), entry | {"targets": targets}
 
     def _targets(self, edit: Edit) -> Iterator[Target]:
         for row, change in edit.changes.items():
             for whole in (False, True):
-                if part := {
-                    key: value for key, value in change.items() if changes.is_about_photo(key) == whole
-                }:
+                if part := {key: change[key] for key in change if changes.is_about_photo(key) == whole}:
                     yield self._reference(row, whole) | {"change": part}
         for row, topic in edit.kept.items():
             yield self._reference(row, changes.is_about_photo(topic)) | {"kept": topic}
@@ -474,7 +458,7 @@ class SavedEdits:
         rewritten = {}
         for number, entry in stored.items():
             if entry["version"] == VERSION:
-                edit, current = self.codec.edit(entry), self.codec.refreshed(entry)
+                edit, current = self.codec.read(entry)
             else:
                 edit, unplaced = format_1.edit(entry, self._old_references(entry, self._key))
                 self.codec.unplaced += unplaced
