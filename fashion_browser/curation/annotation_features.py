@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import WHOLE_BOX, Box
@@ -134,8 +135,7 @@ class AnnotationFeatures:
 
     def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table
-        for start in range(0, len(photos), _BATCH):
-            batch = photos[start : start + _BATCH]
+        for batch in chunks(photos, _BATCH):
             whole = self._store.stored(self._model, [dataset.photos[photo] for photo in batch])
             ready = np.flatnonzero(whole.ready).tolist()
             for position, pieces in zip(ready, self._found_pieces(whole, ready), strict=True):

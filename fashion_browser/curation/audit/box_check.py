@@ -24,9 +24,9 @@ from fashion_browser.garments import Box, label_key
 from fashion_browser.library.search.neighbours import nearest
 
 _DOUBLED, _DOUBLED_ACROSS_CLASSES = 0.55, 0.93  # IoUs. A coat's box can be close to that of its dress.
-_SLIGHT = 0.3
+_SLIGHT = 0.3  # A fault that scores less makes no suspect.
 _DOUBTED = 0.5  # From this score a box is taken for its predicted class, and not for the given one.
-_MOSTLY, _FITTING, _SELDOM = 0.6, 0.2, 0.2
+_MOSTLY, _FITTING, _SELDOM = 0.6, 0.2, 0.2  # A share of an area, the least `_fit`, and a share of boxes.
 _LEAST_SPREAD = 0.12  # Of the log of a box's area over its piece's.
 _VOTERS, _MOST_VOTERS = 7, 5000
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.arrays import unit
+from fashion_browser.arrays import chunks, unit
 from fashion_browser.curation.annotation_features import Pieces
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
@@ -80,15 +80,15 @@ def _neighbourhoods(vectors: np.ndarray, members: np.ndarray) -> Iterator[np.nda
 
 
 _DIMENSIONS = 256
-_SAMPLE = 6000
-_CHUNK = 8192
+_SAMPLE = 6000  # Rows that statistics are taken from.
+BATCH = 8192  # Rows whose vectors are read at once.
 _BLOCK_WEIGHTS = {"pooled": 1.0, "garment": 0.6, "parts": 0.6, "presence": 0.3, "colour": 0.15}
 _BOX_WEIGHT = 0.15
 _LABEL_WEIGHT = 0.4
 _PIECE_WEIGHT, _BESIDE_WEIGHT = 0.4, 0.9
 _OUTFIT_SCALE = 2  # A box's vector is half its photo's, so telling them apart takes larger weights.
 _MOST_HINTS = 64
-_RESTATES = 0.97
+_RESTATES = 0.97  # The correlation from which one label merely repeats another.
 _PRIOR_WEIGHT = 50
 _LARGEST_FAMILY = 0.2  # Holding out a larger group would leave its classes with nothing to learn from.
 _NEARLY_ALL = 0.85
@@ -157,7 +157,7 @@ def _reduced(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.
     else:
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :_DIMENSIONS]
     axes = axes * scale[:, None] / max(np.sqrt((sample @ axes).var(axis=0).sum()), 1e-3)
-    return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in row_batches(rows)])
+    return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in chunks(rows, BATCH)])
 
 
 def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -226,7 +226,7 @@ def zero_shot_prior(
     subject = f"garment, {display_name(group)}: " if group else ""
     prompts = [f"a fashion photo of a {subject}{display_name(name)}".lower() for name in names]
     texts = np.array([_encoded(prompt, model.backbone_dir) for prompt in prompts])
-    pooled = (sample.vectors[chunk, model.card.layout.pooled] for chunk in row_batches(sample.rows))
+    pooled = (sample.vectors[chunk, model.card.layout.pooled] for chunk in chunks(sample.rows, BATCH))
     cosines = np.concatenate([unit(vectors.astype(np.float32)) @ texts.T for vectors in pooled])
     return _PRIOR_WEIGHT * (cosines - cosines.mean(axis=1, keepdims=True))
 
@@ -242,10 +242,6 @@ def _commonest(counts: np.ndarray) -> np.ndarray:
 
 def _sampled(values: np.ndarray) -> np.ndarray:
     return values[:: -(-len(values) // _SAMPLE)]
-
-
-def row_batches(rows: np.ndarray) -> list[np.ndarray]:
-    return np.split(rows, range(_CHUNK, len(rows), _CHUNK))
 
 
 _ITERATIONS = 30

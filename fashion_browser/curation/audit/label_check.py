@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fashion_browser import vocabulary
-from fashion_browser.arrays import log_odds, sigmoid
+from fashion_browser.arrays import chunks, log_odds, sigmoid
 from fashion_browser.curation.annotation_features import Pieces
 from fashion_browser.curation.audit import classifiers, findings
 from fashion_browser.curation.audit.classifiers import AuditInputs, ChoiceLearner, folds, label_hints, trust
@@ -112,7 +112,7 @@ def _log_odds_of(chances: np.ndarray, is_given: np.ndarray) -> np.ndarray:
 
 
 _TAGS_AT_ONCE = 128
-_FEW = 2
+_FEW_VALUES = 2
 _NAME_WEIGHT = 0.3
 # Brings the scores in line with those of the one-of-N groups, whose classifier is more careful.
 _TEMPER = 0.7
@@ -122,7 +122,7 @@ _ABSENT = -1.5
 def rank_tags(dataset: Dataset, model: Model, target: int, sample: AuditInputs, tick: Tick) -> np.ndarray:
     """Ranks a group's tags: those that a photo has, those predicted for it, and its likeliest other."""
     group, span = dataset.schema.groups[target], dataset.schema.group_columns[target]
-    if len(group.values) <= _FEW:  # Such as a sheet's yes-or-no columns, of which each tells of the others.
+    if len(group.values) <= _FEW_VALUES:  # Such as a sheet's yes-or-no columns. Each tells of the others.
         spans = [slice(column, column + 1) for column in range(span.start, span.stop)]
         entries = [_rank_columns(dataset, single, sample, [], lambda: None) for single in spans]
         return np.concatenate([ranked(Fault.TAG, [], []), *entries])
@@ -144,7 +144,7 @@ def _rank_columns(
             continue
         learner, rows = classifiers.TagLearner(inputs[training]), sample.rows[held_out]
         likeliest = ranked(Fault.TAG, rows, -1, suggested=False, differs=False)
-        for chunk in np.split(columns, range(_TAGS_AT_ONCE, len(columns), _TAGS_AT_ONCE)):
+        for chunk in chunks(columns, _TAGS_AT_ONCE):
             training_labels = dataset.attributes[np.ix_(sample.rows[training], chunk)]
             evidence, base_odds = learner.evidence(training_labels, inputs[held_out])
             given, odds = dataset.attributes[np.ix_(rows, chunk)], evidence + base_odds
@@ -204,7 +204,7 @@ def rank_suggestions(
     columns = {name: column for column, name in enumerate(schema.attributes)}
     lacks_categories = bool(schema.categories) and (dataset.categories == UNKNOWN).all()
     entries = [ranked(Fault.PREDICTED, [], [])]
-    for chunk in classifiers.row_batches(rows) if len(rows) and (lacks_categories or wanted.any()) else ():
+    for chunk in chunks(rows, classifiers.BATCH) if lacks_categories or wanted.any() else ():
         predictions = model.predict(vectors[chunk], kinds[chunk].tolist())
         if lacks_categories:
             scores = predictions.categories

@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.curation.annotation_features import AnnotationFeatures, Pieces
 from fashion_browser.curation.audit import classifiers, findings, label_check
 from fashion_browser.curation.audit.box_check import BoxCheck
@@ -100,9 +101,8 @@ def _wearable(model: Model, table: FeatureTable, rows: np.ndarray) -> np.ndarray
     """Returns the chance that each photo shows a garment or, as far as the model knows them, an accessory."""
     subjects = model.piece_finder.head.subjects if model.piece_finder else model.subjects
     assert subjects
-    chance = subjects.wearable_probability
-    pooled = model.card.layout.pooled
-    return np.concatenate([chance(table.vectors[chunk, pooled]) for chunk in classifiers.row_batches(rows)])
+    pooled = (table.vectors[chunk, model.card.layout.pooled] for chunk in chunks(rows, classifiers.BATCH))
+    return np.concatenate([subjects.wearable_probability(vectors) for vectors in pooled])
 
 
 _DELETIONS = (Fault.EMPTY_BOX, Fault.DOUBLED_BOX)

@@ -22,11 +22,8 @@ Predicted = dict[str, list[Category]]
 
 def _model_labels(analysis: Analysis, schema: LabelSchema) -> Predicted:
     """Returns the model's categories, and the tags that the dataset also has, in its spelling."""
-    predicted: Predicted = {}
-    for tag in analysis.categories:
-        predicted.setdefault(CATEGORY, []).append(
-            Category(known_spelling(tag.name, schema.categories), tag.score)
-        )
+    best = [Category(known_spelling(tag.name, schema.categories), tag.score) for tag in analysis.categories]
+    predicted = {CATEGORY: best} if best else {}
     known = {label_key(value): (group, value) for group in schema.groups for value in group.values}
     for attribute in analysis.shown_attributes:
         if found := known.get(label_key(attribute.name)):

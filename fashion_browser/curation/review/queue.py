@@ -17,7 +17,7 @@ from fashion_browser.wording import group_title, label_title
 
 _FEW_HITS = 0.2
 _RECENT = 20
-_PAIRED = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED, Fault.PREDICTED)
+_LABEL_FAULTS = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED, Fault.PREDICTED)
 
 
 class ReviewQueue:
@@ -98,18 +98,14 @@ class ReviewQueue:
 
     def rows_like(self, finding: Finding) -> list[int]:
         """Returns the waiting rows with this finding's given and suggested label."""
-        entries = self.entries
-        same = [
-            entries[index]
-            for index in self.indices_of_photo(finding.row)
-            if entries["row"][index] == finding.row
-            and entries["fault"][index] in _PAIRED
-            and self.finding(index).change == finding.change
-        ]
-        if not (same and finding.change and finding.field in ("category", "attribute")):
+        if not (finding.change and finding.field in ("category", "attribute")):
+            return []
+        entries = self.entries[self.indices_of_photo(finding.row)]
+        entries = entries[(entries["row"] == finding.row) & np.isin(entries["fault"], _LABEL_FAULTS)]
+        if not (same := [entry for entry in entries if explain(self.audit, entry).change == finding.change]):
             return []
         span = np.s_[self._suspect_count :] if finding.is_blank else np.s_[: self._suspect_count]
-        entries, alike = entries[span], self.waiting[span].copy()
+        entries, alike = self.entries[span], self.waiting[span].copy()
         for name in ("fault", "target", "suggested"):
             alike &= entries[name] == same[0][name]
         rows = entries["row"][alike]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.arrays import chunks
 from fashion_browser.curation.annotation_features import AnnotationFeatures
-from fashion_browser.curation.audit.classifiers import row_batches
+from fashion_browser.curation.audit.classifiers import BATCH
 from fashion_browser.curation.audit.label_check import row_kinds
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
@@ -169,7 +170,7 @@ class PictureSearch:
             kinds = row_kinds(features.dataset, dict(features.pieces))
         ready, blank = np.flatnonzero(table.ready), Features.blank(0)
         regions: dict[int, Region] = {}
-        for chunk in row_batches(ready):
+        for chunk in chunks(ready, BATCH):
             progress(len(regions), len(ready))
             pieces = {}
             for row in chunk.tolist():
