@@ -32,8 +32,8 @@ from fashion_browser.ui.thumbnails import Thumbnail
 from fashion_browser.ui.widgets import TextLabel, column, container, row
 from fashion_browser.wording import class_text
 
-_SIDE = 1600
-_KEPT = 10
+_SIDE = 1600  # Pixels, of the photo on show.
+_KEPT = 10  # Photos, with their analyses.
 _Value = TypeVar("_Value")
 
 
@@ -269,8 +269,11 @@ class DetailView(QWidget):
         by_box = session.by_box or bool(photo.proposals)
         with_landmarks = session.has_landmarks or bool(labels.landmarks) or not by_box
         if self.editor.image is not None:
-            names = labels.landmarks or predicted_points(analysis)
-            self.editor.show_heatmaps(analysis if with_landmarks else None, names)
+            if analysis and with_landmarks:
+                names = labels.landmarks or predicted_points(analysis)
+                self.editor.set_heatmaps(analysis.heatmaps, analysis.crop, list(names))
+            else:
+                self.editor.set_analysis(None)
         boxes = photo.boxes if by_box else {}
         self.editor.show_labels(labels, BoxOverlay(session.schema, boxes, photo.selected, photo.suggested))
         self.landmarks.show_analysis(analysis)

@@ -1,6 +1,6 @@
 """A photo whose landmarks, box and outline can be moved, by mouse or keyboard."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,6 @@ from fashion_browser.curation.edits.changes import BOX, Annotation, LabelledPoin
 from fashion_browser.curation.outlining import redrawn
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.garments import Box, LabelSchema, Visibility
-from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.painting import box_of, paint_outline, paint_text, path_of, rect_of
@@ -107,9 +106,8 @@ class OutlineCorners:
         distances = [np.hypot(*(corners - (point.x(), point.y())).T) for corners in self.polygons]
         return self._nearest(distances, reach)
 
-    def drag_to(self, point: QPointF) -> None:
-        if self.dragged:
-            self.polygons[self.dragged[0]][self.dragged[1]] = round(point.x(), 1), round(point.y(), 1)
+    def move(self, polygon: int, corner: int, to: QPointF) -> None:
+        self.polygons[polygon][corner] = round(to.x(), 1), round(to.y(), 1)
 
     def remove(self, polygon: int, corner: int) -> None:
         self.polygons[polygon] = np.delete(self.polygons[polygon], corner, 0)
@@ -182,12 +180,6 @@ class LabelEditor(PhotoView):
         super().set_photo(image, width, height)
         self.choose(None)
 
-    def show_heatmaps(self, analysis: Analysis | None, names: Collection[str]) -> None:
-        if analysis:
-            self.set_heatmaps(analysis.heatmaps, analysis.crop, list(names))
-        else:
-            self.set_analysis(None)
-
     def take_keyboard(self) -> None:
         self.setFocus(Qt.FocusReason.MouseFocusReason)  # This reason draws no ring round the photo.
 
@@ -251,7 +243,7 @@ class LabelEditor(PhotoView):
         if self.corners.polygons:
             self.update()
         if self.corners.dragged:
-            self.corners.drag_to(self.to_photo(point))
+            self.corners.move(*self.corners.dragged, self.to_photo(point))
             self._moved = True
         elif self._drag is None:
             super().mouseMoveEvent(event)
@@ -358,14 +350,14 @@ class LabelEditor(PhotoView):
     def commit(self) -> None:
         """Reports a move that hasn't been reported yet."""
         moved, self._moved = self._moved, False
-        if self.corners.dragged and moved:
-            self._commit_corners()
-        elif self.corners.dragged:
+        if not moved:
             self.corners.dragged = None
-        elif moved and self.chosen and (point := self.points.get(self.chosen)):
+        elif self.corners.dragged:
+            self._commit_corners()
+        elif self.chosen and (point := self.points.get(self.chosen)):
             rounded = point._replace(x=round(point.x), y=round(point.y))
             self.changed.emit(set_landmarks({self.chosen: rounded}))
-        elif moved and self.box:
+        elif self.box:
             self.changed.emit(set_box(Box(*map(round, self.box))))
 
     def _take_box(self, box: Box) -> None:

@@ -371,7 +371,7 @@ class PhotosTab(GridTab):
         self.grid.setFocus()
 
 
-_SURE = 90
+_FIRST_SURENESS = 90  # Percent.
 
 
 class BlanksTab(GridTab):
@@ -383,7 +383,7 @@ class BlanksTab(GridTab):
         self.columns = widgets.named(QComboBox(), _("Which blanks"))
         self.columns.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.columns.setMaximumWidth(260)
-        self.sureness = widgets.slider(_("Least certainty, in percent"), maximum=99, value=_SURE)
+        self.sureness = widgets.slider(_("Least certainty, in percent"), maximum=99, value=_FIRST_SURENESS)
         self.sureness.setFixedWidth(200)
         self._least, self.advice = TextLabel(), widgets.ElidedLabel(role="muted")
         self.fill_button = button("", self.fill, "primary")
@@ -430,7 +430,14 @@ class BlanksTab(GridTab):
         self.set_source(self._listed)
         self._least.setText(_("At least {share} sure", share=percent(least)))
         self.nothing.set_message(_("No guess is this sure"), _("Move the slider to the left."))
-        self._advise(queue.blanks.agreement(column, least))
+        if (agreement := queue.blanks.agreement(column, least)) is None:
+            self.advice.setText(_("What is filled in stays marked as model-labelled until you confirm it."))
+        else:
+            advice = _(
+                "Where a label is given, {share} of the guesses this sure agree with it. "
+                "What is filled in stays marked as model-labelled until you confirm it."
+            )
+            self.advice.setText(advice.format(share=percent(agreement)))
         self._name_button()
 
     def _name_button(self) -> None:
@@ -440,16 +447,6 @@ class BlanksTab(GridTab):
         else:
             self.fill_button.setText(plural("Fill {count} blank", "Fill {count} blanks", count))
         self.fill_button.setEnabled(count > 0)
-
-    def _advise(self, agreement: float | None) -> None:
-        if agreement is None:
-            self.advice.setText(_("What is filled in stays marked as model-labelled until you confirm it."))
-        else:
-            advice = _(
-                "Where a label is given, {share} of the guesses this sure agree with it. "
-                "What is filled in stays marked as model-labelled until you confirm it."
-            )
-            self.advice.setText(advice.format(share=percent(agreement)))
 
     def _move_on(self) -> None:
         """Opens the next tile that is waiting, since accepting a photo's proposals settles several."""

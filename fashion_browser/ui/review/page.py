@@ -187,18 +187,18 @@ class ReviewActions(QObject):
         self._enable()
 
     @property
-    def _bench(self) -> Workbench | None:
+    def _workbench(self) -> Workbench | None:
         screen = self._screens.currentWidget()
         return screen if isinstance(screen, Workbench) else None
 
     def _enable(self) -> None:
         for action in self.findChildren(QAction):
-            action.setEnabled(self._bench is not None)
+            action.setEnabled(self._workbench is not None)
         self.name_history()
 
     def name_history(self) -> None:
         """Names the edits that Undo and Redo would act on."""
-        session = self._bench.review.session if self._bench else None
+        session = self._workbench.review.session if self._workbench else None
         for action, edit, title, bare in (
             (self.undo, session and session.next_undo, _("Undo: {edit}"), _("Undo")),
             (self.redo, session and session.next_redo, _("Redo: {edit}"), _("Redo")),
@@ -212,8 +212,8 @@ class ReviewActions(QObject):
         self, text: str, act: Callable[[Workbench], object], key: page.Shortcut | None = None, icon: str = ""
     ) -> QAction:
         def trigger() -> None:
-            if self._bench and not self._bench.review.applying:
-                act(self._bench)
+            if self._workbench and not self._workbench.review.applying:
+                act(self._workbench)
 
         action = page.make_action(self, text, trigger, key, icon)
         action.setAutoRepeat(False)  # A key held too long mustn't decide on photos that nobody has seen.
@@ -296,7 +296,7 @@ class ReviewPage(page.Page):
             )
 
     def close_dataset(self) -> None:
-        self._set_bench(None)
+        self._set_workbench(None)
 
     def can_drop(self, mime: QMimeData) -> bool:
         is_picture = bool(page.dropped_paths(mime)) or mime.hasImage()
@@ -392,7 +392,7 @@ class ReviewPage(page.Page):
         review.edited.connect(self.commands.name_history)
         workbench = Workbench(review, self.export, self.train, self.commands.undo, self.commands.redo)
         self._opened = opened
-        self._set_bench(workbench)
+        self._set_workbench(workbench)
         workbench.show_tab(self._first_view)
         if session.unplaced:
             notice = plural(
@@ -402,7 +402,7 @@ class ReviewPage(page.Page):
             )
             self.context.notify(notice)
 
-    def _set_bench(self, workbench: Workbench | None) -> None:
+    def _set_workbench(self, workbench: Workbench | None) -> None:
         if self.workbench:
             self.workbench.review.close()
             self._stack.removeWidget(self.workbench)

@@ -120,7 +120,7 @@ class _LineDelegate(QtWidgets.QStyledItemDelegate):
 
 
 _WIDTH = 272
-_AHEAD = 3
+_AHEAD = 3  # Suspects whose photos are loaded in advance.
 
 
 class SuspectsTab(Tab):
@@ -129,9 +129,7 @@ class SuspectsTab(Tab):
         self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
         self._begun = False  # The curator has moved through the queue, or edited something.
         self.detail, self.list = DetailView(review), SuspectList()
-        self.fields = named(QtWidgets.QComboBox(), _("Which suspects"))
-        for field in (None, *FIELD_TITLES):
-            self.fields.addItem("", field)
+        self.fields = widgets.choice_box(_("Which suspects"), dict.fromkeys(("", *FIELD_TITLES), ""))
         self.progress, self.hit_rate = TextLabel(), TextLabel(role="caption", wrap=True)
         self._bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress through the queue"))
         self._check = button(_("Check the labels"), review.check, "primary")
