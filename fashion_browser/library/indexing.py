@@ -56,7 +56,7 @@ _Results = list[tuple[CatalogPhoto, _AnalysedFile | str]]  # A text is the code 
 
 
 class IndexRun:
-    """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
+    """One run of indexing. If it is stopped it can be taken up again, and keeps its report and progress."""
 
     def __init__(
         self, data: LibraryData, analyses: Analyses, on_status: OnStatus, cluster: Cluster | None
@@ -70,10 +70,7 @@ class IndexRun:
         self._next_status = 0.0
 
     def scan(self, tops: Sequence[bytes]) -> None:
-        try:
-            scan_folders(self._data.catalog, tops, self.report, self._on_seen)
-        finally:
-            self.report.drop_repeats()  # A run may scan a folder more than once.
+        scan_folders(self._data.catalog, tops, self.report, self._on_seen)
         self._scanned += map(as_path, tops)
 
     def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:

@@ -71,7 +71,6 @@ class Inheritance:
         self._search_by_looks(self._still_waiting(due))
         if self._settled_id < self._last_id:
             self._stand_in_for_offline()
-            self._save()
             self._save_searched([_WHOLE_LIBRARY], self._last_id)
         self._follow_lost_folders()
         self._save()
@@ -155,7 +154,6 @@ class Inheritance:
                 # An older file, or one in another folder, may be the next frame of a shoot.
                 if file.id > self._settled_id and file.folder == photo.folder and not self._has_work(file):
                     self._pass_on(photo, file)
-            self._save()
             self._save_searched([photo.id for photo in photos], searched_id)
 
     def _batches_after(
@@ -235,8 +233,7 @@ class Inheritance:
         return alignment.likeness
 
     def _has_work(self, file: CatalogPhoto) -> bool:
-        with self._database.connection() as connection:
-            return file.id in self._unsaved_heirs.values() or bool(heirs.with_work(connection, [file.id]))
+        return file.id in self._unsaved_heirs.values() or bool(heirs.with_work(self._database, [file.id]))
 
     def _pass_on(self, photo: CatalogPhoto, heir: CatalogPhoto) -> None:
         self._unsaved_heirs[photo.id] = heir.id
@@ -255,6 +252,7 @@ class Inheritance:
         self._unsaved_heirs, self._unsaved_comparisons, self._saved_at = {}, [], time.monotonic()
 
     def _save_searched(self, formers: list[int], up_to: int) -> None:
+        self._save()  # What the search found goes first, or a crash would lose it for good.
         keep_furthest = "ON CONFLICT DO UPDATE SET up_to = max(up_to, excluded.up_to)"
         if rows := [(former, up_to) for former in formers]:
             with self._database.writing() as connection:

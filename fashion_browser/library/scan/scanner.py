@@ -61,6 +61,7 @@ def scan_folders(
         _Scan(catalog, report, on_seen).run(sorted(wanted))
     finally:
         lock.release()
+        report.drop_repeats()  # One report may cover several scans of a folder.
 
 
 class _Walk:
@@ -274,11 +275,9 @@ class _Reconciliation:
         self._rewritten: list[int] = []  # Rows whose files were saved again.
         self._box_moves: dict[int, Alignment] = {}  # For those cropped or turned.
         self._gone: list[int] = []
-        self._overwritten: dict[int, int] = {}  # For a row, the known photo that was moved onto its name.
-        self._new: list[Arrival] = []
-        # Both give a row for a position in `_new`.
-        self._originals: dict[int, int] = {}  # The new file holds that row's earlier bytes.
-        self._replaced: dict[int, int] = {}  # The new file took that row's name.
+        self._new: dict[Arrival, Arrival] = {}  # Each file that gets a new row, and how it is to be added.
+        self._displaced: dict[int, Arrival] = {}  # For a row, the other picture that took its name.
+        self._originals: dict[Arrival, int] = {}  # New files that hold a row's bytes from before an edit.
 
     def run(self, arrivals: list[Arrival], absent: Sequence[CatalogPhoto]) -> None:
         if not (arrivals or absent):
@@ -294,42 +293,40 @@ class _Reconciliation:
         # A file that is locked now says nothing about the work on its name, so the next scan decides.
         arrivals = [new for new in arrivals if new.content_hash or not self._is_pinned(new.occupant)]
         matches = _match_moves(arrivals, departed)
-        originals = self._find_edits(arrivals, matches)
-        matches = {position: row for position, row in matches.items() if position not in originals}
-        for position, row in matches.items():
-            self._place(row, arrivals[position])
-        self._displace(arrivals, matches, originals)
+        self._find_edits(arrivals, matches)
+        matches = {arrival: row for arrival, row in matches.items() if arrival not in self._originals}
+        for arrival, row in matches.items():
+            self._place(row, arrival)
+        self._displace(arrivals, matches)
         missing = [row for row in absent if row.id not in self._placed]
         self._gone += [row.id for row in missing]
-        self._report.missing += len(self._gone) - sum(bool(new.occupant) for new in self._new)
+        self._report.missing += len(self._gone) - sum(bool(new.occupant) for new in self._new.values())
 
-        metadata = _changed_metadata((row, self._placed[row.id]) for row in matches.values())
+        metadata = _changed_metadata((row, arrival) for arrival, row in matches.items())
         moves = Counter[tuple[Path, Path | None]]((row.path.parent, None) for row in missing)
-        moves.update((row.path.parent, self._placed[row.id].path.parent) for row in matches.values())
+        moves.update((row.path.parent, arrival.path.parent) for arrival, row in matches.items())
         with self._catalog.changing(paths=True, back_up=True) as change:
             self._write(change, metadata)
             write(change, follow_lost_folders(change.connection, moves))
             self._drop_vacated(change, {row.folder for row in matches.values() if row.state == State.OFFLINE})
 
-    def _find_edits(self, arrivals: list[Arrival], matches: dict[int, CatalogPhoto]) -> dict[int, int]:
-        """Keeps rows with their edited saves. Returns, by position, whose original an arrival is."""
-        found_at = {row.id: position for position, row in matches.items()}
-        originals = {}
-        for position, arrival in enumerate(arrivals):
+    def _find_edits(self, arrivals: list[Arrival], matches: dict[Arrival, CatalogPhoto]) -> None:
+        """Keeps each row with the file under its name, unless it is pinned and that is another picture."""
+        moved_to = {row.id: arrival for arrival, row in matches.items()}
+        for arrival in arrivals:
             row = arrival.occupant
-            if position in matches or not row:
+            if not row or arrival in matches:
                 continue
-            if row.id not in found_at:
-                stays = not self._is_pinned(row) or self._is_edit(row, arrival)
-            else:
-                # The old bytes were put by. Had they taken another's name, it would have been renumbering.
-                put_by = row.state != State.GONE and not arrivals[found_at[row.id]].occupant
-                if stays := put_by and self._is_pinned(row) and self._is_edit(row, arrival):
-                    originals[found_at[row.id]] = row.id
-            if stays:
-                self._placed[row.id] = arrival
-                self._rewritten.append(row.id)
-        return originals
+            if original := moved_to.get(row.id):
+                # Had the old bytes taken another photo's name, it would have been renumbering.
+                set_aside = row.state != State.GONE and not original.occupant
+                if not (set_aside and self._is_pinned(row) and self._is_edit(row, arrival)):
+                    continue
+                self._originals[original] = row.id
+            elif self._is_pinned(row) and not self._is_edit(row, arrival):
+                continue
+            self._placed[row.id] = arrival
+            self._rewritten.append(row.id)
 
     def _place(self, row: CatalogPhoto, arrival: Arrival) -> None:
         self._placed[row.id] = arrival
@@ -341,36 +338,28 @@ class _Reconciliation:
         if row.analysed_hash != arrival.content_hash:  # It was analysed while its name was another's.
             self._rewritten.append(row.id)
 
-    def _displace(
-        self, arrivals: list[Arrival], matches: dict[int, CatalogPhoto], originals: dict[int, int]
-    ) -> None:
+    def _displace(self, arrivals: list[Arrival], matches: dict[Arrival, CatalogPhoto]) -> None:
         """Lists the arrivals that are new, and the rows whose names other pictures have taken."""
-        taken = {arrival[:2] for arrival in self._placed.values()}
-        refilled = {arrival[:2] for arrival in arrivals}
-        for position, arrival in enumerate(arrivals):
+        placed, refilled = set(self._placed.values()), {arrival[:2] for arrival in arrivals}
+        for arrival in arrivals:
             row = arrival.occupant if arrival.occupant and arrival.occupant.id not in self._placed else None
             live = row if row and row.state != State.GONE else None
             if live:
                 self._gone.append(live.id)
-            if arrival[:2] not in taken:
-                if position in originals:
-                    self._originals[len(self._new)] = originals[position]
-                if row:
-                    self._replaced[len(self._new)] = row.id
-                self._new.append(arrival._replace(occupant=live))
-            elif row and not _was_renumbered(matches[position], row, refilled):
-                self._overwritten[row.id] = matches[position].id
+            if arrival not in placed:
+                self._new[arrival] = arrival._replace(occupant=live)
+            if row and not (arrival in matches and _was_renumbered(matches[arrival], row, refilled)):
+                self._displaced[row.id] = arrival
 
     def _write(self, change: Change, metadata: dict[int, Metadata]) -> None:
         photo_rows.forget_analyses(change, self._rewritten)
         photo_rows.place_photos(change, self._placed)
-        ids = photo_rows.add_photos(change, self._new)
+        ids = dict(zip(self._new, photo_rows.add_photos(change, list(self._new.values())), strict=True))
+        ids |= {arrival: photo for photo, arrival in self._placed.items()}
         photo_rows.set_metadata(change, metadata)
         photo_rows.set_state(change, self._gone, State.GONE)
-        replaced = {row: ids[position] for position, row in self._replaced.items()}
-        _note_replacements(change, replaced | self._overwritten)
-        photo_rows.pin(change.connection, list(self._overwritten.values()))
-        originals = {row: ids[position] for position, row in self._originals.items()}
+        _note_replacements(change, {photo: ids[arrival] for photo, arrival in self._displaced.items()})
+        originals = {photo: ids[arrival] for arrival, photo in self._originals.items()}
         write(change, heirs.handover(change.connection, originals, places=False))
         write(change, heirs.move_pieces(change.connection, self._box_moves))
 
@@ -411,20 +400,21 @@ class _Reconciliation:
                 self._report.offline = [path for path in self._report.offline if path != as_path(root)]
 
 
-def _match_moves(arrivals: Sequence[Arrival], departed: Sequence[CatalogPhoto]) -> dict[int, CatalogPhoto]:
-    """Returns, by position, the rows of the arrivals that are byte for byte photos that had departed."""
+def _match_moves(arrivals: list[Arrival], departed: list[CatalogPhoto]) -> dict[Arrival, CatalogPhoto]:
+    """Returns the row of each arrival that is, byte for byte, one of the photos that departed."""
     unmatched = {row.id: row for row in departed}
-    matches: dict[int, CatalogPhoto] = {}
+    matches: dict[Arrival, CatalogPhoto] = {}
     for clue in _CLUES:
         rows_like: dict[object, list[CatalogPhoto]] = defaultdict(list)
         for row in sorted(unmatched.values(), key=lambda row: (-row.state, row.pinned, -row.id)):
             # A photo that was never read has no hash, but a rename keeps its size and date.
             rows_like[row.content_hash or (row.size, row.mtime_ns), clue(row)].append(row)
-        for position, arrival in enumerate(arrivals):
+        for arrival in [arrival for arrival in arrivals if arrival not in matches]:
+            its_clue = clue(arrival)
             for identity in (arrival.content_hash, (arrival.file.size, arrival.file.mtime_ns)):
-                rows = rows_like.get((identity, clue(arrival)))
-                if position not in matches and rows and _may_be(rows[-1], arrival):
-                    matches[position] = unmatched.pop(rows.pop().id)
+                if (rows := rows_like.get((identity, its_clue))) and _may_be(rows[-1], arrival):
+                    matches[arrival] = unmatched.pop(rows.pop().id)
+                    break
     return matches
 
 
@@ -465,6 +455,7 @@ def _note_replacements(change: Change, successors: dict[int, int]) -> None:
         [(successor, photo, successor) for successor, photo in pairs],
     )
     change.connection.executemany("UPDATE photos SET replaced_by = ? WHERE id = ?", pairs)
+    photo_rows.pin(change.connection, list(successors.values()))
 
 
 def _was_renumbered(moved: CatalogPhoto, onto: CatalogPhoto, refilled: set[tuple[bytes, bytes]]) -> bool:
