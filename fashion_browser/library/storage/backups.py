@@ -41,31 +41,25 @@ class Backups:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._timer: threading.Timer | None = None
-        self._due = False
+        self._timer: threading.Timer | None = None  # It is set while a backup is due.
         self._delay = _SECONDS_AFTER_AN_EDIT
         self._scheduling, self._writing = threading.Lock(), threading.Lock()
 
     def schedule(self) -> None:
         with self._scheduling:
-            if not self._due:
-                self._due = True
-                self._timer = threading.Timer(self._delay, self._write_if_due)
+            if not self._timer:
+                self._timer = threading.Timer(self._delay, self.write_if_due)
                 self._timer.daemon = True
                 self._timer.start()
 
-    def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer.join()
-        self._write_if_due()
-
-    def _write_if_due(self) -> None:
+    def write_if_due(self) -> None:
+        """Writes the backup that is scheduled, if one is, after waiting for any that is being written."""
         with self._writing:
             with self._scheduling:
-                due, self._due = self._due, False
-            if not due:
+                timer, self._timer = self._timer, None
+            if not timer:
                 return
+            timer.cancel()
             start, folder = time.monotonic(), self._database.path.parent
             try:
                 with self._database.plain_errors(), FileLock(folder / "backups.lock"):

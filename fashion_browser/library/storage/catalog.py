@@ -41,7 +41,7 @@ class Catalog:
         self.backups = Backups(self.database)
 
     def close(self) -> None:
-        self.backups.close()
+        self.backups.write_if_due()
         self.database.close()
 
     @contextmanager
