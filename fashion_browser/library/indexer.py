@@ -7,7 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -158,8 +158,8 @@ class Indexer:
 
     def _run(self) -> None:
         lower_thread_priority()
-        self._schedule = _ScanSchedule(self._catalog)
-        try:
+        with closing(Watcher(stored_path(self._catalog.folder))) as watcher:
+            self._schedule = _ScanSchedule(self._catalog, watcher)
             while not self._closing:
                 self._step()
                 with self._signal:
@@ -167,8 +167,6 @@ class Indexer:
                         self._busy = False
                         self._signal.notify_all()
                         self._signal.wait_for(lambda: self._busy or self._closing, _LOOK_SECONDS)
-        finally:
-            self._schedule.close()
 
     def _step(self) -> None:
         error = self.status.error
@@ -335,14 +333,10 @@ class Watcher(events.FileSystemEventHandler):
 class _ScanSchedule:
     """Says when a folder needs a scan: it has changed, its drive has come or gone, or it has been a while."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._watcher = Watcher(stored_path(catalog.folder))
+    def __init__(self, catalog: Catalog, watcher: Watcher) -> None:
+        self._catalog, self._watcher = catalog, watcher
         self._online: dict[bytes, bool] = {}
         self._next_drive_check, self._next_rescan = 0.0, time.monotonic() + _RESCAN_SECONDS
-
-    def close(self) -> None:
-        self._watcher.close()
 
     def due(self) -> set[bytes]:
         """Returns the folders to scan now."""

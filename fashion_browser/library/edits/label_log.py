@@ -108,7 +108,7 @@ class LabelLog:
 def _insert(catalog: Catalog, dataset: str, entry: LogEntry) -> int:
     with catalog.changing_logs() as connection:
         sql = "INSERT INTO label_edits (dataset, entry) VALUES (?, ?) RETURNING id"
-        return connection.execute(sql, (_encoded(dataset), json.dumps(entry))).fetchall()[0][0]
+        return connection.value(sql, _encoded(dataset), json.dumps(entry))
 
 
 def _encoded(dataset: str) -> bytes:

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, get_type_hints
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from fashion_browser.errors import LibraryError
@@ -55,13 +54,12 @@ class SavedSearches:
         return next((search for search in self.all() if label_key(search.name) == label_key(name)), None)
 
     def save(self, name: str, query: Query, filters: Filters = NO_FILTERS) -> SavedSearch:
-        photo = self._photos.find(query.photo) if isinstance(query.photo, Path) else query.photo
-        if query.by_photo and not isinstance(photo, int | np.integer):
+        photo = self._photos.id_of(query.photo)
+        if query.by_photo and photo is None:
             raise LibraryError(_("This photo isn't in the library; keep it first, then save the search."))
-        ids = [int(photo)] if isinstance(photo, int | np.integer) else []
-        name, query = checked_name(name), replace(query, photo=ids[0] if ids else None)
+        name, ids = checked_name(name), [] if photo is None else [photo]
         with self._history.editing(_("Save search “{name}”", name=name), ids) as (connection, edit):
-            search = SavedSearch(next_id(connection, _TABLE), name, query, filters)
+            search = SavedSearch(next_id(connection, _TABLE), name, replace(query, photo=photo), filters)
             edit[_TABLE] = _checked_row(connection, search)
         return search
 

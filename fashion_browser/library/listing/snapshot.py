@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -39,9 +39,6 @@ from fashion_browser.library.storage.paths import (
 )
 from fashion_browser.library.storage.regions import NO_KIND, SHOWN_LABELS, Region, kind_number
 from fashion_browser.vocabulary import with_broader
-
-if TYPE_CHECKING:
-    pass
 
 Result = TypeVar("Result")
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -114,7 +113,10 @@ class Folders:
         """Reconnects a root that was moved, or whose drive has another name. Scan it afterwards."""
         require_folder(new_path)
         old, new = self._root(root), stored_path(new_path)
-        rebased = partial(_rebased, old, new)
+
+        def rebased(path: bytes) -> bytes:
+            return joined(new, path[len(old) :].lstrip(SEPARATOR)) if is_within(path, old) else path
+
         sql = f"SELECT path, name FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state <= {State.OFFLINE}"
         sample = self._database.rows(f"{sql} ORDER BY random() LIMIT ?", *subtree(old), _PHOTOS_LOOKED_FOR)
         if sample and not any(as_path(rebased(path), name).is_file() for path, name in sample):
@@ -190,10 +192,6 @@ def _move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) -
             for photo, path in photos
         ],
     )
-
-
-def _rebased(old: bytes, new: bytes, path: bytes) -> bytes:
-    return joined(new, path[len(old) :].lstrip(SEPARATOR)) if is_within(path, old) else path
 
 
 def _download(path: Path) -> str | None:
