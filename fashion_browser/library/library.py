@@ -61,7 +61,7 @@ __all__ = ["Library", "LibraryDamagedError", "recover", "remove_unless_needed"]
 
 
 class Library:
-    """Safe to share between threads, and to open in several processes. Any call may wait on the disk.
+    """An open library. Threads may share it and several processes open it. Any call may wait on the disk.
 
     Without a model it scans, lists and keeps edits, but can't analyse or search.
     """
@@ -96,7 +96,7 @@ class Library:
 
     @cached_property
     def _searcher(self) -> Searcher:
-        """Searching and indexing are imported late, or a quick edit would wait for their libraries."""
+        """Made on first use. Search and indexing are imported late, or a quick edit would wait for them."""
         from fashion_browser.library.search.searcher import Searcher
 
         return Searcher(self.data, self.photos, self.pieces, self._analyses)

@@ -44,7 +44,7 @@ class Guess(NamedTuple):
 class _TaughtTag(NamedTuple):
     label: int
     name: str
-    lesson: int  # It differs each time that the tag is taught.
+    lesson: int  # The catalog's revision when it was last taught.
     key: str | None  # The lesson and model that its stored classifier is from.
     answers: int | None  # How many answers that was fitted to.
     weights: bytes | None  # The classifier, unless it had no example.

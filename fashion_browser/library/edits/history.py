@@ -56,7 +56,7 @@ class History:
         self._pictures.remember(photos)
 
     def do(self, label: str, step: Step, photos: Ids = ()) -> None:
-        """Does as `editing`, for a step that is more than rows of a person's work."""
+        """Runs a step and records it for Undo. It is for changes that `editing` can't express as rows."""
         with self._lock:
             self._record(label, self._apply(step))
         self._pictures.remember(photos)

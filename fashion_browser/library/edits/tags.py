@@ -57,7 +57,7 @@ _RETAGGED_AT_AN_EDIT = 20  # Indexing sees to any more.
 
 
 class Tags:
-    """Wherever it takes `ids`, a `PieceRecord` may stand among them.
+    """Reads and edits labels. Wherever it takes `Subjects`, a `PieceRecord` may stand among the photos' ids.
 
     A category or attribute then concerns just that piece. Any other tag is always about the photo.
     """

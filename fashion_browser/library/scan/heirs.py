@@ -144,7 +144,7 @@ class WaitingWork:
         self._catalog, self._database, self._history = catalog, catalog.database, history
 
     def all(self) -> list[KeptAside]:
-        """Returns it with its likeliest new files. The sure ones come first, and those with none last."""
+        """Returns each photo's waiting work with its likeliest new files: the sure first, unmatched last."""
         if not (formers := self._waiting()):
             return []
         ids = [former.id for former in formers]

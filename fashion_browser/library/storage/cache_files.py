@@ -71,7 +71,7 @@ def unused_caches(folder: Path, *search_keys: str) -> list[Path]:
 
 
 def file_size(path: Path) -> int:
-    """Returns 0 for a file that isn't there."""
+    """Returns a file's size in bytes, or 0 if it isn't there."""
     with suppress(OSError):
         return path.stat().st_size
     return 0

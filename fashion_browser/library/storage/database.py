@@ -117,7 +117,7 @@ def is_share(path: PurePath) -> bool:
 
 
 def _require_local_disk(path: Path) -> None:
-    """SQLite's write-ahead log needs shared memory, so over a network it can corrupt the file."""
+    """Refuses a network drive: SQLite's write-ahead log needs shared memory, or may corrupt the file."""
     if not is_on_network(path.parent):
         return
     if path.exists():

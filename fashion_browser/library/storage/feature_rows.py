@@ -377,7 +377,7 @@ def _write(connection: Connection, table: str, rows: Iterable[Sequence[Any]]) ->
 
 
 def _is_sound(row: Sequence[Any]) -> bool:
-    """A row from format 1 has no checksum, and is trusted: adding one would rewrite gigabytes."""
+    """Checks a row's checksum. Format 1 had none, and is trusted: adding them would rewrite gigabytes."""
     return row[-1] is None or row[-1] == _checksum(row[:-1])
 
 

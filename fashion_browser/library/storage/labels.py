@@ -100,7 +100,7 @@ class Labels(LabelIds):
 
 
 def _identity(label: Label) -> tuple[str, str]:
-    """A user's tag is one tag however it is spelt, while a model's names stay as the model has them."""
+    """Returns what tells labels apart: a model's exact name, or a user's tag however it is spelt."""
     return label.type, _label_key(label.name) if label.type == TAG else label.name
 
 

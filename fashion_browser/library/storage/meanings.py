@@ -76,7 +76,7 @@ def is_category(name: str) -> bool:
 
 
 def is_quiet(name: str) -> bool:
-    """Returns whether it tells a designer nothing."""
+    """Returns whether the vocabulary marks the label as one that tells a designer nothing."""
     return name in vocabulary.labels() and vocabulary.labels()[name].quiet
 
 

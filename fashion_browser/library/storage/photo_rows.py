@@ -55,7 +55,7 @@ class CatalogPhoto(NamedTuple):
 
     @property
     def file_version(self) -> tuple[int, int, int, int]:
-        """It differs once a scan has seen another file for this photo."""
+        """A value that changes whenever a scan sees another file for this photo."""
         return self.id, self.size, self.mtime_ns, self.inode
 
     @property
@@ -100,7 +100,7 @@ def last_id(catalog: Queryable) -> int:
 
 
 def add_photos(change: Change, arrivals: Sequence[Arrival]) -> range:
-    """Returns the new ids. A photo starts with its occupant's content, so that it counts as changed."""
+    """Adds rows and returns their ids. Each starts with its occupant's hash, so it counts as changed."""
     first, now = last_id(change.connection) + 1, time.time_ns()
     ids = range(first, first + len(arrivals))
     change.connection.executemany(
@@ -114,7 +114,7 @@ def add_photos(change: Change, arrivals: Sequence[Arrival]) -> range:
 
 
 def place_photos(change: Change, arrivals: dict[int, Arrival]) -> None:
-    """Points rows, by id, at their files. Their work waits no more."""
+    """Points rows, by id, at their files, and ends any search for a new home for their work."""
     for table in ("searched", "comparisons"):
         change.connection.run(f"DELETE FROM {table} WHERE former {IN_LIST}", arrivals)
     placed = zip(arrivals.items(), _places(change, arrivals.values()), strict=True)

@@ -146,7 +146,7 @@ def match_pieces(pieces: Sequence[PieceRef], labelled: Iterable[PieceRef]) -> di
 
 
 def keeps_features(found: PieceRef, corrected: PieceRef) -> bool:
-    """A top that becomes outerwear keeps its landmarks, but a bag that becomes a skirt has none to keep."""
+    """Returns whether its features still fit: a top's do as outerwear, but a bag's not as a skirt."""
     same_type = CLOTHES.get(found.kind) == CLOTHES.get(corrected.kind)
     return same_type and found.box.iou(corrected.box) >= _SAME_BOX
 
@@ -188,13 +188,13 @@ def _apply_corrections(found: Sequence[PieceRef], edits: UserEdits) -> dict[Piec
 
 
 def _as_its_kind(found: Sequence[PieceRef | None], piece: _Piece) -> int | None:
-    """What it is now comes first, since a later model may have learned what the person told this one."""
+    """Finds it as each kind that it has been, latest first: a new model may have learned the correction."""
     positions = (_likeliest(found, ref) for ref in reversed(piece.refs))
     return next((position for position in positions if position is not None), None)
 
 
 def _as_any_kind(found: Sequence[PieceRef | None], piece: _Piece) -> int | None:
-    """A drawn piece may lie over another, and a deleted one may have been a second name for a true one."""
+    """Finds it by box alone, unless it was drawn or deleted: those may lie over another, true piece."""
     return None if piece.added or piece.deleted else _most_overlapping(found, piece.refs[-1].box, _SAME_CLOTH)
 
 
