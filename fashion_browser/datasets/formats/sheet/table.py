@@ -60,15 +60,17 @@ class SheetTable:
 
     @cached_property
     def headings(self) -> list[str]:
-        """The header's cells, with blank ones named and repeated ones numbered."""
+        """The header's cells, with blank ones named and repeated ones numbered. No two are the same."""
         uses: Counter[str] = Counter()
-        headings = []
+        headings: dict[str, None] = {}
         for column, cell in enumerate(self.rows[self.header] if self.rows else ()):
             number = self.column_numbers[column] if self.column_numbers else column + 1
-            heading = tidy(cell) or f"Column {number}"
-            uses[heading] += 1
-            headings.append(heading if uses[heading] == 1 else f"{heading} ({uses[heading]})")
-        return headings
+            heading = written = tidy(cell) or f"Column {number}"
+            while heading in headings:
+                uses[written] += 1
+                heading = f"{written} ({uses[written] + 1})"
+            headings[heading] = None
+        return list(headings)
 
     @cached_property
     def body(self) -> dict[int, list[str]]:

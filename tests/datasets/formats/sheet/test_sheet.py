@@ -298,3 +298,16 @@ def test_a_json_array_is_a_sheet(tmp_path):
     (tmp_path / "labels.csv").write_text(CLEAN, "utf-8")
     dataset = load_dataset(tmp_path)
     assert (dataset.format, "export.json" in dataset.notes[0]) == ("csv", True)
+
+
+@pytest.mark.parametrize("headings", ["style,style,style (2)", "style (2),style,style", "style,style,style"])
+def test_repeated_headings_leave_every_column_in_its_place(tmp_path, headings):
+    names = ["a.jpg", "b.jpg", "c.jpg", "d.jpg"]
+    make_photos(tmp_path, *names)
+    cells = ["boho,wrap,belted,Dress", "classic,boxy,hooded,Coat"] * 2
+    lines = [f"photo,{headings},category", *map(",".join, zip(names, cells, strict=True))]
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    dataset = load_dataset(tmp_path / "labels.csv")
+    assert [dataset.category(row) for row in range(4)] == ["Dress", "Coat"] * 2
+    groups = [set(group.values) for group in dataset.schema.groups]
+    assert groups == [{"boho", "classic"}, {"wrap", "boxy"}, {"belted", "hooded"}]
