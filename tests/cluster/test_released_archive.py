@@ -63,7 +63,7 @@ def with_other_spaces(model, *changed):
         def vectors(self, space, stored):
             return super().vectors(space, stored)[:, :: -1 if space in changed else 1]
 
-        def query(self, space, stored, *weight):
+        def query_vector(self, space, stored, *weight):
             return self.vectors(space, stored[None])[0]
 
     later = Model(model.folder)
