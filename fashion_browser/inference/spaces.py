@@ -20,6 +20,7 @@ EVEN_COLOUR_WEIGHT = 0.5
 # The spaces that join several blocks, each of which has a weight in the score. A piece's cut is the axes of
 # its vector on which a design's colourways differ least, and its cloth those on which they differ most. Its
 # print is the probabilities of the vocabulary's patterns, and its colour the colour histogram's main axes.
+# A look's cut is all that the backbone saw, as the main axes of the pooled and garment blocks.
 BLOCKS = {LOOK: ("cut", "colour"), PIECE: ("piece_cut", "piece_cloth", "piece_print", "piece_colour")}
 _BY_PRINT = (0, 0.1, 0.8, 0.1)  # The piece blocks' weights in a search by print.
 
