@@ -88,6 +88,8 @@ class ArchiveCommands(QObject):
 
     def _connect(self, *, to_publish: bool = False) -> None:
         context = self._context()
+        if to_publish and not context:
+            return
 
         def show(open_archive: OpenArchive) -> None:
             from fashion_browser.ui.archive_windows import PublishDialog, SearchWindow

@@ -80,10 +80,15 @@ class DownloadDialog(TaskDialog):
     """Says what would be downloaded, and is accepted once it has been."""
 
     def __init__(
-        self, parent: QWidget, worker: Worker, title: str, text: str, download: Callable[[Progress], object]
+        self,
+        parent: QWidget,
+        worker: Worker,
+        title: str,
+        note: TextLabel,
+        download: Callable[[Progress], object],
     ) -> None:
         progress = TaskStrip(worker, amount=describe_size)
-        super().__init__(parent, progress, title, TextLabel(text, wrap=True), accept=_("Download"))
+        super().__init__(parent, progress, title, note, accept=_("Download"))
         self._download = download
 
     def accept(self) -> None:

@@ -38,7 +38,9 @@ class SegmenterDownload(DownloadDialog):
             size=describe_size(sam.PUBLISHED.size),
         )
         download = partial(sam.download, backbone_dir=context.model.backbone_dir)
-        super().__init__(parent, context.worker(parent), _("Get clean outlines"), text, download)
+        note = widgets.TextLabel(text, wrap=True)
+        # The note owns the worker, so that its thread goes with the dialog.
+        super().__init__(parent, context.worker(note), _("Get clean outlines"), note, download)
         self.accepted.connect(context.library_changed)  # Boards then trace their rough cut-outs.
 
 

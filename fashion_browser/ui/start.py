@@ -317,7 +317,8 @@ class BackboneDialog(dialogs.DownloadDialog):
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         title = _("Get the backbone")
-        super().__init__(parent, worker, title, _download_note(), weights.download_picture_half)
+        note = widgets.TextLabel(_download_note(), wrap=True)
+        super().__init__(parent, worker, title, note, weights.download_picture_half)
         self.add_button(_("I have the files…"), self.choose_folder)
         self.setFixedWidth(520)
 

@@ -34,6 +34,10 @@ _SECTIONS = {
     "footer": ("find", "keep", "share"),
     "export": ("layout", "photos"),
     "board-row": ("share", "board"),
+    "heading": (),
+    "folder-row": (),
+    "search-row": (),
+    "tag": (),
 }
 
 
@@ -54,7 +58,7 @@ class Commands(QObject):
         """Adds actions to "menu/section" paths, such as "edit/tags photo". A bare menu gets a new section."""
         for path in where.split():
             menu, _slash, section = path.partition("/")
-            self._menus.setdefault(menu, {}).setdefault(section or object(), []).extend(actions)
+            self._menus[menu].setdefault(section or object(), []).extend(actions)
 
     def entries(self, menu: str) -> Entries:
         """Returns a menu's actions, with a separator between sections."""
@@ -200,10 +204,16 @@ class ExportBar(TaskBar):
         self, title: str, name: str, suffix: str, write: Callable[[Path, Progress], _Skipped]
     ) -> bool:
         """Asks where to save, and has `write` write there, over any file. False if the user cancelled."""
-        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
-        if out := dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix])):
-            self.export(partial(write, out), _("Saved {name}.", name=out.name), out)
+        if out := self.ask_path(title, name, suffix):
+            self.save(out, write)
         return out is not None
+
+    def ask_path(self, title: str, name: str, suffix: str) -> Path | None:
+        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
+        return dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix]))
+
+    def save(self, out: Path, write: Callable[[Path, Progress], _Skipped]) -> None:
+        self.export(partial(write, out), _("Saved {name}.", name=out.name), out)
 
     def export(self, write: Callable[[Progress], _Skipped], message: str, out: Path | None = None) -> None:
         """Runs an export, and then shows `message` with an offer to reveal `out`."""

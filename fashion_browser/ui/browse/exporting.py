@@ -63,6 +63,9 @@ class ExportCommands:
         return next((ids for ids in (self._browse.selection.ids, self._results.photos.ids) if len(ids)), None)
 
     def _overlay(self, source: PhotoSource) -> None:
+        # The view is read afterwards, since the analysis may arrive while the user chooses a name.
+        if not (chosen := self._exports.ask_path(_("Export with overlay"), _("overlay"), ".png")):
+            return
         view = self._view
         analysis = view.photo.shown_analysis if source == view.photo.source else None
         draw = partial(draw_overlay, hidden=view.hidden, opacity=view.heatmap_opacity, names=view.names_shown)
@@ -74,7 +77,7 @@ class ExportCommands:
             with output_file(out, force=True, is_original=lambda path: path in files or find(path)) as draft:
                 picture.save(draft)
 
-        self._exports.save_as(_("Export with overlay"), _("overlay"), ".png", write)
+        self._exports.save(chosen, write)
 
     def _line_sheet(self, ids: np.ndarray) -> None:
         """Opens the dialog on the pictures as they are shown: whole, or cropped to their pieces."""
