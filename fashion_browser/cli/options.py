@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 from fashion_browser.cli.output import download_bar, print_json, remark
 from fashion_browser.errors import FashionBrowserError, LibraryError, PhotoError
 from fashion_browser.files import true_path
-from fashion_browser.garments import Box
+from fashion_browser.garments import Box, label_key
 from fashion_browser.locations import default_library_dir
 
 if TYPE_CHECKING:  # These are imported late, so that a command waits only for what it uses.
@@ -256,8 +256,6 @@ def require_indexed(library: "Library", folders: Iterable[Path]) -> None:
 
 
 def find_board(library: "Library", name: str) -> "Board | None":
-    from fashion_browser.garments import label_key
-
     return next((board for board in library.boards.all() if label_key(board.name) == label_key(name)), None)
 
 

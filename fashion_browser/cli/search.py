@@ -34,9 +34,9 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query, Results
-from fashion_browser.library.records import PieceRecord
+from fashion_browser.library.records import MOST_STARS, PieceRecord
 from fashion_browser.library.search.sentences import has_unknown_words
-from fashion_browser.wording import describe_size, label_text, plural
+from fashion_browser.wording import describe_size, label_text, piece_count
 
 if TYPE_CHECKING:
     from fashion_browser.cluster.archive import Archive, ArchiveRegion
@@ -66,7 +66,9 @@ class FilterOptions:
         ),
     ] = None
     board: Annotated[str | None, Option(metavar="NAME", help="Only photos on this board.")] = None
-    stars: Annotated[int, Option(metavar="N", min=0, max=5, help="Only photos with at least N stars.")] = 0
+    stars: Annotated[
+        int, Option(metavar="N", min=0, max=MOST_STARS, help="Only photos with at least N stars.")
+    ] = 0
     taken: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos taken on these days.")] = None
     added: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos added on these days.")] = None
 
@@ -294,7 +296,7 @@ def _print_answer(query: Path | str, answer: _Answer, as_json: bool) -> None:
     else:
         say(f"{query}: nothing found." if query else "No photo passes these filters.")
     for label, count in labelled.items():
-        say(f"Tagged {label_text(label)}: {plural('{count} piece', '{count} pieces', count)}.")
+        say(f"Tagged {label_text(label)}: {piece_count(count)}.")
     if not query and len(hits) < total:
         say(f"These are the first {len(hits):,} of {total:,}; -k N shows more.")
     if searched < total:

@@ -18,7 +18,7 @@ from fashion_browser.cli.evaluate import add_described_labels, print_classes, pr
 from fashion_browser.cli.options import ForceOption, SharedOptions, fetch_backbone
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
-from fashion_browser.datasets.dataset import Dataset, is_one_of_several, load_snapshot
+from fashion_browser.datasets.dataset import Dataset, load_snapshot
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
 from fashion_browser.evaluation.outcome import PLAIN_BCE, RunScores, cross_validated_scores
@@ -195,7 +195,7 @@ def run_job(
 def _needs_base_model(job: TrainingJob, dataset: Dataset, backbone_given: bool) -> bool:
     """Returns whether a model must supply a study's vectors, or landmarks where the dataset has too few."""
     if job.task == "train":
-        return has_few_landmarks(dataset) or bool(is_one_of_several(dataset).any())
+        return has_few_landmarks(dataset) or dataset.has_several_boxes
     return job.task == "rivals" or not backbone_given
 
 

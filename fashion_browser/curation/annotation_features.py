@@ -70,7 +70,7 @@ class AnnotationFeatures:
         self.dataset, self._model, self._store = dataset, model, store
         self.table = FeatureTable(store.rows, model, [None] * len(dataset), out)
         self.pieces: dict[int, list[FoundPiece]] = {}  # By photo, once analysed, if the model finds pieces.
-        boxed = ~np.isnan(dataset.boxes).any(axis=1)
+        boxed = dataset.has_box
         self._has_box_vector = boxed if by_box is None else boxed & by_box
         self._reads_pieces = model.finds_pieces and bool(boxed.any() or dataset.is_bare.all())
         self._load(range(len(dataset.photos)))
@@ -245,9 +245,9 @@ def _lies_in_a_corner(piece: Box, box: Box) -> bool:
     """Returns whether a box holds a piece that reaches two of its sides, as a bag below its strap does."""
     if piece.share_inside(box) < INSIDE or piece.area < LEAST_FILL * box.area:
         return False
-    return int((margins(piece, box) <= _AT_EDGE).sum()) >= 2
+    return int((side_gaps(piece, box) <= _AT_EDGE).sum()) >= 2
 
 
-def margins(piece: Box, box: Box) -> np.ndarray:
+def side_gaps(piece: Box, box: Box) -> np.ndarray:
     """Returns the gap between a piece and each side of a box, in shares of the box. Overhang is negative."""
     return np.subtract(box, piece) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)

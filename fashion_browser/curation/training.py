@@ -230,7 +230,7 @@ class TrainingPlan:
         if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
             return False
         # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
-        of_pieces = self.active.finds_pieces and bool(is_one_of_several(self.dataset).any())
+        of_pieces = self.active.finds_pieces and self.dataset.has_several_boxes
         return of_pieces or has_few_landmarks(self.dataset)
 
     @property

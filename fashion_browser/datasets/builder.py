@@ -21,7 +21,7 @@ from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.photo_finder import PhotoFinder
 from fashion_browser.datasets.source import Source
 from fashion_browser.datasets.values import Outcome, Problem, RowError, Size
-from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility, label_key
+from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility, label_key, tidy
 from fashion_browser.translation import _
 from fashion_browser.wording import listed, plural
 
@@ -114,7 +114,7 @@ class _LabelNames:
         keys = {name: label_key(name) for name in (*declared, *counts)}
         spellings: dict[str, str] = {}
         for name in sorted(keys, key=lambda name: (-counts[name], name)):
-            spellings.setdefault(keys[name], values.tidy(name))
+            spellings.setdefault(keys[name], tidy(name))
         self.spelling = {name: spellings[key] for name, key in keys.items()}
         self.declared = dict.fromkeys(self.spelling[name] for name in declared)
         self.names = tuple(self.declared | dict.fromkeys(spellings[key] for key in sorted(spellings)))

@@ -88,7 +88,7 @@ def _length(points: np.ndarray) -> float:
 
 
 SHORT_LEGGED = ("Shorts", "Romper")
-_LEG_LENGTHS = {"Shorts": (8, 22), "Romper": (8, 22), "Culottes": (44, 52)}
+_LEG_LENGTHS = {**dict.fromkeys(SHORT_LEGGED, (8, 22)), "Culottes": (44, 52)}
 _WAISTBAND = 4.0
 
 

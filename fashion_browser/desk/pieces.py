@@ -147,7 +147,7 @@ def describe_region(library: Library, region: Region, whole: Region) -> PieceDes
     )
 
 
-def _label_scores(region: Region, kind: str) -> dict[str, int]:
-    """Returns the scores of a region's labels of one kind, the highest first."""
+def _label_scores(region: Region, label_type: str) -> dict[str, int]:
+    """Returns the scores of a region's labels of one type, the highest first."""
     ranked = sorted(region.labels.items(), key=lambda item: -item[1])
-    return {label.name: score for label, score in ranked if label.type == kind}
+    return {label.name: score for label, score in ranked if label.type == label_type}

@@ -9,7 +9,7 @@ import numpy as np
 from fashion_browser.arrays import chunks
 from fashion_browser.curation.annotation_features import AnnotationFeatures
 from fashion_browser.curation.training import needs_splitting, with_training_splits
-from fashion_browser.datasets.dataset import Dataset, is_one_of_several
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.report import (
     Accepted,
     ClassReport,
@@ -164,7 +164,7 @@ def collect_answers(
 
     Where a photo has several boxes, each is a piece. With `boxes`, a photo's only box is cut out.
     """
-    features = AnnotationFeatures(dataset, model, store) if is_one_of_several(dataset).any() else None
+    features = AnnotationFeatures(dataset, model, store) if dataset.has_several_boxes else None
     if features:
         table = features.collect(progress)
     else:

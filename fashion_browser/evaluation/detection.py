@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset, fully_boxed_photos, is_findable, is_one_of_several
+from fashion_browser.datasets.dataset import Dataset, fully_boxed_photos, is_findable
 from fashion_browser.datasets.metrics import DetectionScores, NamedBox, PhotoBoxes, detection_scores, mean
 from fashion_browser.datasets.report import Accepted, accepted_places, name_key
 from fashion_browser.garments import ACCESSORIES, CLOTHES, OTHER_KIND, PIECE_KINDS, label_key
@@ -38,7 +38,7 @@ def piece_scores(
 ) -> PieceScores | None:
     """Scores the pieces found, or returns None unless photos have several boxes of known kinds."""
     kinds = [_kind(dataset, row) for row in range(len(dataset))]
-    if not (model.finds_pieces and is_one_of_several(dataset).any() and any(kinds)):
+    if not (model.finds_pieces and dataset.has_several_boxes and any(kinds)):
         return None
     photos = []
     for rows, pieces in _pieces_by_photo(dataset, model, store, progress):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.curation.training import without_parts
-from fashion_browser.datasets.dataset import Dataset, is_one_of_several
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.metrics import DetectionScores, headline_scores, mean
 from fashion_browser.datasets.report import (
     Accepted,
@@ -18,7 +18,7 @@ from fashion_browser.datasets.report import (
 )
 from fashion_browser.evaluation.answers import Answers, choose_photos, collect_answers
 from fashion_browser.evaluation.detection import PieceScores, class_detection, piece_scores
-from fashion_browser.evaluation.outcome import describe_bare, describe_descriptions
+from fashion_browser.evaluation.outcome import describe_bare, describe_low_precision
 from fashion_browser.evaluation.retrieval import (
     PartScores,
     Retrieval,
@@ -109,7 +109,7 @@ def evaluate_model(
     scored, report = answers.dataset, answers.report(accepted)
     scores = report.headline | headline_scores(scored, points=answers.points)
     unscored = report.unscored(dataset)
-    unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
+    unboxed = np.flatnonzero(~scored.has_box).tolist()
     if boxes and unboxed:
         notes.append(f"With no box, the whole photo is analysed, as for {photo_count(len(unboxed))} here.")
     if scored.take(unboxed).has_landmarks:
@@ -118,7 +118,7 @@ def evaluate_model(
         )
     finding = class_detection(scored, model, store, progress, accepted)
     notes += report.notes + describe_unscored(unscored)
-    notes += describe_descriptions(scored) + describe_bare(scored, finding)
+    notes += describe_low_precision(scored) + describe_bare(scored, finding)
     return Evaluation(
         dataset=dataset.name,
         model=model.card.name,
@@ -126,7 +126,7 @@ def evaluate_model(
         photos=len(scored.photos),
         annotations=len(scored),
         left_out=left_out,
-        boxes=boxes or bool(is_one_of_several(scored).any()),
+        boxes=boxes or scored.has_several_boxes,
         scores=scores | {"garment_share": float(answers.predictions.garment.mean())},
         report=report,
         unscored=unscored,

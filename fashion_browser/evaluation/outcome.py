@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset, is_one_of_several, load_snapshot
+from fashion_browser.datasets.dataset import Dataset, load_snapshot
 from fashion_browser.datasets.metrics import DetectionScores
 from fashion_browser.datasets.report import ClassReport, Label, describe_unscored
 from fashion_browser.datasets.splits import scored_split
@@ -77,11 +77,11 @@ class RunScores:
             "each by a classifier that saw neither it nor a related photo."
         )
         notes = [_("None of them was trained on.") if self.split else how.format(folds=FOLDS)]
-        notes += describe_unscored(self.unscored) + describe_descriptions(self.trained.dataset)
+        notes += describe_unscored(self.unscored) + describe_low_precision(self.trained.dataset)
         return notes + self.finding_notes
 
     def _count_photos(self, count: int) -> str:
-        if is_one_of_several(self.trained.dataset).any():
+        if self.trained.dataset.has_several_boxes:
             return plural("{count} held-out box", "{count} held-out boxes", count)
         if self.split == "test":
             return plural("{count} test photo", "{count} test photos", count)
@@ -90,7 +90,7 @@ class RunScores:
         return photo_count(count)
 
 
-def describe_descriptions(dataset: Dataset) -> list[str]:
+def describe_low_precision(dataset: Dataset) -> list[str]:
     """Returns a sentence on scoring against descriptions, if some labels were read from them."""
     sentence = _("A tag counts as wrong where its description leaves the word out, so precision reads low.")
     return [sentence] if dataset.described_attributes else []

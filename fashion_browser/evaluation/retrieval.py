@@ -153,12 +153,12 @@ def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -
         photos = {row + 1: PhotoFeatures(table.features(row), *table.sizes[row]) for row in batch.tolist()}
         regions += [photo.regions for photo in tag_photos(model, photos).values()]
         stored += [features.vector for photo in photos.values() for features in photo.features.regions]
-    candidates = SearchScope(MemoryGallery(Snapshot.of(regions, model.schema), model, stored))
+    scope = SearchScope(MemoryGallery(Snapshot.of(regions, model.schema), model, stored))
     found = np.full((len(queries.rows), k), NONE)
     for results, row in zip(found, queries.rows, strict=True):
         if table.ready[row]:
             plan = plan_search(Query(analysis=table.analysis(row)), model)
-            best = rows[rank(plan, candidates, k + 1).photos - 1]
+            best = rows[rank(plan, scope, k + 1).photos - 1]
             best = best[best != row][:k]
             results[: len(best)] = best
     return found

@@ -180,7 +180,7 @@ _SEEDS = 6
 _PIECE_PIXELS = 400
 
 # The main colours, and the square root of the histogram.
-ColourFeatures = tuple[tuple[Colour, ...], np.ndarray]  # The main colours, and the histogram.
+ColourFeatures = tuple[tuple[Colour, ...], np.ndarray]
 
 
 def _histogram_space(lab: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 This is the app's only use of the internet.
 """
 
-import hashlib
 import os
 import re
 import shutil
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fashion_browser.errors import BackboneMissingError, ModelError
-from fashion_browser.files import sha256_of, write_atomically
+from fashion_browser.files import sha256_hex, sha256_of, write_atomically
 from fashion_browser.locations import BACKBONE_VARIABLE, cache_dir, data_dir
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
@@ -271,7 +270,7 @@ class Published:
 
         url, (size, checksum) = hf_hub_url(self.repository, name, revision=self.revision), self.files[name]
         head, tail = (folder / _STAGING / f"{name}.{part}" for part in ("head", "tail"))
-        tail_size, tail_checksum = self.tails.get(name, (0, hashlib.sha256().hexdigest()))
+        tail_size, tail_checksum = self.tails.get(name, (0, sha256_hex(b"")))
         cut, done = size - tail_size, self.size - sum(self.files[other][0] for other in self._missing(folder))
         for _attempt in range(_ATTEMPTS):
             fetch(url, size, range(cut, size), tail, lambda count: progress(done + count, self.size))
@@ -292,7 +291,7 @@ def _is_intact(path: Path, size: int, checksum: str) -> bool:
     with suppress(OSError):
         if (status := path.stat()).st_size != size:
             return False
-        key = hashlib.sha256(os.fsencode(path) + f"{status.st_mtime_ns}{checksum}".encode()).hexdigest()
+        key = sha256_hex(os.fsencode(path) + f"{status.st_mtime_ns}{checksum}".encode())
         stamp = cache_dir() / "backbone" / f"{key[:16]}.checked"
         if stamp.exists():
             return True

@@ -104,11 +104,9 @@ class PieceHead:
 
 def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
     """Replaces hanger and backdrop by the piece's mean in the last layer, which parts are pooled from."""
-    last, piece_weights, kept = (
-        tokens[..., -_LAYER_WIDTH:],
-        piece**3 + 1e-9,
-        (piece + body).clip(max=1)[..., None],
-    )
+    last = tokens[..., -_LAYER_WIDTH:]
+    piece_weights = piece**3 + 1e-9
+    kept = (piece + body).clip(max=1)[..., None]
     mean = np.tensordot(piece_weights / piece_weights.sum(), last, 2)
     return np.concatenate(
         [tokens[..., :-_LAYER_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32

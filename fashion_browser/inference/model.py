@@ -204,9 +204,8 @@ class Model:
         is_clothing[is_piece] = [kind in CLOTHES for kind in kinds if kind]
         is_wearable = is_piece | is_clothing
         if self.piece_finder:
-            is_wearable |= (
-                self.piece_finder.head.subjects.wearable_probability(pooled) >= LIKELY
-            ) & ~is_swatch
+            probability = self.piece_finder.head.subjects.wearable_probability(pooled)
+            is_wearable |= (probability >= LIKELY) & ~is_swatch
         if self.card.finding:  # The vocabulary has no word for a class that is new to it.
             is_wearable &= [kind != OTHER_KIND for kind in kinds]
         return is_clothing, is_wearable

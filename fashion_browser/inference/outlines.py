@@ -73,9 +73,8 @@ def find_outlines(maps: PieceMaps, box: Box | None = None) -> list[PieceOutline]
     )
     if not found and maps.single_piece > 0.5:
         found = [_only_piece(maps)]
-    return [outline for outline in found if not _is_incidental(outline, found[0], maps.single_piece)][
-        :_MOST_PIECES
-    ]
+    kept = [outline for outline in found if not _is_incidental(outline, found[0], maps.single_piece)]
+    return kept[:_MOST_PIECES]
 
 
 def _fit(outline: PieceOutline, box: Box) -> float:

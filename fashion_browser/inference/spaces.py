@@ -100,7 +100,9 @@ class SearchSpaces:
         *learned, colour = BLOCKS[space]
         blocks = [self._project(name, inputs) for name in learned]
         blocks.append(self._project(colour, stored[:, self._layout.colour].astype(np.float32)))
-        return np.hstack([block * share**0.5 for block, share in zip(blocks, weights.tolist(), strict=True)])
+        return np.hstack(
+            [block * weight**0.5 for block, weight in zip(blocks, weights.tolist(), strict=True)]
+        )
 
     def _project(self, name: str, values: np.ndarray) -> np.ndarray:
         values = (values - self._arrays[f"{name}_mean"]) @ self._arrays[f"{name}_axes"]

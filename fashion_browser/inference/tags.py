@@ -124,9 +124,8 @@ class _Rules(NamedTuple):
     """What the vocabulary says about a schema's labels, as arrays. Kinds are positions in `_KINDS`."""
 
     kind_of: np.ndarray  # (categories,)
-    found_as: (
-        np.ndarray
-    )  # (kinds, categories) bool: the head may find it as that kind: a jumpsuit as a dress.
+    # (kinds, categories) bool: the head may find it as that kind, as it finds a jumpsuit as a dress.
+    found_as: np.ndarray
     fits: np.ndarray  # (kinds, categories) bool: it may keep that kind, as a jumpsuit may not keep "dress".
     applies: np.ndarray  # (kinds, attributes) bool.
     broader_categories: np.ndarray  # (categories, categories) bool: a row's category and all above it.

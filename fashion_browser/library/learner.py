@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fashion_browser.arrays import unit
+from fashion_browser.arrays import softmax, unit
 from fashion_browser.garments import PARTS, PIECE_KINDS
 from fashion_browser.library.storage import meanings
 from fashion_browser.library.storage.labels import CATEGORY, labels_of
@@ -218,7 +218,6 @@ class Learner:
 
         Five examples that all have a rare label say more than five that all have a common one.
         """
-        from scipy.special import softmax
 
         labels, direction = self._sample.labels, np.zeros_like(self._words)
         usual = labels.mean(axis=0).clip(1e-3, 0.98)

@@ -112,6 +112,7 @@ class Network(nn.Module):
         job, dataset = run.job, loader.dataset
         self.backbone = build_backbone(run).to(loader.device)
         torch.manual_seed(job.seed)
+        # Checkpoints store the landmark network under this name.
         self.locator = SPECS[job.backbone].new_landmark_network()
         self.has_landmarks = dataset.take(rows).has_landmarks
         if not self.has_landmarks:

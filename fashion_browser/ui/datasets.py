@@ -137,7 +137,7 @@ class ReadingPanel(QWidget):
     def show_opened(self, opened: OpenedDataset) -> None:
         self._request, guesses, dataset = opened.request, opened.guesses, opened.dataset
         encoding, columns = (guesses.encoding, guesses.columns) if guesses else (None, ())
-        has_coordinates = dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all())
+        has_coordinates = dataset and (dataset.has_landmarks or dataset.has_box.any())
         self._form.setRowVisible(self.encoding, encoding is not None)
         self._form.setRowVisible(self.frame, bool(guesses and has_coordinates))
         self._form.setRowVisible(self.group, bool(guesses and dataset and dataset.columns))

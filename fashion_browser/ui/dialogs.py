@@ -44,7 +44,7 @@ class Dialog(QtWidgets.QDialog):
         self.setLayout(column(*content, 4, self.buttons, spacing=12, margin=20))
 
     def add_button(self, text: str, slot: Callable[[], object]) -> QtWidgets.QPushButton:
-        """Adds a button that doesn't close the dialog, apart from those that do."""
+        """Adds a button that leaves the dialog open. It sits away from Cancel and the accept button."""
         control = button(text, slot)
         self.buttons.addButton(control, self.buttons.ButtonRole.ResetRole)
         return control

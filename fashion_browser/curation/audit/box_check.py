@@ -171,7 +171,7 @@ class BoxCheck:
         piece, index, excess = self._piece(row), self._marks[row], self._margin(row) - median
         if excess > 2 * spread_above:
             # A loose box has room on every side, while a piece that is partly hidden falls short on one.
-            gaps = np.sort(matching.margins(piece.box, self._box(row)))[:2]
+            gaps = np.sort(matching.side_gaps(piece.box, self._box(row)))[:2]
             evidence = -6 + 0.4 * min(excess / spread_above, 6) + gaps.clip(-0.03, 0.12) @ (40, 20)
             yield ranked(Fault.LOOSE_BOX, [row], piece.score**0.25 * sigmoid(evidence), index)
         elif -excess > 2 * spread_below and self._matches_of_class[self._classes[row]]:

@@ -81,8 +81,12 @@ class Overview:
         self.given = np.where(edits.excluded, UNKNOWN, self.dataset.categories)
         self.splits = list(dict.fromkeys(self.dataset.splits))
         self.has_boxes = bool(np.isfinite(self.dataset.boxes).any())
+
+    @cached_property
+    def _areas(self) -> np.ndarray:
+        """Each row's box's area, or NaN for a row with no box."""
         boxes = self.dataset.boxes
-        self._areas = np.abs((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))  # NaN for a row with no box.
+        return np.abs((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
 
     @cached_property
     def predicted(self) -> np.ndarray:

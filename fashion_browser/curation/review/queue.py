@@ -21,13 +21,13 @@ _LABEL_FAULTS = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED, Faul
 
 
 class ReviewQueue:
-    """An audit's suspects, worst first, then its blanks and its offers. Indices point into `entries`."""
+    """An audit's suspects, worst first, then its blanks and new groups. Indices point into `entries`."""
 
     def __init__(self, audit: Audit) -> None:
         """Sorts every entry, so build it off the UI thread, and then have it `catch_up`."""
         self.audit = audit
         self.entries = np.concatenate([audit.suspects, audit.blanks, audit.new_groups])
-        self._first_offer = len(self.entries) - len(audit.new_groups)  # No photo is asked about for an offer.
+        self._first_new_group = len(self.entries) - len(audit.new_groups)  # Those ask about no photo.
         self.waiting = np.ones(len(self.entries), bool)
         fields = findings.field_of(audit.suspects)
         self._suspect_count = len(fields)
@@ -40,7 +40,7 @@ class ReviewQueue:
     @property
     def has_blanks(self) -> bool:
         """Whether a label that the dataset should have is still missing."""
-        return bool(self.waiting[self._suspect_count : self._first_offer].any())
+        return bool(self.waiting[self._suspect_count : self._first_new_group].any())
 
     def refresh(self, session: ReviewSession, rows: Iterable[int]) -> None:
         """Updates `waiting` for the rows that an edit or an undo touched."""
@@ -91,7 +91,9 @@ class ReviewQueue:
         entries = self.entries[indices]
         # A missing box is filed under the photo's first row, but says nothing about that annotation.
         about_row = (entries["row"] == row) & (entries["blank"] | (entries["fault"] != Fault.UNBOXED))
-        indices = indices[self.waiting[indices] & (about_row | whole_photo) & (indices < self._first_offer)]
+        indices = indices[
+            self.waiting[indices] & (about_row | whole_photo) & (indices < self._first_new_group)
+        ]
         if len(indices) and self.entries["blank"][indices[0]] and (proposals := self.proposals(row)):
             return proposals[0]
         return self.finding(indices[0]) if len(indices) else None

@@ -130,9 +130,9 @@ class PictureSearch:
         literal, unwanted = name_searches(query)
         named = photos_containing(literal)
         gallery = _RowGallery(snapshot, self._model, keys, self._features.table.vectors)
-        candidates = SearchScope(gallery, name_matches=named, excluded=photos_containing(*unwanted))
+        scope = SearchScope(gallery, name_matches=named, excluded=photos_containing(*unwanted))
         plan = plan_search(query, self._model, has_name_matches=len(named) > 0)
-        rows = keys[rank(plan, candidates, len(named) + _MOST_RESULTS).regions] - 1
+        rows = keys[rank(plan, scope, len(named) + _MOST_RESULTS).regions] - 1
         return rows[rows >= 0]
 
     def _query(self, words: str, example: Example | None) -> Query:

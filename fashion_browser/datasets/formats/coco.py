@@ -22,7 +22,7 @@ from fashion_browser.datasets.source import Source, line_of, read_json
 from fashion_browser.datasets.values import Fields, Outcome, RowError, fields_of, list_of, records_in, text_of
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS, Box, GarmentType
+from fashion_browser.garments import LANDMARKS, Box, GarmentType, label_key
 from fashion_browser.translation import _
 
 _UNKNOWN_FIELD = "unknown_attributes"  # By group, the values that are neither present nor absent.
@@ -262,9 +262,9 @@ class _Editor(_Document):
         for key, records in reversed(self.categories.items()):
             for record in records:
                 unnamed = "" if record.get("placeholder") else f"category {key}"
-                self._categories[values.label_key(text_of(record.get("name")) or unnamed)] = record
+                self._categories[label_key(text_of(record.get("name")) or unnamed)] = record
         self._attributes = {
-            (_group_of(record), values.label_key(text_of(record.get("name")))): record["id"]
+            (_group_of(record), label_key(text_of(record.get("name")))): record["id"]
             for record in self.attributes.values()
             if "id" in record
         }
@@ -288,7 +288,7 @@ class _Editor(_Document):
 
     def category(self, name: str) -> Fields:
         """Returns the category of this name, which is added if it is new."""
-        if values.label_key(name) not in self._categories:
+        if label_key(name) not in self._categories:
             dataset = self._dataset
             above = dataset.supercategories.get(name) or dataset.schema.garment_types.get(name, "garment")
             fields: Fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
@@ -296,13 +296,13 @@ class _Editor(_Document):
             others = point_names(dataset, np.flatnonzero(dataset.categories == place).tolist())
             if names := LANDMARKS * self._has_landmarks + others:
                 fields |= {"keypoints": list(names), "skeleton": []}
-            category = self._categories[values.label_key(name)] = self.add("categories", fields)
+            category = self._categories[label_key(name)] = self.add("categories", fields)
             self.categories[_id_of(category)] = [category]
-        return self._categories[values.label_key(name)]
+        return self._categories[label_key(name)]
 
     def attribute(self, group: str, name: str) -> object:
         """Returns an attribute's id in Fashionpedia's list, to which it is added if it is new."""
-        if (key := (group, values.label_key(name))) not in self._attributes:
+        if (key := (group, label_key(name))) not in self._attributes:
             self._attributes[key] = self.add("attributes", {"name": name, "supercategory": group})["id"]
         return self._attributes[key]
 

@@ -41,7 +41,7 @@ from fashion_browser.datasets.values import MissingPhotoError, Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of, standard_split
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import fold_name
-from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS
+from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, label_key
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.translation import _
 
@@ -594,10 +594,10 @@ class _LineWriter:
     def __init__(self, revision: Revision, config: _Config | None) -> None:
         self._revision, dataset = revision, revision.dataset
         self.names = dict(config.names) if config else {}
-        self._numbers = {values.label_key(name): number for number, name in reversed(self.names.items())}
+        self._numbers = {label_key(name): number for number, name in reversed(self.names.items())}
         for name in dataset.schema.categories:
-            if values.label_key(name) not in self._numbers:
-                self._numbers[values.label_key(name)] = number = max(self.names, default=-1) + 1
+            if label_key(name) not in self._numbers:
+                self._numbers[label_key(name)] = number = max(self.names, default=-1) + 1
                 self.names[number] = name
         self.point_names: dict[int, tuple[str, ...]] = {}
         self.point_count, self.point_size = 0, 3
@@ -628,7 +628,7 @@ class _LineWriter:
     def _line(self, row: int, before: list[str]) -> str:
         """Returns a row's line, or nothing if it lacks a category or a box."""
         dataset, changed = self._revision.dataset, self._revision.changed
-        number = self._numbers.get(values.label_key(dataset.category(row)))
+        number = self._numbers.get(label_key(dataset.category(row)))
         same_class = before and not changed.categories[row]
         if number is None and not same_class:
             return ""

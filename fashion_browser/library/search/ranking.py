@@ -166,11 +166,8 @@ class _Scorer:
         wanted = [target for target in self._targets if not target.unwanted]
         photos = np.zeros(len(self._snapshot.photos), bool)
         for target in wanted:
-            photos[
-                self._score(target, self._regions_to_score(target, within, k))
-                .top(max(k, _SHORTLIST_SIZE))
-                .photos
-            ] = True
+            found = self._score(target, self._regions_to_score(target, within, k))
+            photos[found.top(max(k, _SHORTLIST_SIZE)).photos] = True
 
         def best_in_each_photo(target: Target) -> Hits:
             ids = np.flatnonzero(self._allowed(target) & photos[self._gallery.photo_of])

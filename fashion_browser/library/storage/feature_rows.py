@@ -25,7 +25,7 @@ from fashion_browser.imaging.scan import file_stamp, modified_ns
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage import migrations
-from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids
+from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, parse_integers
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model
@@ -247,9 +247,9 @@ class FeatureRows:
         """Returns the sizes and the fingerprints' bits for sorted hashes, with zeros where none is stored."""
         table = np.zeros((len(hashes), 4), np.int64)
         numbers = "printf('%d %d %d %d', content, width, height, fingerprint)"
-        sql = f"SELECT {numbers} AS id FROM pictures WHERE content {IN_LIST}"
+        sql = f"SELECT group_concat({numbers}, ' ') FROM pictures WHERE content {IN_LIST}"
         for batch in chunks(hashes, _MOST_LISTED):
-            found = self.database.ids(sql, batch).reshape(-1, 4)
+            found = parse_integers(self.database.value(sql, batch)).reshape(-1, 4)
             table[np.searchsorted(hashes, found[:, 0])] = found
         return table[:, 1:3], table[:, 3].copy()
 

@@ -203,7 +203,7 @@ class _Trials:
         for swap in swaps:
             measure = f"categories swapped for {swap}"
             yield self._figure(measure, partial(trial, dataset, self._inputs, swap), "cleanlab")
-        if not (dataset.has_several_boxes or np.isnan(dataset.boxes).all()):
+        if dataset.has_box.any() and not dataset.has_several_boxes:
             bare = Dataset.unlabelled(dataset.name, replace(dataset.schema, groups=()), dataset.paths)
             bare = replace(bare, categories=dataset.categories, items=dataset.items)
             measure = f"categories swapped for {swaps[0]}, with no boxes or attributes"

@@ -210,15 +210,20 @@ def _search(bench: Bench, size: int) -> Iterator[Measurement]:
     large = large_library(bench, size)
     with Library(large.library, bench.model) as library, bench.step(f"Searching {size:,}"):
         exact_ms: dict[str, float] = {}
+        filters_by_name = _filters(library)
         for space in measured_spaces(bench.model):
-            yield from _measure_space(large, library, space, exact_ms)
+            yield from _measure_space(large, library, space, filters_by_name, exact_ms)
     if indexes := sum(path.stat().st_size for path in (large.library / CACHES).glob("*")):
         measure = f"{size:,}: search indexes on disk, a photo"
         yield Measurement(measure, indexes / size / 1e3, "KB")
 
 
 def _measure_space(
-    large: LargeLibrary, library: Library, space: str, exact_ms: dict[str, float]
+    large: LargeLibrary,
+    library: Library,
+    space: str,
+    filters_by_name: dict[str, Filters],
+    exact_ms: dict[str, float],
 ) -> Iterator[Measurement]:
     """Measures one search space, and adds its exact time to `exact_ms` for later spaces to stand beside."""
     model, part = library.required_model(), PART if space == PART else None
@@ -233,7 +238,7 @@ def _measure_space(
     exact_ms[by] = 1000 * float(np.median(exact))
     library.prepare_search(space)
     table = library.pieces.table()
-    for name, filters in _filters(library).items():
+    for name, filters in filters_by_name.items():
         passing = np.flatnonzero(np.isin(table.keys[rows], library.pieces.table(filters).keys))
         if not len(passing):
             continue

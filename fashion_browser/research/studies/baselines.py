@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fashion_browser.datasets.dataset import Dataset, is_one_of_several
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, PARTS
 from fashion_browser.inference.card import LANDMARKS_FILE
@@ -240,7 +240,7 @@ def train_baselines(dataset: Dataset, run: Run) -> Finished:
     """Trains each network that has left no answers yet, on the same photos and with the same tuning."""
     if not (dataset.has_landmarks and all(len(dataset.rows_in(split)) for split in ("train", "val", "test"))):
         raise TrainingError("Comparing networks takes train, val and test photos, with landmarks.")
-    if is_one_of_several(dataset).any():
+    if dataset.has_several_boxes:
         raise TrainingError(
             "The paper's networks see one garment a photo; choose a dataset such as DeepFashion."
         )

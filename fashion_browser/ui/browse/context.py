@@ -1,6 +1,6 @@
 """What all parts of Browse share: the state, the photo being looked at, the selection and the overview.
 
-The parts follow these objects' signals, and so need not know each other.
+The parts follow these objects' signals. `page` hands a part any others that it calls.
 """
 
 from dataclasses import dataclass

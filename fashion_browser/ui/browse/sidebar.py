@@ -137,8 +137,9 @@ class SideTree(QTreeWidget):
         area.setLeft(mark.right() + 7 if node.icon or node.look == "check" else mark.left())
         area.setRight(area.right() - 8)
         if count is not None:
-            painter.setPen(QColor(colours.muted))
-            painter.drawText(area, _ONE_LINE | int(Qt.AlignmentFlag.AlignRight), f"{count:,}")
+            paint_text(
+                painter, area, f"{count:,}", colours.muted, _ONE_LINE | int(Qt.AlignmentFlag.AlignRight)
+            )
             area.setRight(area.right() - painter.fontMetrics().horizontalAdvance(f"{count:,}") - 8)
         font = painter.font()
         font.setWeight(font.Weight.DemiBold if node.look == "section" else font.Weight.Normal)

@@ -277,7 +277,7 @@ def _sample_rows(dataset: Dataset) -> np.ndarray:
 
 
 def _describe(dataset: Dataset) -> str:
-    schema, boxes = dataset.schema, sum(dataset.box(row) is not None for row in range(len(dataset)))
+    schema, boxes = dataset.schema, int(dataset.has_box.sum())
     blanks = len(dataset.photos) - len(np.unique(dataset.photo_of[dataset.categories != UNKNOWN]))
     facts = (
         photo_count(len(dataset.photos)),

@@ -254,8 +254,10 @@ def _save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], wi
     texts = []
     for row in rows[1:]:
         line = table.text[row.record - 1].rstrip("\r\n") if table.text and row.record else ""
-        new_cells = {column: cell for column, cell in enumerate(row.filled(table, 0)) if cell != ""}
-        if edits := row.cells if line else new_cells:
+        edits = row.cells
+        if not line:
+            edits = {column: cell for column, cell in enumerate(row.filled(table, 0)) if cell != ""}
+        if edits:
             fields = _json_object(line or "{}")
             for column, cell in edits.items():
                 parent, _dot, name = keys[column].partition(".")
